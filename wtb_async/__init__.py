@@ -1,0 +1,55 @@
+"""Measure what it costs a language model to read the web."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "AccountError",
+    "Driver",
+    "Identity",
+    "InputError",
+    "Output",
+    "Request",
+    "SiteError",
+    "SweepResult",
+    "ToolError",
+    "ToolUnavailableError",
+    "VendorBusyError",
+    "WtbError",
+    "count_tokens",
+    "sweep",
+]
+
+if TYPE_CHECKING:
+    from wtb_async.drivers.base import Driver, Output, Request
+    from wtb_async.engine.api import SweepResult, sweep
+    from wtb_async.errors import (
+        AccountError,
+        InputError,
+        SiteError,
+        ToolError,
+        ToolUnavailableError,
+        VendorBusyError,
+        WtbError,
+    )
+    from wtb_async.records.run import Identity
+    from wtb_async.tokens.counters import count_tokens
+
+# Loaded on first use, so that short commands and worker processes start fast.
+_HOMES = {
+    "Driver": "drivers.base",
+    "Identity": "records.run",
+    "Output": "drivers.base",
+    "Request": "drivers.base",
+    "SweepResult": "engine.api",
+    "count_tokens": "tokens.counters",
+    "sweep": "engine.api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'errors')}"), name)

@@ -1,0 +1,51 @@
+"""The `wtb-async` command line. Each subcommand is a module that defines `command`."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from wtb_async import __version__
+from wtb_async.errors import InputError, WtbError
+
+EXIT_FAILED = 1
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+_COMMANDS = (
+    "run",
+    "report",
+    "sites",
+    "demo",
+)
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs, and turns our errors into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (WtbError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILED
+            raise failure from None
+        except KeyboardInterrupt:
+            ctx.exit(EXIT_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="wtb-async")
+def main() -> None:
+    """Measure what it costs a language model to read the web."""

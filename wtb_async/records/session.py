@@ -1,0 +1,68 @@
+"""One line of the journal: one attempt to measure one site with one tool."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from wtb_async.records.codes import Code, Side
+from wtb_async.records.site import Category
+
+JOURNAL_FORMAT = 1
+
+
+class Failure(msgspec.Struct, frozen=True):
+    side: Side
+    code: Code
+    reason: str
+    detail: str = ""
+
+    @property
+    def published_reason(self) -> str:
+        """The result file's `failure_reason`, which says so when the tool was not at fault."""
+        return self.reason if self.side is Side.TOOL else f"{self.side.title()}: {self.reason}"
+
+
+class Timings(msgspec.Struct, kw_only=True):
+    """Time worked in each stage. Time in a queue is left out."""
+
+    baseline_ms: float = 0
+    inspect_ms: float = 0
+    tool_ms: float = 0
+    tokenize_ms: float = 0
+
+
+class Session(msgspec.Struct, kw_only=True):
+    format: int = JOURNAL_FORMAT
+    index: int  # the site's place in the planned list, from 0
+    url: str
+    category: Category
+    tool: str
+    attempt: int = 1
+    started_at: datetime
+    status: Literal["success", "failure"] = "failure"
+    html_tokens: int | None = None
+    tool_tokens: int | None = None
+    html_bytes: int | None = None
+    tool_bytes: int | None = None
+    content_kept: float | None = None
+    links_kept: float | None = None
+    http_status: int | None = None
+    final_url: str | None = None
+    title: str | None = None
+    charset: str | None = None
+    inflated: str | None = None  # the content coding that was undone
+    fetched_with: Literal["aiohttp", "curl", "replay"] | None = None
+    captured_at: datetime | None = None  # when a replayed page was first fetched
+    counter: Literal["native", "tiktoken"] | None = None
+    html_sha256: str | None = None  # the two digests tie the session to the archive
+    output_sha256: str | None = None
+    timings: Timings = msgspec.field(default_factory=Timings)
+    failure: Failure | None = None
+
+    @property
+    def ratio(self) -> float | None:
+        """The unrounded compression ratio of a success."""
+        if self.failure or self.html_tokens is None or not self.tool_tokens:
+            return None
+        return self.html_tokens / self.tool_tokens
