@@ -1,0 +1,200 @@
+"""Whether a text is a plain list or a table, and which columns matter.
+
+`csv.Sniffer` cannot decide this: it takes the commas inside a plain list's URLs for delimiters.
+The delimiter here is the one that yields a header, a URL or a category.
+"""
+
+import csv
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from wtb_async.sites.categories import find_category
+from wtb_async.sites.entries import LineError, find_fields, numbered_lines
+from wtb_async.sites.urls import is_url
+
+DELIMITERS = "\t,;|"
+_HEAD_LINES = 200
+_NUMBER = re.compile(r"[0-9][0-9.,' ]*")
+_TRAILING_COMMENT = re.compile(r"\s#.*")
+_MISTYPED_URL = re.compile(r"\s*\w*:?//|\s*https?:", re.IGNORECASE)
+# A cheap search of the whole text, as the first category may come after many bare URLs.
+_LAST_CELL = re.compile(r'([\t,;|])[ "]*+([SNDGsndg][A-Za-z &_-]{6,16}+)"?[\t,;| ]*+(?=$|#)', re.M)
+
+Row = list[str]
+
+
+class Layout(NamedTuple):
+    delimiter: str = ""  # none in a plain list, where a line is one URL
+    header_line: int = 0
+    header: tuple[str, ...] = ()
+    width: int = 1
+    url_column: int = 0
+    category_column: int | None = None
+
+
+def find_layout(text: str, notify: Callable[[str], None]) -> Layout:
+    lines = ((number, line) for number, line in numbered_lines(text) if not _is_skipped(line))
+    head = list(islice(lines, _HEAD_LINES))
+    first_data = next((at for at, (_, line) in enumerate(head) if _is_data(line)), len(head))
+    header = _find_header(head[:first_data], head[first_data:])
+    if header is None:
+        return _without_header(text, [line for _, line in head], notify)
+    at, delimiter = header
+    number, line = head[at]
+    if at:
+        notify(f"the header is on line {number}; the text above it is skipped")
+    rows = [split(line, delimiter) for _, line in head[at + 1 :]]
+    names = split(line, delimiter)
+    if len(names) == 1:
+        # One heading says nothing about delimiters, so the rows must.
+        layout = _without_header(text, [line for _, line in head[at + 1 :]], notify)
+        return layout._replace(header_line=number, header=tuple(names))
+    return _with_header(number, names, rows, delimiter, notify)
+
+
+def split(line: str, delimiter: str) -> Row:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def without_comment(line: str) -> str:
+    return _TRAILING_COMMENT.sub("", line).rstrip() if "#" in line else line
+
+
+def _is_skipped(line: str) -> bool:
+    line = line.strip()
+    if line.startswith("#"):
+        # A rank column is often headed "#".
+        delimiter = line[1:2] or "#"
+        return not (delimiter in DELIMITERS and find_fields(split(line, delimiter)).urls)
+    return not line.strip(DELIMITERS + ' "')
+
+
+def _is_data(line: str) -> bool:
+    """Also true of a row with a bad URL, which must be reported and not skipped as a title."""
+    line = without_comment(line)
+    if _MISTYPED_URL.match(line):
+        return True
+    rows = [split(line, delimiter) for delimiter in DELIMITERS]
+    return any(is_url(cell) for row in rows for cell in row) or any(
+        find_category(cell) for row in rows if sum(map(bool, row)) > 1 for cell in row
+    )
+
+
+def _find_header(
+    above: list[tuple[int, str]], data: list[tuple[int, str]]
+) -> tuple[int, str] | None:
+    # From the bottom up, because a title such as "Websites" also reads as a header.
+    for at in reversed(range(len(above))):
+        splits = {delimiter: split(above[at][1], delimiter) for delimiter in DELIMITERS}
+        named = [delimiter for delimiter, row in splits.items() if find_fields(row).urls]
+        if named:
+            return at, max(named, key=lambda delimiter: len(splits[delimiter]))
+    # Headings in other words still show as a row of labels right above the rows of URLs.
+    for delimiter in DELIMITERS if above and data else "":
+        labels, row = split(above[-1][1], delimiter), split(data[0][1], delimiter)
+        if len(labels) == len(row) > 1 and all(label[:1].isalpha() for label in labels):
+            return len(above) - 1, delimiter
+    return None
+
+
+def _with_header(
+    number: int, names: Row, rows: list[Row], delimiter: str, notify: Callable[[str], None]
+) -> Layout:
+    fields = find_fields(names)
+    columns = range(len(names))
+    with_urls = [at for at in (*fields.urls, *columns) if _count(rows, at, is_url)]
+    url_column = (with_urls or fields.urls or [0])[0]
+    if fields.urls and names[fields.urls[0]].lower() == "url":
+        url_column = fields.urls[0]  # bad values there are errors, not a cue to look elsewhere
+    keys = [name.lower() for name in names]
+    for at in (url_column, *fields.categories):
+        if keys[at] and keys.count(keys[at]) > 1:
+            raise LineError(number, f"two columns are headed {names[at]!r}; rename one")
+    if url_column not in fields.urls or len(set(with_urls)) > 1:
+        notify(f"line {number} is the header; URLs come from the column {names[url_column]!r}")
+
+    category_column = None
+    if fields.categories:
+        category_column = fields.categories[0]
+    elif not fields.webbench:
+        category_column = _category_column(rows, url_column)
+        unused = [names[at] for at in columns if at != url_column and _count(rows, at, _is_text)]
+        if category_column is not None:
+            notify(f"categories come from column {category_column + 1}")
+        elif unused:
+            notify("no column is headed 'category', so every site is General")
+    width = max(at + 1 for at in (*columns, category_column or 0) if _is_used(at, names, rows))
+    return Layout(delimiter, number, tuple(names), width, url_column, category_column)
+
+
+def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) -> Layout:
+    lines = [without_comment(line).strip(" ") for line in lines]
+    delimiter = _delimiter(text, lines)
+    if not delimiter:
+        return Layout()
+    rows = [split(line, delimiter) for line in lines]
+    columns = range(min(max(map(len, rows)), 50))
+    url_column = max(columns, key=lambda at: _count(rows, at, is_url))
+    category_column = _category_column(rows, url_column)
+    width = max(url_column, category_column or 0) + 1
+    if category_column is None:
+        # Anything but a rank after the URL has to be a category, or it may be the URL's own tail.
+        if _count(rows, width, _NUMBER.fullmatch) < len(rows):
+            category_column = width
+        width += 1
+    if any(
+        _count(rows, at, _is_text) for at in range(width) if at not in (url_column, category_column)
+    ):
+        notify(f"there is no header; URLs come from column {url_column + 1}")
+    return Layout(delimiter, 0, (), width, url_column, category_column)
+
+
+def _delimiter(text: str, lines: list[str]) -> str:
+    def votes(delimiter: str) -> int:
+        count = 0
+        for line in lines:
+            row = split(line, delimiter)
+            if len(row) > 1 and any(map(is_url, row)):
+                count += not is_url(line) or any(map(find_category, row))
+        return count
+
+    best = max(DELIMITERS, key=votes)
+    if votes(best):
+        return best
+    if len(lines) > 1 and lines[0][-1:] in DELIMITERS and len({line[-1:] for line in lines}) == 1:
+        return lines[0][-1:]  # a spreadsheet's empty column
+    if any(delimiter in text for delimiter in DELIMITERS):
+        for cell in _LAST_CELL.finditer(text):
+            if find_category(cell[2]):
+                before = text[text.rfind("\n", 0, cell.start()) + 1 : cell.start()]
+                if before.strip() and not before.lstrip().startswith("#") and " #" not in before:
+                    return cell[1]
+    return ""
+
+
+def _category_column(rows: list[Row], url_column: int) -> int | None:
+    columns = [at for at in range(min(max(map(len, rows), default=0), 50)) if at != url_column]
+    best = max(columns, key=lambda at: _count(rows, at, find_category), default=None)
+    return best if best is not None and _count(rows, best, find_category) else None
+
+
+def _is_used(column: int, names: Row, rows: list[Row]) -> bool:
+    return (
+        column == 0
+        or any(names[column:])
+        or any(_count(rows, column, test) for test in (is_url, find_category))
+    )
+
+
+def _is_text(cell: str) -> bool:
+    return bool(cell) and not _NUMBER.fullmatch(cell)
+
+
+def _count(rows: list[Row], column: int, test: Callable[[str], object]) -> int:
+    return sum(1 for row in rows if column < len(row) and test(row[column]))
