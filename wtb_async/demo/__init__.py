@@ -1,0 +1,1 @@
+"""A generated site on loopback, to try the whole pipeline with no network."""

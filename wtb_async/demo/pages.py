@@ -1,0 +1,155 @@
+"""The demo site's pages: the same ones on every run, fifteen in each category."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import NamedTuple
+
+from wtb_async.demo.layouts import ARTICLE, DOCS, FORUM, MARKETING, PLAIN, WIKI, Layout, render
+from wtb_async.demo.prose import ADJECTIVES, ARABIC, FRENCH, JAPANESE, NOUNS, RUSSIAN
+from wtb_async.records.codes import Code
+from wtb_async.records.site import Category
+
+_PAGES_PER_CATEGORY = 15
+_KB = 1000
+_MB = 1000 * _KB
+
+
+class Page(NamedTuple):
+    path: str
+    category: Category
+    body: bytes
+    status: int = 200
+    content_type: str = "text/html; charset=utf-8"
+    headers: tuple[tuple[str, str], ...] = ()
+    failure: Code | None = None  # how a sweep should record it
+    moved_from: str | None = None  # the site list gives this path, which redirects to `path`
+
+
+def generate_page(seed: int, size_bytes: int) -> bytes:
+    """A UTF-8 HTML page of about `size_bytes` (2 KB at least). The seed also picks its kind."""
+    layouts = (MARKETING, ARTICLE, DOCS, FORUM, WIKI)
+    return render(layouts[seed % len(layouts)], seed, size_bytes)
+
+
+def demo_pages(seed: int = 0) -> list[Page]:
+    """Every page, with the categories taking turns."""
+    rng = Random(seed)
+    special = [*_unusual_pages(rng), *_failing_pages()]
+    ordinary: dict[Category, tuple[str, tuple[Layout, ...], int]] = {
+        Category.SAAS: ("product", (MARKETING,), 200 * _KB),
+        Category.NEWS: ("news", (ARTICLE,), 160 * _KB),
+        Category.DEV: ("docs", (DOCS, DOCS, FORUM), 60 * _KB),
+        Category.GENERAL: ("community", (FORUM, WIKI), 45 * _KB),
+    }
+    columns = []
+    for category, (folder, layouts, median_bytes) in ordinary.items():
+        pages = [page for page in special if page.category is category]
+        for noun in rng.sample(NOUNS, _PAGES_PER_CATEGORY - len(pages)):
+            size_bytes = int(median_bytes * 2 ** rng.uniform(-1.7, 1.7))
+            body = render(rng.choice(layouts), rng.getrandbits(32), size_bytes)
+            pages.append(Page(f"/{folder}/{rng.choice(ADJECTIVES)}-{noun}", category, body))
+        rng.shuffle(pages)
+        columns.append(pages)
+    return [page for row in zip(*columns, strict=True) for page in row]
+
+
+def _unusual_pages(rng: Random) -> Iterator[Page]:
+    """Good pages that are very large, very small, moved, or not in English."""
+    for path, category, layout, size_bytes in (
+        ("/product/tour", Category.SAAS, MARKETING, 3 * _MB),
+        ("/news/live", Category.NEWS, ARTICLE, 1800 * _KB),
+        ("/docs/all-in-one", Category.DEV, DOCS, 1100 * _KB),
+        ("/community/note", Category.GENERAL, PLAIN, 0),
+    ):
+        yield Page(path, category, render(layout, rng.getrandbits(32), size_bytes))
+    for path, category, layout, language, charset in (
+        ("/ja/wiki", Category.GENERAL, WIKI, JAPANESE, "utf-8"),
+        ("/ru/news", Category.NEWS, ARTICLE, RUSSIAN, "utf-8"),
+        ("/ar/news", Category.NEWS, ARTICLE, ARABIC, "utf-8"),
+        ("/fr/forum", Category.GENERAL, FORUM, FRENCH, "windows-1252"),
+    ):
+        body = render(layout, rng.getrandbits(32), rng.randint(30, 90) * _KB, language, charset)
+        yield Page(path, category, body, content_type=f"text/html; charset={charset}")
+    body = render(DOCS, rng.getrandbits(32), 50 * _KB)
+    yield Page("/docs/v2/start", Category.DEV, body, moved_from="/docs/latest")
+
+
+def _notice(title: str, body: str) -> bytes:
+    return (
+        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
+        f"</head>\n<body>{body}</body></html>\n"
+    ).encode()
+
+
+def _failing_pages() -> Iterator[Page]:
+    not_found = _notice(
+        "404 - Page not found",
+        '<h1>Page not found</h1><p>The page you asked for does not exist.</p><a href="/">Home</a>',
+    )
+    yield Page("/docs/removed", Category.DEV, not_found, 404, failure=Code.HTTP_STATUS)
+    yield Page("/news/withdrawn", Category.NEWS, not_found, failure=Code.ERROR_PAGE)
+    yield Page(
+        "/product/status",
+        Category.SAAS,
+        _notice("503 Service Unavailable", "<h1>Service Unavailable</h1><p>Try again later.</p>"),
+        503,
+        failure=Code.HTTP_STATUS,
+    )
+    # The two challenges carry the markers by which real ones are recognised.
+    yield Page(
+        "/news/guarded",
+        Category.NEWS,
+        _notice(
+            "Just a moment...",
+            "<h1>Checking your browser</h1><noscript>Enable JavaScript and cookies to continue"
+            '</noscript><script>window._cf_chl_opt={cType:"managed"};</script>',
+        ),
+        403,
+        headers=(("cf-mitigated", "challenge"),),
+        failure=Code.CHALLENGE,
+    )
+    yield Page(
+        "/community/guarded",
+        Category.GENERAL,
+        _notice(
+            "Making sure you're not a bot!",
+            "<h1>Making sure you're not a bot!</h1><p>Loading...</p>"
+            '<script id="anubis_challenge" type="application/json">{"difficulty":4}</script>',
+        ),
+        failure=Code.CHALLENGE,
+    )
+    yield Page(
+        "/product/app",
+        Category.SAAS,
+        _notice(
+            "Dashboard",
+            "<noscript>You need to enable JavaScript to run this app.</noscript>"
+            '<div id="root"></div><script type="module" src="/assets/index-5c1e9a.js"></script>',
+        ),
+        failure=Code.SCRIPT_SHELL,
+    )
+    loop = "/community/loop"
+    yield Page(
+        loop, Category.GENERAL, b"", 302, headers=(("Location", loop),), failure=Code.REDIRECT
+    )
+    yield Page(
+        "/docs/manual.pdf",
+        Category.DEV,
+        _blank_pdf(),
+        content_type="application/pdf",
+        failure=Code.NOT_A_PAGE,
+    )
+
+
+def _blank_pdf() -> bytes:
+    objects = (
+        b"/Type/Catalog/Pages 2 0 R",
+        b"/Type/Pages/Kids[3 0 R]/Count 1",
+        b"/Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources<<>>",
+    )
+    body = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"
+    table = b"xref\n0 4\n0000000000 65535 f \n"
+    for number, entries in enumerate(objects, 1):
+        table += b"%010d 00000 n \n" % len(body)
+        body += b"%d 0 obj\n<<%b>>\nendobj\n" % (number, entries)
+    return body + table + b"trailer\n<</Size 4/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n" % len(body)

@@ -1,0 +1,50 @@
+"""Serves the demo's pages on loopback."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from random import Random
+
+import anyio
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from wtb_async.demo.pages import Page, demo_pages
+from wtb_async.records.site import Site
+
+_HOST = "127.0.0.1"
+_LATENCY_RANGE_S = (0.01, 0.15)
+
+
+@asynccontextmanager
+async def serve_demo() -> AsyncIterator[list[Site]]:
+    """Serve the demo on a free port, and yield its sites in the order of `demo_pages()`."""
+    pages = await anyio.to_thread.run_sync(demo_pages)
+    app = web.Application()
+    for page in pages:
+        app.router.add_get(page.path, _handler(page))
+        if page.moved_from:
+            redirect = Page(
+                page.moved_from, page.category, b"", 301, headers=(("Location", page.path),)
+            )
+            app.router.add_get(redirect.path, _handler(redirect))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, _HOST, 0).start()
+        origin = f"http://{_HOST}:{runner.addresses[0][1]}"
+        yield [Site(origin + (page.moved_from or page.path), page.category) for page in pages]
+    finally:
+        with anyio.CancelScope(shield=True):
+            await runner.cleanup()
+
+
+def _handler(page: Page) -> Handler:
+    headers = {"Content-Type": page.content_type, **dict(page.headers)}
+    # A redirect answers at once, or the loop's fifty hops would hold up the whole demo.
+    latency_s = 0 if "Location" in headers else Random(page.path).uniform(*_LATENCY_RANGE_S)
+
+    async def handle(request: web.Request) -> web.Response:
+        await anyio.sleep(latency_s)
+        return web.Response(body=page.body, status=page.status, headers=headers)
+
+    return handle
