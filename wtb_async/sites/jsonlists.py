@@ -12,6 +12,7 @@ from wtb_async.sites.entries import Entry, LineError, find_fields
 # Not `[::1]`, which starts a plain list.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
 _SPACE = re.compile(r"[\s\ufeff]*")
+_RECORD_CHARS = 1 << 20
 _LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items")
 
 
@@ -21,11 +22,8 @@ def is_json(text: str) -> bool:
 
 def json_entries(text: str) -> Iterator[Entry]:
     cursor = _Cursor(text)
-    first_line_end = text.find("\n", cursor.position)
-    if cursor.peek() == "[" and not _is_pair(text[cursor.position : first_line_end][:10_000]):
-        yield from _array(cursor, "")
-    elif cursor.peek() == "{":
-        yield from _document(cursor)
+    if not _is_json_lines(text, cursor.position):
+        yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor)
     while cursor.peek():
         yield _entry(cursor.line(), cursor.value(), "")
 
@@ -90,12 +88,16 @@ def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _is_pair(line: str) -> bool:
-    """Whether the file is JSON Lines of `[url, category]`, and not one array."""
+def _is_json_lines(text: str, start: int) -> bool:
+    """Whether the first line is one site by itself, and not a whole list."""
+    line, _, rest = text[start : start + _RECORD_CHARS].partition("\n")
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
         return False
+    if isinstance(value, dict):
+        urls = [list(value.values())[at] for at in find_fields(tuple(value)).urls]
+        return bool(rest.strip() and urls) and isinstance(urls[0], str)
     return len(value) == 2 and isinstance(value[1], str) and find_category(value[1]) is not None
 
 
@@ -105,7 +107,7 @@ def _array(cursor: _Cursor, category: str) -> Iterator[Entry]:
 
 
 def _document(cursor: _Cursor) -> Iterator[Entry]:
-    """An object that holds lists of sites, or else the first record of JSON Lines."""
+    """An object that holds lists of sites, or else is one site."""
     line = cursor.line()
     members: dict[str, Any] = {}
     found = False

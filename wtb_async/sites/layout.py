@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from wtb_async.sites.categories import find_category
 from wtb_async.sites.entries import LineError, find_fields, numbered_lines
-from wtb_async.sites.urls import is_url
+from wtb_async.sites.urls import is_url, quoted
 
 DELIMITERS = "\t,;|"
 _HEAD_LINES = 200
+_HEAD_LINE_CHARS = 20_000
+_HEAD_COLUMNS = 50
 _NUMBER = re.compile(r"[0-9][0-9.,' ]*")
 _TRAILING_COMMENT = re.compile(r"\s#.*")
 _MISTYPED_URL = re.compile(r"\s*\w*:?//|\s*https?:", re.IGNORECASE)
@@ -36,7 +38,7 @@ class Layout(NamedTuple):
 
 def find_layout(text: str, notify: Callable[[str], None]) -> Layout:
     lines = ((number, line) for number, line in numbered_lines(text) if not _is_skipped(line))
-    head = list(islice(lines, _HEAD_LINES))
+    head = [(number, line[:_HEAD_LINE_CHARS]) for number, line in islice(lines, _HEAD_LINES)]
     first_data = next((at for at, (_, line) in enumerate(head) if _is_data(line)), len(head))
     header = _find_header(head[:first_data], head[first_data:])
     if header is None:
@@ -66,35 +68,45 @@ def without_comment(line: str) -> str:
     return _TRAILING_COMMENT.sub("", line).rstrip() if "#" in line else line
 
 
+def is_blank(line: str) -> bool:
+    """Also true of an empty row, and of the `sep=;` hint that Excel reads."""
+    return line.strip(DELIMITERS + ' "') in ("", "sep=")
+
+
 def _is_skipped(line: str) -> bool:
     line = line.strip()
     if line.startswith("#"):
         # A rank column is often headed "#".
         delimiter = line[1:2] or "#"
         return not (delimiter in DELIMITERS and find_fields(split(line, delimiter)).urls)
-    return not line.strip(DELIMITERS + ' "')
+    return is_blank(line)
 
 
 def _is_data(line: str) -> bool:
     """Also true of a row with a bad URL, which must be reported and not skipped as a title."""
     line = without_comment(line)
-    if _MISTYPED_URL.match(line):
-        return True
-    rows = [split(line, delimiter) for delimiter in DELIMITERS]
-    return any(is_url(cell) for row in rows for cell in row) or any(
-        find_category(cell) for row in rows if sum(map(bool, row)) > 1 for cell in row
-    )
+    for delimiter in DELIMITERS:
+        cells = [cell for cell in split(line, delimiter) if cell]
+        if any(is_url(cell) or _MISTYPED_URL.match(cell) for cell in cells):
+            return True
+        if len(cells) > 1 and any(map(find_category, cells)):
+            return True
+    return False
 
 
 def _find_header(
     above: list[tuple[int, str]], data: list[tuple[int, str]]
 ) -> tuple[int, str] | None:
-    # From the bottom up, because a title such as "Websites" also reads as a header.
-    for at in reversed(range(len(above))):
-        splits = {delimiter: split(above[at][1], delimiter) for delimiter in DELIMITERS}
-        named = [delimiter for delimiter, row in splits.items() if find_fields(row).urls]
-        if named:
-            return at, max(named, key=lambda delimiter: len(splits[delimiter]))
+    # The fullest and lowest wins, because a title such as "Websites" also reads as a header.
+    named = [
+        (sum(map(bool, row)), at, len(row), delimiter)
+        for at, (_, line) in enumerate(above)
+        for delimiter in DELIMITERS
+        if find_fields(row := split(line, delimiter)).urls
+    ]
+    if named:
+        _, at, _, delimiter = max(named)
+        return at, delimiter
     # Headings in other words still show as a row of labels right above the rows of URLs.
     for delimiter in DELIMITERS if above and data else "":
         labels, row = split(above[-1][1], delimiter), split(data[0][1], delimiter)
@@ -117,7 +129,7 @@ def _with_header(
         if keys[at] and keys.count(keys[at]) > 1:
             raise LineError(number, f"two columns are headed {names[at]!r}; rename one")
     if url_column not in fields.urls or len(set(with_urls)) > 1:
-        notify(f"line {number} is the header; URLs come from the column {names[url_column]!r}")
+        notify(f"line {number} is the header; URLs come from column {quoted(names[url_column])}")
 
     category_column = None
     if fields.categories:
@@ -129,7 +141,9 @@ def _with_header(
             notify(f"categories come from column {category_column + 1}")
         elif unused:
             notify("no column is headed 'category', so every site is General")
-    width = max(at + 1 for at in (*columns, category_column or 0) if _is_used(at, names, rows))
+    # Unnamed columns at the end do not count: a cell there may be the tail of a cut URL.
+    last_named = max(at for at in columns if names[at])
+    width = max(last_named, url_column, category_column or 0) + 1
     return Layout(delimiter, number, tuple(names), width, url_column, category_column)
 
 
@@ -137,9 +151,12 @@ def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) 
     lines = [without_comment(line).strip(" ") for line in lines]
     delimiter = _delimiter(text, lines)
     if not delimiter:
+        for mark in DELIMITERS if lines else "":
+            if all(mark in line and not line.startswith('"') for line in lines):
+                notify(f"there is no header, so each line is one URL, with any {mark!r} in it")
         return Layout()
     rows = [split(line, delimiter) for line in lines]
-    columns = range(min(max(map(len, rows)), 50))
+    columns = range(min(max(map(len, rows)), _HEAD_COLUMNS))
     url_column = max(columns, key=lambda at: _count(rows, at, is_url))
     category_column = _category_column(rows, url_column)
     width = max(url_column, category_column or 0) + 1
@@ -148,6 +165,8 @@ def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) 
         if _count(rows, width, _NUMBER.fullmatch) < len(rows):
             category_column = width
         width += 1
+    elif category_column > url_column:
+        width = len(columns)  # a cut URL would spoil the category, so further cells are safe
     if any(
         _count(rows, at, _is_text) for at in range(width) if at not in (url_column, category_column)
     ):
@@ -179,17 +198,11 @@ def _delimiter(text: str, lines: list[str]) -> str:
 
 
 def _category_column(rows: list[Row], url_column: int) -> int | None:
-    columns = [at for at in range(min(max(map(len, rows), default=0), 50)) if at != url_column]
+    columns = [
+        at for at in range(min(max(map(len, rows), default=0), _HEAD_COLUMNS)) if at != url_column
+    ]
     best = max(columns, key=lambda at: _count(rows, at, find_category), default=None)
     return best if best is not None and _count(rows, best, find_category) else None
-
-
-def _is_used(column: int, names: Row, rows: list[Row]) -> bool:
-    return (
-        column == 0
-        or any(names[column:])
-        or any(_count(rows, column, test) for test in (is_url, find_category))
-    )
 
 
 def _is_text(cell: str) -> bool:

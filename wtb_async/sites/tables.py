@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from wtb_async.sites.entries import Entry, LineError, numbered_lines
-from wtb_async.sites.layout import DELIMITERS, Layout, find_layout, without_comment
+from wtb_async.sites.layout import Layout, find_layout, is_blank, split, without_comment
+from wtb_async.sites.urls import is_url
 
 Lines = Iterator[tuple[int, str]]
 
@@ -13,13 +14,13 @@ Lines = Iterator[tuple[int, str]]
 def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
     layout = find_layout(text, notify)
     lines = islice(numbered_lines(text), layout.header_line, None)
-    return _rows(lines, layout) if layout.delimiter else _plain(lines, layout)
+    return _rows(lines, layout, notify) if layout.delimiter else _plain(lines, layout)
 
 
 def _plain(lines: Lines, layout: Layout) -> Iterator[Entry]:
     for number, line in lines:
         line = line.strip()
-        if not line.strip(DELIMITERS + ' "') or line[0] == "#":
+        if is_blank(line) or line[0] == "#":
             continue
         url = without_comment(line)
         if url[0] == '"':
@@ -30,11 +31,18 @@ def _plain(lines: Lines, layout: Layout) -> Iterator[Entry]:
             yield number, url, ""
 
 
-def _rows(lines: Lines, layout: Layout) -> Iterator[Entry]:
+def _rows(lines: Lines, layout: Layout, notify: Callable[[str], None]) -> Iterator[Entry]:
     delimiter, _, header, width, url_column, category_column = layout
     heading = header[url_column] if url_column < len(header) else None
+    doubtful_count = first_doubtful = 0
     for number, line in lines:
         if "#" in line and line.lstrip(" \ufeff").startswith("#"):
+            # Before the URL's column, "#" may also begin a cell, such as #1 or #N/A.
+            if url_column and any(map(is_url, split(line, delimiter)[url_column:][:1])):
+                doubtful_count += 1
+                first_doubtful = first_doubtful or number
+            continue
+        if line.startswith(("sep=", '"sep=')) and is_blank(line):
             continue
         if '"' in line:
             cells = _quoted_row(number, line, lines, delimiter)
@@ -52,6 +60,11 @@ def _rows(lines: Lines, layout: Layout) -> Iterator[Entry]:
             continue  # lists that were joined end to end repeat their header
         category = "" if category_column is None else without_comment(cells[category_column])
         yield number, url, category
+    if doubtful_count:
+        notify(
+            f"rows that start with '#' are skipped as comments: {doubtful_count:,} with a URL, "
+            f"the first on line {first_doubtful}"
+        )
 
 
 def _quoted_row(number: int, line: str, lines: Lines, delimiter: str) -> list[str]:

@@ -8,12 +8,17 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Spaces and invisible marks that come along when a URL is pasted.
 _PADDING = " \t\n\r\f\v\xa0\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
 # Nearly every row matches this and needs no further check; `urlsplit` costs ten times as much.
-_ORDINARY = re.compile(r"(https?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z]{2,24}+(?:/[!-~]{0,2000}+)?")
+_ORDINARY = re.compile(
+    r"(https?://)?(?:(?:[a-z0-9-]{1,63}+\.){1,3}+[a-z]{2,24}+|127\.0\.0\.1|localhost)"
+    r"(?::[1-5]?[1-9][0-9]{0,3})?(?:/[!-~]{0,2000}+)?"
+)
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _AUTHORITY = re.compile(r"[^/?#]*")
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(?::(.*))?")
 _HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
 _PARTS = re.compile(r"([^:]*)://([^/?#]*?)(?::([0-9]*))?(?=[/?#]|$)/?([^#]*)")
+# A delimiter inside a password cuts the cell before its "@".
+_CUT_PASSWORD = re.compile(r"(?<=://)([^/:\[]*:)(?![0-9]+(?:[/?#]|$))[^/]+")
 _LOWER_CASE_PARTS = re.compile(r"(https?://[a-z0-9.-]++)(?:/([^#]*+))?")
 
 
@@ -55,6 +60,7 @@ def quoted(text: str) -> str:
     """A cell fit for a message: short, and without whatever could be a password."""
     if "@" in text:
         text = "***@" + text.rpartition("@")[2]
+    text = _CUT_PASSWORD.sub(r"\1***", text)
     return repr(text if len(text) <= 100 else f"{text[:97]}...")
 
 
