@@ -1,0 +1,1 @@
+"""Child processes that are bounded, can be killed and never outlive their parent."""
