@@ -1,8 +1,15 @@
+import gzip
+import hashlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import wtb_async
+from tests.support.site import serve_site
+from wtb_async.domains import literal_address
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -26,3 +33,45 @@ def data():
     if not os.environ.get("WTB_DATA"):
         pytest.skip("WTB_DATA is not set")
     return Path(os.environ["WTB_DATA"]).resolve()
+
+
+@pytest.fixture
+def site():
+    with serve_site() as server:
+        yield server
+
+
+@pytest.fixture
+def stub_dns(monkeypatch):
+    """Answers look-ups from a dict of names, so that none leaves the machine.
+
+    A value is an address, an error or a function that returns an address.
+    """
+    answers, real = {}, socket.getaddrinfo
+
+    def getaddrinfo(host, port, *args, **kwargs):
+        unknown = socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        answer = host if literal_address(host) else answers.get(host, answers.get("*", unknown))
+        if isinstance(answer, Exception):
+            raise answer
+        return real(answer() if callable(answer) else answer, port, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    return answers
+
+
+@pytest.fixture(scope="session")
+def tiktoken_count(tmp_path_factory):
+    """Counts with tiktoken's own cl100k_base, which checks the vocabulary's digest itself."""
+    import tiktoken
+
+    cache = tmp_path_factory.mktemp("tiktoken")
+    packed = Path(wtb_async.__file__).with_name("tokens") / "cl100k_base.tiktoken.gz"
+    vocabulary = gzip.decompress(packed.read_bytes())
+    # With any other content, tiktoken would go to the network for it.
+    assert hashlib.sha256(vocabulary).hexdigest().startswith("223921b76ee99bde995b7ff738513eef")
+    (cache / "9b5ad71b2ce5302211f9c61530b329a4922fc6a4").write_bytes(vocabulary)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TIKTOKEN_CACHE_DIR", str(cache))
+        encoding = tiktoken.get_encoding("cl100k_base")
+    return lambda text: len(encoding.encode(text, disallowed_special=()))

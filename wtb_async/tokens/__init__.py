@@ -1,0 +1,1 @@
+"""The tokenizer stage: exact token counts, off the event loop."""
