@@ -1,0 +1,1 @@
+"""The baseline stage: the body that `curl -sL` gets."""

@@ -1,0 +1,23 @@
+"""One request of a fetch, as both transports take it."""
+
+from dataclasses import dataclass
+
+from yarl import URL
+
+from wtb_async.domains import Address
+from wtb_async.records.response import Response
+
+
+@dataclass(frozen=True)
+class Hop:
+    url: URL
+    addresses: list[Address]  # checked by the guard; a transport connects to no others
+    proxy: URL | None
+    headers: dict[str, str]
+    max_bytes: int
+
+
+def location(response: Response) -> bytes | None:
+    """Where curl would go next: it follows any 3xx that has a Location."""
+    target = response.header("location") if 300 <= response.http_status < 400 else None
+    return target.encode("latin-1") if target else None
