@@ -7,6 +7,7 @@ import click
 
 from wtb_async import __version__
 from wtb_async.errors import InputError, WtbError
+from wtb_async.redaction import redact
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
@@ -38,9 +39,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except (WtbError, OSError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILED
-            raise failure from None
+            click.echo(f"Error: {redact(str(error))}", err=True)
+            ctx.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILED)
         except KeyboardInterrupt:
             ctx.exit(EXIT_INTERRUPTED)
 

@@ -1,0 +1,56 @@
+"""Running a coroutine from the command line: one Ctrl-C drains, a second quits."""
+
+import asyncio
+import importlib.util
+import signal
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+import click
+
+from wtb_async.commands import EXIT_INTERRUPTED
+from wtb_async.engine.drain import Drain
+
+T = TypeVar("T")
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_async(work: Callable[[], Awaitable[T]]) -> T:
+    has_uvloop = importlib.util.find_spec("uvloop") is not None
+    return anyio.run(work, backend_options={"use_uvloop": has_uvloop})
+
+
+def run_interruptibly(
+    work: Callable[[Drain], Awaitable[T]], notice: Callable[[str], None]
+) -> tuple[T, bool]:
+    """The work's result, and whether it was interrupted. A second signal exits with 130."""
+    drain = Drain()
+    signals_seen = 0
+
+    async def guarded() -> T:
+        loop = asyncio.get_running_loop()
+
+        def on_signal() -> None:
+            nonlocal signals_seen
+            signals_seen += 1
+            if signals_seen == 1:
+                notice("Finishing the work in flight. Press Ctrl-C again to quit at once.")
+                drain.request()
+            else:
+                scope.cancel()
+
+        previous = [
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(on_signal))
+            for number in _SIGNALS
+        ]
+        try:
+            with anyio.CancelScope() as scope:
+                return await work(drain)
+        finally:
+            for number, handler in zip(_SIGNALS, previous, strict=True):
+                signal.signal(number, handler)
+        raise click.exceptions.Exit(EXIT_INTERRUPTED)
+
+    return run_async(guarded), signals_seen > 0

@@ -1,0 +1,83 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from wtb_async.records.settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEFAULTS = Settings()
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
+    """An option that shows the default of the setting with its name."""
+    default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
+    return click.option(flag, help=help, default=default, show_default=bool(default), **kwargs)
+
+
+@click.command("run")
+@_setting("--sites", "Site list.  [default: the bundled list]", type=_FILE)
+@_setting(
+    "--out",
+    "Folder for the run.  [default: a new dated folder]",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+)
+@_setting(
+    "--tool", "Tool to measure, or 'cmd:PROGRAM {url}'. Repeatable.", multiple=True, metavar="NAME"
+)
+@click.option("--config", type=_FILE, help="TOML file of settings. Flags win over it.")
+@_setting("--category", "Only this category. Repeatable.", multiple=True, metavar="NAME")
+@_setting("--sample", "Only N sites, with the categories balanced.", type=_COUNT, metavar="N")
+@_setting("--seed", "Seed of the sample.", type=int, metavar="N")
+@_setting("--resume", "Go on with the run in DIR, or start it.", is_flag=True)
+@_setting("--retry-failed", "With --resume, measure the failures again.", is_flag=True)
+@_setting("--concurrency", "Baseline fetches at once.", type=_COUNT, metavar="N")
+@_setting(
+    "--per-host",
+    "Baseline fetches at once to one registered domain; 0 for no limit.",
+    type=click.IntRange(min=0),
+    metavar="N",
+)
+@_setting(
+    "--tool-concurrency",
+    "Sessions at once for each tool.  [default: the tool's own]",
+    type=_COUNT,
+    metavar="N",
+)
+@_setting(
+    "--workers", "Processes that inspect and count.  [default: the cores]", type=_COUNT, metavar="N"
+)
+@_setting(
+    "--timeout", "Limit for the baseline, and for each tool.", type=_POSITIVE, metavar="SECONDS"
+)
+@_setting(
+    "--max-bytes", "Limit for a body or an output, after inflating.", type=_COUNT, metavar="N"
+)
+@_setting("--baseline", "What fetches the baseline.", type=click.Choice(["aiohttp", "curl"]))
+@_setting("--allow-private", "Let public URLs lead to private addresses.", is_flag=True)
+@click.pass_context
+def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
+    """Sweep a list of sites, and write a protocol result for each tool."""
+    from wtb_async.commands._loop import run_interruptibly
+    from wtb_async.commands._progress import ProgressDisplay
+    from wtb_async.commands._summary import exit_status, publish_and_print
+    from wtb_async.engine.config import read_config
+    from wtb_async.engine.sweep import run_sweep
+
+    given = read_config(config) if config else {}
+    for name, value in flags.items():
+        if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            given[name] = value
+    with ProgressDisplay() as display:
+        journal, interrupted = run_interruptibly(
+            lambda drain: run_sweep(given, observer=display, drain=drain), display.notice
+        )
+    publish_and_print(journal)
+    ctx.exit(exit_status(journal, interrupted=interrupted))

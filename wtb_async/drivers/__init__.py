@@ -1,0 +1,1 @@
+"""The driver stage: the tools under test."""

@@ -1,0 +1,74 @@
+"""What a tool must provide to be measured."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from wtb_async.errors import InputError
+from wtb_async.records.response import Response
+from wtb_async.records.run import Identity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One page for a tool to render."""
+
+    url: str
+    timeout_s: float
+    max_bytes: int
+    allow_private: bool = False
+    # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
+    off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
+    _baseline: Response | None = field(default=None, repr=False)
+
+    @property
+    def html(self) -> str:
+        """The baseline's text, for a driver whose `fetches` is false."""
+        from wtb_async.inspection.decoding import decode
+
+        return decode(self._response)[1]
+
+    @property
+    def _response(self) -> Response:
+        if self._baseline is None:
+            raise AttributeError("only a driver with `fetches = False` is given the page")
+        return self._baseline
+
+
+@dataclass(frozen=True)
+class Output:
+    """A tool's output, with what the site answered it where the tool says so."""
+
+    content: str | bytes
+    http_status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Driver(ABC):
+    """A tool under test. The engine owns deadlines, counting and records."""
+
+    fetches: bool = True  # false: the tool converts `request.html`
+    hosted: bool = False  # true: it runs elsewhere, so it cannot reach replayed pages
+    concurrency: int = 4
+    rate_per_minute: float | None = None
+    deviations: Sequence[str] = ()  # each departure from the tool's shipped defaults
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        """`options` is the tool's own part of its `[tools.NAME]` table."""
+        if options:
+            raise InputError(f"unknown key `{next(iter(options))}`")
+
+    @abstractmethod
+    async def identify(self) -> Identity:
+        """Name the installed tool, or raise ToolUnavailableError with the remedy."""
+
+    @abstractmethod
+    async def render(self, request: Request) -> str | bytes | Output:
+        """The tool's output for one page, exactly as produced. Cancelled at the deadline."""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Holds whatever the sessions share, such as a browser, for the length of a run."""
+        yield

@@ -1,0 +1,55 @@
+"""The sweep as Python programs call it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+
+from wtb_async.engine.config import read_config
+from wtb_async.engine.sweep import run_sweep
+from wtb_async.reports.publish import publish
+
+PathName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """Where a sweep's files are, and the `summary` of each tool's result file, by tool."""
+
+    out: Path
+    finished: bool
+    result_files: Mapping[str, Path]
+    summaries: Mapping[str, Mapping[str, Any]]
+
+
+async def sweep(
+    sites: PathName | Iterable[str | tuple[str, str]] | None = None,
+    *,
+    out: PathName | None = None,
+    tool: str | Sequence[str] | None = None,
+    config: PathName | None = None,
+    **settings: Any,
+) -> SweepResult:
+    """Measure `sites` and write the same files as `wtb-async run`.
+
+    `sites` is a site file, or URLs, or (URL, category) pairs; by default the bundled list.
+    Further keywords are the config file's keys, such as `concurrency=32` or `resume=True`.
+    Raises InputError for bad input, and WtbError when the run cannot go on.
+    """
+    given = read_config(Path(config)) if config else {}
+    site_file = sites if isinstance(sites, str | os.PathLike) else None
+    named = {"sites": site_file, "out": out, "tool": tool} | settings
+    given |= {key: value for key, value in named.items() if value is not None}
+    items = None if isinstance(sites, str | os.PathLike) else sites
+    journal = await run_sweep(given, sites=items)
+    report = await anyio.to_thread.run_sync(publish, journal)
+    return SweepResult(
+        out=journal.folder,
+        finished=journal.finished,
+        result_files={each.tool.key: each.result_file for each in report.tools},
+        summaries={each.tool.key: msgspec.to_builtins(each.summary) for each in report.tools},
+    )

@@ -1,0 +1,60 @@
+"""Settings from a config file, flags or keyword arguments."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wtb_async.errors import InputError
+from wtb_async.records.settings import Settings
+from wtb_async.textfiles import read_text
+
+CONFIG_FORMAT = 1
+
+_MAX_CONFIG_BYTES = 2**20
+_PATH_KEYS = ("sites", "out", "replay")
+_LIST_KEYS = ("tool", "category")
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """A config file's settings, checked. Its paths are relative to the file."""
+    try:
+        table = tomllib.loads(read_text(path, max_bytes=_MAX_CONFIG_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if (version := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+        raise InputError(f"{path} has format {version!r}; this release reads {CONFIG_FORMAT}")
+    given = {key.replace("-", "_"): value for key, value in table.items()}
+    try:
+        if len(given) < len(table):
+            raise InputError("a key is given twice, with - and with _")
+        if isinstance(given.get("tools"), list):
+            raise InputError("list the tools to run under `tool`; `tools` holds their tables")
+        make_settings(given)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for key in given.keys() & _PATH_KEYS:
+        given[key] = path.parent / os.path.expanduser(given[key])  # noqa: PTH111
+    return given
+
+
+def make_settings(given: Mapping[str, Any]) -> Settings:
+    """Check the given settings, and fill in the defaults."""
+    values = {}
+    for key, value in given.items():
+        if key not in Settings.__struct_fields__:
+            close = difflib.get_close_matches(key, Settings.__struct_fields__, n=1)
+            hint = f"; did you mean `{close[0]}`?" if close else ""
+            raise InputError(f"unknown setting `{key}`{hint}")
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
+    try:
+        return msgspec.convert(values, Settings)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        raise InputError(f"bad value for `{place.rstrip('`')}`: {problem}") from None

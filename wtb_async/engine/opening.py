@@ -1,0 +1,123 @@
+"""Starting a run's folder, or checking that a resumed run measures what it began to."""
+
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wtb_async import __version__
+from wtb_async.drivers.registry import COMMAND_PREFIX
+from wtb_async.errors import InputError
+from wtb_async.journal.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
+from wtb_async.journal.manifest import digest_plan, read_run, write_run
+from wtb_async.journal.shards import parse_shard
+from wtb_async.records.run import Run, Tool
+from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
+from wtb_async.records.site import Site
+
+_LIBRARIES = ("aiohttp", "tiktoken", "w3lib")
+# These describe one start of the engine, so a resumed run does not inherit them.
+_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
+
+
+def new_folder() -> Path:
+    stem = Path("wtb-runs", f"{datetime.now():%Y-%m-%d-%H%M%S}")
+    folder, number = stem, 1
+    while folder.exists():
+        number += 1
+        folder = stem.with_name(f"{stem.name}-{number}")
+    return folder
+
+
+def earlier_run(folder: Path, *, resume: bool) -> Run | None:
+    """The run to go on with. Refuses to start afresh over sessions that are already there."""
+    sessions = folder / SESSIONS_FILE
+    has_sessions = sessions.exists() and sessions.stat().st_size > 0
+    if has_sessions and not resume:
+        raise InputError(
+            f"{folder} already holds a journal. Add --resume to go on with it, "
+            "or choose another --out."
+        )
+    return read_run(folder) if resume and (has_sessions or (folder / RUN_FILE).exists()) else None
+
+
+def inherit(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A resumed run keeps each setting that is not given again."""
+    kept = msgspec.structs.asdict(run.settings)
+    if "tool" not in given and any(spec.startswith(COMMAND_PREFIX) for spec in kept["tool"]):
+        raise InputError(
+            "Give the same --tool options again: a command may hold secrets, so it is not stored."
+        )
+    return {key: value for key, value in kept.items() if key not in _NOT_INHERITED} | dict(given)
+
+
+def start_run(
+    folder: Path,
+    settings: Settings,
+    tools: Sequence[Tool],
+    sites: Iterable[Site],
+    *,
+    demo: bool,
+) -> None:
+    shard = parse_shard(settings.shard, by_domain=settings.per_host > 0) if settings.shard else None
+    with replacing(folder / PLAN_FILE) as stream:
+        site_count, sites_sha256 = digest_plan(sites, stream)
+        # A kill between the two renames must not pair the new plan with an old run.
+        (folder / RUN_FILE).unlink(missing_ok=True)
+    versions = {"wtb-async": __version__, "python": platform.python_version()}
+    run = Run(
+        created_at=datetime.now(UTC),
+        settings=_storable(settings),
+        tools=list(tools),
+        site_count=site_count,
+        sites_sha256=sites_sha256,
+        shard=shard,
+        demo=demo,
+        platform=f"{platform.system()} {platform.machine()}",
+        versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
+    )
+    write_run(folder, run)
+
+
+def check_resumable(
+    run: Run, settings: Settings, tools: Sequence[Tool], sites: Iterable[Site] | None
+) -> None:
+    changes = differences(run, settings, tools)
+    if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
+        changes.append("the site list differs")
+    if settings.shard != run.settings.shard:
+        changes.append(f"--shard was {run.settings.shard}, and is now {settings.shard}")
+    if changes:
+        raise InputError(
+            f"Cannot resume with settings that would alter the numbers: {'; '.join(changes)}. "
+            "Restore them, or choose another --out."
+        )
+
+
+def differences(run: Run, settings: Settings, tools: Sequence[Tool]) -> list[str]:
+    """In words, each way in which these would measure differently from `run`."""
+    changes = [
+        f"--{name.replace('_', '-')} was {before}, and is now {after}"
+        for name in MEASUREMENT_FIELDS
+        if (before := getattr(run.settings, name)) != (after := getattr(settings, name))
+    ]
+    old, new = ({tool.key: tool for tool in group} for group in (run.tools, tools))
+    if old.keys() != new.keys():
+        changes.append(f"the tools were {', '.join(old)}, and are now {', '.join(new)}")
+    for key in old.keys() & new.keys():
+        before, after = old[key].identity.version, new[key].identity.version
+        if before != after:
+            changes.append(f"{key} was version {before}, and is now {after}")
+        elif old[key].fingerprint != new[key].fingerprint:
+            changes.append(f"the command or options of {key} differ")
+    return changes
+
+
+def _storable(settings: Settings) -> Settings:
+    """The settings less the commands and tool tables, either of which may hold a secret."""
+    specs = (COMMAND_PREFIX if spec.startswith(COMMAND_PREFIX) else spec for spec in settings.tool)
+    return msgspec.structs.replace(settings, tool=tuple(specs), tools={})

@@ -1,0 +1,1 @@
+"""The inspection stage: is this content, and how much of it did the tool keep?"""

@@ -1,0 +1,54 @@
+"""Writing files so that a crash, a full disk or a second run loses nothing."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from wtb_async.errors import InputError, LocalError
+
+RUN_FILE = "run.json"
+PLAN_FILE = "plan.ndjson"
+SESSIONS_FILE = "sessions.ndjson"
+ARCHIVE_FILE = "pages.warc.gz"
+
+
+def cannot_write(path: Path, error: OSError) -> LocalError:
+    return LocalError(f"Cannot write {path}: {error.strerror or error}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file under another name, and rename it into place once it is whole."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(folder: Path, lock_name: str = ".lock") -> Iterator[None]:
+    """Create `folder` if need be and keep other runs out of it. A kill releases the lock."""
+    import filelock
+
+    lock = filelock.FileLock(folder / lock_name, blocking=False, thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another run is using {folder}") from None
+    except OSError as error:
+        raise InputError(f"Cannot use {folder} as a folder: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()

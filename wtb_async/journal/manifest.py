@@ -1,0 +1,50 @@
+"""The files kept beside the sessions: the run's settings, and its planned site list."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from wtb_async.errors import InputError
+from wtb_async.journal.files import RUN_FILE, replacing
+from wtb_async.records.run import Run
+from wtb_async.records.session import JOURNAL_FORMAT
+from wtb_async.records.site import Site
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RUN_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run's folder: it has no {RUN_FILE}")
+    try:
+        data = path.read_text("utf-8-sig")
+        version = msgspec.json.decode(data, type=_Versioned).format
+        if version > JOURNAL_FORMAT:
+            raise InputError(f"{path} has format {version}, which needs a newer wtb-async")
+        return msgspec.json.decode(data, type=Run)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+
+
+def write_run(folder: Path, run: Run) -> None:
+    with replacing(folder / RUN_FILE) as stream:
+        stream.write(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+
+
+def digest_plan(sites: Iterable[Site], stream: BinaryIO | None = None) -> tuple[int, str]:
+    """The number of sites and the digest of their lines, which go to `stream` if given."""
+    digest = hashlib.sha256()
+    count = 0
+    for site in sites:
+        line = msgspec.json.encode(site) + b"\n"
+        digest.update(line)
+        count += 1
+        if stream:
+            stream.write(line)
+    return count, digest.hexdigest()

@@ -1,0 +1,85 @@
+"""An append-only file of JSON lines that survives being cut off in the middle of a line."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+import msgspec
+import orjson
+
+from wtb_async.errors import InputError
+from wtb_async.journal.files import cannot_write
+
+T = TypeVar("T")
+
+_BLOCK_BYTES = 1 << 16
+
+
+class Appender:
+    """The one writer of a file. Each record reaches the kernel before `append` returns."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._encoder = msgspec.json.Encoder()
+        try:
+            self._file = path.open("a+b", buffering=0)
+            self._mend_last_line()
+        except OSError as error:
+            raise cannot_write(path, error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file, suppress(OSError):
+            os.fsync(self._file.fileno())
+
+    def append(self, record: object) -> None:
+        rest = memoryview(self._encoder.encode(record) + b"\n")
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise cannot_write(self._path, error) from error
+
+    def _mend_last_line(self) -> None:
+        start = self._file.seek(0, os.SEEK_END)
+        tail = b""
+        while start and b"\n" not in tail:
+            size_bytes = min(start, _BLOCK_BYTES)
+            start = self._file.seek(start - size_bytes)
+            tail = self._file.read(size_bytes) + tail
+        whole, newline, last = tail.rpartition(b"\n")
+        if _is_torn(last.removeprefix(codecs.BOM_UTF8)):
+            self._file.truncate(start + len(whole) + len(newline))
+        elif last:
+            self._file.write(b"\n")
+
+
+def read_records(path: Path, kind: type[T]) -> Iterator[tuple[int, T]]:
+    """Each record with its offset. A torn last line is left out; other damage is an error."""
+    decoder = msgspec.json.Decoder(kind)
+    try:
+        with path.open("rb") as stream:
+            offset = stream.seek(3 if stream.read(3) == codecs.BOM_UTF8 else 0)
+            for number, line in enumerate(stream, 1):
+                try:
+                    if not line.isspace():
+                        yield offset, decoder.decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    if line.endswith(b"\n") or not _is_torn(line):
+                        raise InputError(f"{path}, line {number}, is damaged: {error}") from None
+                offset += len(line)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def _is_torn(line: bytes) -> bool:
+    try:
+        orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return bool(line)
+    return False

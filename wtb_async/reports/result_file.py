@@ -1,0 +1,66 @@
+"""Assembling `result-TOOL.json`, a row at a time."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from wtb_async.journal.files import replacing
+from wtb_async.journal.reader import Journal
+from wtb_async.records.result import PROTOCOL_VERSION, Row, Summary
+from wtb_async.records.run import Run, Tool
+from wtb_async.records.session import Session
+from wtb_async.records.settings import USER_AGENT
+from wtb_async.reports.summary import summarise
+
+UNKNOWN = "unknown"
+
+
+def result_path(folder: Path, tool: Tool) -> Path:
+    return folder / f"result-{tool.key}.json"
+
+
+def to_row(session: Session) -> Row:
+    url, category, ratio = session.url, str(session.category), session.ratio
+    if ratio is None:
+        assert session.failure
+        return Row(url, category, None, None, None, "failure", session.failure.published_reason)
+    return Row(url, category, session.html_tokens, session.tool_tokens, round(ratio, 1), "success")
+
+
+def result_head(run: Run, tool: Tool) -> dict[str, object]:
+    """Everything that comes before `results`."""
+    timeout_ms = round(run.settings.timeout * 1000)
+    identity = msgspec.structs.asdict(tool.identity)
+    return {
+        "protocol_version": PROTOCOL_VERSION,
+        "published": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "tool": {key: value or UNKNOWN for key, value in identity.items()},
+        "baseline": {"method": "curl -sL", "user_agent": USER_AGENT, "timeout_ms": timeout_ms},
+        "tokenizer": {"library": "tiktoken", "model": run.settings.encoding},
+        "environment": {"platform": run.platform, "timeout_ms": timeout_ms},
+    }
+
+
+def write_result(journal: Journal, tool: Tool) -> Summary:
+    with replacing(result_path(journal.folder, tool)) as stream:
+        stream.write(_indented(result_head(journal.run, tool), 0).removesuffix(b"\n}"))
+        stream.write(b',\n  "results": [')
+        summary = summarise(_written_rows(journal, tool, stream))
+        stream.write(b'\n  ],\n  "summary": ' + _indented(summary, 2) + b"\n}\n")
+    return summary
+
+
+def _written_rows(journal: Journal, tool: Tool, stream: BinaryIO) -> Iterator[Row]:
+    separator = b"\n    "
+    for session in journal.sessions(tool.key):
+        row = to_row(session)
+        stream.write(separator + _indented(row, 4))
+        separator = b",\n    "
+        yield row
+
+
+def _indented(value: object, spaces: int) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)).replace(b"\n", b"\n" + b" " * spaces)
