@@ -57,3 +57,7 @@ class ToolError(SessionError):
 
     def __init__(self, detail: str) -> None:
         super().__init__(Code.TOOL_ERROR, "The tool failed", detail)
+
+
+class CounterMismatchError(WtbError):
+    """tiktoken contradicts the native counter, which voids the run's native counts."""

@@ -14,10 +14,21 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 _COMMANDS = (
+    "demo",
     "run",
     "report",
+    "compare",
+    "show",
+    "verify",
+    "validate",
+    "submit",
+    "merge",
     "sites",
-    "demo",
+    "tools",
+    "count",
+    "profile",
+    "schema",
+    "webbench",
 )
 
 

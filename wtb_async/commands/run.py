@@ -62,6 +62,9 @@ def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
 )
 @_setting("--baseline", "What fetches the baseline.", type=click.Choice(["aiohttp", "curl"]))
 @_setting("--allow-private", "Let public URLs lead to private addresses.", is_flag=True)
+@_setting("--counter", "What counts the tokens.", type=click.Choice(["auto", "native", "tiktoken"]))
+@_setting("--encoding", "A tiktoken encoding. Any other is a deviation.", metavar="NAME")
+@_setting("--price", "Price of a million tokens.", type=click.FloatRange(min=0), metavar="AMOUNT")
 @click.pass_context
 def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
     """Sweep a list of sites, and write a protocol result for each tool."""

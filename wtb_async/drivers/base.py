@@ -19,6 +19,7 @@ class Request:
     timeout_s: float
     max_bytes: int
     allow_private: bool = False
+    replayed: bool = False  # `url` is a frozen page on loopback: keep off the live web
     # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
     off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
     _baseline: Response | None = field(default=None, repr=False)

@@ -99,6 +99,7 @@ class ToolPool:
                 timeout_s=settings.timeout,
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,
+                replayed=settings.replay is not None,
                 off_clock=clock.paused,
                 _baseline=trial.response,
             )

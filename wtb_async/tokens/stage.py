@@ -25,6 +25,7 @@ class Tokenizer:
         self._pool = pool
         self._thread_count = min(pool.size, _MAX_THREADS)
         self._threads = ThreadPoolExecutor(self._thread_count, thread_name_prefix="tokenizer")
+        self.recounted_texts = 0
 
     async def __aenter__(self) -> Self:
         for _ in range(self._thread_count):
