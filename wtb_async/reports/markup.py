@@ -1,0 +1,41 @@
+"""Keeping text from pages, tools and users inert wherever we write it."""
+
+import re
+
+# Controls, line separators, the marks that reverse the direction of text, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(
+    r"[\\`*_\[\]<>&|~#$]"
+    r"|:(?=\S)"  # links and emoji
+    r"|(?<=www)\."
+    r"|^[-+=]"  # lists and headings
+    r"|(?<=\d)[.)](?= |$)",
+    re.IGNORECASE,
+)
+_MENTION = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)")
+# Some spreadsheets also take the full-width signs.
+_FORMULA_SIGNS = "=+-@＝＋－＠"
+# Where the list separator is a semicolon, what follows one may start a cell.
+_FORMULA_START = re.compile(f'(?:^|(?<=;))(?=[\\s"]*+[{re.escape(_FORMULA_SIGNS)}])')
+
+
+def one_line(text: str) -> str:
+    """Text on one line, with nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def markdown_text(text: str) -> str:
+    """Text that reads as itself in Markdown, in a paragraph or a table's cell."""
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip())
+    # GitHub finds @names and #numbers after it has undone the escapes; a word joiner hides them.
+    return _MENTION.sub("&#8288;", escaped)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    text = one_line(text)
+    if ";" in text or text.lstrip()[:1] in _FORMULA_SIGNS + '"':
+        return _FORMULA_START.sub("'", text)
+    return text

@@ -1,0 +1,5 @@
+"""Figures as words, the same in every output."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
