@@ -1,0 +1,193 @@
+"""One Chromium, driven by Playwright, that gives each session a context of its own."""
+
+import os
+import shutil
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import anyio
+
+from wtb_async.errors import SessionError, ToolUnavailableError
+from wtb_async.processes.custody import watched_group
+from wtb_async.records.codes import Code
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, BrowserContext
+
+CHROMIUM_VARIABLE = "WTB_CHROMIUM"
+QUIET_FLAGS = ("--disable-background-networking", "--disable-component-update", "--no-pings")
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_REMEDY = f"install Chromium, run `playwright install chromium`, or set {CHROMIUM_VARIABLE}"
+_START_TIMEOUT_S = 90
+_ANSWER_TIMEOUT_S = 15
+
+
+class SharedCrashError(SessionError):
+    """Something that sessions share has died, and any one of them may have caused it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Code.CRASH, "The browser crashed", detail)
+
+
+async def find_chromium() -> str:
+    """Chromium's path: from the variable, PATH or Playwright's own download, in that order."""
+    if named := os.environ.get(CHROMIUM_VARIABLE):
+        if path := shutil.which(Path(named).expanduser()):
+            return os.path.abspath(path)  # noqa: PTH100
+        raise ToolUnavailableError(f"{CHROMIUM_VARIABLE} names {named}, which is not a program")
+    if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
+        return path
+    if find_spec("playwright"):
+        from playwright.async_api import async_playwright
+
+        async with async_playwright() as playwright:
+            if path := shutil.which(playwright.chromium.executable_path):
+                return path
+    raise ToolUnavailableError(_REMEDY)
+
+
+async def check_browser() -> str:
+    """Chromium's path if a SharedBrowser can be had; else ToolUnavailableError, with the remedy."""
+    if not find_spec("playwright"):
+        raise ToolUnavailableError('run pip install ".[playwright]"')
+    return await find_chromium()
+
+
+@dataclass
+class _Instance:
+    browser: "Browser"
+    group_id: int
+    custody: AsyncExitStack
+    condemned: bool = False
+
+    @property
+    def alive(self) -> bool:
+        return not self.condemned and self.browser.is_connected()
+
+    def kill(self) -> None:
+        self.condemned = True
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.group_id, signal.SIGKILL)
+
+    @contextmanager
+    def must_answer(self) -> Iterator[None]:
+        """A call that is never left half done. A browser that hangs or fails in it is killed."""
+        from playwright.async_api import Error
+
+        with anyio.move_on_after(_ANSWER_TIMEOUT_S, shield=True), suppress(Error):
+            yield
+            return
+        self.kill()
+
+
+class SharedBrowser:
+    """Started on entry, and again whenever a session finds it dead."""
+
+    def __init__(self, *, headless: bool = True) -> None:
+        self._headless = headless
+        self._instance: _Instance | None = None
+        self._starting = anyio.Lock()
+
+    async def __aenter__(self) -> Self:
+        self._path = await check_browser()
+        await self._running()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+
+    @asynccontextmanager
+    async def context(
+        self,
+        off_clock: Callable[[], AbstractContextManager[object]] = nullcontext,
+        **options: Any,
+    ) -> AsyncIterator["BrowserContext"]:
+        """A fresh context, made with `Browser.new_context(**options)` and always closed.
+
+        An error in the block becomes SharedCrashError if the browser died meanwhile.
+        """
+        context = None
+        with off_clock():
+            instance = await self._running()
+            with instance.must_answer():
+                context = await instance.browser.new_context(**options)
+        if context is None:
+            raise SharedCrashError("Chromium could not open a context")
+        try:
+            yield context
+        except Exception as error:
+            # The call that fails can come before the news of the crash; a round trip cannot.
+            with instance.must_answer():
+                await (await instance.browser.new_browser_cdp_session()).detach()
+            if instance.alive:
+                raise
+            raise SharedCrashError(str(error).partition("\n")[0]) from None
+        finally:
+            if instance.alive:
+                with instance.must_answer():
+                    await context.close()
+
+    async def _running(self) -> _Instance:
+        async with self._starting:
+            if not (self._instance and self._instance.alive):
+                await self._stop()
+                self._instance = await self._start()
+            return self._instance
+
+    async def _start(self) -> _Instance:
+        from playwright.async_api import Error, async_playwright
+
+        custody = AsyncExitStack()
+        try:
+            with anyio.fail_after(_START_TIMEOUT_S, shield=True):
+                # Playwright's Node process quits when its input closes, so it dies with us.
+                playwright = await custody.enter_async_context(async_playwright())
+                browser = await playwright.chromium.launch(
+                    executable_path=self._path,
+                    headless=self._headless,
+                    args=list(QUIET_FLAGS),
+                    handle_sigint=False,  # Ctrl-C lets the work in flight finish
+                    handle_sigterm=False,
+                )
+                group_id = await _group_of(browser)
+                custody.enter_context(watched_group(group_id))
+                return _Instance(browser, group_id, custody)
+        except (Error, OSError) as error:
+            with anyio.move_on_after(_ANSWER_TIMEOUT_S, shield=True):
+                await custody.aclose()
+            detail = " ".join(str(error).split())[:600] or "it did not answer"
+            raise ToolUnavailableError(f"{self._path} does not start: {detail}") from None
+
+    async def _stop(self) -> None:
+        instance, self._instance = self._instance, None
+        if instance:
+            if instance.alive:
+                with instance.must_answer():
+                    await instance.browser.close()  # lets it remove its temporary files
+            instance.kill()
+            with anyio.move_on_after(_ANSWER_TIMEOUT_S, shield=True):
+                await instance.custody.aclose()
+
+
+async def _group_of(browser: "Browser") -> int:
+    """The process group that Playwright gave the browser."""
+    session = await browser.new_browser_cdp_session()
+    processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+    await session.detach()
+    pid: int = next(each["id"] for each in processes if each["type"] == "browser")
+    return pid if sys.platform == "win32" else os.getpgid(pid)
