@@ -1,1 +1,3 @@
 """The tokenizer stage: exact token counts, off the event loop."""
+
+CL100K = "cl100k_base"

@@ -1,21 +1,23 @@
-"""Counting the tokens of one text."""
+"""Counting the tokens of one text, with the native kernel or with tiktoken."""
 
-import binascii
-import itertools
-import re
-import threading
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Literal
 
-from wtb_async.tokens.vocabulary import PATTERN, read_vocabulary
+from wtb_async.errors import InputError
+from wtb_async.tokens import CL100K
 
-if TYPE_CHECKING:
-    import tiktoken
+try:
+    from wtb_async.tokens._kernel import count as _count_natively
+except ImportError:
+    HAS_KERNEL = False
+else:
+    HAS_KERNEL = True
 
-_BLANK = r"\t\x0b\x0c \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
-_LONG_BLANK_RUN = re.compile(rf"(?<![{_BLANK}])[{_BLANK}]{{100000,}}+(?=[^\r\n])")
+Counter = Literal["native", "tiktoken"]
+CounterChoice = Literal["auto", "native", "tiktoken"]
 
-# Threads that share an Encoding contend for its regex, so each has its own.
-_per_thread = threading.local()
+_NO_KERNEL = "The native token counter is not built"
+_BUILD_HINT = "To build it, install GCC or Clang and Python's headers, then reinstall wtb-async."
 
 
 def count_tokens(text: str) -> int:
@@ -31,31 +33,42 @@ def to_utf8(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def count_utf8(data: bytes) -> int:
+def count_utf8(
+    data: bytes | memoryview, counter: CounterChoice = "auto", encoding: str = CL100K
+) -> int:
     """The count of `data.decode(errors="replace")`."""
-    text = data.decode(errors="replace")
     try:
-        return _count(text)
-    except ValueError:
-        # tiktoken's regex overflows its stack on a million blanks before a word. The run, less
-        # its last blank, is one piece, so it can be counted alone.
-        runs = _LONG_BLANK_RUN.finditer(text)
-        edges = [0, *(edge for run in runs for edge in (run.start(), run.end() - 1)), len(text)]
-        return sum(_count(text[start:end]) for start, end in itertools.pairwise(edges))
+        return count_valid_utf8(data, counter, encoding)
+    except UnicodeError:
+        return count_valid_utf8(str(data, errors="replace").encode(), counter, encoding)
 
 
-def _count(text: str) -> int:
-    return len(_encoding().encode(text, disallowed_special=()))
+def count_valid_utf8(data: bytes | memoryview, counter: CounterChoice, encoding: str) -> int:
+    """The count of `data.decode()`. Like that call, it may raise UnicodeError."""
+    if _resolve(counter, encoding) == "native":
+        return _count_natively(data)
+    from wtb_async.tokens.reference import count_text
+
+    return count_text(str(data, "utf-8"), encoding)
 
 
-def _encoding() -> "tiktoken.Encoding":
-    if not hasattr(_per_thread, "encoding"):
-        import tiktoken
+def choose_counter(
+    counter: CounterChoice, encoding: str, notify: Callable[[str], object]
+) -> Counter:
+    """The counter that will do the work, or an InputError. May wait for a download."""
+    chosen = _resolve(counter, encoding)
+    if encoding != CL100K:
+        count_utf8(b"", chosen, encoding)
+    elif counter == "auto" and chosen == "tiktoken":
+        notify(f"{_NO_KERNEL}, so tiktoken counts: the same numbers, more slowly. {_BUILD_HINT}")
+    return chosen
 
-        tokens = read_vocabulary().split()[::2]
-        ranks = {binascii.a2b_base64(token): rank for rank, token in enumerate(tokens)}
-        _per_thread.encoding = tiktoken.Encoding(
-            "cl100k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={}
-        )
-    encoding: tiktoken.Encoding = _per_thread.encoding
-    return encoding
+
+def _resolve(counter: CounterChoice, encoding: str) -> Counter:
+    if counter == "auto":
+        return "native" if HAS_KERNEL and encoding == CL100K else "tiktoken"
+    if counter == "native" and encoding != CL100K:
+        raise InputError(f"--counter native counts {CL100K} only. Leave it out for {encoding!r}.")
+    if counter == "native" and not HAS_KERNEL:
+        raise InputError(f"{_NO_KERNEL}. {_BUILD_HINT} Or use --counter tiktoken.")
+    return counter

@@ -1,0 +1,3 @@
+VECTORIZED: bool
+
+def count(data: bytes | memoryview, vectorized: bool = True, /) -> int: ...
