@@ -1,0 +1,1 @@
+"""Whether a result meets the protocol, and submitting one that does. Nothing here fetches."""

@@ -1,0 +1,65 @@
+"""What a rule says about a result."""
+
+from enum import StrEnum
+
+import msgspec
+
+_MAX_EXAMPLES = 3
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    WARNED = "warned"
+    NOT_CHECKABLE = "not_checkable"
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    status: Status
+    detail: str  # the figures
+    remedy: str | None = None
+
+
+def passed(detail: str) -> Outcome:
+    return Outcome(Status.PASSED, detail)
+
+
+def failed(detail: str, remedy: str) -> Outcome:
+    return Outcome(Status.FAILED, detail, remedy)
+
+
+def warned(detail: str, remedy: str) -> Outcome:
+    return Outcome(Status.WARNED, detail, remedy)
+
+
+def not_checkable(detail: str, remedy: str) -> Outcome:
+    return Outcome(Status.NOT_CHECKABLE, detail, remedy)
+
+
+class Tally:
+    """How often something was found, with the first few cases."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._examples: list[str] = []
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if self.count <= _MAX_EXAMPLES:
+            self._examples.append(example)
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def __str__(self) -> str:
+        more = self.count - len(self._examples)
+        return "; ".join(self._examples) + (f"; and {more:,} more" if more else "")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
