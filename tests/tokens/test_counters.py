@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from wtb_async import WtbError, count_tokens
 from wtb_async.tokens.cuts import cut
-from wtb_async.tokens.vocabulary import read_vocabulary
+from wtb_async.tokens.vocabulary import read_ranks
 
 FRAGMENTS = st.lists(st.sampled_from([*"aZ09 \t\r\n<>.'é日\xa0", "'s", "'ll", "  "])).map("".join)
 
@@ -30,4 +30,4 @@ def test_a_million_spaces_before_a_word(tiktoken_count):
 def test_a_damaged_vocabulary_is_refused(tmp_path):
     (tmp_path / "v.gz").write_bytes(b"not it")
     with pytest.raises(WtbError, match="damaged"):
-        read_vocabulary(tmp_path / "v.gz")
+        read_ranks(tmp_path / "v.gz")

@@ -45,7 +45,7 @@ def count_utf8(
 
 def count_valid_utf8(data: bytes | memoryview, counter: CounterChoice, encoding: str) -> int:
     """The count of `data.decode()`. Like that call, it may raise UnicodeError."""
-    if _resolve(counter, encoding) == "native":
+    if resolve_counter(counter, encoding) == "native":
         return _count_natively(data)
     from wtb_async.tokens.reference import count_text
 
@@ -56,7 +56,7 @@ def choose_counter(
     counter: CounterChoice, encoding: str, notify: Callable[[str], object]
 ) -> Counter:
     """The counter that will do the work, or an InputError. May wait for a download."""
-    chosen = _resolve(counter, encoding)
+    chosen = resolve_counter(counter, encoding)
     if encoding != CL100K:
         count_utf8(b"", chosen, encoding)
     elif counter == "auto" and chosen == "tiktoken":
@@ -64,7 +64,7 @@ def choose_counter(
     return chosen
 
 
-def _resolve(counter: CounterChoice, encoding: str) -> Counter:
+def resolve_counter(counter: CounterChoice, encoding: str) -> Counter:
     if counter == "auto":
         return "native" if HAS_KERNEL and encoding == CL100K else "tiktoken"
     if counter == "native" and encoding != CL100K:

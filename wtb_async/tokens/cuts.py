@@ -6,13 +6,18 @@ import re
 _BEFORE_CUT = re.compile(
     rb"[A-Za-z](?=[\x00-@\[-`{-\x7f])|[0-9](?=[\x00-/:-\x7f])|[\r\n](?=[!-~])|[!-~](?= )"
 )
+# A search holds the GIL, so it is kept short.
+SEARCH_BYTES = 4096
+
+
+def find_cut(data: bytes, start: int) -> int | None:
+    """The first safe point in the SEARCH_BYTES after `start`."""
+    match = _BEFORE_CUT.search(data, start, start + SEARCH_BYTES)
+    return match.end() if match else None
 
 
 def cut(data: bytes, part_bytes: int) -> list[tuple[int, int]]:
     """Spans of about `part_bytes` that cover `data`. Text with no safe point stays whole."""
-    spans = []
-    start = 0
-    while match := _BEFORE_CUT.search(data, start + part_bytes):
-        spans.append((start, match.end()))
-        start = match.end()
-    return [*spans, (start, len(data))]
+    found = (find_cut(data, start) for start in range(part_bytes, len(data), part_bytes))
+    points = sorted({point for point in found if point})
+    return list(zip([0, *points], [*points, len(data)], strict=True))

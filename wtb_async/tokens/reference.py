@@ -1,6 +1,5 @@
 """Counting with tiktoken, which defines the right answer."""
 
-import binascii
 import itertools
 import re
 import threading
@@ -12,7 +11,7 @@ import tiktoken
 from wtb_async.errors import InputError, SessionError
 from wtb_async.records.codes import Code
 from wtb_async.tokens import CL100K
-from wtb_async.tokens.vocabulary import PATTERN, read_vocabulary
+from wtb_async.tokens.vocabulary import PATTERN, read_ranks
 
 _DOWNLOAD_TIMEOUT_S = 60
 _BLANK = r"\t\x0b\x0c \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
@@ -42,10 +41,8 @@ def load_encoding(name: str) -> tiktoken.Encoding:
     if name != CL100K:
         return _download(name)
     if not hasattr(_per_thread, "encoding"):
-        tokens = map(binascii.a2b_base64, read_vocabulary().split()[::2])
-        ranks = dict(zip(tokens, itertools.count()))
         _per_thread.encoding = tiktoken.Encoding(
-            name, pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={}
+            name, pat_str=PATTERN, mergeable_ranks=read_ranks(), special_tokens={}
         )
     encoding: tiktoken.Encoding = _per_thread.encoding
     return encoding

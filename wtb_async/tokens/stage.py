@@ -1,54 +1,97 @@
-"""Counting for a sweep: threads for ordinary texts, the process pool for very large ones."""
+"""Counting for a sweep: off the event loop, and on every core for a very large text."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, Self
-
-import anyio
+from contextlib import AsyncExitStack
+from typing import Self
 
 from wtb_async.clock import deadline
 from wtb_async.processes.pool import WorkerPool
 from wtb_async.records.settings import Settings
 from wtb_async.tasks import task_group
-from wtb_async.tokens.counters import count_utf8
+from wtb_async.tokens import CL100K
+from wtb_async.tokens.counters import count_utf8, resolve_counter
 from wtb_async.tokens.cuts import cut
+from wtb_async.tokens.recount import Recounter
 
-_LARGE_BYTES = 4 * 2**20
+# From this size, cutting a text saves more than it costs. The kernel's parts go to threads, as
+# it counts them in about the time that a pipe takes. tiktoken's go to processes, each of which
+# must load it first.
+_LARGE_BYTES = {"native": 2 * 2**20, "tiktoken": 4 * 2**20}
 _PART_BYTES = 2**20
 _PART_TIMEOUT_S = 120
 _MAX_THREADS = 4
 
 
 class Tokenizer:
+    """Raises CounterMismatchError, from `count` or on a clean exit, if tiktoken disagrees."""
+
     def __init__(self, settings: Settings, pool: WorkerPool) -> None:
-        self.counter: Literal["native", "tiktoken"] = "tiktoken"
+        self.counter = resolve_counter(settings.counter, settings.encoding)
+        self._encoding = settings.encoding
         self._pool = pool
         self._thread_count = min(pool.size, _MAX_THREADS)
         self._threads = ThreadPoolExecutor(self._thread_count, thread_name_prefix="tokenizer")
-        self.recounted_texts = 0
+        self._recounter: Recounter | None = None
+        self._background = AsyncExitStack()
+
+    @property
+    def recounted_texts(self) -> int:
+        return self._recounter.recounted_texts if self._recounter else 0
 
     async def __aenter__(self) -> Self:
-        for _ in range(self._thread_count):
-            self._threads.submit(count_utf8, b"")  # loads while the first pages are fetched
+        self._tasks = await self._background.enter_async_context(task_group())
+        if self.counter == "native":
+            self._recounter = Recounter()
+            self._tasks.start_soon(self._recounter.run)
+        else:
+            for _ in range(self._thread_count):  # tiktoken loads while the first pages are fetched
+                self._threads.submit(count_utf8, b"", self.counter, self._encoding)
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+        if self._recounter:
+            self._recounter.close()
+        if error_type:
+            self._tasks.cancel_scope.cancel()
+        await self._background.aclose()
+        if self._recounter and not error_type:
+            self._recounter.raise_if_faulty()
 
-    async def count(self, data: bytes) -> int:
-        if len(data) < _LARGE_BYTES:
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._threads, count_utf8, data)
-        spans = iter(await anyio.to_thread.run_sync(cut, data, _PART_BYTES))
+    async def count(self, utf8: bytes) -> int:
+        if len(utf8) < _LARGE_BYTES[self.counter] or self._encoding != CL100K:
+            tokens = await self._in_thread(utf8)
+        elif self.counter == "native":
+            tokens = await self._in_parts(utf8, self._in_thread)
+        else:
+            tokens = await self._in_parts(utf8, self._in_process)
+        if self._recounter:
+            self._recounter.raise_if_faulty()
+            self._recounter.offer(utf8, tokens)
+        return tokens
+
+    async def _in_parts(self, utf8: bytes, count: Callable[[memoryview], Awaitable[int]]) -> int:
+        spans = iter(cut(utf8, _PART_BYTES))
         counts: list[int] = []
 
         async def count_parts() -> None:
             for start, end in spans:
-                with deadline(_PART_TIMEOUT_S) as clock:
-                    part = data[start:end]
-                    counts.append(await self._pool.call(count_utf8, part, off_clock=clock.paused))
+                counts.append(await count(memoryview(utf8)[start:end]))
 
         async with task_group() as tasks:
             for _ in range(self._pool.size):
                 tasks.start_soon(count_parts)
         return sum(counts)
+
+    async def _in_thread(self, utf8: bytes | memoryview) -> int:
+        return await asyncio.get_running_loop().run_in_executor(
+            self._threads, count_utf8, utf8, self.counter, self._encoding
+        )
+
+    async def _in_process(self, utf8: memoryview) -> int:
+        with deadline(_PART_TIMEOUT_S) as clock:
+            return await self._pool.call(
+                count_utf8, bytes(utf8), self.counter, off_clock=clock.paused
+            )

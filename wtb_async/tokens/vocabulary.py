@@ -1,6 +1,8 @@
 """The cl100k_base vocabulary that ships in the package."""
 
+import binascii
 import hashlib
+import itertools
 import zlib
 from pathlib import Path
 
@@ -15,12 +17,12 @@ PATTERN = (
 )
 
 
-def read_vocabulary(path: Path = _PATH) -> bytes:
-    """The file in tiktoken's format: a base64 token and its rank on each line."""
+def read_ranks(path: Path = _PATH) -> dict[bytes, int]:
+    """Each token's rank. The file has a base64 token and its rank on each line, in order."""
     try:
         data = zlib.decompress(path.read_bytes(), wbits=31)
     except (OSError, zlib.error):
         data = b""
     if hashlib.sha256(data).hexdigest() != SHA256:
         raise WtbError(f"The vocabulary {path} is missing or damaged. Reinstall wtb-async.")
-    return data
+    return dict(zip(map(binascii.a2b_base64, data.split()[::2]), itertools.count()))

@@ -1,0 +1,1 @@
+"""The native counter's C sources, and the scripts that make its tables."""
