@@ -1,20 +1,47 @@
 """The end that `run`, `demo` and `report` share: write the outputs, print the summary."""
 
+import io
 import sys
+from collections.abc import Iterable
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import click
 
 from wtb_async.commands import EXIT_FAILED, EXIT_INTERRUPTED
 from wtb_async.journal.reader import Journal
 
+if TYPE_CHECKING:
+    from wtb_async.reports.blocks import Block
 
-def publish_and_print(journal: Journal) -> None:
-    from rich.console import Console
 
+def preload() -> None:
+    """Import what `publish_and_print` needs, for a caller that has idle time before it."""
+    for name in ("reports.publish", "reports.terminal", "validation.verdict"):
+        import_module(f"wtb_async.{name}")
+
+
+def publish_and_print(journal: Journal, *, price: float | None = None) -> None:
+    from wtb_async.reports.blocks import Paragraph
     from wtb_async.reports.publish import publish
-    from wtb_async.reports.terminal import summary_lines
+    from wtb_async.reports.terminal import summary_blocks
+    from wtb_async.validation.verdict import verdict_line
 
-    console = Console(highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
-    for line in summary_lines(publish(journal)):
-        console.print(line, soft_wrap=True)
+    print_blocks([*summary_blocks(publish(journal, price=price)), Paragraph(verdict_line(journal))])
+
+
+def print_blocks(blocks: Iterable["Block"]) -> None:
+    from wtb_async.reports.terminal import terminal_lines
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a URL may not fit its code page
+    lines = (
+        click.style(line.text, bold=True, fg="red" if line.loud else None)
+        if line.bold
+        else line.text
+        for line in terminal_lines(blocks)
+    )
+    click.echo("\n".join(lines))
 
 
 def exit_status(journal: Journal, *, interrupted: bool) -> int:

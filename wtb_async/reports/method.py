@@ -126,7 +126,7 @@ def _fetch_notes(run: Run, seen: Provenance) -> Iterator[str]:
 def _count_notes(run: Run, seen: Provenance) -> Iterator[str]:
     tiktoken = _library(run, "tiktoken")
     if run.counter_fault:
-        yield f"tiktoken contradicted the native counter, whose counts are void: {run.counter_fault}"
+        yield f"The native counts are void, as tiktoken contradicted one: {run.counter_fault}"
     if native := seen.counters["native"]:
         recounted = sum(sitting.recounted_texts for sitting in run.sittings)
         check = f"{counted(recounted, 'text')} of this run again and agreed"

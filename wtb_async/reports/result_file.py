@@ -1,19 +1,16 @@
 """Assembling `result-TOOL.json`, a row at a time."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from wtb_async.journal.files import replacing
-from wtb_async.journal.reader import Journal
 from wtb_async.records.result import PROTOCOL_VERSION, Row, Summary
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import USER_AGENT
-from wtb_async.reports.summary import summarise
+from wtb_async.reports.summary import Summariser
 
 UNKNOWN = "unknown"
 
@@ -44,22 +41,24 @@ def result_head(run: Run, tool: Tool) -> dict[str, object]:
     }
 
 
-def write_result(journal: Journal, tool: Tool) -> Summary:
-    with replacing(result_path(journal.folder, tool)) as stream:
-        stream.write(_indented(result_head(journal.run, tool), 0).removesuffix(b"\n}"))
+class ResultWriter:
+    def __init__(self, stream: BinaryIO, run: Run, tool: Tool) -> None:
+        self._stream = stream
+        self._summariser = Summariser()
+        self._separator = b"\n    "
+        stream.write(_indented(result_head(run, tool), 0).removesuffix(b"\n}"))
         stream.write(b',\n  "results": [')
-        summary = summarise(_written_rows(journal, tool, stream))
-        stream.write(b'\n  ],\n  "summary": ' + _indented(summary, 2) + b"\n}\n")
-    return summary
 
-
-def _written_rows(journal: Journal, tool: Tool, stream: BinaryIO) -> Iterator[Row]:
-    separator = b"\n    "
-    for session in journal.sessions(tool.key):
+    def add(self, session: Session) -> None:
         row = to_row(session)
-        stream.write(separator + _indented(row, 4))
-        separator = b",\n    "
-        yield row
+        self._summariser.add(row)
+        self._stream.write(self._separator + _indented(row, 4))
+        self._separator = b",\n    "
+
+    def finish(self) -> Summary:
+        summary = self._summariser.summary()
+        self._stream.write(b'\n  ],\n  "summary": ' + _indented(summary, 2) + b"\n}\n")
+        return summary
 
 
 def _indented(value: object, spaces: int) -> bytes:

@@ -1,49 +1,66 @@
-"""A run's summary for the terminal."""
+"""Reports as lines for the terminal."""
 
-from collections.abc import Iterator
-
-from rich import box
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from wtb_async.journal.files import SESSIONS_FILE
-from wtb_async.reports.publish import Report, ToolReport
+from wtb_async.reports import sections
+from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.markup import one_line
+from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report
+from wtb_async.reports.time_spent import time_section
+
+# A longer first cell, such as a URL, sticks out of its column rather than widen the table.
+_MAX_COLUMN_CHARS = 64
 
 
-def summary_lines(report: Report) -> Iterator[RenderableType]:
-    journal = report.journal
-    if journal.run.demo:
-        yield Text("Demonstration: these figures come from generated pages, not from the web.")
+class Line(NamedTuple):
+    text: str = ""
+    bold: bool = False
+    loud: bool = False
+
+
+def summary_blocks(report: Report) -> Iterator[Block]:
+    """What matters most comes last, where it stays on the screen."""
+    folder = report.journal.folder
     for each in report.tools:
-        yield from _tool_lines(each)
-        if retried := journal.retried(each.tool.key):
-            yield Text(f"{retried:,} failed sessions were retried.")
-        if (done := journal.done(each.tool.key)) < journal.planned:
-            yield Text(f"UNFINISHED: {done:,} of {journal.planned:,} sites. Go on with --resume.")
-    yield Text(f"\nJournal: {journal.folder / SESSIONS_FILE}")
-    for each in report.tools:
-        yield Text(f"Result:  {each.result_file}")
-
-
-def _tool_lines(each: ToolReport) -> Iterator[RenderableType]:
-    summary, identity = each.summary, each.tool.identity
-    yield Text(
-        f"\n{identity.name} {identity.version}: "
-        f"{summary.sites_succeeded:,} of {summary.sites_attempted:,} sites succeeded",
-        style="bold",
+        yield from sections.tool_section(report, each)
+    yield from time_section(report.journal)
+    if len(report.tools) > 1:
+        yield from sections.leaderboard(report)
+    yield from sections.kept_alerts(report)
+    yield from sections.run_alerts(report)
+    yield Heading("Files")
+    yield Bullets(
+        [
+            *(str(folder / name) for name in (HTML_FILE, MARKDOWN_FILE, CSV_FILE, SESSIONS_FILE)),
+            *(str(each.result_file) for each in report.tools),
+        ]
     )
-    if summary.sites_succeeded:
-        yield Text(
-            f"Ratio: mean {summary.avg_ratio}x, median {summary.median_ratio}x, "
-            f"peak {summary.peak_ratio}x ({summary.peak_url})"
-        )
-        table = Table("Category", "Sites", "Mean ratio", box=box.SIMPLE_HEAD)
-        for name, figures in summary.by_category.items():
-            table.add_row(name, f"{figures.n:,}", f"{figures.avg_ratio}x")
-        yield table
-    if each.failures:
-        table = Table("Failure", "Sites", box=box.SIMPLE_HEAD)
-        for reason, count in each.failures.most_common():
-            table.add_row(Text(reason), f"{count:,}")
-        yield table
+
+
+def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
+    previous: Block | None = None
+    for block in blocks:
+        if previous is not None and not isinstance(previous, Heading):
+            yield Line()
+        match block:
+            case Heading(text):
+                yield Line(one_line(text), bold=True)
+            case Paragraph(text):
+                yield Line(one_line(text))
+            case Alert(text):
+                yield Line(one_line(text), bold=True, loud=True)
+            case Bullets(items):
+                yield from (Line(f"  {one_line(item)}") for item in items)
+            case Table():
+                yield from map(Line, _aligned(block))
+        previous = block
+
+
+def _aligned(table: Table) -> Iterator[str]:
+    header, *rows = [[one_line(cell) for cell in row] for row in (table.columns, *table.rows)]
+    columns = zip(header, *rows, strict=True)
+    widths = [min(max(map(len, column)), _MAX_COLUMN_CHARS) for column in columns]
+    for name, *cells in (header, ["-" * width for width in widths], *rows):
+        yield "  ".join(["", name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])

@@ -1,5 +1,37 @@
 """Figures as words, the same in every output."""
 
+from collections.abc import Callable
+
+from wtb_async.reports.bootstrap import Estimate
+
+NOT_KNOWN = "-"
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.1f}x"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is only near them."""
+    text = f"{share:.0%}"
+    if text == "0%" and share > 0:
+        return "<1%"
+    return ">99%" if text == "100%" and share < 1 else text
+
+
+def money(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def value(estimate: Estimate | None, show: Callable[[float], str]) -> str:
+    return show(estimate.value) if estimate else NOT_KNOWN
+
+
+def interval(estimate: Estimate | None, show: Callable[[float], str]) -> str:
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return NOT_KNOWN
+    return f"{show(estimate.low)} to {show(estimate.high)}"

@@ -1,0 +1,106 @@
+"""Seeded 95% bootstrap intervals, at a cost that does not grow with resamples times sites."""
+
+import hashlib
+import heapq
+import math
+from array import array
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+RESAMPLES = 1000
+MIN_SITES = 5  # fewer say nothing about their own spread
+
+_MAX_GROUPS = 256  # so that one random byte picks a group
+_Z_95 = 1.959964
+_SORT_CHUNK = 1 << 16
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def through(self, rising: Callable[[float], float]) -> "Estimate":
+        """The estimate of an increasing function of this one."""
+        if self.low is None or self.high is None:
+            return Estimate(rising(self.value))
+        return Estimate(rising(self.value), rising(self.low), rising(self.high))
+
+
+class Resampler:
+    """Draws the same sites for every column that it is given, which keeps pairs together.
+
+    Above 256 sites it deals them at random into 256 groups, and draws whole groups.
+    """
+
+    def __init__(self, site_count: int) -> None:
+        self._group_count = min(site_count, _MAX_GROUPS)
+        self._groups: Sequence[int] = range(site_count)
+        if site_count > _MAX_GROUPS:
+            self._groups = _random_bytes(b"groups", site_count)
+        self._draws = _draws(self._group_count) if site_count >= MIN_SITES else []
+        self.counts = self.totals(b"\1" * site_count)
+
+    def totals(self, values: Sequence[float]) -> list[float]:
+        """The column's true total, and then its total in each resample."""
+        sums = [0.0] * self._group_count
+        for group, value in zip(self._groups, values, strict=True):
+            sums[group] += value
+        return [math.fsum(values), *[sum(draw(sums)) for draw in self._draws]]
+
+
+@lru_cache(maxsize=2)
+def resampler(site_count: int) -> Resampler:
+    return Resampler(site_count)
+
+
+def quotient(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
+    """From two results of `Resampler.totals`."""
+    value, *resampled = (n / d for n, d in zip(numerators, denominators, strict=True))
+    if not resampled:
+        return Estimate(value)
+    resampled.sort()
+    tail = RESAMPLES // 40
+    return Estimate(value, resampled[tail - 1], resampled[-tail])
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    draws = resampler(len(values))
+    return quotient(draws.totals(values), draws.counts)
+
+
+def geometric_mean(values: Sequence[float]) -> Estimate:
+    if not all(values):
+        return Estimate(0)
+    return mean(array("d", map(math.log, values))).through(math.exp)
+
+
+def median(values: Sequence[float]) -> Estimate:
+    """A resample's median is a value of the sample at a rank of known law, so none is drawn."""
+    # Sorted in pieces, because a list of a million floats is four times the size of their array.
+    starts = range(0, len(values), _SORT_CHUNK)
+    pieces = [array("d", sorted(values[start : start + _SORT_CHUNK])) for start in starts]
+    ordered = array("d", heapq.merge(*pieces))
+    count = len(ordered)
+    value = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    if count < MIN_SITES:
+        return Estimate(value)
+    rank = int(count * (1 - _Z_95 / math.sqrt(count + 2)) / 2)
+    return Estimate(value, ordered[rank], ordered[-1 - rank])
+
+
+def _random_bytes(purpose: bytes, count: int) -> bytes:
+    # Unlike the `random` module, a hash gives the same stream in every version of Python.
+    return hashlib.shake_128(b"wtb-async bootstrap " + purpose).digest(count)
+
+
+@lru_cache(maxsize=1)
+def _draws(size: int) -> list[Callable[[list[float]], tuple[float, ...]]]:
+    """For each resample, a function that picks `size` of `size` items with replacement."""
+    # The bytes above the last multiple of `size` would favour the first items.
+    uneven = bytes(range(256 - 256 % size, 256))
+    remainders = bytes(byte % size for byte in range(256))
+    picks = _random_bytes(b"draws", 3 * size * RESAMPLES).translate(remainders, uneven)
+    return [itemgetter(*picks[start : start + size]) for start in range(0, size * RESAMPLES, size)]

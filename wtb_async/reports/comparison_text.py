@@ -1,0 +1,101 @@
+"""A comparison in words and tables."""
+
+from collections.abc import Iterator
+
+from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.comparison import Comparison, Shift
+from wtb_async.reports.contenders import Contender
+from wtb_async.reports.wording import counted, interval, times
+
+_MAX_LOST_SHOWN = 10
+_COUNTS_ONLY = "ratio or successes. Content kept was not tested, as only run folders hold it"
+
+
+def comparison_report(
+    comparisons: list[Comparison], unopposed: list[Contender], limit_percent: float | None
+) -> Iterator[Block]:
+    for found in comparisons:
+        yield from _comparison_blocks(found)
+        if limit_percent is None:
+            continue
+        if regressions := found.regressions(limit_percent):
+            yield Alert(f"REGRESSION of more than {limit_percent:g}%: {' '.join(regressions)}")
+        else:
+            tested = "ratio, successes or content kept" if found.content_kept else _COUNTS_ONLY
+            yield Paragraph(f"No regression of more than {limit_percent:g}% in {tested}.")
+    for contender in unopposed:
+        yield Alert(f"Not compared: no later input has {contender.label}.")
+
+
+def _comparison_blocks(found: Comparison) -> Iterator[Block]:
+    a, b = found.a, found.b
+    yield Heading(f"A: {a.label}")
+    yield Heading(f"B: {b.label}")
+    yield Paragraph(
+        f"{counted(found.common_urls, 'URL')} in common, of {len(a.rows):,} in A and "
+        f"{len(b.rows):,} in B. Both succeeded on {len(found.pairs):,}, only A on "
+        f"{len(found.lost):,}, and only B on {found.gained:,}."
+    )
+    if notes := [*(f"A: {note}" for note in a.notes), *(f"B: {note}" for note in b.notes)]:
+        yield Bullets(notes)
+    if found.ratio:
+        columns = ["Where both succeeded", "A", "B", "Change", "95% interval"]
+        yield Table(columns, list(_figure_rows(found.ratio, found.content_kept)))
+        yield from _verdict(found.ratio, found.content_kept)
+    if movers := found.movers():
+        rows = [
+            [old.url, times(old.ratio), times(new.ratio), _relative(new.ratio / old.ratio - 1)]
+            for old, new in movers
+        ]
+        yield Table(["Sites that moved most", "A", "B", "Change"], rows)
+    if found.lost:
+        shown = found.lost[:_MAX_LOST_SHOWN]
+        rest = len(found.lost) - len(shown)
+        yield Heading("Succeeded in A, but failed or absent in B")
+        yield Bullets([*shown, f"and {rest:,} more"] if rest else shown)
+
+
+def _relative(change: float) -> str:
+    return f"{change:+z,.1%}"
+
+
+def _points(change: float) -> str:
+    return f"{change * 100:+z.1f}"
+
+
+def _figure_rows(ratio: Shift, kept: Shift | None) -> Iterator[list[str]]:
+    yield [
+        "Ratio (geometric mean)",
+        times(ratio.before),
+        times(ratio.after),
+        _relative(ratio.change.value),
+        interval(ratio.change, _relative),
+    ]
+    if kept:
+        yield [
+            "Content kept",
+            f"{kept.before:.1%}",
+            f"{kept.after:.1%}",
+            f"{_points(kept.change.value)} points",
+            interval(kept.change, _points),
+        ]
+
+
+def _beyond_noise(change: Estimate) -> bool:
+    return change.low is not None and change.high is not None and not change.low <= 0 <= change.high
+
+
+def _verdict(ratio: Shift, kept: Shift | None) -> Iterator[Block]:
+    change = ratio.change
+    if change.low is None:
+        yield Paragraph(f"With under {MIN_SITES} sites, a change cannot be told from noise.")
+    elif _beyond_noise(change):
+        direction = "higher" if change.value > 0 else "lower"
+        yield Paragraph(f"B's ratio is {abs(change.value):,.1%} {direction} than A's.")
+    else:
+        yield Paragraph("The difference in ratio is within noise: these sites show no winner.")
+    if kept and _beyond_noise(kept.change):
+        less = kept.change.value < 0
+        words = f"B keeps {'less' if less else 'more'} of the main content than A."
+        yield Alert(words) if less else Paragraph(words)

@@ -1,0 +1,155 @@
+"""Reading the two sides of a comparison, from run folders or from anyone's result files."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, NamedTuple, TypeVar
+
+import msgspec
+
+from wtb_async.errors import InputError
+from wtb_async.journal.reader import Journal
+from wtb_async.records.result import PROTOCOL_VERSION
+from wtb_async.records.run import Tool
+from wtb_async.reports.figures import share_or_nan
+from wtb_async.reports.method import deviations
+from wtb_async.reports.result_file import UNKNOWN
+from wtb_async.reports.wording import counted
+from wtb_async.sites.urls import quoted, url_key
+from wtb_async.textfiles import read_text
+
+T = TypeVar("T")
+
+_MAX_FILE_BYTES = 512 * 2**20
+_MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+class Measured(NamedTuple):
+    """A site's row. A failure has no counts."""
+
+    url: str
+    html_tokens: int = 0
+    tool_tokens: int = 0
+    content_kept: float = math.nan
+
+    @property
+    def succeeded(self) -> bool:
+        return self.html_tokens > 0 and self.tool_tokens > 0
+
+    @property
+    def ratio(self) -> float:
+        return self.html_tokens / self.tool_tokens
+
+
+@dataclass(eq=False)
+class Contender:
+    """One tool's rows in one run."""
+
+    name: str
+    version: str
+    source: Path
+    encoding: str
+    notes: list[str] = field(default_factory=list)
+    rows: dict[str, Measured] = field(default_factory=dict)  # by `url_key`
+
+    @property
+    def label(self) -> str:
+        version = "" if self.version in ("", UNKNOWN) else f" {self.version}"
+        return f"{self.name}{version} ({self.source})"
+
+    def take(self, rows: Iterable[Measured]) -> None:
+        repeats = 0
+        for row in rows:
+            repeats += self.rows.setdefault(url_key(row.url.strip()), row) is not row
+        if repeats:
+            self.notes.append(f"A URL is repeated in {counted(repeats, 'row')}; its first counts.")
+
+
+# Only what a comparison needs, so that any other field may be absent, extra or wrong.
+class _Head(msgspec.Struct):
+    protocol_version: str | float
+
+
+class _Tool(msgspec.Struct, frozen=True):
+    name: str | None = None
+    version: str | int | float | None = None
+
+
+class _Tokenizer(msgspec.Struct):
+    model: str
+    library: str | None = None
+
+
+class _Row(msgspec.Struct, gc=False):
+    url: str
+    status: str
+    html_tokens: _Count | None = None
+    tool_tokens: _Count | None = None
+
+
+class _ResultFile(msgspec.Struct):
+    tokenizer: _Tokenizer
+    results: list[_Row]
+    tool: _Tool = _Tool()
+
+
+def read_contenders(path: Path) -> list[Contender]:
+    if path.is_dir():
+        journal = Journal(path)
+        return [_from_journal(journal, tool) for tool in journal.run.tools]
+    return [_from_file(path)]
+
+
+def _from_journal(journal: Journal, tool: Tool) -> Contender:
+    encoding, notes = journal.run.settings.encoding, deviations(journal, tool)
+    if (done := journal.done(tool.key)) < journal.planned:
+        notes.append(f"The run is unfinished: {done:,} of {counted(journal.planned, 'site')}.")
+    contender = Contender(tool.key, tool.identity.version, journal.folder, encoding, notes)
+    contender.take(
+        Measured(s.url)
+        if s.failure
+        else Measured(s.url, s.html_tokens or 0, s.tool_tokens or 0, share_or_nan(s.content_kept))
+        for s in journal.sessions(tool.key)
+    )
+    return contender
+
+
+def _from_file(path: Path) -> Contender:
+    text = read_text(path, max_bytes=_MAX_FILE_BYTES)
+    version = str(_decode(text, _Head, path).protocol_version)
+    if version.strip().removeprefix("v").partition(".")[0] != _MAJOR_VERSION:
+        raise InputError(
+            f"{path} has protocol version {quoted(version)}. Results of another major version "
+            f"than {_MAJOR_VERSION} are not comparable."
+        )
+    result = _decode(text, _ResultFile, path)
+    tool, tokenizer = result.tool, result.tokenizer
+    encoding = tokenizer.model.strip().lower()
+    contender = Contender(tool.name or path.stem, str(tool.version or ""), path, encoding)
+    if tokenizer.library and tokenizer.library.lower() != "tiktoken":
+        contender.notes.append(f"Its tokens were counted by {tokenizer.library}, not tiktoken.")
+    contender.take(
+        Measured(row.url, row.html_tokens or 0, row.tool_tokens or 0)
+        if _claims_success(row)
+        else Measured(row.url)
+        for row in result.results
+    )
+    claimed = filter(_claims_success, result.results)
+    if uncounted := sum(not (row.html_tokens and row.tool_tokens) for row in claimed):
+        contender.notes.append(
+            f"A success without both counts is taken as a failure: {counted(uncounted, 'row')}."
+        )
+    return contender
+
+
+def _claims_success(row: _Row) -> bool:
+    return row.status.strip().lower() == "success"
+
+
+def _decode(text: str, kind: type[T], path: Path) -> T:
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is neither a result file nor a run's folder: {error}") from None

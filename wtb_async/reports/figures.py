@@ -1,0 +1,97 @@
+"""The statistics that stand beside the protocol's summary."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress, filterfalse
+from operator import truediv
+
+from wtb_async.records.session import Session
+from wtb_async.reports import bootstrap
+from wtb_async.reports.bootstrap import Estimate
+
+HIGH_RATIO = 10
+LITTLE_KEPT = 0.5
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of one tool, over some of its successes."""
+
+    sites: int
+    mean: Estimate
+    median: Estimate
+    geometric_mean: Estimate
+    total_over_total: Estimate
+    html_tokens: Estimate  # a page, on average
+    tool_tokens: Estimate
+    content_kept: Estimate | None
+    links_kept: float | None
+    hollow_sites: int  # with a high ratio and little kept
+    mean_without_hollow: float | None
+
+
+class Successes:
+    """A tool's successful sessions, at 32 bytes each. A share that is unknown is NaN."""
+
+    def __init__(self) -> None:
+        self._html_tokens, self._tool_tokens = array("d"), array("d")
+        self._content_kept, self._links_kept = array("d"), array("d")
+
+    def add(self, session: Session) -> None:
+        assert session.html_tokens is not None and session.tool_tokens
+        self._html_tokens.append(session.html_tokens)
+        self._tool_tokens.append(session.tool_tokens)
+        self._content_kept.append(share_or_nan(session.content_kept))
+        self._links_kept.append(share_or_nan(session.links_kept))
+
+    def figures(self, chosen: bytes | bytearray | None = None) -> Figures | None:
+        """Over all of them, or over those whose byte in `chosen` is set. None if that is none."""
+        html, tool, content, links = (
+            column if chosen is None else array("d", compress(column, chosen))
+            for column in (
+                self._html_tokens,
+                self._tool_tokens,
+                self._content_kept,
+                self._links_kept,
+            )
+        )
+        if not html:
+            return None
+        ratios = array("d", map(truediv, html, tool))
+        pairs = zip(ratios, content, strict=True)
+        sound = array("d", (r for r, kept in pairs if not (r >= HIGH_RATIO and kept < LITTLE_KEPT)))
+        draws = bootstrap.resampler(len(ratios))
+        html_totals, tool_totals = draws.totals(html), draws.totals(tool)
+        content = known(content)
+        return Figures(
+            sites=len(ratios),
+            mean=bootstrap.mean(ratios),
+            median=bootstrap.median(ratios),
+            geometric_mean=bootstrap.geometric_mean(ratios),
+            total_over_total=bootstrap.quotient(html_totals, tool_totals),
+            html_tokens=bootstrap.quotient(html_totals, draws.counts),
+            tool_tokens=bootstrap.quotient(tool_totals, draws.counts),
+            content_kept=bootstrap.mean(content) if content else None,
+            links_kept=_plain_mean(known(links)),
+            hollow_sites=len(ratios) - len(sound),
+            mean_without_hollow=_plain_mean(sound),
+        )
+
+
+def share_or_nan(share: float | None) -> float:
+    return math.nan if share is None else share
+
+
+def known(shares: Iterable[float]) -> "array[float]":
+    return array("d", filterfalse(math.isnan, shares))
+
+
+def cost_of_1000_pages(tokens_a_page: Estimate, price: float) -> Estimate:
+    """`price` is that of a million tokens."""
+    return tokens_a_page.through(lambda tokens: tokens * price / 1000)
+
+
+def _plain_mean(values: "array[float]") -> float | None:
+    return math.fsum(values) / len(values) if values else None

@@ -1,0 +1,149 @@
+"""`report.html`: one file that needs nothing else and may load nothing else."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import BinaryIO
+
+import msgspec
+
+from wtb_async.records.session import Session
+from wtb_async.reports import sections
+from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.figures import LITTLE_KEPT
+from wtb_async.reports.markup import one_line
+from wtb_async.reports.report import CSV_FILE, Report
+from wtb_async.reports.time_spent import time_section
+from wtb_async.reports.wording import counted
+
+MAX_ROWS = 200_000
+
+_MAX_NOTE_CHARS = 300
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("chart.umd.min.js", "charts.js", "sessions.js")
+
+
+class HtmlWriter:
+    """The rows go into the page's head as they are read, and the figures follow at the end."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._rows = 0
+        self._scripts = [_asset(name) for name in _SCRIPTS]
+        style = _asset("report.css")
+        head, self._body = _asset("report.html").split("$rows")
+        hashes = {"script_hashes": _hashes(self._scripts), "style_hashes": _hashes([style])}
+        stream.write(Template(head).substitute(hashes, style=style).encode())
+
+    def add(self, session: Session) -> None:
+        if self._rows == MAX_ROWS:
+            return
+        failure = session.failure
+        note = (failure.detail if failure else session.title) or ""
+        row = (  # in the order of FIELD in sessions.js
+            one_line(session.url),
+            session.tool,
+            session.category,
+            session.html_tokens,
+            session.tool_tokens,
+            session.ratio and round(session.ratio, 1),
+            session.content_kept,
+            session.links_kept,
+            failure and one_line(failure.published_reason),
+            one_line(note[:_MAX_NOTE_CHARS]),
+        )
+        self._stream.write((b",\n" if self._rows else b"") + _script_json(row))
+        self._rows += 1
+
+    def finish(self, report: Report) -> None:
+        journal = report.journal
+        cards = (_html(sections.tool_section(report, each)) for each in report.tools)
+        page = Template(self._body).substitute(
+            subtitle=escape(_subtitle(report)),
+            run_alerts=_html(sections.run_alerts(report)),
+            leaderboard=_html([*sections.leaderboard(report), *sections.kept_alerts(report)]),
+            tools="".join(f"<section>{card}</section>" for card in cards),
+            row_limit=_html(self._row_limit(report)),
+            method=_html([*sections.deviation_section(report), *sections.method_section(report)]),
+            time_spent=_html(time_section(journal)),
+            figures=_script_json(_chart_data(report)).decode(),
+            scripts="".join(f"<script>{script}</script>" for script in self._scripts),
+        )
+        self._stream.write(page.encode())
+
+    def _row_limit(self, report: Report) -> Iterable[Block]:
+        total = sum(each.summary.sites_attempted for each in report.tools)
+        if total > self._rows:
+            yield Alert(
+                f"This table holds the first {self._rows:,} of {total:,} sessions. The figures "
+                f"above and {CSV_FILE} cover them all."
+            )
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text("utf-8")
+
+
+def _hashes(sources: Iterable[str]) -> str:
+    digests = (hashlib.sha256(source.encode()).digest() for source in sources)
+    return " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
+
+
+def _script_json(value: object) -> bytes:
+    """Without a `<`, nothing in it can end its script element."""
+    return msgspec.json.encode(value).replace(b"<", b"\\u003c")
+
+
+def _subtitle(report: Report) -> str:
+    run = report.journal.run
+    return (
+        f"{counted(report.journal.planned, 'site')}, {counted(len(run.tools), 'tool')}, "
+        f"{one_line(run.settings.encoding)} tokens. Run begun on {run.created_at:%Y-%m-%d}."
+    )
+
+
+def _chart_data(report: Report) -> dict[str, object]:
+    tools = [
+        {
+            "name": each.tool.key,
+            "ratio": each.shared and each.shared.geometric_mean,
+            "kept": each.shared and each.shared.content_kept,
+            "categories": {
+                name: found.avg_ratio for name, found in each.summary.by_category.items()
+            },
+            "failures": {
+                one_line(cause): count for cause, count in sections.commonest_failures(each)
+            },
+        }
+        for each in report.tools
+    ]
+    return {"tools": tools, "littleKept": LITTLE_KEPT}
+
+
+def _html(blocks: Iterable[Block]) -> str:
+    return "\n".join(map(_element, blocks))
+
+
+def _element(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return _each("h2", [text])
+        case Paragraph(text):
+            return _each("p", [text])
+        case Alert(text):
+            return f'<div class="alert">{_each("p", [text])}</div>'
+        case Bullets(items):
+            return f"<ul>{_each('li', items)}</ul>"
+        case Table(columns, rows):
+            body = "".join(f"<tr>{_each('td', row)}</tr>" for row in rows)
+            return (
+                f'<div class="scroll"><table><thead><tr>{_each("th", columns)}</tr></thead>'
+                f"<tbody>{body}</tbody></table></div>"
+            )
+
+
+def _each(tag: str, texts: Sequence[str]) -> str:
+    return "".join(f"<{tag}>{escape(one_line(text))}</{tag}>" for text in texts)

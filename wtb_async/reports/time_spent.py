@@ -1,0 +1,134 @@
+"""Where a run's time went, what held it back, and the flag that would help."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from wtb_async.journal.reader import Journal
+from wtb_async.records.run import Run, Sitting, StageLoad, Tool
+from wtb_async.reports.blocks import Block, Heading, Paragraph, Table
+from wtb_async.reports.wording import counted, percent
+
+# Shares of the wall time. Starting and winding down keep any stage well short of 100%.
+_FULL_CORES = 0.8
+_FULL_STAGE = 0.6
+_STARVED = 0.4
+_SLOW_LOOP_MS = 50
+_MORE_MACHINES = "More cores would help, or more machines with --shard."
+
+
+class _Stage(NamedTuple):
+    """A stage's time as shares of what its slots had: their number times the wall time."""
+
+    label: str
+    load: StageLoad
+    tool: Tool | None
+    capacity_s: float
+
+    def share(self, state: Literal["busy_s", "idle_s", "blocked_s"]) -> float:
+        spent_s: float = getattr(self.load, state)
+        return min(1, max(0, spent_s / self.capacity_s))
+
+
+def time_section(journal: Journal) -> Iterator[Block]:
+    """Of a run that was started several times, it tells of the start that measured most."""
+    run = journal.run
+    timed = [each for each in run.sittings if each.sessions and each.wall_s > 0 and each.stages]
+    if not timed:
+        return
+    sitting = max(reversed(timed), key=lambda each: each.sessions)
+    stages = list(_stages(run, sitting))
+    which = f" (the largest of {len(run.sittings)} starts)" if len(run.sittings) > 1 else ""
+    yield Heading("Where the time went")
+    yield Paragraph(
+        f"{counted(sitting.sessions, 'session')} in {sitting.wall_s:,.1f} s{which}, using "
+        f"{percent(_core_share(sitting))} of {counted(sitting.cores, 'core')}. Event-loop lag: "
+        f"mean {sitting.loop_lag_mean_ms:,.0f} ms, worst {sitting.loop_lag_max_ms:,.0f} ms."
+    )
+    yield Table(
+        ["Stage", "Slots", "Busy", "Waiting for work", "Held up"],
+        [_stage_row(stage) for stage in stages],
+    )
+    yield Paragraph(f"Bottleneck: {_bottleneck(journal, sitting, stages)}")
+
+
+def _stages(run: Run, sitting: Sitting) -> Iterator[_Stage]:
+    tools = {tool.key: tool for tool in run.tools}
+    subject = "pages"
+    for load in sitting.stages:
+        label, tool = load.name, tools.get(load.name)
+        if tool:
+            subject = "outputs"
+        elif label in ("inspect", "tokenize"):
+            label = f"{label} {subject}"
+        yield _Stage(label, load, tool, max(1, load.slots) * sitting.wall_s)
+
+
+def _stage_row(stage: _Stage) -> list[str]:
+    """Seconds are those of an average slot, so that they compare with the wall time."""
+    load = stage.load
+    spent_s = (load.busy_s, load.idle_s, load.blocked_s)
+    slots = max(1, load.slots)
+    return [stage.label, f"{load.slots:,}", *(f"{max(0, s) / slots:,.1f} s" for s in spent_s)]
+
+
+def _core_share(sitting: Sitting) -> float:
+    return min(1, sitting.cpu_s / (sitting.wall_s * max(1, sitting.cores)))
+
+
+def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str:
+    run, settings = journal.run, journal.run.settings
+    baseline, *later = stages
+    busiest = max(later or stages, key=lambda stage: stage.share("busy_s"))
+    if _core_share(sitting) >= _FULL_CORES:
+        return f"the cores, which were full; {busiest.label} was busiest. " + _cpu_remedy(
+            journal, busiest
+        )
+    if settings.rate and _requests(run, sitting) / settings.rate >= _FULL_STAGE * sitting.wall_s:
+        return f"the limit of --rate {settings.rate:g}. Raise it if the sites can bear more."
+    if busiest is not baseline and busiest.share("busy_s") >= _FULL_STAGE:
+        return _full_stage(journal, sitting, busiest)
+    for stage in later:
+        # Nothing after it was full, so what held it up was its own pace.
+        if stage.tool and stage.tool.fetches and stage.share("blocked_s") >= _FULL_STAGE:
+            return (
+                f"the rate limit of {stage.label}, or its vendor's requests to wait. If your plan "
+                f"allows more, raise rate_per_minute under [tools.{stage.label}] in a --config."
+            )
+    if sitting.loop_lag_mean_ms >= _SLOW_LOOP_MS:
+        return "the event loop, which ran late. Lower --concurrency, or split the run with --shard."
+    # A slot of the first stage waits for work only while sites are being held back.
+    if settings.per_host and baseline.share("idle_s") >= _STARVED:
+        return (
+            f"the limit of --per-host {settings.per_host}, as many sites share a domain. "
+            "Raise it if those servers can bear more."
+        )
+    if baseline.share("busy_s") >= _FULL_STAGE:
+        if sitting.sessions > baseline.load.slots * len(run.tools):
+            return f"waiting for the sites. Raise --concurrency above {baseline.load.slots}."
+        return "waiting for the sites, all of which were fetched at once. No flag would help."
+    return "no stage was full. The time went to starting up and to the slowest sessions."
+
+
+def _requests(run: Run, sitting: Sitting) -> float:
+    """--rate paces the baseline and every tool that fetches."""
+    return sitting.sessions / len(run.tools) * (1 + sum(tool.fetches for tool in run.tools))
+
+
+def _full_stage(journal: Journal, sitting: Sitting, stage: _Stage) -> str:
+    slots = stage.load.slots
+    found = f"{stage.label}, busy {percent(stage.share('busy_s'))} of the time."
+    if stage.load.name == "journal":
+        return f"{found} Put --out on a faster disk."
+    waits_for_sites = stage.tool is not None and stage.tool.fetches
+    if slots >= sitting.cores and not waits_for_sites:
+        return f"{found} It has a slot for every core. {_cpu_remedy(journal, stage)}"
+    return f"{found} Raise {'--tool-concurrency' if stage.tool else '--workers'} above {slots}."
+
+
+def _cpu_remedy(journal: Journal, stage: _Stage) -> str:
+    could_be_native = journal.run.settings.encoding == "cl100k_base" and not (
+        journal.counters["native"] or journal.run.counter_fault
+    )
+    if stage.load.name == "tokenize" and could_be_native:
+        return "--counter native counts faster."
+    return _MORE_MACHINES
