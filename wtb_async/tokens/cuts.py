@@ -10,7 +10,7 @@ _BEFORE_CUT = re.compile(
 SEARCH_BYTES = 4096
 
 
-def find_cut(data: bytes, start: int) -> int | None:
+def find_cut(data: bytes | memoryview, start: int) -> int | None:
     """The first safe point in the SEARCH_BYTES after `start`."""
     match = _BEFORE_CUT.search(data, start, start + SEARCH_BYTES)
     return match.end() if match else None

@@ -71,7 +71,7 @@ class Recounter:
         if native_tokens != true_tokens:
             raise CounterMismatchError(
                 f"The native counter found {native_tokens:,} tokens where tiktoken finds "
-                f"{true_tokens:,}. Run again with --counter tiktoken, and please report this."
+                f"{true_tokens:,}"
             )
 
     async def _ask_tiktoken(self, text: bytes) -> int:
@@ -81,4 +81,4 @@ class Recounter:
                     return await self._pool.call(count_utf8, text, "tiktoken")
             except (CallError, LocalError, SessionError) as error:
                 cause = str(error)
-        raise LocalError(f"tiktoken could not check the native counter. {cause}")
+        raise LocalError(f"tiktoken could not check the native counter ({cause})")

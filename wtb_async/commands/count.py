@@ -1,0 +1,69 @@
+"""`wtb-async count`: like wc, for tokens."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from wtb_async.commands import EXIT_BAD_INPUT
+from wtb_async.tokens import CL100K
+
+if TYPE_CHECKING:
+    from wtb_async.tokens.counters import CounterChoice
+
+_MAX_DEFAULT_WORKERS = 8
+
+
+@click.command("count")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help=f"Threads that count.  [default: the cores, up to {_MAX_DEFAULT_WORKERS}]",
+)
+@click.option(
+    "--counter",
+    type=click.Choice(["auto", "native", "tiktoken"]),
+    default="auto",
+    show_default=True,
+    help="What counts the tokens.",
+)
+@click.option(
+    "--encoding", default=CL100K, show_default=True, metavar="NAME", help="A tiktoken encoding."
+)
+def command(
+    files: tuple[str, ...], workers: int | None, counter: "CounterChoice", encoding: str
+) -> None:
+    """Print the tokens in each FILE, and their total.
+
+    With no FILE, or for -, read standard input. A name that ends in .gz is unpacked.
+    """
+    from wtb_async.machine import cores
+    from wtb_async.reports.markup import one_line
+    from wtb_async.tokens.counters import choose_counter
+    from wtb_async.tokens.files import STDIN, count_files
+
+    chosen = choose_counter(counter, encoding, _note)
+    workers = workers or min(cores(), _MAX_DEFAULT_WORKERS)
+    width = 9 if len(files) > 1 else 1
+    total, failed = 0, False
+    for file in count_files(files or [STDIN], chosen, encoding, workers):
+        name = one_line(file.name)
+        if file.error:
+            _note(f"Error: {name}: {file.error}")
+            failed = True
+            continue
+        if not file.is_utf8:
+            _note(f"Warning: {name} is not UTF-8. Its invalid bytes are counted as U+FFFD.")
+        if file.has_byte_order_mark:
+            _note(f"Warning: {name} starts with a byte-order mark, which is counted too.")
+        total += file.tokens
+        click.echo(f"{file.tokens:{width}} {name}" if files else file.tokens)
+    if len(files) > 1:
+        click.echo(f"{total:{width}} total")
+    if failed:
+        raise click.exceptions.Exit(EXIT_BAD_INPUT)
+
+
+def _note(message: str) -> None:
+    click.echo(message, err=True)
