@@ -1,11 +1,14 @@
-"""The two calls that the engine makes, each in a worker process."""
+"""The two calls that the engine makes, each in a worker process.
+
+The main process imports this module too, so the parser and the tables are imported late.
+"""
 
 import msgspec
 
-from wtb_async.errors import SessionError
 from wtb_async.inspection.decoding import decode
-from wtb_async.records.codes import Code
 from wtb_async.records.response import Headers, Response
+
+_SCRATCH_BYTES = 16_000_000
 
 
 class Inspected(msgspec.Struct, kw_only=True):
@@ -22,26 +25,33 @@ class Kept(msgspec.Struct):
 
 def warm_up() -> None:
     """Runs once in each worker, so that imports are off the first page's clock."""
+    # Having freed one large block, glibc reuses memory instead of mapping it for each page.
+    bytes(_SCRATCH_BYTES)
+    from wtb_async.inspection import verdicts  # noqa: F401
 
 
 def inspect_baseline(response: Response) -> Inspected:
     """Raises SessionError unless the response is content."""
-    _check(response.http_status, response.body)
+    from wtb_async.inspection.verdicts import judge_page
+
     charset, text = decode(response)
-    utf8 = text.encode(errors="replace")
-    return Inspected(charset=charset, utf8=None if utf8 == response.body else utf8)
+    unchanged = charset == "utf-8" and "\ufffd" not in text and response.body[:1] != b"\xef"
+    utf8 = response.body if unchanged else text.encode(errors="replace")
+    title, reference = judge_page(response, utf8)
+    return Inspected(
+        charset=charset,
+        utf8=None if utf8 == response.body else utf8,
+        title=title or None,
+        reference=msgspec.msgpack.encode(reference),
+    )
 
 
 def inspect_output(
     output: bytes, http_status: int | None, headers: Headers, reference: bytes
 ) -> Kept:
     """Raises SessionError unless a tool's output is content."""
-    _check(http_status, output)
-    return Kept()
+    from wtb_async.inspection.kept import Reference
+    from wtb_async.inspection.verdicts import judge_output
 
-
-def _check(http_status: int | None, body: bytes) -> None:
-    if http_status is not None and not 200 <= http_status < 300:
-        raise SessionError(Code.HTTP_STATUS, f"HTTP {http_status}")
-    if not body.strip():
-        raise SessionError(Code.EMPTY, "Empty output")
+    page = msgspec.msgpack.decode(reference, type=Reference) if reference else Reference()
+    return Kept(*judge_output(output, http_status, headers, page))
