@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from wtb_async.records.settings import PROTOCOL_ENCODING, PROTOCOL_TIMEOUT_S, USER_AGENT
+from wtb_async.reports.wording import counted
 from wtb_async.sites.urls import quoted
 from wtb_async.validation.case import Case
 from wtb_async.validation.facts import is_stated
-from wtb_async.validation.outcome import Outcome, counted, failed, passed, warned
+from wtb_async.validation.outcome import Outcome, failed, passed, warned
 from wtb_async.validation.places import locate
 
 Section = Mapping[str, Any]
@@ -49,8 +50,10 @@ def freshness(published: str, case: Case) -> Outcome:
         pages = counted(run.undated, "replayed page")
         return failed(f"No capture date for {pages}", "Measure the live sites.")
     if run and run.oldest and run.newest:
-        basis = "the oldest capture" if run.replayed else "the oldest session"
-        oldest, newest = run.oldest, max(newest, run.newest)
+        newest = max(newest, run.newest)
+        if run.oldest - oldest < _CLOCK_SLACK:  # or else `published` was set back
+            basis = "the oldest capture" if run.replayed else "the oldest session"
+            oldest = run.oldest
     if newest - case.as_of >= _CLOCK_SLACK:
         return failed(
             f"Dated {newest.date()}, which is in the future on {case.as_of.date()}",

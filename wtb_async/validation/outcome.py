@@ -54,12 +54,3 @@ class Tally:
     def __str__(self) -> str:
         more = self.count - len(self._examples)
         return "; ".join(self._examples) + (f"; and {more:,} more" if more else "")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def printable(text: str) -> str:
-    """One line that cannot steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

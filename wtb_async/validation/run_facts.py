@@ -22,7 +22,8 @@ class RunFacts:
         self.done = journal.done(tool.key)
         self.oldest: datetime | None = None  # when a page was fetched from its site
         self.newest: datetime | None = None
-        self.replayed = journal.run.replay_sha256 is not None
+        self.last_started_at: datetime | None = None
+        self.replayed = bool(journal.run.replay_sha256 or journal.run.settings.replay)
         self.undated = 0  # replayed pages with no capture date
         self.led_private = Tally()
         self.dropped = Tally()  # planned sites that something else has replaced or removed
@@ -41,13 +42,19 @@ class RunFacts:
             yield to_row(session)
 
     def _note_date(self, session: Session) -> None:
-        if session.fetched_with == "replay":
-            self.replayed = True
-            self.undated += session.captured_at is None
-        fetched_at = session.captured_at or session.started_at
-        if fetched_at.tzinfo is None:
-            fetched_at = fetched_at.replace(tzinfo=UTC)
+        self.replayed |= session.fetched_with == "replay"
+        if self.replayed and session.captured_at is None and session.failure is None:
+            self.undated += 1
+        started_at = zoned(session.started_at)
+        fetched_at = zoned(session.captured_at) if session.captured_at else started_at
         if self.oldest is None or fetched_at < self.oldest:
             self.oldest = fetched_at
         if self.newest is None or fetched_at > self.newest:
             self.newest = fetched_at
+        if self.last_started_at is None or started_at > self.last_started_at:
+            self.last_started_at = started_at
+
+
+def zoned(moment: datetime) -> datetime:
+    """A time that names no zone is in UTC."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

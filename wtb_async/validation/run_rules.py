@@ -1,8 +1,9 @@
 """The rules that need a run's journal."""
 
+from wtb_async.reports.wording import counted
 from wtb_async.validation.case import Case
 from wtb_async.validation.facts import RowFacts
-from wtb_async.validation.outcome import Outcome, counted, failed, not_checkable, passed, warned
+from wtb_async.validation.outcome import Outcome, failed, not_checkable, passed, warned
 from wtb_async.validation.run_facts import RunFacts
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from wtb_async.records.site import Category
+from wtb_async.reports.wording import counted
 from wtb_async.sites.minimums import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
 from wtb_async.sites.urls import quoted
 from wtb_async.validation.case import Case
@@ -10,7 +11,6 @@ from wtb_async.validation.facts import RowFacts
 from wtb_async.validation.outcome import (
     Outcome,
     Tally,
-    counted,
     failed,
     not_checkable,
     passed,

@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 
 from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Tool
+from wtb_async.reports.markup import one_line
 from wtb_async.reports.result_file import result_head
+from wtb_async.reports.wording import counted
 from wtb_async.validation.case import Case
 from wtb_async.validation.facts import RowFacts
-from wtb_async.validation.outcome import Status, counted, printable
+from wtb_async.validation.outcome import Status
 from wtb_async.validation.rules import judge
 from wtb_async.validation.run_facts import RunFacts
 
@@ -42,7 +44,7 @@ def verdict_line(journal: Journal) -> str:
             also = f" (also fails: {', '.join(others)})" if others and first != "real-run" else ""
             tools_by_reason.setdefault(outcomes[first].detail + also, []).append(tool.key)
     if tools_by_reason:
-        return printable(f"{_refusal(journal, tools_by_reason)} See `wtb-async validate`.")
+        return one_line(f"{_refusal(journal, tools_by_reason)} See `wtb-async validate`.")
     if warnings:
         found = f"{counted(len(warnings), 'warning')} ({', '.join(warnings)})"
         return f"Publishable, with {found}. See `wtb-async validate`."

@@ -1,0 +1,97 @@
+"""Putting a valid result and its note into a checkout of the registry. Nothing is sent or run."""
+
+import json
+import re
+import shlex
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wtb_async.errors import InputError
+from wtb_async.journal.files import cannot_write, replacing
+from wtb_async.journal.reader import Journal
+from wtb_async.records.run import Run, Tool
+from wtb_async.sites.urls import quoted
+from wtb_async.validation.note import methodology_note, pull_request_text
+from wtb_async.validation.validator import Validation
+
+_FOLDER = Path("results", "third-party")
+_MAX_NAME_CHARS = 60
+
+
+@dataclass(frozen=True)
+class Submission:
+    files: list[Path]
+    git_commands: list[str]
+    pull_request: str
+
+
+def choose_tool(run: Run, wanted: str | None) -> Tool:
+    """The tool with this key or name; with none wanted, the run's only tool."""
+    tools = [tool for tool in run.tools if wanted in (None, tool.key)] or [
+        tool for tool in run.tools if tool.identity.name.casefold() == (wanted or "").casefold()
+    ]
+    if len(tools) == 1:
+        return tools[0]
+    keys = ", ".join(quoted(tool.key) for tool in run.tools)
+    raise InputError(f"Choose one of this run's tools with --tool: {keys}")
+
+
+def write_submission(
+    journal: Journal, tool: Tool, validation: Validation, text: str, checkout: Path
+) -> Submission:
+    """`text` is the result file as `validation` judged it."""
+    assert validation.valid
+    result = json.loads(text)
+    published = datetime.fromisoformat(result["published"].upper()).astimezone(UTC)
+    stem = f"{_file_name(result['tool']['name'])}-{published.date()}"
+    files = {
+        _FOLDER / f"{stem}.json": text,
+        _FOLDER / f"{stem}.md": methodology_note(journal, tool, result, validation),
+    }
+    checkout = checkout.resolve()
+    _write_all({checkout / name: content.encode() for name, content in files.items()}, checkout)
+    names, branch = [name.as_posix() for name in files], f"results-{stem}"
+    commands = (
+        ["switch", "-c", branch],
+        ["add", "--", *names],
+        ["commit", "-m", f"Add results: {stem}", "--", *names],
+        ["push", "-u", "origin", branch],
+    )
+    return Submission(
+        files=[checkout / name for name in files],
+        git_commands=[shlex.join(["git", "-C", str(checkout), *each]) for each in commands],
+        pull_request=pull_request_text(journal, tool, result, validation),
+    )
+
+
+def _file_name(name: str) -> str:
+    """Safe in a path, a branch name and a shell, on any system."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall("[a-z0-9]+", plain))[:_MAX_NAME_CHARS].strip("-") or "tool"
+
+
+def _write_all(files: dict[Path, bytes], checkout: Path) -> None:
+    """Write every file, or none if one of them would replace something else."""
+    folder = checkout / _FOLDER
+    if not folder.resolve().is_relative_to(checkout):
+        raise InputError(f"{folder} leads out of the checkout")
+    for path, content in files.items():
+        if path.is_symlink() or (path.exists() and not _holds(path, content)):
+            raise InputError(
+                f"{path} already exists with other content, so nothing was written. "
+                "Remove it if this result replaces it."
+            )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    for path, content in files.items():
+        with replacing(path) as stream:
+            stream.write(content)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    # git may have checked it out with Windows line ends.
+    return path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == content
