@@ -51,6 +51,11 @@ def test_what_is_not_plain_json_is_unreadable(tmp_path, text):
         Validator(AS_OF).check_path(path)
 
 
+def test_nan_is_named(tmp_path):
+    with pytest.raises(InputError, match="JSON has no NaN"):
+        check(tmp_path, document(summary={"avg_ratio": float("nan")}))
+
+
 def paths(value, at=()):
     yield at
     if isinstance(value, dict):

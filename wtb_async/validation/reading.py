@@ -23,6 +23,10 @@ def read_result(path: Path) -> tuple[str, Any]:
         return text, json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a result file") from None
+    except orjson.JSONDecodeError as error:
+        not_a_number = text.startswith(("NaN", "Infinity", "-Infinity"), error.pos)
+        hint = "; JSON has no NaN or Infinity, so write null" if not_a_number else ""
+        raise InputError(f"{path} is not valid JSON: {error}{hint}") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 
