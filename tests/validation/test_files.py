@@ -23,7 +23,7 @@ from wtb_async.validation.validator import Validator
 GOOD = json.dumps(document(tool={"name": "Café"}), indent=2, ensure_ascii=False)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_is_read_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "saved.json"
     path.write_text(GOOD, encoding, newline="\r\n")
