@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Self
+from urllib.parse import quote
 
 import aiohttp
 import orjson
@@ -16,7 +17,7 @@ from yarl import URL
 
 from wtb_async import __version__
 from wtb_async.baseline.environment import proxy_for, tls_context
-from wtb_async.errors import AccountError, InputError, VendorBusyError
+from wtb_async.errors import AccountError, InputError, ToolError, VendorBusyError
 from wtb_async.limits import read_limited
 from wtb_async.machine import raise_if_exhausted
 from wtb_async.redaction import declare_secret, redact
@@ -67,6 +68,13 @@ class Reply:
             busy = self.status == 429 or (self.status == 503 and asked_s is not None)
             kind = VendorBusyError if busy else VendorFaultError
             raise kind(f"the API answered {self.describe()}", asked_s)
+
+
+class RejectedError(ToolError):
+    """The API turned the call down: for this page, or because every call is set up wrongly."""
+
+    def __init__(self, reply: Reply, problem: str = "the API answered") -> None:
+        super().__init__(f"{problem} {reply.describe()}")
 
 
 class VendorClient:
@@ -157,9 +165,11 @@ def pause_s(refusals: int, asked_s: float | None) -> float | None:
 def read_key(variable: str) -> str:
     """A key from the environment, masked in all our text from now on. Empty when it is unset."""
     key = os.environ.get(variable, "").strip()
-    declare_secret(key)
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds a character that no key has")
+    # An API may echo it as it stood in a query, or escaped for JSON.
+    for form in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
+        declare_secret(form)
     return key
 
 

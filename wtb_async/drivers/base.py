@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
-from wtb_async.errors import InputError
+from wtb_async.drivers.options import Tuning, refuse_unknown
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
 
@@ -58,8 +58,7 @@ class Driver(ABC):
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         """`options` is the tool's own part of its `[tools.NAME]` table."""
-        if options:
-            raise InputError(f"unknown key `{next(iter(options))}`")
+        refuse_unknown(options, (), also=Tuning.__struct_fields__)
 
     @abstractmethod
     async def identify(self) -> Identity:

@@ -1,6 +1,7 @@
 """One Chromium, driven by Playwright, that gives each session a context of its own."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -15,12 +16,12 @@ from contextlib import (
 )
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 
-from wtb_async.errors import SessionError, ToolUnavailableError
+from wtb_async.drivers.installed import find_program, program_version
+from wtb_async.errors import SessionError, SiteError, ToolError, ToolUnavailableError
 from wtb_async.processes.custody import watched_group
 from wtb_async.records.codes import Code
 
@@ -46,9 +47,7 @@ class SharedCrashError(SessionError):
 async def find_chromium() -> str:
     """Chromium's path: from the variable, PATH or Playwright's own download, in that order."""
     if named := os.environ.get(CHROMIUM_VARIABLE):
-        if path := shutil.which(Path(named).expanduser()):
-            return os.path.abspath(path)  # noqa: PTH100
-        raise ToolUnavailableError(f"{CHROMIUM_VARIABLE} names {named}, which is not a program")
+        return find_program(named, f"{CHROMIUM_VARIABLE} names {named}, which is not a program")
     if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
         return path
     if find_spec("playwright"):
@@ -65,6 +64,32 @@ async def check_browser() -> str:
     if not find_spec("playwright"):
         raise ToolUnavailableError('run pip install ".[playwright]"')
     return await find_chromium()
+
+
+async def describe_chromium(path: str) -> list[str]:
+    """A deviation, unless this is the build that Playwright ships with."""
+    if "ms-playwright" in path:
+        return []
+    version = await program_version([path, "--version"])
+    return [f"The browser was Chromium {version}, not the build that the tool downloads."]
+
+
+def sandbox_flags() -> list[str]:
+    """Chromium refuses to run as root with its sandbox on."""
+    return ["--no-sandbox"] if sys.platform == "linux" and os.geteuid() == 0 else []
+
+
+def navigation_failure(message: str) -> SessionError:
+    """Whose failure it is, going by the words in which Chromium and Playwright report it."""
+    if re.search(r"TimeoutError|Timeout \d+ms exceeded|TIMED_OUT", message):
+        return SessionError(Code.TIMEOUT, "The tool gave up waiting", message)
+    if "ERR_HTTP_RESPONSE_CODE_FAILURE" in message:
+        return SessionError(Code.HTTP_STATUS, "An HTTP error with no body", message)
+    if "net::ERR_" in message:
+        return SiteError(message)
+    if re.search(r"(Page|Target) crashed|browser has been closed", message):
+        return SessionError(Code.CRASH, "The tool crashed", message)
+    return ToolError(message)
 
 
 @dataclass

@@ -1,50 +1,74 @@
 """Any program that prints its output."""
 
+import os
 import shlex
-import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from wtb_async.drivers.base import Driver, Request
+from wtb_async.drivers.installed import find_program
+from wtb_async.drivers.options import expand_values, read_options
 from wtb_async.errors import InputError, SessionError, ToolError, ToolUnavailableError
-from wtb_async.processes.children import describe_exit, run_program
+from wtb_async.processes.children import Completed, describe_exit, run_program
 from wtb_async.records.codes import Code
 from wtb_async.records.run import Identity
 from wtb_async.tokens.counters import to_utf8
 
 
-def split_command(command: str) -> list[str]:
+def split_command(command: str | Sequence[str]) -> list[str]:
     """Split as a shell would. No shell ever runs it."""
     try:
-        argv = shlex.split(command)
+        argv = shlex.split(command) if isinstance(command, str) else list(command)
     except ValueError as error:
         raise InputError(f"The command cannot be split: {error}") from None
     if not argv or "{url}" in argv[0]:
         raise InputError("A command starts with a program, as in 'cmd:PROGRAM {url}'")
+    if any("\0" in argument for argument in argv):
+        raise InputError("A command cannot hold a NUL character")
     return argv
+
+
+async def run_tool(argv: Sequence[str], request: Request, **how: Any) -> Completed:
+    """Run a tool's program for one session. A crash fails it; an exit status is the caller's."""
+    try:
+        done = await run_program(argv, max_bytes=request.max_bytes, **how)
+    except OSError as error:
+        raise ToolUnavailableError(f"{argv[0]} cannot be started: {error}") from None
+    if done.exit_status < 0:
+        raise SessionError(Code.CRASH, "The tool crashed", describe_end(done))
+    return done
+
+
+def describe_end(done: Completed) -> str:
+    return f"{describe_exit(done.exit_status)}: {done.stderr_tail}".removesuffix(": ")
+
+
+class _Options(msgspec.Struct):
+    command: str | list[str]
+    env: dict[str, str] = {}
 
 
 class Command(Driver):
     """With `{url}` among its arguments it fetches; without, it reads the page on its input."""
 
-    def __init__(self, command: str) -> None:
-        self._argv = split_command(command)
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options = read_options(options, _Options)
+        self._argv = split_command(self._options.command)
         self.fetches = any("{url}" in argument for argument in self._argv)
 
     async def identify(self) -> Identity:
-        if not shutil.which(self._argv[0]):
-            raise ToolUnavailableError(f"the program {self._argv[0]} is missing or not executable")
+        self._program = find_program(self._argv[0])
+        own = expand_values(self._options.env)
+        self._env = {**os.environ, **own} if own else None
         return Identity(Path(self._argv[0]).stem)
 
     async def render(self, request: Request) -> bytes:
-        argv = [argument.replace("{url}", request.url) for argument in self._argv]
+        arguments = (argument.replace("{url}", request.url) for argument in self._argv[1:])
         page = None if self.fetches else to_utf8(request.html)
-        try:
-            done = await run_program(argv, max_bytes=request.max_bytes, stdin=page)
-        except OSError as error:
-            raise ToolUnavailableError(f"{argv[0]} cannot be started: {error}") from None
-        detail = f"{describe_exit(done.exit_status)}: {done.stderr_tail}".removesuffix(": ")
-        if done.exit_status < 0:
-            raise SessionError(Code.CRASH, "The tool crashed", detail)
+        done = await run_tool([self._program, *arguments], request, stdin=page, env=self._env)
         if done.exit_status:
-            raise ToolError(detail)
+            raise ToolError(describe_end(done))
         return done.stdout

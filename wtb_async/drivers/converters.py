@@ -1,13 +1,19 @@
 """Libraries that convert the baseline's body, run in worker processes that can be killed."""
 
+import inspect
+import io
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from importlib import metadata
-from typing import Any
+from functools import cache, partial
+from typing import Any, ClassVar
+
+import msgspec
 
 from wtb_async.drivers.base import Driver, Request
-from wtb_async.errors import ToolError
+from wtb_async.drivers.installed import package_version
+from wtb_async.drivers.options import describe_options, read_options, refuse_unknown
+from wtb_async.errors import InputError, ToolError
 from wtb_async.inspection.decoding import decode
 from wtb_async.limits import check_size
 from wtb_async.machine import cores
@@ -16,32 +22,66 @@ from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
 from wtb_async.tokens.counters import to_utf8
 
+Keywords = Mapping[str, Any]
+
+_TRIAL_PAGE = "<html><body><p>Ready.</p></body></html>"
+
+
+class LibraryOptions(msgspec.Struct):
+    options: dict[str, Any] = {}
+
+
+def check_keywords(function: Callable[..., object], keywords: Keywords) -> None:
+    """A library would take `include_links = "no"` for yes, so hold each to its default's type."""
+    parameters = inspect.signature(function).parameters
+    refuse_unknown(keywords, list(parameters))
+    for key, value in keywords.items():
+        kind, stated = type(parameters[key].default), str(parameters[key].annotation)
+        kind = bool if stated == "bool | None" else kind
+        allowed = (int, float) if kind is float else (kind,)
+        if kind in (bool, int, float) and type(value) not in allowed:
+            raise InputError(f"bad value for `{key}`: expected {kind.__name__}")
+
+
+async def try_in_worker(check: Callable[[], object], env: Mapping[str, str]) -> None:
+    """Let the library judge its options before the run, without importing it here."""
+    async with WorkerPool(1, env=env) as pool:
+        try:
+            await pool.call(check)
+        except CallError as error:
+            raise InputError(f"`options`: {str(error).removeprefix('InputError: ')}") from None
+
 
 class Converter(Driver):
     fetches = False
+    package: ClassVar[Identity]  # less its version
+    env: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        super().__init__(options)
+        self._keywords = read_options(options, LibraryOptions).options
+        self.deviations = describe_options(self._keywords)
         self.concurrency = cores()
 
     @staticmethod
     @abstractmethod
-    def convert(html: str) -> str:
+    def convert(html: str, keywords: Keywords) -> str:
         """Runs in a worker process."""
 
-    @classmethod
-    def _warm_up(cls) -> None:
-        cls.convert("<p>Ready.</p>")
+    @staticmethod
+    @abstractmethod
+    def check(keywords: Keywords) -> None:
+        """Runs in a worker process, and raises for an option that the library would not heed."""
 
-    @classmethod
-    def _convert_response(cls, response: Response, max_bytes: int) -> bytes:
-        output = to_utf8(cls.convert(decode(response)[1]))
-        check_size(len(output), max_bytes)
-        return output
+    async def identify(self) -> Identity:
+        version = package_version(self.package.name)
+        if self._keywords:
+            await try_in_worker(partial(self._warm_up, self._keywords), self.env)
+        return msgspec.structs.replace(self.package, version=version)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with WorkerPool(self.concurrency, warm_up=self._warm_up) as self._pool:
+        warm_up = partial(self._warm_up, self._keywords)
+        async with WorkerPool(self.concurrency, warm_up=warm_up, env=self.env) as self._pool:
             await self._pool.start(min(cores(), 4))
             yield
 
@@ -50,24 +90,83 @@ class Converter(Driver):
             return await self._pool.call(
                 self._convert_response,
                 request._response,
+                self._keywords,
                 request.max_bytes,
                 off_clock=request.off_clock,
             )
         except CallError as error:
             raise ToolError(str(error)) from None
 
+    @classmethod
+    def _warm_up(cls, keywords: Keywords) -> None:
+        if keywords:
+            cls.check(keywords)
+        cls.convert(_TRIAL_PAGE, keywords)
+
+    @classmethod
+    def _convert_response(cls, response: Response, keywords: Keywords, max_bytes: int) -> bytes:
+        output = to_utf8(cls.convert(decode(response)[1], keywords))
+        check_size(len(output), max_bytes)
+        return output
+
 
 class HtmlToMarkdown(Converter):
-    async def identify(self) -> Identity:
-        return Identity(
-            "html-to-markdown",
-            metadata.version("html-to-markdown"),
-            "https://github.com/xberg-io/html-to-markdown",
-            "MIT",
-        )
+    package = Identity(
+        "html-to-markdown", "", "https://github.com/xberg-io/html-to-markdown", "MIT"
+    )
 
     @staticmethod
-    def convert(html: str) -> str:
+    def convert(html: str, keywords: Keywords) -> str:
         import html_to_markdown
 
-        return html_to_markdown.convert(html).content or ""
+        options = html_to_markdown.ConversionOptions(**keywords) if keywords else None
+        return html_to_markdown.convert(html, options).content or ""
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        import html_to_markdown
+
+        check_keywords(html_to_markdown.ConversionOptions, keywords)
+
+
+class Trafilatura(Converter):
+    package = Identity("trafilatura", "", "https://github.com/adbar/trafilatura", "Apache-2.0")
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        import trafilatura
+
+        text: str | None = trafilatura.extract(html, **keywords)
+        return text or ""
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        import trafilatura
+
+        check_keywords(trafilatura.extract, keywords)
+
+
+class MarkItDown(Converter):
+    package = Identity("markitdown", "", "https://github.com/microsoft/markitdown", "MIT")
+    env: ClassVar = {"ORT_DISABLE_TELEMETRY": "1"}  # of onnxruntime, which it depends on
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        from markitdown import StreamInfo
+
+        kind = StreamInfo(mimetype="text/html", extension=".html", charset="utf-8")
+        page = io.BytesIO(to_utf8(html))
+        markdown: str = _markitdown().convert_stream(page, stream_info=kind, **keywords).markdown
+        return markdown
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        # It swallows any keyword, and this is the one that its own command line offers.
+        check_keywords(lambda keep_data_uris=False: None, keywords)
+
+
+@cache
+def _markitdown() -> Any:
+    import markitdown
+
+    return markitdown.MarkItDown()

@@ -1,21 +1,41 @@
-"""From `--tool` values to drivers that are ready to run."""
+"""From `--tool` values and `[tools.NAME]` tables to drivers that are ready to run."""
 
 import hashlib
 import re
-from collections.abc import Container
+from collections.abc import AsyncIterator, Callable, Container, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
 
-import orjson
+import anyio
+import msgspec
 
 from wtb_async.drivers.base import Driver
-from wtb_async.drivers.command import Command
-from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.records.run import Tool
+from wtb_async.drivers.options import Tuning, read_options
+from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
+from wtb_async.records.run import Identity, Tool
 from wtb_async.records.settings import Settings
+from wtb_async.redaction import redact
 
 ENTRY_POINT_GROUP = "wtb_async.drivers"
 COMMAND_PREFIX = "cmd:"
+
+# A table with one of these keys defines a tool of its own.
+_KINDS = {
+    "command": "wtb_async.drivers.command:Command",
+    "url": "wtb_async.drivers.http_api:HttpApi",
+    "mcp": "wtb_async.drivers.mcp_server:McpServer",
+}
+# These say how a tool is paced or where it is installed, and leave its output alone.
+_NOT_FINGERPRINTED = ("concurrency", "rate_per_minute", "program")
 
 
 @dataclass(frozen=True)
@@ -24,39 +44,188 @@ class ReadyTool:
     driver: Driver
 
 
+@dataclass(frozen=True)
+class Readiness:
+    name: str
+    version: str = ""
+    remedy: str | None = None  # None when the tool is ready
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    spec: str
+    table: Mapping[str, Any]
+    tuning: Tuning
+    driver: Driver
+    defined: bool  # by the user, who may then state all of its identity
+
+
 async def load_tools(settings: Settings) -> list[ReadyTool]:
     """Check every tool of a run, before anything is fetched."""
+    _check_tables(settings, skipping=settings.tool)
     ready: dict[str, ReadyTool] = {}
     for spec in dict.fromkeys(settings.tool):
-        driver = _create(spec)
         is_command = spec.startswith(COMMAND_PREFIX)
-        try:
-            identity = await driver.identify()
-        except ToolUnavailableError as error:
-            name = "The command" if is_command else spec
-            raise ToolUnavailableError(f"{name} is not ready: {error}") from None
-        driver.concurrency = settings.tool_concurrency or driver.concurrency
-        key = _unused_key(identity.name if is_command else spec, ready)
+        label = "The command" if is_command else spec
+        with _blaming(f"{label} is not ready"):
+            candidate = _create(spec, settings.tools.get(spec, {}))
+            driver = candidate.driver
+            if driver.hosted and settings.replay:
+                raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
+            identity = await _identify(candidate)
+        _tune(driver, candidate.tuning, settings)
+        driver.running = partial(_explained, label, driver.running)  # type: ignore[method-assign]
+        deviations = tuple(map(redact, (*driver.deviations, *candidate.tuning.deviations)))
         tool = Tool(
-            key=key,
+            key=_unused_key(identity.name if is_command else spec, ready),
             identity=identity,
             fetches=driver.fetches,
-            deviations=tuple(driver.deviations),
-            fingerprint=hashlib.sha256(orjson.dumps(spec)).hexdigest()[:16],
+            deviations=deviations,
+            fingerprint=_fingerprint(candidate),
         )
-        ready[key] = ReadyTool(tool, driver)
+        ready[tool.key] = ReadyTool(tool, driver)
     return list(ready.values())
 
 
-def _create(spec: str) -> Driver:
+async def survey(settings: Settings) -> list[Readiness]:
+    """Every installed driver and every table, by name. No hosted API is called."""
+    _check_tables(settings)
+    names = sorted({*entry_points(group=ENTRY_POINT_GROUP).names, *settings.tools})
+    return [await _readiness(name, settings.tools.get(name, {})) for name in names]
+
+
+def is_installed(name: str) -> bool:
+    """Whether this tool is ready at its defaults. It blocks, and imports no tool's package."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    # In a thread, so that the caller may or may not have an event loop running.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(anyio.run, _readiness, name, {}).result().remedy is None
+
+
+async def _readiness(name: str, table: Mapping[str, Any]) -> Readiness:
+    try:
+        with _blaming(""):
+            return Readiness(name, (await _identify(_create(name, table))).version)
+    except InputError as error:
+        return Readiness(name, remedy=redact(str(error)))
+
+
+def _check_tables(settings: Settings, skipping: Container[str] = ()) -> None:
+    """Also those not in use: a misspelt name would leave its tool at the defaults, unnoticed."""
+    for name, table in settings.tools.items():
+        if name not in skipping:
+            with suppress(ToolUnavailableError), _blaming(""):
+                _create(name, table)
+
+
+def _create(spec: str, table: Mapping[str, Any]) -> _Candidate:
     if spec.startswith(COMMAND_PREFIX):
-        return Command(spec.removeprefix(COMMAND_PREFIX))
-    installed = entry_points(group=ENTRY_POINT_GROUP)
-    if spec not in installed.names:
-        known = ", ".join(sorted(installed.names))
-        raise InputError(f"Unknown tool {spec!r}. Use one of {known}, or 'cmd:PROGRAM {{url}}'.")
-    driver: Driver = installed[spec].load()({})
-    return driver
+        command = _load(_KINDS["command"])({"command": spec.removeprefix(COMMAND_PREFIX)})
+        return _Candidate(spec, {}, Tuning(), command, defined=True)
+    shared = {key: value for key, value in table.items() if key in Tuning.__struct_fields__}
+    options = {key: value for key, value in table.items() if key not in shared}
+    with _in_table(spec, table):
+        tuning = read_options(shared, Tuning)
+        name = tuning.driver or spec
+        installed = {each.value for each in entry_points(group=ENTRY_POINT_GROUP, name=name)}
+        kinds = [_KINDS[key] for key in _KINDS if key in table and not tuning.driver]
+        if len(installed) > 1:
+            raise InputError(f"Several packages offer {name}: {', '.join(sorted(installed))}")
+        if len(kinds) > 1:
+            raise InputError("give only one of `command`, `url` and `mcp`")
+        if not (installed or kinds):
+            raise InputError(_unknown(name, has_table=bool(table) and not tuning.driver))
+        driver = _load(next(iter(installed or kinds)))(options)
+    return _Candidate(spec, table, tuning, driver, defined=not installed)
+
+
+def _load(reference: str) -> type[Driver]:
+    loaded = EntryPoint("", reference, ENTRY_POINT_GROUP).load()
+    if not (isinstance(loaded, type) and issubclass(loaded, Driver)):
+        raise ToolUnavailableError(f"{reference} is not a subclass of wtb_async.Driver")
+    return loaded
+
+
+def _unknown(name: str, *, has_table: bool) -> str:
+    known = ", ".join(sorted(entry_points(group=ENTRY_POINT_GROUP).names))
+    if has_table:
+        return f"give `command`, `url`, `mcp` or `driver`, or name the table after one of {known}"
+    return (
+        f"Unknown tool {name!r}. Use one of {known}, or 'cmd:PROGRAM {{url}}', "
+        "or give the --config that defines it."
+    )
+
+
+async def _identify(candidate: _Candidate) -> Identity:
+    with _in_table(candidate.spec, candidate.table):
+        found = await candidate.driver.identify()
+        if not isinstance(found, Identity):
+            raise ToolUnavailableError("its `identify` must return a wtb_async.Identity")
+        stated = {
+            field: value
+            for field in Identity.__struct_fields__
+            if (value := getattr(candidate.tuning, field))
+        }
+        if candidate.defined and candidate.table:
+            stated.setdefault("name", candidate.spec)
+        for field in () if candidate.defined else stated:
+            # A result must not pass one release off as another.
+            if (own := getattr(found, field)) and own != stated[field]:
+                raise InputError(f"`{field}` is {stated[field]}, but the tool says {own}")
+    return msgspec.structs.replace(found, **stated)
+
+
+def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
+    driver.concurrency = settings.tool_concurrency or tuning.concurrency or driver.concurrency
+    if not (isinstance(driver.concurrency, int) and driver.concurrency >= 1):
+        raise InputError(f"{type(driver).__name__}.concurrency must be a whole number from 1")
+    if tuning.rate_per_minute is not None:
+        driver.rate_per_minute = tuning.rate_per_minute or None
+
+
+def _fingerprint(candidate: _Candidate) -> str:
+    table = {key: value for key, value in candidate.table.items() if key not in _NOT_FINGERPRINTED}
+    departures = list(candidate.driver.deviations)
+    facts = [candidate.spec, table, departures] if table or departures else candidate.spec
+    return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:16]
+
+
+@asynccontextmanager
+async def _explained(
+    label: str, running: Callable[[], AbstractAsyncContextManager[None]]
+) -> AsyncIterator[None]:
+    """A driver's `running`, with its own failures named. The run's errors pass through."""
+    resources = AsyncExitStack()
+    with _blaming(f"{label} could not start"):
+        await resources.enter_async_context(running())
+    try:
+        yield
+    finally:
+        with _blaming(f"{label} broke down", WtbError):
+            await resources.aclose()
+
+
+@contextmanager
+def _in_table(name: str, table: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, ToolUnavailableError) or not table:
+            raise
+        raise InputError(f"[tools.{name}]: {error}") from None
+
+
+@contextmanager
+def _blaming(lead: str, kind: type[WtbError] = ToolUnavailableError) -> Iterator[None]:
+    """Whatever a driver raises, even a plugin's bug, becomes a message that names the tool."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) in (InputError, LocalError):
+            raise
+        cause = str(error) if isinstance(error, WtbError) else f"{type(error).__name__}: {error}"
+        raise kind(redact(f"{lead}: {cause}" if lead else cause)) from error
 
 
 def _unused_key(name: str, taken: Container[str]) -> str:

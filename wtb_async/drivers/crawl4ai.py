@@ -1,0 +1,152 @@
+"""Crawl4AI's Markdown. Each session gets a new Chromium, since a crawler keeps its cookies."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any
+
+import anyio
+
+from wtb_async.drivers.base import Driver, Output, Request
+from wtb_async.drivers.browser import (
+    QUIET_FLAGS,
+    describe_chromium,
+    find_chromium,
+    navigation_failure,
+    sandbox_flags,
+)
+from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
+from wtb_async.drivers.fence import fence_for
+from wtb_async.drivers.installed import package_version
+from wtb_async.drivers.options import describe_options, read_options
+from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
+from wtb_async.limits import check_size
+from wtb_async.processes.children import child, describe_exit
+from wtb_async.processes.custody import scratch_folder
+from wtb_async.processes.pool import CallError, WorkerPool
+from wtb_async.records.codes import Code
+from wtb_async.records.run import Identity
+from wtb_async.tokens.counters import to_utf8
+
+_FLAGS = (
+    "--headless",
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--disable-sync",
+    "--disable-default-apps",
+    "--disable-dev-shm-usage",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-blink-features=AutomationControlled",  # as in its own launch
+)
+_START_TIMEOUT_S = 90
+
+
+class Crawl4Ai(Driver):
+    concurrency = 2
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._keywords = read_options(options, LibraryOptions).options
+
+    async def identify(self) -> Identity:
+        version = package_version("crawl4ai")
+        self._chromium = await find_chromium()
+        self.deviations = describe_options(self._keywords) + await describe_chromium(self._chromium)
+        if self._keywords:
+            with scratch_folder() as home:
+                await try_in_worker(partial(_warm_up, self._keywords), _environment(home))
+        return Identity("crawl4ai", version, "https://github.com/unclecode/crawl4ai", "Apache-2.0")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        warm_up = partial(_warm_up, self._keywords)
+        with scratch_folder() as home:
+            env = _environment(home)
+            async with WorkerPool(self.concurrency, warm_up=warm_up, env=env) as self._pool:
+                await self._pool.start(self.concurrency)
+                yield
+
+    async def render(self, request: Request) -> Output:
+        async with AsyncExitStack() as resources:
+            with request.off_clock():
+                endpoint = await self._start_chromium(request, resources)
+            arguments = (request.url, endpoint, self._keywords, request.max_bytes)
+            try:
+                return await self._pool.call(_crawl, *arguments, off_clock=request.off_clock)
+            except CallError as error:
+                raise ToolError(str(error)) from None
+
+    async def _start_chromium(self, request: Request, resources: AsyncExitStack) -> str:
+        """Its own launch can use no Chromium but Playwright's download, so it is given one."""
+        folder = resources.enter_context(scratch_folder())
+        argv = [
+            self._chromium,
+            *_FLAGS,
+            *QUIET_FLAGS,
+            *sandbox_flags(),
+            f"--user-data-dir={folder}",
+        ]
+        if fence := resources.enter_context(fence_for(request)):
+            argv += [f"--proxy-server={fence.proxy}", f"--proxy-bypass-list={fence.bypass}"]
+        env = {**os.environ, "TMPDIR": str(folder)}
+        browser = await resources.enter_async_context(
+            child([*argv, "about:blank"], env=env, stdout=DEVNULL)
+        )
+        with anyio.move_on_after(_START_TIMEOUT_S):
+            while browser.returncode is None:
+                with suppress(FileNotFoundError, ValueError):
+                    port, _ = (folder / "DevToolsActivePort").read_text().split()
+                    return f"http://127.0.0.1:{port}"
+                await anyio.sleep(0.02)
+        how = "no answer" if browser.returncode is None else describe_exit(browser.returncode)
+        raise ToolUnavailableError(f"{self._chromium} does not start: {how}")
+
+
+def _environment(home: Path) -> dict[str, str]:
+    return {
+        "CRAWL4_AI_BASE_DIRECTORY": str(home),
+        "CRAWL4AI_NO_CLOUD_NOTICE": "1",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or a dependency downloads a price list
+        "TMPDIR": str(home),
+    }
+
+
+def _warm_up(keywords: Keywords) -> None:
+    import crawl4ai
+
+    check_keywords(crawl4ai.CrawlerRunConfig, keywords)
+    crawl4ai.CrawlerRunConfig(**keywords)
+
+
+def _crawl(url: str, endpoint: str, keywords: Keywords, max_bytes: int) -> Output:
+    """Runs in a worker process: the library is slow to import, and converts on its loop."""
+    page = asyncio.run(_visit(url, endpoint, keywords))
+    status = page.redirected_status_code or page.status_code
+    if not page.success and (status or 200) < 400:
+        message = page.error_message or ""
+        if message.startswith("Blocked by anti-bot"):
+            raise SessionError(Code.TOOL_ERROR, "The tool took the page for a challenge", message)
+        # A traceback with source lines comes first, and the cause after it.
+        raise navigation_failure(message.partition("Error: ")[2].partition("\n\n")[0] or message)
+    markdown = to_utf8(str(page.markdown or ""))
+    check_size(len(markdown), max_bytes)
+    return Output(markdown, status, dict(page.response_headers or {}))
+
+
+async def _visit(url: str, endpoint: str, keywords: Keywords) -> Any:
+    from crawl4ai import AsyncWebCrawler, BrowserConfig, CacheMode, CrawlerRunConfig
+
+    browser = BrowserConfig(
+        cdp_url=endpoint,
+        create_isolated_context=True,
+        cdp_cleanup_on_close=True,
+        cdp_close_delay=0,
+        verbose=False,
+    )
+    run = CrawlerRunConfig(**{"cache_mode": CacheMode.BYPASS, "verbose": False, **keywords})
+    async with AsyncWebCrawler(config=browser) as crawler:
+        return await crawler.arun(url, config=run)

@@ -1,0 +1,114 @@
+"""A session with an MCP server on its standard streams, through the official SDK.
+
+The SDK's own transport is not used: it has no size limit, and its server can outlive us.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any
+
+import anyio
+from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, ObjectSendStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+from mcp import ClientSession, types
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.message import SessionMessage
+
+from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
+from wtb_async.limits import check_size
+from wtb_async.processes.children import _keep_tail, child
+from wtb_async.records.codes import Code
+from wtb_async.tasks import task_group
+
+_START_TIMEOUT_S = 120
+_MIN_MESSAGE_BYTES = 2**20  # a small --max-bytes must leave room for the handshake
+_BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
+
+
+class Connection:
+    def __init__(self, session: ClientSession, stderr_tail: bytearray) -> None:
+        self._session = session
+        self._stderr_tail = stderr_tail
+
+    async def start(self) -> str:
+        """Shake hands, and return the version that the server gives."""
+        try:
+            with anyio.fail_after(_START_TIMEOUT_S):
+                return (await self._session.initialize()).server_info.version
+        except (MCPError, RuntimeError, TimeoutError, ValueError) as error:
+            problem = await self._last_words() or str(error) or "no answer"
+            raise ToolUnavailableError(f"the server does not start: {problem}") from None
+
+    async def tool_names(self) -> list[str]:
+        listed = await self._session.list_tools()
+        names = [tool.name for tool in listed.tools]
+        while listed.next_cursor:
+            page = types.PaginatedRequestParams(cursor=listed.next_cursor)
+            listed = await self._session.list_tools(params=page)
+            names += [tool.name for tool in listed.tools]
+        return names
+
+    async def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
+        """The text of a tool's result, with a line break between its blocks."""
+        try:
+            result = await self._session.call_tool(tool, dict(arguments))
+        except ConnectionClosedError:
+            raise SessionError(Code.CRASH, "The tool crashed", await self._last_words()) from None
+        except MCPError as error:
+            raise ToolError(f"{tool}: {error}") from None
+        parts = (getattr(block, "resource", block) for block in result.content)
+        text = "\n".join(part.text for part in parts if hasattr(part, "text"))
+        if result.is_error:
+            raise ToolError(f"{tool}: {text}")
+        return text
+
+    async def _last_words(self) -> str:
+        await anyio.sleep(0.1)  # they may trail the end of its output
+        return self._stderr_tail.decode(errors="replace").strip()
+
+
+@asynccontextmanager
+async def connect(
+    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path | None, max_bytes: int
+) -> AsyncIterator[Connection]:
+    """Run a server for the length of the block."""
+    to_session, inbox = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outbox, from_session = anyio.create_memory_object_stream[SessionMessage]()
+    tail = bytearray()
+    with to_session, inbox, outbox, from_session:
+        async with (
+            child(argv, env=env, cwd=cwd, stdin=PIPE, stderr=PIPE) as server,
+            task_group() as tasks,
+        ):
+            assert server.stdin and server.stdout and server.stderr
+            tasks.start_soon(_read, server.stdout, to_session, max(max_bytes, _MIN_MESSAGE_BYTES))
+            tasks.start_soon(_write, from_session, server.stdin)
+            tasks.start_soon(_keep_tail, server.stderr, tail)
+            async with ClientSession(inbox, outbox, validate_tool_results=False) as session:
+                yield Connection(session, tail)
+            tasks.cancel_scope.cancel()
+
+
+async def _read(
+    stdout: ByteReceiveStream, session: ObjectSendStream[SessionMessage | Exception], limit: int
+) -> None:
+    lines = BufferedByteReceiveStream(stdout)
+    async with session:
+        with suppress(*_BROKEN):
+            while True:
+                try:
+                    line = await lines.receive_until(b"\n", limit)
+                except anyio.DelimiterNotFound:
+                    check_size(limit + 1, limit)
+                with suppress(ValueError):  # some servers print a banner
+                    message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+                    await session.send(SessionMessage(message))
+
+
+async def _write(session: ObjectReceiveStream[SessionMessage], stdin: ByteSendStream) -> None:
+    async for each in session:
+        with suppress(*_BROKEN):  # `_read` reports the death
+            line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
+            await stdin.send(f"{line}\n".encode())

@@ -1,0 +1,99 @@
+"""Playwright's MCP server: the reply to `browser_snapshot`, as an agent would read it."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import anyio
+import msgspec
+
+from wtb_async.drivers.base import Output, Request
+from wtb_async.drivers.browser import (
+    describe_chromium,
+    find_chromium,
+    navigation_failure,
+    sandbox_flags,
+)
+from wtb_async.drivers.fence import fence_for
+from wtb_async.drivers.installed import find_program, package_version, program_version
+from wtb_async.drivers.mcp_server import McpServer
+from wtb_async.drivers.options import describe_arguments, read_options
+from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
+from wtb_async.processes.custody import scratch_folder
+from wtb_async.records.run import Identity
+
+if TYPE_CHECKING:
+    from wtb_async.drivers.mcp_client import Connection
+
+PROGRAM_VARIABLE = "WTB_PLAYWRIGHT_MCP"
+
+_CALLS = [{"tool": "browser_navigate", "arguments": {"url": "{url}"}}, {"tool": "browser_snapshot"}]
+_STATUS = re.compile(r"^- HTTP status: (\d{3})", re.MULTILINE)
+_LAUNCH_TIMEOUT_S = 90
+
+
+class _Options(msgspec.Struct):
+    program: str = ""
+    args: list[str] = []
+
+
+class PlaywrightMcp(McpServer):
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._preset = read_options(options, _Options)
+        super().__init__({"mcp": ["playwright-mcp"], "calls": _CALLS})
+
+    async def identify(self) -> Identity:
+        package_version("mcp", extra="playwright-mcp")
+        named = self._preset.program or os.environ.get(PROGRAM_VARIABLE)
+        remedy = None if named else f"run npm install -g @playwright/mcp, or set {PROGRAM_VARIABLE}"
+        program = find_program(named or self._argv[0], remedy)
+        chromium = await find_chromium()
+        self._argv = [program, "--headless", "--isolated", "--executable-path", chromium]
+        self._argv += [*sandbox_flags(), *self._preset.args]
+        # These variables are options too, and nothing would record them.
+        self._env = {k: v for k, v in os.environ.items() if not k.startswith("PLAYWRIGHT_MCP_")}
+        self.deviations = describe_arguments(self._preset.args) + await describe_chromium(chromium)
+        # The version in its handshake is Playwright's, not its own.
+        version = await program_version([program, "--version"], self._env)
+        source = "https://github.com/microsoft/playwright-mcp"
+        return Identity("playwright-mcp", version, source, "Apache-2.0")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # The slow import would otherwise stall other sessions on their clocks.
+        import_module("wtb_async.drivers.mcp_client")
+        async with AsyncExitStack() as trial:
+            await self._started(Request(url="about:blank", timeout_s=0, max_bytes=0), trial)
+        yield
+
+    async def render(self, request: Request) -> Output:
+        try:
+            output = await super().render(request)
+        except ToolError as error:
+            raise navigation_failure(error.detail) from None
+        head = str(output.content).partition("\n### Snapshot\n")[0]
+        if "- Page URL: chrome-error:" in head:
+            raise navigation_failure("net::ERR_FAILED: a script led to a page that did not load")
+        status = _STATUS.search(head)
+        return Output(output.content, int(status[1]) if status else None)
+
+    async def _started(self, request: Request, resources: AsyncExitStack) -> "Connection":
+        argv = list(self._argv)
+        if fence := resources.enter_context(fence_for(request)):
+            argv += ["--proxy-server", fence.proxy, "--proxy-bypass", fence.bypass]
+        # It writes snapshots to its working folder, and a profile to the temporary one.
+        folder = resources.enter_context(scratch_folder())
+        env = self._env | {"TMPDIR": str(folder)}
+        server = await resources.enter_async_context(
+            self._connected(argv, env, folder, request.max_bytes)
+        )
+        await server.start()
+        try:
+            with anyio.fail_after(_LAUNCH_TIMEOUT_S):
+                await server.call("browser_tabs", {"action": "list"})  # launches the browser
+        except (SessionError, TimeoutError) as error:
+            raise ToolUnavailableError(f"its browser does not start: {error}") from None
+        return server
