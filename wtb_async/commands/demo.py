@@ -22,11 +22,12 @@ def command(ctx: click.Context, out: Path | None) -> None:
     from wtb_async.commands._progress import ProgressDisplay
     from wtb_async.commands._summary import exit_status, publish_and_print
     from wtb_async.demo.site import serve_demo
+    from wtb_async.demo.tools import demo_settings
     from wtb_async.engine.sweep import run_sweep
 
     async def sweep_demo(drain: "Drain") -> "Journal":
         async with serve_demo() as sites:
-            given = {"out": out, "per_host": 0}
+            given = demo_settings() | {"out": out}
             return await run_sweep(given, sites=sites, observer=display, drain=drain, demo=True)
 
     with ProgressDisplay() as display:

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 RESAMPLES = 1000
-MIN_SITES = 5  # fewer say nothing about their own spread
+MIN_SITES = 10  # with fewer, an interval would be far too narrow
 
 _MAX_GROUPS = 256  # so that one random byte picks a group
 _Z_95 = 1.959964

@@ -27,9 +27,14 @@ class Figures:
     html_tokens: Estimate  # a page, on average
     tool_tokens: Estimate
     content_kept: Estimate | None
-    links_kept: float | None
+    links_kept: Estimate | None
     hollow_sites: int  # with a high ratio and little kept
     mean_without_hollow: float | None
+
+    @property
+    def drops_content(self) -> bool:
+        kept = self.content_kept
+        return kept is not None and kept.value < LITTLE_KEPT and self.geometric_mean.value > 1
 
 
 class Successes:
@@ -64,7 +69,6 @@ class Successes:
         sound = array("d", (r for r, kept in pairs if not (r >= HIGH_RATIO and kept < LITTLE_KEPT)))
         draws = bootstrap.resampler(len(ratios))
         html_totals, tool_totals = draws.totals(html), draws.totals(tool)
-        content = known(content)
         return Figures(
             sites=len(ratios),
             mean=bootstrap.mean(ratios),
@@ -73,10 +77,10 @@ class Successes:
             total_over_total=bootstrap.quotient(html_totals, tool_totals),
             html_tokens=bootstrap.quotient(html_totals, draws.counts),
             tool_tokens=bootstrap.quotient(tool_totals, draws.counts),
-            content_kept=bootstrap.mean(content) if content else None,
-            links_kept=_plain_mean(known(links)),
+            content_kept=_mean_of_known(content),
+            links_kept=_mean_of_known(links),
             hollow_sites=len(ratios) - len(sound),
-            mean_without_hollow=_plain_mean(sound),
+            mean_without_hollow=math.fsum(sound) / len(sound) if sound else None,
         )
 
 
@@ -84,14 +88,11 @@ def share_or_nan(share: float | None) -> float:
     return math.nan if share is None else share
 
 
-def known(shares: Iterable[float]) -> "array[float]":
-    return array("d", filterfalse(math.isnan, shares))
-
-
 def cost_of_1000_pages(tokens_a_page: Estimate, price: float) -> Estimate:
     """`price` is that of a million tokens."""
     return tokens_a_page.through(lambda tokens: tokens * price / 1000)
 
 
-def _plain_mean(values: "array[float]") -> float | None:
-    return math.fsum(values) / len(values) if values else None
+def _mean_of_known(shares: Iterable[float]) -> Estimate | None:
+    known = array("d", filterfalse(math.isnan, shares))
+    return bootstrap.mean(known) if known else None

@@ -23,7 +23,7 @@ MAX_ROWS = 200_000
 
 _MAX_NOTE_CHARS = 300
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("chart.umd.min.js", "charts.js", "sessions.js")
+_SCRIPTS = ("chart.umd.min.js", "common.js", "charts.js", "sessions.js")
 
 
 class HtmlWriter:
@@ -114,9 +114,7 @@ def _chart_data(report: Report) -> dict[str, object]:
             "categories": {
                 name: found.avg_ratio for name, found in each.summary.by_category.items()
             },
-            "failures": {
-                one_line(cause): count for cause, count in sections.commonest_failures(each)
-            },
+            "failures": [(one_line(cause), n) for cause, n in sections.commonest_failures(each)],
         }
         for each in report.tools
     ]

@@ -34,10 +34,10 @@ class Provenance:
 
 def deviations(journal: Journal, tool: Tool) -> list[str]:
     """Each way in which a tool's result departs from the protocol. The text is not escaped."""
-    return [*run_deviations(journal.run), *tool.deviations]
+    return [*_run_deviations(journal.run), *tool.deviations]
 
 
-def run_deviations(run: Run) -> Iterator[str]:
+def _run_deviations(run: Run) -> Iterator[str]:
     """The deviations that all of a run's tools share."""
     settings = run.settings
     if run.demo:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.bootstrap import RESAMPLES, Estimate
+from wtb_async.reports.bootstrap import RESAMPLES
 from wtb_async.reports.figures import HIGH_RATIO, LITTLE_KEPT, Figures, cost_of_1000_pages
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.reports.report import Report, ToolReport
@@ -57,12 +57,12 @@ def kept_alerts(report: Report) -> Iterator[Alert]:
         figures, key = each.shared or each.own, each.tool.key
         if not figures or not each.own:
             continue
-        kept, ratio = figures.content_kept, figures.geometric_mean.value
-        if kept and kept.value < LITTLE_KEPT and ratio > 1:
+        if figures.drops_content:
+            ratio, kept = value(figures.geometric_mean, times), value(figures.content_kept, percent)
             leads = place == 0 and len(report.tools) > 1 and each.shared
             yield Alert(
                 f"Warning: {key} has {'the highest ratio,' if leads else 'a ratio of'} "
-                f"{times(ratio)}, but keeps only {percent(kept.value)} of the main content. "
+                f"{ratio}, but keeps only {kept} of the main content. "
                 "It saves tokens by dropping the page."
             )
         elif (sound := each.own.mean_without_hollow) and (
@@ -80,7 +80,7 @@ def leaderboard(report: Report) -> Iterator[Block]:
     yield Heading("Leaderboard")
     yield Paragraph(_leaderboard_scope(report))
     rows = [
-        [each.tool.key, _success_rate(each), *_leaderboard_figures(each.shared, report.price)]
+        [_marked_name(each), _success_rate(each), *_leaderboard_figures(each.shared, report.price)]
         for each in report.ranked
     ]
     yield Table(_LEADERBOARD_COLUMNS, rows)
@@ -154,9 +154,13 @@ def _leaderboard_scope(report: Report) -> str:
         return f"Figures cover the {sites} that succeeded."
     whole = len(contenders) == len(report.tools)
     return (
-        f"Ranked by the geometric mean ratio. All but the success rate covers the {sites} on "
+        f"Ranked by geometric mean ratio. Apart from success, the figures cover the {sites} on "
         f"which every tool succeeded{'' if whole else ', leaving out tools with no success'}."
     )
+
+
+def _marked_name(each: ToolReport) -> str:
+    return each.tool.key + (" (drops content)" if each.shared and each.shared.drops_content else "")
 
 
 def _success_rate(each: ToolReport) -> str:
@@ -171,7 +175,7 @@ def _leaderboard_figures(figures: Figures | None, price: float) -> list[str]:
         value(figures.geometric_mean, times),
         interval(figures.geometric_mean, times),
         value(figures.content_kept, percent),
-        NOT_KNOWN if figures.links_kept is None else percent(figures.links_kept),
+        value(figures.links_kept, percent),
         value(figures.mean, times),
         value(figures.median, times),
         value(cost_of_1000_pages(figures.tool_tokens, price), money),
@@ -179,7 +183,6 @@ def _leaderboard_figures(figures: Figures | None, price: float) -> list[str]:
 
 
 def _figure_rows(figures: Figures, price: float) -> Iterator[list[str]]:
-    links = None if figures.links_kept is None else Estimate(figures.links_kept)
     cost, html_cost = (
         cost_of_1000_pages(tokens, price) for tokens in (figures.tool_tokens, figures.html_tokens)
     )
@@ -189,7 +192,7 @@ def _figure_rows(figures: Figures, price: float) -> Iterator[list[str]]:
         ("Geometric mean", figures.geometric_mean, times),
         ("Total over total", figures.total_over_total, times),
         ("Content kept", figures.content_kept, percent),
-        ("Links kept", links, percent),
+        ("Links kept", figures.links_kept, percent),
         (f"Cost of 1,000 pages at {money(price)}/M", cost, money),
         ("The same as raw HTML", html_cost, money),
     ):

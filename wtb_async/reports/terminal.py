@@ -7,6 +7,7 @@ from wtb_async.journal.files import SESSIONS_FILE
 from wtb_async.reports import sections
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.markup import one_line
+from wtb_async.reports.method import deviations
 from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report
 from wtb_async.reports.time_spent import time_section
 
@@ -22,13 +23,15 @@ class Line(NamedTuple):
 
 def summary_blocks(report: Report) -> Iterator[Block]:
     """What matters most comes last, where it stays on the screen."""
-    folder = report.journal.folder
+    journal, folder = report.journal, report.journal.folder
     for each in report.tools:
         yield from sections.tool_section(report, each)
-    yield from time_section(report.journal)
+    yield from time_section(journal)
     if len(report.tools) > 1:
         yield from sections.leaderboard(report)
     yield from sections.kept_alerts(report)
+    if not journal.run.demo and any(deviations(journal, each.tool) for each in report.tools):
+        yield from sections.deviation_section(report)
     yield from sections.run_alerts(report)
     yield Heading("Files")
     yield Bullets(

@@ -1,5 +1,6 @@
 """Where a run's time went, what held it back, and the flag that would help."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -78,15 +79,15 @@ def _core_share(sitting: Sitting) -> float:
 def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str:
     run, settings = journal.run, journal.run.settings
     baseline, *later = stages
-    busiest = max(later or stages, key=lambda stage: stage.share("busy_s"))
+    busiest, busy_share = _busiest(later or stages)
     if _core_share(sitting) >= _FULL_CORES:
-        return f"the cores, which were full; {busiest.label} was busiest. " + _cpu_remedy(
-            journal, busiest
-        )
+        remedy = _cpu_remedy(journal, busiest)
+        return f"the cores, which were full; {busiest.load.name} was busiest. {remedy}"
     if settings.rate and _requests(run, sitting) / settings.rate >= _FULL_STAGE * sitting.wall_s:
         return f"the limit of --rate {settings.rate:g}. Raise it if the sites can bear more."
-    if busiest is not baseline and busiest.share("busy_s") >= _FULL_STAGE:
-        return _full_stage(journal, sitting, busiest)
+    if busiest is not baseline and busy_share >= _FULL_STAGE:
+        remedy = _stage_remedy(journal, sitting, busiest)
+        return f"{busiest.load.name}, busy {percent(busy_share)} of the time. {remedy}"
     for stage in later:
         # Nothing after it was full, so what held it up was its own pace.
         if stage.tool and stage.tool.fetches and stage.share("blocked_s") >= _FULL_STAGE:
@@ -109,20 +110,28 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
     return "no stage was full. The time went to starting up and to the slowest sessions."
 
 
+def _busiest(stages: list[_Stage]) -> tuple[_Stage, float]:
+    """Stages of one name take turns on the same workers, so their shares add up."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    for stage in stages:
+        shares[stage.load.name] += stage.share("busy_s")
+    busiest = max(stages, key=lambda stage: shares[stage.load.name])
+    return busiest, min(1, shares[busiest.load.name])
+
+
 def _requests(run: Run, sitting: Sitting) -> float:
     """--rate paces the baseline and every tool that fetches."""
     return sitting.sessions / len(run.tools) * (1 + sum(tool.fetches for tool in run.tools))
 
 
-def _full_stage(journal: Journal, sitting: Sitting, stage: _Stage) -> str:
+def _stage_remedy(journal: Journal, sitting: Sitting, stage: _Stage) -> str:
     slots = stage.load.slots
-    found = f"{stage.label}, busy {percent(stage.share('busy_s'))} of the time."
     if stage.load.name == "journal":
-        return f"{found} Put --out on a faster disk."
+        return "Put --out on a faster disk."
     waits_for_sites = stage.tool is not None and stage.tool.fetches
     if slots >= sitting.cores and not waits_for_sites:
-        return f"{found} It has a slot for every core. {_cpu_remedy(journal, stage)}"
-    return f"{found} Raise {'--tool-concurrency' if stage.tool else '--workers'} above {slots}."
+        return f"It has a slot for every core. {_cpu_remedy(journal, stage)}"
+    return f"Raise {'--tool-concurrency' if stage.tool else '--workers'} above {slots}."
 
 
 def _cpu_remedy(journal: Journal, stage: _Stage) -> str:

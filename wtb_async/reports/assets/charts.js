@@ -1,10 +1,8 @@
 "use strict";
 (() => {
-  const { tools, littleKept } = JSON.parse(document.getElementById("figures").textContent);
-  const MAX_CAUSES = 12;
+  const MAX_FAILURE_BARS = 15;
+  const LINE_PX = 13;
   const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
-  const times = (ratio) => `${ratio.toLocaleString("en", { maximumFractionDigits: 1 })}x`;
-  const percent = (share) => `${Math.round(share * 100)}%`;
 
   function colour(tool) {
     const palette = css("--tools").split(" ");
@@ -12,7 +10,7 @@
   }
 
   function draw(id, config, whyEmpty) {
-    const canvas = document.getElementById(id);
+    const canvas = byId(id);
     if (!canvas) return;
     Chart.getChart(canvas)?.destroy();
     if (config) {
@@ -37,30 +35,36 @@
     },
   };
 
-  // Names each point on the side with more room. Where names would collide, the legend serves.
+  const overlap = (a, b) =>
+    a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < LINE_PX;
+
+  // Names each point at the first corner that is free. Where none is, the legend serves.
   const pointNames = {
     id: "pointNames",
     afterDatasetsDraw(chart) {
       const { ctx, chartArea: area } = chart;
-      const taken = [];
+      const points = chart.data.datasets
+        .map((set, index) => ({ set, at: chart.getDatasetMeta(index).data[0] }))
+        .filter(({ set }) => !set.showLine);
+      const taken = points.map(({ at }) => ({ x: at.x - 5, y: at.y, width: 10 }));
+      const isFree = (spot) =>
+        spot.x > area.left &&
+        spot.x + spot.width < area.right &&
+        spot.y < area.bottom - 5 &&
+        !taken.some((other) => overlap(spot, other));
       ctx.save();
-      ctx.font = Chart.helpers.toFont({ weight: 600, size: 13 }).string;
-      chart.data.datasets.forEach((set, index) => {
-        if (set.showLine || !chart.isDatasetVisible(index)) return;
-        const point = chart.getDatasetMeta(index).data[0];
-        const width = ctx.measureText(set.label).width;
-        const x = point.x + width + 10 < area.right ? point.x + 10 : point.x - 10 - width;
-        const y = [point.y - 10, point.y + 20].find(
-          (y) =>
-            y > area.top + 10 &&
-            y < area.bottom &&
-            !taken.some((t) => Math.abs(t.y - y) < 15 && x < t.x + t.width && t.x < x + width),
-        );
-        if (y === undefined) return;
-        taken.push({ x, y, width });
+      ctx.font = Chart.helpers.toFont({ weight: 600 }).string;
+      ctx.textBaseline = "middle";
+      for (const { set, at } of points) {
+        const { width } = ctx.measureText(set.label);
+        const spot = [at.y - LINE_PX - 1, at.y + LINE_PX + 1]
+          .flatMap((y) => [at.x + 6, at.x - 6 - width].map((x) => ({ x, y, width })))
+          .find(isFree);
+        if (!spot) continue;
+        taken.push(spot);
         ctx.fillStyle = set.backgroundColor;
-        ctx.fillText(set.label, x, y);
-      });
+        ctx.fillText(set.label, spot.x, spot.y);
+      }
       ctx.restore();
     },
   };
@@ -76,8 +80,8 @@
     ];
   }
 
-  function ratioAxis(plotted) {
-    const ratios = plotted.flatMap((tool) => tool.ratio).filter((ratio) => ratio > 0);
+  function ratioAxis(values, text) {
+    const ratios = values.filter((ratio) => ratio > 0);
     const [min, max] = [Math.min(1, Math.min(...ratios) / 1.5), Math.max(2, ...ratios) * 1.6];
     const steps = max / min > 1000 ? [1] : [1, 2, 5];
     const ticks = [-2, -1, 0, 1, 2, 3, 4, 5, 6, 7]
@@ -89,7 +93,7 @@
       max,
       afterBuildTicks: (axis) => (axis.ticks = ticks),
       ticks: { callback: (ratio) => `${ratio.toLocaleString("en")}x` },
-      title: { display: true, text: "Ratio (geometric mean, log scale)" },
+      title: { display: true, text: `${text} (log scale)` },
     };
   }
 
@@ -105,8 +109,9 @@
       data: { datasets },
       plugins: [littleKeptZone, pointNames],
       options: {
+        layout: { padding: { top: 22 } },
         scales: {
-          x: ratioAxis(plotted),
+          x: ratioAxis(plotted.flatMap((tool) => tool.ratio), "Geometric mean ratio"),
           y: { min: 0, max: 1, ticks: { stepSize: 0.25, callback: percent }, title },
         },
         plugins: {
@@ -133,43 +138,63 @@
     },
   });
 
-  function shortLabel(index) {
-    const [label, room] = [this.getLabelForValue(index), Math.floor(this.chart.width / 15)];
-    return label.length > room ? `${label.slice(0, room - 1)}…` : label;
+  // Chart.js cuts off a label that is wider than about half the chart.
+  function twoLines(index) {
+    const room = Math.floor(this.chart.width / 18);
+    const line = new RegExp(`.{1,${room}}( |$)|.{${room}}`, "g");
+    const lines = this.getLabelForValue(index).match(line);
+    return lines?.length > 2 ? [lines[0], `${lines[1].trim()}…`] : lines;
   }
 
-  function bars(id, labels, show, minHeight) {
+  function bars({ id, labels, datasets, show, rowPx, x, stacked = false }) {
     if (!labels.length) return null;
-    const height = 70 + labels.length * (12 + 15 * tools.length);
-    document.getElementById(id).parentElement.style.height = `${Math.max(minHeight, height)}px`;
-    const datasets = tools.map((tool) => ({
-      label: tool.name,
-      data: labels.map((label) => (Object.hasOwn(tool[id], label) ? tool[id][label] : null)),
-      backgroundColor: colour(tool),
-      borderRadius: 2,
-      maxBarThickness: 26,
-    }));
+    byId(id).parentElement.style.minHeight = `${100 + labels.length * rowPx}px`;
+    const y = { stacked, grid: { display: false }, ticks: { autoSkip: false, callback: twoLines } };
     return {
       type: "bar",
       data: { labels, datasets },
       plugins: [barValues(show)],
       options: {
         indexAxis: "y",
+        datasets: { bar: { borderRadius: 2, maxBarThickness: 20, categoryPercentage: 0.85 } },
         layout: { padding: { right: 48 } },
-        scales: {
-          x: { ticks: { callback: show, precision: 0, maxTicksLimit: 7 } },
-          y: { grid: { display: false }, ticks: { autoSkip: false, callback: shortLabel } },
-        },
+        scales: { x, y },
       },
     };
   }
 
-  function commonestCauses() {
-    const totals = new Map();
-    for (const [cause, count] of tools.flatMap((tool) => Object.entries(tool.failures))) {
-      totals.set(cause, (totals.get(cause) ?? 0) + count);
-    }
-    return [...totals.keys()].sort((a, b) => totals.get(b) - totals.get(a)).slice(0, MAX_CAUSES);
+  function categories() {
+    const labels = [...new Set(tools.flatMap((tool) => Object.keys(tool.categories)))];
+    const datasets = tools.map((tool) => ({
+      label: tool.name,
+      data: labels.map((label) => tool.categories[label] ?? null),
+      backgroundColor: colour(tool),
+    }));
+    const x = ratioAxis(datasets.flatMap((set) => set.data), "Mean ratio");
+    return bars({ id: "categories", labels, datasets, show: times, rowPx: 17 * tools.length, x });
+  }
+
+  // A cause that hit every tool alike, as the baseline's do, gets one bar.
+  function failures() {
+    const counts = tools.map((tool) => new Map(tool.failures));
+    const rows = [...new Set(counts.flatMap((each) => [...each.keys()]))]
+      .flatMap((cause) => {
+        const hits = tools.map((tool, at) => ({ cause, tool, count: counts[at].get(cause) }));
+        const alike = tools.length > 1 && hits.every(({ count }) => count === hits[0].count);
+        return alike ? [{ ...hits[0], tool: null }] : hits.filter(({ count }) => count);
+      })
+      .sort((a, b) => b.count - a.count)
+      .slice(0, MAX_FAILURE_BARS);
+    const datasets = [...new Set(rows.map((row) => row.tool))].map((tool) => ({
+      label: tool ? tool.name : "Each tool alike",
+      data: rows.map((row) => (row.tool === tool ? row.count : null)),
+      backgroundColor: tool ? colour(tool) : css("--muted"),
+    }));
+    const labels = rows.map(({ cause, tool }) =>
+      tool && tools.length > 1 ? `${tool.name}: ${cause}` : cause,
+    );
+    const x = { ticks: { precision: 0, maxTicksLimit: 7 } };
+    return bars({ id: "failures", labels, datasets, show: whole, rowPx: 30, x, stacked: true });
   }
 
   function drawAll() {
@@ -182,11 +207,9 @@
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     Chart.defaults.plugins.legend.position = "bottom";
     Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 10, boxHeight: 10 });
-    const categories = [...new Set(tools.flatMap((tool) => Object.keys(tool.categories)))];
-    const whole = (count) => count.toLocaleString("en");
     draw("tradeoff", tradeoff(), "No site of the leaderboard has a figure for content kept.");
-    draw("categories", bars("categories", categories, times, 330), "No session succeeded.");
-    draw("failures", bars("failures", commonestCauses(), whole, 0), "No session failed.");
+    draw("categories", categories(), "No session succeeded.");
+    draw("failures", failures(), "No session failed.");
   }
 
   drawAll();

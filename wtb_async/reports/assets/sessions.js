@@ -1,21 +1,17 @@
 "use strict";
 (() => {
-  const byId = (id) => document.getElementById(id);
   const rows = JSON.parse(byId("rows").textContent);
-  const { littleKept } = JSON.parse(byId("figures").textContent);
   const PAGE_ROWS = 25;
   const FIELD = {
     url: 0, tool: 1, category: 2, html: 3, output: 4, ratio: 5, kept: 6, links: 7, reason: 8, note: 9,
   };
-  const whole = (count) => count.toLocaleString("en");
-  const percent = (share) => `${Math.round(share * 100)}%`;
   const COLUMNS = [
     { title: "URL", field: FIELD.url },
     { title: "Tool", field: FIELD.tool },
     { title: "Category", field: FIELD.category },
     { title: "HTML tokens", field: FIELD.html, show: whole },
     { title: "Tool tokens", field: FIELD.output, show: whole },
-    { title: "Ratio", field: FIELD.ratio, show: (ratio) => `${ratio.toFixed(1)}x` },
+    { title: "Ratio", field: FIELD.ratio, show: times },
     { title: "Content kept", field: FIELD.kept, show: percent },
     { title: "Links kept", field: FIELD.links, show: percent },
   ];

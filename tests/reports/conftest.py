@@ -1,0 +1,43 @@
+import pytest
+
+from tests.support.journals import failure, make_tool, success, write_journal
+from wtb_async.records.codes import Side
+from wtb_async.records.run import Identity, Sitting
+
+_ATTACKS = (
+    "</script><script>window.hacked=1</script>",
+    '<img src=x onerror="window.hacked=1"><!--<script>',
+    "=cmd|' /C calc'!A0;=1+1",
+    "\x1b]0;title\x07\x1b[2J\x9b31m\r\n# [click](javascript:alert(1)) | **bold** @team $rows",
+    "__proto__",
+    "日本語 café \u202egnp.exe",
+)
+
+
+@pytest.fixture
+def hostile_run(tmp_path):
+    """A run with an attack in every text that a page, a tool or a user supplies."""
+    sessions = []
+    for attack in _ATTACKS:
+        index, url = len(sessions), f"https://a.test/{attack}"
+        sessions.append(success(index, url=url, final_url=attack, title=attack, content_kept=1))
+        sessions.append(failure(index + 1, attack, side=Side.TOOL, detail=attack))
+    every = " ".join(_ATTACKS)
+    tool = make_tool(identity=Identity(every, every), deviations=_ATTACKS)
+    stopped = Sitting(started_at=sessions[0].started_at, stopped={tool.key: every})
+    folder = tmp_path / "hostile"
+    return write_journal(folder, sessions, tools=[tool], sittings=[stopped], counter_fault=every)
+
+
+@pytest.fixture
+def two_tools(tmp_path):
+    """An honest tool with ratios from 1x to 40x, and one that keeps next to nothing."""
+    sessions = [failure(40, tool="honest"), failure(40, tool="gutter")]
+    for index in range(40):
+        html_tokens, title = 1000 * (index + 1), f"Page {index}"
+        kept = 0.9 + index % 5 / 100
+        sessions.append(
+            success(index, html_tokens, 1000, tool="honest", content_kept=kept, title=title)
+        )
+        sessions.append(success(index, html_tokens, 10, tool="gutter", content_kept=0.04))
+    return write_journal(tmp_path / "two", sessions)
