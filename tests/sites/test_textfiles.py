@@ -14,8 +14,10 @@ def path(tmp_path):
     return tmp_path / "file.txt"
 
 
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("encoding", "mark"),
+    [("utf-8", ""), ("utf-8", "\ufeff"), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")],
+)
 def test_unicode_is_read_exactly(path, encoding, mark):
     path.write_bytes(f"{mark}name = café 東京\r\nb\rc\n".encode(encoding))
     assert read_decoded(path, max_bytes=100) == ("name = café 東京\nb\nc\n", None)
@@ -42,8 +44,7 @@ def test_a_code_page_is_read_and_marked_as_a_guess(path, encoding, text):
         (b"\x1f\x8b\x08\x00", "gzip"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "binary"),
         (bytes(64), "binary"),
-        (b"\xef\xbb\xbfa\ncaf\xe9\n", "line 2: .* UTF-8"),
-        ("a\nb".encode("utf-16")[:-1], "line 2: .* UTF-16"),
+        ("a\nb".encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         (b"x" * 1001, "too large"),
     ],
 )
@@ -51,6 +52,11 @@ def test_unusable_content_is_named(path, content, cause):
     path.write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_text(path, max_bytes=1000)
+
+
+def test_damaged_unicode_is_marked_as_a_guess(path):
+    path.write_bytes(b"\xef\xbb\xbfa\ncaf\xe9\n")
+    assert read_decoded(path, max_bytes=100).guessed_encoding
 
 
 def test_a_workbook_is_named(path):

@@ -11,7 +11,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
-from wtb_async.textfiles import read_text
+from wtb_async.textfiles import read_decoded
 
 CONFIG_FORMAT = 1
 
@@ -22,10 +22,15 @@ _LIST_KEYS = ("tool", "category")
 
 def read_config(path: Path) -> dict[str, Any]:
     """A config file's settings, checked. Its paths are relative to the file."""
+    text, guessed_encoding = read_decoded(path, max_bytes=_MAX_CONFIG_BYTES)
     try:
-        table = tomllib.loads(read_text(path, max_bytes=_MAX_CONFIG_BYTES))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply") from None
+    if guessed_encoding and not repr(table).isascii():
+        raise InputError(f"{path} has a non-ASCII value in an unknown encoding; save it as UTF-8")
     if (version := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
         raise InputError(f"{path} has format {version!r}; this release reads {CONFIG_FORMAT}")
     given = {key.replace("-", "_"): value for key, value in table.items()}
