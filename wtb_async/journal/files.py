@@ -2,10 +2,11 @@
 
 import os
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from wtb_async.errors import InputError, LocalError
 
@@ -52,3 +53,34 @@ def exclusive(folder: Path, lock_name: str = ".lock") -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+class AppendOnlyFile(ABC):
+    """The one writer of a file. Each record reaches the kernel before `write` returns."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._file = path.open("a+b", buffering=0)
+            self._mend()
+        except OSError as error:
+            raise cannot_write(path, error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file, suppress(OSError):
+            os.fsync(self._file.fileno())
+
+    def write(self, record: bytes) -> None:
+        rest = memoryview(record)
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise cannot_write(self._path, error) from error
+
+    @abstractmethod
+    def _mend(self) -> None:
+        """Drop what a kill or a full disk left of the last record."""

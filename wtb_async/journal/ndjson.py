@@ -3,49 +3,25 @@
 import codecs
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import msgspec
 import orjson
 
 from wtb_async.errors import InputError
-from wtb_async.journal.files import cannot_write
+from wtb_async.journal.files import AppendOnlyFile
 
 T = TypeVar("T")
 
 _BLOCK_BYTES = 1 << 16
 
 
-class Appender:
-    """The one writer of a file. Each record reaches the kernel before `append` returns."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._encoder = msgspec.json.Encoder()
-        try:
-            self._file = path.open("a+b", buffering=0)
-            self._mend_last_line()
-        except OSError as error:
-            raise cannot_write(path, error) from error
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._file, suppress(OSError):
-            os.fsync(self._file.fileno())
-
+class Appender(AppendOnlyFile):
     def append(self, record: object) -> None:
-        rest = memoryview(self._encoder.encode(record) + b"\n")
-        try:
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError as error:
-            raise cannot_write(self._path, error) from error
+        self.write(msgspec.json.encode(record) + b"\n")
 
-    def _mend_last_line(self) -> None:
+    def _mend(self) -> None:
         start = self._file.seek(0, os.SEEK_END)
         tail = b""
         while start and b"\n" not in tail:

@@ -11,7 +11,7 @@ from wtb_async.errors import InputError
 from wtb_async.journal.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.journal.manifest import digest_plan, read_run
 from wtb_async.journal.ndjson import read_records
-from wtb_async.journal.shards import in_shard
+from wtb_async.journal.shards import shard_number
 from wtb_async.records.session import JOURNAL_FORMAT, Session
 from wtb_async.records.site import Site
 
@@ -44,8 +44,9 @@ class Journal:
 
     def sites(self) -> Iterator[tuple[int, Site]]:
         """The sites that this run set out to measure, each with its index."""
+        shard = self.run.shard
         for index, site in enumerate(self._whole_list()):
-            if self.run.shard is None or in_shard(site.url, self.run.shard):
+            if shard is None or shard_number(site.url, shard) == shard.number:
                 yield index, site
 
     def sessions(self, tool: str) -> Iterator[Session]:

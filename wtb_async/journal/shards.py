@@ -15,10 +15,11 @@ def parse_shard(text: str, *, by_domain: bool) -> Shard:
     return Shard(int(match[1]), int(match[2]), by_domain)
 
 
-def share_of(key: str, count: int) -> int:
+def share_of(key: str, count: int, salt: bytes = b"") -> int:
     """A number from 1 to `count` that is the same for a key on every machine."""
-    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) % count + 1
+    return int.from_bytes(hashlib.sha256(salt + key.encode()).digest()[:8]) % count + 1
 
 
-def in_shard(url: str, shard: Shard) -> bool:
-    return share_of(registered_domain(url) if shard.by_domain else url, shard.count) == shard.number
+def shard_number(url: str, split: Shard) -> int:
+    """The shard that has `url`, when the list is split as it was for `split`."""
+    return share_of(registered_domain(url) if split.by_domain else url, split.count)

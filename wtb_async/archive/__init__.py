@@ -1,0 +1,1 @@
+"""The evidence of a run as WARC: writing it, reading it, and replaying anyone's."""

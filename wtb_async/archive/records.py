@@ -1,0 +1,97 @@
+"""Turning a baseline or a tool's output into one compressed WARC record."""
+
+import hashlib
+import io
+import re
+import zlib
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from wtb_async import __version__
+from wtb_async.records.response import Response
+from wtb_async.records.session import Session
+
+ARCHIVE_FORMAT = 1
+# Our extension fields. Their values are percent-encoded.
+LISTED_URL = "WTB-URL"
+FINAL_URL = "WTB-Final-URL"
+INDEX = "WTB-Index"
+CATEGORY = "WTB-Category"
+TOOL = "WTB-Tool"
+
+# The stored body is unframed and inflated, so these would mislead a reader.
+_FRAMING = {"content-length", "content-encoding", "transfer-encoding"}
+_HEADER_NAME = re.compile(r"[!-9;-~]+")
+_COMPRESSION_LEVEL = 4  # a third of the default's time, for a tenth more bytes
+
+
+def info_record() -> bytes:
+    buffer = io.BytesIO()
+    writer = _writer(buffer)
+    fields = {"software": f"wtb-async/{__version__}", "wtb-format": str(ARCHIVE_FORMAT)}
+    writer.write_record(writer.create_warcinfo_record("pages.warc.gz", fields))
+    return _member(buffer)
+
+
+def response_record(session: Session, response: Response) -> tuple[bytes, str]:
+    """The record, and the digest that ties the session to it."""
+    headers = [
+        (f"X-Archive-Orig-{name}" if name.lower() in _FRAMING else name, _one_line(value))
+        for name, value in response.headers
+        if _HEADER_NAME.fullmatch(name)
+    ]
+    headers.append(("Content-Length", str(len(response.body))))
+    fields = {
+        FINAL_URL: quote(response.url, safe=":/?=&"),
+        INDEX: str(session.index),
+        CATEGORY: quote(session.category, safe=" &"),
+        "WARC-Date": _warc_date(response.captured_at or session.started_at),
+    }
+    head = StatusAndHeaders(f"{response.http_status} ", headers, protocol="HTTP/1.1")
+    return _record("response", session, response.body, fields, head)
+
+
+def output_record(session: Session, output: bytes) -> tuple[bytes, str]:
+    """The record, and the digest that ties the session to it."""
+    fields = {TOOL: session.tool, "Content-Type": "text/plain; charset=utf-8"}
+    return _record("conversion", session, output, fields, None)
+
+
+def _record(
+    kind: str,
+    session: Session,
+    payload: bytes,
+    fields: dict[str, str],
+    head: StatusAndHeaders | None,
+) -> tuple[bytes, str]:
+    buffer = io.BytesIO()
+    writer = _writer(buffer)
+    record = writer.create_warc_record(
+        quote(session.url, safe="%/:?#[]@!$&'()*+,;="),
+        kind,
+        payload=io.BytesIO(payload),
+        length=len(payload),
+        warc_headers_dict={LISTED_URL: quote(session.url, safe=":/?=&"), **fields},
+        http_headers=head,
+    )
+    writer.write_record(record)
+    return _member(buffer), hashlib.sha256(payload).hexdigest()
+
+
+def _writer(buffer: io.BytesIO) -> WARCWriter:
+    return WARCWriter(buffer, gzip=False, warc_version="1.1")
+
+
+def _member(buffer: io.BytesIO) -> bytes:
+    return zlib.compress(buffer.getbuffer(), _COMPRESSION_LEVEL, wbits=31)
+
+
+def _one_line(value: str) -> str:
+    return re.sub(r"[^\t -~]", lambda match: f"%{ord(match[0]):02X}", value)
+
+
+def _warc_date(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

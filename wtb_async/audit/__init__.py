@@ -1,0 +1,1 @@
+"""Checking a run against its archive, and explaining one of its numbers."""
