@@ -2,7 +2,7 @@
 
 import shutil
 import ssl
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -13,10 +13,10 @@ from yarl import URL
 from wtb_async.baseline import via_aiohttp, via_curl
 from wtb_async.baseline.addresses import check_addresses, resolve
 from wtb_async.baseline.environment import proxy_for, tls_context
-from wtb_async.baseline.hop import Hop, location
+from wtb_async.baseline.hop import MAX_REDIRECTS, Hop, location
 from wtb_async.baseline.inflate import inflate
 from wtb_async.baseline.urls import request_url
-from wtb_async.clock import Clock
+from wtb_async.clock import Clock, deadline
 from wtb_async.domains import Address, literal_address
 from wtb_async.errors import InputError, SessionError
 from wtb_async.pacing import Pacer
@@ -25,21 +25,22 @@ from wtb_async.records.codes import Code
 from wtb_async.records.response import Response
 from wtb_async.records.settings import USER_AGENT, Settings
 
-_MAX_REDIRECTS = 50  # curl's default
-
 
 class Fetcher:
     """Fetches as `curl -sL` does. Nothing is carried from one fetch to the next."""
 
     def __init__(self, settings: Settings, pacer: Pacer | None = None) -> None:
         self._settings = settings
-        self._pacer = pacer
+        self._pacer = pacer or Pacer(None)
         self._curl = shutil.which("curl")
         self._resources = ExitStack()
         # Bounds what a run of compression bombs can hold in memory at once.
         self._inflaters = anyio.CapacityLimiter(2)
-        if settings.baseline == "curl" and not self._curl:
-            raise InputError("--baseline curl needs the program curl on PATH")
+        self._robots = None
+        if settings.respect_robots:
+            from wtb_async.baseline.robots import Robots
+
+            self._robots = Robots(self._fetch_robots)
 
     def __enter__(self) -> Self:
         return self
@@ -52,13 +53,27 @@ class Fetcher:
 
         The caller paces the first request; `clock` is paused while a redirect waits its turn.
         """
+        return await self._follow(url, clock, accept, polite=True)
+
+    async def _fetch_robots(self, url: str) -> Response:
+        with deadline(self._settings.timeout) as clock:
+            return await self._follow(url, clock, "*/*", polite=False)
+
+    async def _follow(
+        self, url: str, clock: Clock | None, accept: str, *, polite: bool
+    ) -> Response:
+        off_clock = clock.paused if clock else nullcontext
         target = self._parse(url.encode(), None)
         listed_host = target.raw_host or ""
         headers = {"Accept": accept, "User-Agent": USER_AGENT}
         used_curl = False
-        for _ in range(_MAX_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             proxy = proxy_for(target)
             addresses = await self._addresses(target, proxy, listed_host)
+            if self._robots and polite:
+                with off_clock():
+                    if await self._robots.check(target):
+                        await self._pacer.wait()
             hop = Hop(target, addresses, proxy, headers, self._settings.max_bytes)
             response = await self._request(hop)
             used_curl |= response.fetched_with == "curl"
@@ -66,10 +81,9 @@ class Fetcher:
                 response.fetched_with = "curl" if used_curl else "aiohttp"
                 return await self._inflated(response)
             target = self._parse(next_location, target)
-            if self._pacer and clock:
-                with clock.paused():
-                    await self._pacer.wait()
-        raise SessionError(Code.REDIRECT, f"More than {_MAX_REDIRECTS} redirects", str(target))
+            with off_clock():
+                await self._pacer.wait()
+        raise SessionError(Code.REDIRECT, f"More than {MAX_REDIRECTS} redirects", str(target))
 
     @staticmethod
     def _parse(reference: bytes, base: URL | None) -> URL:
@@ -100,7 +114,7 @@ class Fetcher:
                     detail = f"{error.detail} (curl might accept it, but is not installed)"
                     raise SessionError(error.code, error.reason, detail) from None
         if not self._curl:
-            raise InputError("A SOCKS proxy needs the program curl on PATH")
+            raise InputError("--baseline curl and SOCKS proxies need the program curl on PATH")
         return await via_curl.request(hop, self._curl, self._scratch)
 
     async def _inflated(self, response: Response) -> Response:

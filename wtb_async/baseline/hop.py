@@ -7,6 +7,8 @@ from yarl import URL
 from wtb_async.domains import Address
 from wtb_async.records.response import Response
 
+MAX_REDIRECTS = 50  # curl's default
+
 
 @dataclass(frozen=True)
 class Hop:

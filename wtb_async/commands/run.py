@@ -65,6 +65,12 @@ def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
 @_setting("--counter", "What counts the tokens.", type=click.Choice(["auto", "native", "tiktoken"]))
 @_setting("--encoding", "A tiktoken encoding. Any other is a deviation.", metavar="NAME")
 @_setting("--price", "Price of a million tokens.", type=click.FloatRange(min=0), metavar="AMOUNT")
+@_setting("--rate", "Requests a second to all sites together.", type=_POSITIVE, metavar="N")
+@_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)
+@_setting("--archive", "Keep every page and output in DIR/pages.warc.gz.", is_flag=True)
+@_setting("--replay", "Measure the pages of a WARC file, with no network.", type=_FILE)
+@_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
+@_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
 def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
     """Sweep a list of sites, and write a protocol result for each tool."""

@@ -103,7 +103,6 @@ class BaselinePool:
     async def _fetch_once(self, session: Session) -> Response:
         with deadline(self._timeout_s) as clock:
             try:
-                response = await self._source.fetch(session.url, clock)
+                return await self._source.fetch(session.url, clock)
             finally:
                 session.timings.baseline_ms = clock.elapsed_ms
-        return response

@@ -1,7 +1,9 @@
 """Starting a run's folder, or checking that a resumed run measures what it began to."""
 
 import platform
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -12,16 +14,43 @@ import msgspec
 from wtb_async import __version__
 from wtb_async.drivers.registry import COMMAND_PREFIX
 from wtb_async.errors import InputError
-from wtb_async.journal.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
+from wtb_async.journal.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
 from wtb_async.journal.manifest import digest_plan, read_run, write_run
 from wtb_async.journal.shards import parse_shard
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
 from wtb_async.records.site import Site
 
-_LIBRARIES = ("aiohttp", "tiktoken", "w3lib")
+_LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
 _NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a session's numbers, apart from the site."""
+
+    settings: Settings
+    tools: Sequence[Tool]
+    replay_sha256: str | None
+
+
+def check_combination(settings: Settings) -> None:
+    if settings.retry_failed and not settings.resume:
+        raise InputError("--retry-failed goes with --resume")
+    if settings.baseline == "curl" and not shutil.which("curl"):
+        raise InputError("--baseline curl needs the program curl on PATH")
+    if settings.replay and (settings.cluster or settings.respect_robots):
+        raise InputError("--replay visits no site, so it takes no --cluster or --respect-robots")
+    if settings.replay and settings.archive and settings.out:
+        written = Path(settings.out, ARCHIVE_FILE)
+        if written.resolve() == Path(settings.replay).resolve():
+            raise InputError("--archive would write to the file being replayed; change --out")
+
+
+def library_versions() -> dict[str, str]:
+    """The releases that decide what is counted, and how."""
+    return {"wtb-async": __version__} | {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def new_folder() -> Path:
@@ -52,41 +81,36 @@ def inherit(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             "Give the same --tool options again: a command may hold secrets, so it is not stored."
         )
-    return {key: value for key, value in kept.items() if key not in _NOT_INHERITED} | dict(given)
+    settings = {key: value for key, value in kept.items() if key not in _NOT_INHERITED}
+    return settings | dict(given) | ({"counter": "tiktoken"} if run.counter_fault else {})
 
 
-def start_run(
-    folder: Path,
-    settings: Settings,
-    tools: Sequence[Tool],
-    sites: Iterable[Site],
-    *,
-    demo: bool,
-) -> None:
+def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) -> None:
+    settings = setup.settings
     shard = parse_shard(settings.shard, by_domain=settings.per_host > 0) if settings.shard else None
     with replacing(folder / PLAN_FILE) as stream:
         site_count, sites_sha256 = digest_plan(sites, stream)
         # A kill between the two renames must not pair the new plan with an old run.
         (folder / RUN_FILE).unlink(missing_ok=True)
-    versions = {"wtb-async": __version__, "python": platform.python_version()}
     run = Run(
         created_at=datetime.now(UTC),
         settings=_storable(settings),
-        tools=list(tools),
+        tools=list(setup.tools),
         site_count=site_count,
         sites_sha256=sites_sha256,
         shard=shard,
+        replay_sha256=setup.replay_sha256,
         demo=demo,
         platform=f"{platform.system()} {platform.machine()}",
-        versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
+        versions=library_versions()
+        | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
     )
     write_run(folder, run)
 
 
-def check_resumable(
-    run: Run, settings: Settings, tools: Sequence[Tool], sites: Iterable[Site] | None
-) -> None:
-    changes = differences(run, settings, tools)
+def check_resumable(run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
+    settings = setup.settings
+    changes = differences(setup_of(run), setup)
     if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
         changes.append("the site list differs")
     if settings.shard != run.settings.shard:
@@ -98,14 +122,20 @@ def check_resumable(
         )
 
 
-def differences(run: Run, settings: Settings, tools: Sequence[Tool]) -> list[str]:
-    """In words, each way in which these would measure differently from `run`."""
+def setup_of(run: Run) -> Setup:
+    return Setup(run.settings, run.tools, run.replay_sha256)
+
+
+def differences(first: Setup, second: Setup) -> list[str]:
+    """In words, each way in which the second would measure differently from the first."""
     changes = [
         f"--{name.replace('_', '-')} was {before}, and is now {after}"
         for name in MEASUREMENT_FIELDS
-        if (before := getattr(run.settings, name)) != (after := getattr(settings, name))
+        if (before := getattr(first.settings, name)) != (after := getattr(second.settings, name))
     ]
-    old, new = ({tool.key: tool for tool in group} for group in (run.tools, tools))
+    if first.replay_sha256 != second.replay_sha256:
+        changes.append("the replayed archive differs")
+    old, new = ({tool.key: tool for tool in setup.tools} for setup in (first, second))
     if old.keys() != new.keys():
         changes.append(f"the tools were {', '.join(old)}, and are now {', '.join(new)}")
     for key in old.keys() & new.keys():
@@ -120,4 +150,4 @@ def differences(run: Run, settings: Settings, tools: Sequence[Tool]) -> list[str
 def _storable(settings: Settings) -> Settings:
     """The settings less the commands and tool tables, either of which may hold a secret."""
     specs = (COMMAND_PREFIX if spec.startswith(COMMAND_PREFIX) else spec for spec in settings.tool)
-    return msgspec.structs.replace(settings, tool=tuple(specs), tools={})
+    return msgspec.structs.replace(settings, tool=tuple(specs), tools={}, cluster=None)

@@ -5,16 +5,18 @@
 A failure leaves at the stage that finds it and goes straight to the sink.
 """
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from time import perf_counter
 from typing import Any, TypeVar
 
+import anyio
+
 from wtb_async.baseline.fetcher import Fetcher
 from wtb_async.clock import deadline
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.baseline_pool import BaselinePool
-from wtb_async.engine.drain import Drain
+from wtb_async.engine.baseline_pool import BaselinePool, Source
+from wtb_async.engine.hooks import Hooks
 from wtb_async.engine.items import Job, Page, Trial, fail, per_tool
 from wtb_async.engine.stage import Stage
 from wtb_async.engine.tool_pool import ToolPool
@@ -22,6 +24,7 @@ from wtb_async.errors import SessionError
 from wtb_async.inspection import checks
 from wtb_async.machine import cores
 from wtb_async.pacing import Pacer
+from wtb_async.processes.custody import reaper_running
 from wtb_async.processes.pool import CallError, WorkerPool
 from wtb_async.records.codes import Code, Side
 from wtb_async.records.run import StageLoad
@@ -46,43 +49,41 @@ class Pipeline:
         self,
         settings: Settings,
         tools: Sequence[ReadyTool],
+        hooks: Hooks,
         *,
-        sink: Callable[[Session], Awaitable[None]],
-        drain: Drain,
-        on_stop: Callable[[str, str], None],
-        answered_before: Iterable[str] = (),
+        replay: Source | None = None,
     ) -> None:
         self._settings = settings
-        self._drain = drain
+        self._drain = hooks.drain
         workers = settings.workers or min(cores(), _MAX_DEFAULT_WORKERS)
         self._workers = WorkerPool(workers, warm_up=checks.warm_up)
         self._tokenizer = Tokenizer(settings, self._workers)
         pacer = Pacer(settings.rate)
         self._fetcher = Fetcher(settings, pacer)
 
-        self._journal = Stage("journal", sink, slots=1, queued=64)
+        self._journal = Stage("journal", hooks.sink, slots=1, queued=64)
         self._page_inspector = Stage("inspect", self._inspect_page, slots=workers, queued=16)
         self._page_counter = Stage("tokenize", self._count_page, slots=workers, queued=workers)
         self._output_inspector = Stage("inspect", self._inspect_output, slots=workers, queued=8)
         self._output_counter = Stage("tokenize", self._count_output, slots=workers, queued=8)
         self._baseline = BaselinePool(
             settings,
-            self._fetcher,
+            replay or self._fetcher,
             pacer,
             hand_on=self._page_inspector.put,
             record=self._journal.put,
-            answered_before=answered_before,
+            answered_before=hooks.answered_before,
         )
         self._tools = {
             ready.tool.key: ToolPool(
                 ready,
                 settings,
                 site_pacer=pacer,
-                drain=drain,
+                drain=hooks.drain,
                 tool_url=str,
                 hand_on=self._output_inspector.put,
                 record=self._journal.put,
-                on_stop=on_stop,
+                on_stop=hooks.on_stop,
             )
             for ready in tools
         }
@@ -100,10 +101,15 @@ class Pipeline:
     def loads(self) -> list[StageLoad]:
         return [self._baseline.stage.load, *(stage.load for step in self._steps for stage in step)]
 
+    @property
+    def recounted_texts(self) -> int:
+        return self._tokenizer.recounted_texts
+
     async def run(self, jobs: AsyncIterable[Job]) -> None:
         async with AsyncExitStack() as resources:
             for stage in (self._baseline.stage, *(stage for step in self._steps for stage in step)):
                 resources.callback(stage.discard)
+            resources.enter_context(reaper_running())
             resources.enter_context(self._fetcher)
             await resources.enter_async_context(self._workers)
             await self._workers.start(4)
@@ -128,6 +134,10 @@ class Pipeline:
 
     async def _inspect_page(self, page: Page) -> None:
         stage, session = self._page_inspector, page.session
+        if self._settings.archive:
+            from wtb_async.archive.records import response_record
+
+            session.html_sha256 = await self._archive(response_record, session, page.response)
         try:
             found = await self._inspect(stage, session, checks.inspect_baseline, page.response)
         except SessionError as error:
@@ -154,6 +164,10 @@ class Pipeline:
 
     async def _inspect_output(self, trial: Trial) -> None:
         stage, session = self._output_inspector, trial.session
+        if self._settings.archive:
+            from wtb_async.archive.records import output_record
+
+            session.output_sha256 = await self._archive(output_record, session, trial.output)
         arguments = (trial.output, trial.http_status, trial.headers, trial.reference)
         try:
             kept = await self._inspect(stage, session, checks.inspect_output, *arguments)
@@ -174,6 +188,13 @@ class Pipeline:
         session.status = "success"
         with stage.blocked():
             await self._journal.put(session)
+
+    async def _archive(
+        self, to_record: Callable[[Session, T], tuple[bytes, str]], session: Session, evidence: T
+    ) -> str:
+        record, sha256 = await anyio.to_thread.run_sync(to_record, session, evidence)
+        await self._journal.put(record)
+        return sha256
 
     async def _inspect(
         self, stage: Stage[Any], session: Session, check: Callable[..., T], *arguments: object

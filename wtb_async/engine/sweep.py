@@ -1,16 +1,24 @@
 """A sweep from its settings to its journal."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from wtb_async.drivers.registry import load_tools
+import anyio
+import msgspec
+
+from wtb_async.drivers.registry import ReadyTool, load_tools
 from wtb_async.engine import opening
+from wtb_async.engine.budget import within_file_limit
 from wtb_async.engine.config import make_settings
 from wtb_async.engine.drain import Drain
+from wtb_async.engine.hooks import Hooks
 from wtb_async.engine.observer import Observer
-from wtb_async.engine.sitting import measure
+from wtb_async.engine.pipeline import Pipeline
+from wtb_async.engine.sitting import Measurer, measure
 from wtb_async.errors import InputError
 from wtb_async.journal.files import RUN_FILE, exclusive
 from wtb_async.journal.reader import Journal
@@ -19,6 +27,10 @@ from wtb_async.records.settings import Settings
 from wtb_async.records.site import Site
 from wtb_async.sites.reading import parse_sites, read_sites
 from wtb_async.sites.selection import select
+from wtb_async.tokens.counters import choose_counter
+
+if TYPE_CHECKING:
+    from wtb_async.archive.replay import Replay
 
 SiteItems = Iterable[str | tuple[str, str] | Site]
 
@@ -36,33 +48,77 @@ async def run_sweep(
     settings = make_settings(given)
     if settings.resume and not settings.out:
         raise InputError("--resume needs --out, the folder of the run to go on with")
-    if settings.retry_failed and not settings.resume:
-        raise InputError("--retry-failed goes with --resume")
     folder = Path(settings.out) if settings.out else opening.new_folder()
     created = not folder.exists()
-    with exclusive(folder):
-        try:
-            earlier = opening.earlier_run(folder, resume=settings.resume)
-            if earlier:
-                settings = make_settings(opening.inherit(earlier, given))
-            ready = await load_tools(settings)
-            tools = [each.tool for each in ready]
-            planned = _planned_sites(settings, sites, observer)
-            if earlier is None:
-                opening.start_run(folder, settings, tools, planned, demo=demo)
-            else:
-                relisted = sites is not None or _selects_anew(given, settings, earlier)
-                opening.check_resumable(earlier, settings, tools, planned if relisted else None)
-        finally:
-            if created and not (folder / RUN_FILE).exists():
-                shutil.rmtree(folder, ignore_errors=True)
-        await measure(Journal(folder), settings, ready, observer, drain or Drain())
+    async with AsyncExitStack() as resources:
+        resources.enter_context(exclusive(folder))
+        if created:
+            resources.callback(_remove_if_unused, folder)
+        earlier = opening.earlier_run(folder, resume=settings.resume)
+        if earlier:
+            settings = make_settings(opening.inherit(earlier, given))
+        opening.check_combination(settings)
+        ready = await load_tools(settings)
+        replay = await _open_replay(settings)
+        make_measurer = await _prepare(settings, ready, replay, observer, resources)
+
+        tools = [each.tool for each in ready]
+        setup = opening.Setup(settings, tools, replay.sha256 if replay else None)
+        planned = _planned_sites(settings, sites, replay, observer)
+        if earlier is None:
+            opening.start_run(folder, setup, planned, demo=demo)
+        else:
+            relisted = sites is not None or _selects_anew(given, settings, earlier)
+            opening.check_resumable(earlier, setup, planned if relisted else None)
+        await measure(
+            Journal(folder),
+            make_measurer,
+            retry_failed=settings.retry_failed,
+            observer=observer,
+            drain=drain or Drain(),
+        )
         return Journal(folder)
 
 
+async def _open_replay(settings: Settings) -> "Replay | None":
+    if settings.replay is None:
+        return None
+    from wtb_async.archive.replay import Replay
+
+    return await anyio.to_thread.run_sync(Replay, Path(settings.replay), settings.max_bytes)
+
+
+async def _prepare(
+    settings: Settings,
+    ready: list[ReadyTool],
+    replay: "Replay | None",
+    observer: Observer,
+    resources: AsyncExitStack,
+) -> Callable[[Hooks], Measurer]:
+    """Check that the machines can do the work, before the run's folder is written."""
+    if settings.cluster:
+        from wtb_async.cluster.client import Cluster, connected
+
+        client = await resources.enter_async_context(connected(settings, ready))
+        return partial(Cluster, client, settings, ready)
+    counter = await anyio.to_thread.run_sync(
+        choose_counter, settings.counter, settings.encoding, observer.notice
+    )
+    settings = msgspec.structs.replace(settings, counter=counter)
+    if replay:
+        from wtb_async.engine.replayed import replayed
+
+        ready = [replayed(each, replay) for each in ready]
+        settings = msgspec.structs.replace(settings, per_host=0, rate=None)  # no site is visited
+    settings = within_file_limit(settings, ready, observer.notice)
+    return partial(Pipeline, settings, ready, replay=replay)
+
+
 def _planned_sites(
-    settings: Settings, items: SiteItems | None, observer: Observer
+    settings: Settings, items: SiteItems | None, replay: "Replay | None", observer: Observer
 ) -> Iterator[Site]:
+    if items is None and replay and not settings.sites:
+        items = replay.sites()
     if items is not None:
         listed = parse_sites(items, observer.notice)
     else:
@@ -78,3 +134,8 @@ def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) ->
     return "sites" in given or any(
         getattr(settings, name) != getattr(earlier.settings, name) for name in names
     )
+
+
+def _remove_if_unused(folder: Path) -> None:
+    if not (folder / RUN_FILE).exists():
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Running the pipeline on the workers of a Dask scheduler."""
