@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from wtb_async.commands import EXIT_BAD_INPUT
-from wtb_async.tokens import CL100K
+from wtb_async.tokens import CL100K, MAX_DEFAULT_WORKERS
 
 if TYPE_CHECKING:
     from wtb_async.tokens.counters import CounterChoice
-
-_MAX_DEFAULT_WORKERS = 8
 
 
 @click.command("count")
@@ -19,7 +17,7 @@ _MAX_DEFAULT_WORKERS = 8
     "--workers",
     type=click.IntRange(1, 1024),
     metavar="N",
-    help=f"Threads that count.  [default: the cores, up to {_MAX_DEFAULT_WORKERS}]",
+    help=f"Threads that count.  [default: the cores, up to {MAX_DEFAULT_WORKERS}]",
 )
 @click.option(
     "--counter",
@@ -44,7 +42,7 @@ def command(
     from wtb_async.tokens.files import STDIN, count_files
 
     chosen = choose_counter(counter, encoding, _note)
-    workers = workers or min(cores(), _MAX_DEFAULT_WORKERS)
+    workers = workers or min(cores(), MAX_DEFAULT_WORKERS)
     width = 9 if len(files) > 1 else 1
     total, failed = 0, False
     for file in count_files(files or [STDIN], chosen, encoding, workers):

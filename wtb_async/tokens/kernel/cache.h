@@ -2,14 +2,14 @@
    so a collision costs time and never a wrong count. All zeros is an empty cache. */
 #pragma once
 
-#include "merge.h"
+#include "merge_long.h"
+#include "merge_short.h"
 
-#define SHORT_PIECE_BYTES 15
 #define SHORT_KEY_BYTES 16
-#define SHORT_SLOT_BITS 17
+#define SHORT_SLOT_BITS 16
 #define LONG_PIECE_BYTES 1024
-#define LONG_SLOT_BITS 14
-#define LONG_STORE_BYTES (384 * 1024)
+#define LONG_SLOT_BITS 15
+#define LONG_STORE_BYTES (760 * 1024) /* what is left of 2 MiB, one huge page */
 
 /* The piece, padded with zeros. The last byte holds its size, and above that its count. */
 typedef struct {
@@ -31,22 +31,43 @@ typedef struct Cache {
 } Cache;
 
 /* Reads SHORT_KEY_BYTES at `piece`, whatever its size. */
-INLINE size_t count_short(Cache *cache, const uint8_t *piece, size_t size) {
-    static const uint8_t ONES_THEN_ZEROS[32] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                255, 255, 255, 255, 255, 255, 255, 255};
-    const uint8_t *mask = ONES_THEN_ZEROS + 16 - size;
-    uint64_t low = load_word(piece) & load_word(mask);
-    uint64_t high = (load_word(piece + 8) & load_word(mask + 8)) | (uint64_t)size << 56;
-    uint64_t hash = (low ^ high * 0xC2B2AE3D27D4EB4Fu) * 0x9E3779B97F4A7C15u;
-    ShortEntry *entry = &cache->short_entries[hash >> (64 - SHORT_SLOT_BITS)];
-    if (__builtin_expect(((entry->low ^ low) | (entry->high ^ high) << 4) != 0, false)) {
-        *entry = (ShortEntry){low, high | (uint64_t)merge_small(piece, size) << 60};
+INLINE ShortEntry short_key(const uint8_t *piece, size_t size) {
+    static const uint64_t ONES_THEN_ZEROS[] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    const uint8_t *mask = (const uint8_t *)ONES_THEN_ZEROS + SHORT_KEY_BYTES - size;
+    return (ShortEntry){load_word(piece) & load_word(mask),
+                        (load_word(piece + 8) & load_word(mask + 8)) | (uint64_t)size << 56};
+}
+
+INLINE ShortEntry *short_slot(Cache *cache, ShortEntry key) {
+    uint64_t hash = (key.low ^ key.high * 0xC2B2AE3D27D4EB4Fu) * 0x9E3779B97F4A7C15u;
+    return &cache->short_entries[hash >> (64 - SHORT_SLOT_BITS)];
+}
+
+/* The piece's count, or 0 if it is not held. */
+INLINE size_t recall_short(Cache *cache, ShortEntry key) {
+    const ShortEntry *entry = short_slot(cache, key);
+    bool is_held = !((entry->low ^ key.low) | (entry->high ^ key.high) << 4);
+    return entry->high >> 60 & -(size_t)is_held;
+}
+
+/* Counts and keeps up to BATCH_PIECES pieces. */
+INLINE size_t learn_short(Cache *cache, const ShortEntry *keys, size_t pieces) {
+    Merging batch[BATCH_PIECES];
+    for (size_t i = 0; i < pieces; i++) {
+        begin_merging(&batch[i], (const uint8_t *)&keys[i], keys[i].high >> 56);
     }
-    return entry->high >> 60;
+    finish_merging(batch, pieces);
+    size_t total = 0;
+    for (size_t i = 0; i < pieces; i++) {
+        uint64_t count = tokens_in(&batch[i]);
+        *short_slot(cache, keys[i]) = (ShortEntry){keys[i].low, keys[i].high | count << 60};
+        total += count;
+    }
+    return total;
 }
 
 static size_t count_uncached(Cache *cache, const uint8_t *piece, size_t size) {
-    size_t count = size <= SMALL_PIECE_BYTES ? merge_small(piece, size) : merge_large(piece, size);
+    size_t count = merge_long(piece, size);
     cache->out_of_memory |= !count;
     return count;
 }

@@ -61,12 +61,16 @@ static PyMethodDef functions[] = {
 };
 
 static PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_size = -1, .m_methods = functions,
+    PyModuleDef_HEAD_INIT,
+    .m_name = "_kernel",
+    .m_size = -1,
+    .m_methods = functions,
 };
 
 PyMODINIT_FUNC PyInit__kernel(void) {
     PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddObjectRef(module, "VECTORIZED", can_vectorize() ? Py_True : Py_False)) {
+    if (module &&
+        PyModule_AddObjectRef(module, "VECTORIZED", can_vectorize() ? Py_True : Py_False)) {
         Py_CLEAR(module);
     }
     return module;

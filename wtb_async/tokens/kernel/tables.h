@@ -27,9 +27,7 @@ extern const uint16_t MERGE_SHIFTS[1 << 15];
 extern const uint64_t MERGES[1 << 17]; /* left, right and merged token, TOKEN_BITS each */
 #pragma GCC visibility pop
 
-INLINE Class class_of(uint32_t point) {
-    return CHARACTER_CLASSES[point / 4] >> point % 4 * 2 & 3;
-}
+INLINE Class class_of(uint32_t point) { return CHARACTER_CLASSES[point / 4] >> point % 4 * 2 & 3; }
 
 INLINE uint32_t two_byte_token(const uint8_t *bytes) {
     return TWO_BYTE_TOKENS[bytes[0] | bytes[1] << 8];

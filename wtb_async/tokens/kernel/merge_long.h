@@ -1,37 +1,11 @@
-#include "merge.h"
+/* Byte-pair merging of a piece of any size, in linear time. */
+#pragma once
 
 #include <stdlib.h>
 
+#include "tables.h"
+
 #define WINDOW_BYTES 512
-
-INLINE uint32_t lower(uint32_t a, uint32_t b) { return a < b ? a : b; }
-
-/* A part is known by the place of its first byte, counted from 1. The places before and after
-   the piece hold parts that never merge. */
-unsigned merge_small(const uint8_t *piece, unsigned size) {
-    uint32_t tokens[SMALL_PIECE_BYTES + 2];
-    uint32_t offers[SMALL_PIECE_BYTES + 2]; /* a part merged with the next, then its place */
-    tokens[0] = tokens[size + 1] = NO_TOKEN;
-    for (unsigned at = 1; at <= size; at++) tokens[at] = BYTE_TOKENS[piece[at - 1]];
-    for (unsigned at = 1; at < size; at++) offers[at] = two_byte_token(piece + at - 1) << 8 | at;
-
-    uint64_t parts = ((uint64_t)4 << size) - 1;
-    for (unsigned count = size;; count--) {
-        uint32_t best = UINT32_MAX;
-        for (unsigned at = 1; at < size; at++) best = lower(best, offers[at]);
-        uint32_t token = best >> 8, at = best & 0xFF;
-        if (token >= NO_TOKEN) return count;
-
-        uint64_t later = parts & ~(uint64_t)1 << at;
-        unsigned joined = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
-        unsigned previous = 63 - __builtin_clzll(parts & (((uint64_t)1 << at) - 1));
-        parts ^= (uint64_t)1 << joined;
-        tokens[at] = token;
-        offers[joined] = UINT32_MAX;
-        offers[at] = merged(token, tokens[next]) << 8 | at;
-        offers[previous] = merged(tokens[previous], token) << 8 | previous;
-    }
-}
 
 typedef struct {
     uint32_t token;
@@ -54,7 +28,8 @@ static size_t merge_window(const uint8_t *bytes, size_t size, uint8_t *token_siz
     Part *parts = (Part *)(tree + 2 * size);
     for (size_t at = 0; at < size; at++) {
         parts[at] = (Part){BYTE_TOKENS[bytes[at]], 1, 1};
-        tree[size + at] = (uint64_t)(at + 1 < size ? two_byte_token(bytes + at) : NO_TOKEN) << 32 | at;
+        tree[size + at] =
+            (uint64_t)(at + 1 < size ? two_byte_token(bytes + at) : NO_TOKEN) << 32 | at;
     }
     parts[size].token = NO_TOKEN;
     for (size_t node = size - 1; node; node--) {
@@ -83,8 +58,9 @@ static size_t merge_window(const uint8_t *bytes, size_t size, uint8_t *token_siz
 /* Tokens are the right ones for a text if each two neighbours are the right ones for their own
    bytes. So each window starts a few tokens back, and if the first of them comes out as before,
    all those before it stand. If not, it starts further back. A change travels left only through
-   ever higher ranks, so the vocabulary bounds how far, whatever the size of the piece. */
-size_t merge_large(const uint8_t *piece, size_t size) {
+   ever higher ranks, so the vocabulary bounds how far, whatever the size of the piece.
+   Returns 0 if memory runs out. */
+static size_t merge_long(const uint8_t *piece, size_t size) {
     uint8_t *token_sizes = malloc(size);
     if (!token_sizes) return 0;
     size_t count = 0;

@@ -1,0 +1,116 @@
+"""The native counter equals tiktoken, on its vectorized path and on its portable one."""
+
+import base64
+import gzip
+import itertools
+import string
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wtb_async.tokens.counters import count_utf8
+
+kernel = pytest.importorskip("wtb_async.tokens._kernel", reason="the kernel is not built")
+
+from tests.tokens import fuzz  # noqa: E402
+
+# Shorter texts never reach the code that takes a block at a time.
+PADDING = "." + "1" * 90
+
+
+def native(text):
+    """The count on which both paths agree."""
+    [count] = {kernel.count(text.encode(), vectorized) for vectorized in (True, False)}
+    return count
+
+
+def test_real_pages(data, tiktoken_count):
+    paths = sorted((data / "pages").glob("*.gz"))
+    assert paths
+    for path in paths:
+        text = gzip.decompress(path.read_bytes()).decode(errors="replace")
+        assert native(text) == tiktoken_count(text), path.name
+
+
+# Between them, these give letters, numbers, spaces and the rest different counts.
+@pytest.mark.parametrize("context", ["a{0}'s\n", "{0}123 ", "a  {0}!", "a'{0}the", "!{0}{0}\n\na"])
+def test_every_code_point(tiktoken_count, context):
+    points = [*range(0xD800), *range(0xE000, sys.maxunicode + 1)]
+    # Small groups, so that two errors are unlikely to cancel.
+    for start in range(0, len(points), 32):
+        text = "".join(context.format(chr(point)) for point in points[start : start + 32])
+        assert native(text) == tiktoken_count(text), hex(points[start])
+
+
+def test_every_token_alone_and_doubled(tiktoken_count):
+    for token in fuzz.read_ranks():
+        text = token.decode(errors="replace")
+        for each in (text, text * 2):
+            assert kernel.count(each.encode()) == tiktoken_count(each), each
+
+
+@pytest.mark.parametrize("offset", [0, 59, 61])
+def test_every_short_sequence_of_classes_across_a_block_edge(tiktoken_count, offset):
+    for letters in itertools.product("ls1' \t\n!é", repeat=5):
+        text = ("a." * 32)[:offset] + "".join(letters) + "he" + PADDING
+        assert native(text) == tiktoken_count(text), text
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(fuzz.ASCII + fuzz.WIDE) | st.text()), st.integers(1, 30))
+def test_any_text(tiktoken_count, fragments, repeats):
+    text = "".join(fragments) * repeats
+    assert native(text) == tiktoken_count(text)
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(fuzz.BROKEN) | st.binary()).map(b"".join))
+def test_any_bytes_count_as_their_repaired_text(tiktoken_count, raw):
+    assert count_utf8(raw, "native") == tiktoken_count(raw.decode(errors="replace"))
+
+
+def test_the_first_fuzz_inputs():
+    for text in itertools.islice(fuzz.inputs(0, []), 5000):
+        assert fuzz.disagreement(text) is None
+
+
+def test_the_fuzzer_notices_a_wrong_count(monkeypatch):
+    monkeypatch.setattr(kernel, "count", lambda *_: 1)
+    assert "1, not 2" in fuzz.disagreement(b"two words")
+
+
+@pytest.mark.parametrize("alphabet", ["a", " ", "=", string.punctuation, None])
+def test_five_megabytes_of_one_kind(tiktoken_count, alphabet):
+    rng, size = Random(0), 5 * 10**6
+    if alphabet:
+        text = "".join(rng.choices(alphabet, k=size))
+    else:
+        text = base64.b64encode(rng.randbytes(size * 3 // 4)).decode()
+    assert native(text) == tiktoken_count(text)
+
+
+def test_threads_that_overflow_their_caches(tiktoken_count):
+    rng = Random(0)
+    words = ["".join(rng.choices("etaoin", k=rng.randint(2, 40))) for _ in range(80_000)]
+    texts = [" ".join(rng.choices(words, k=60_000)) for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(native, texts * 3)) == list(map(tiktoken_count, texts)) * 3
+
+
+def test_the_gil_is_released():
+    """A buffer cannot be resized while it is being counted, and only then."""
+    text, was_counting = bytearray(b"a" * 2**22), False
+    thread = threading.Thread(target=kernel.count, args=(text,))
+    thread.start()
+    while thread.is_alive() and not was_counting:
+        try:
+            text.append(text.pop())
+        except BufferError:
+            was_counting = True
+    thread.join()
+    assert was_counting

@@ -1,0 +1,1 @@
+"""Measuring how fast this machine counts tokens, for `wtb-async profile`."""
