@@ -1,26 +1,13 @@
-"""Sites and tools that would run for ever or fill the memory."""
-
 import os
-import zlib
 
 import psutil
 
-from tests.support.runs import alive, python_tool, sessions, site_file, start_cli, wait_until
-
-HANGS = python_tool("import os, time; os.fork(); time.sleep(600)")
-FLOODS = python_tool("import sys\nwhile True: sys.stdout.write('flood ' * 99999)")
-
-
-def gzip_bomb(size_mb):
-    stream = zlib.compressobj(wbits=31)
-    first, later = (stream.compress(bytes(2**20)) + stream.flush(zlib.Z_FULL_FLUSH) for _ in "12")
-    return first + later * (size_mb - 1)
+from tests.support.hostile import FLOODS, HANGS, add_hostile_routes
+from tests.support.runs import alive, sessions, site_file, start_cli, wait_until
 
 
 def test_each_costs_only_its_own_session(site, tmp_path):
-    site.routes.update({f"/endless-{number}": site.endless for number in range(16)})
-    site.routes["/bomb"] = (200, {"Content-Encoding": "gzip"}, gzip_bomb(1024))
-    sites = site_file(tmp_path, [*map(site.url, site.routes), site.url("/sound")])
+    sites = site_file(tmp_path, [*add_hostile_routes(site), site.url("/sound")])
     tools = ["--tool", "html-to-markdown", "--tool", HANGS, "--tool", FLOODS]
     flags = ["--sites", sites, "--out", tmp_path / "out", "--per-host", 0, "--timeout", 10]
     process, seen = start_cli("run", *flags, *tools), set()
