@@ -115,6 +115,13 @@ def test_bad_arguments_are_refused(run, tmp_path):
         assert compare(*arguments).exit_code == 2, arguments
 
 
+def test_a_password_in_a_url_is_not_printed(run):
+    path = edited(run("a"), lambda it: it["results"][0].update(url="https://me:hunter2@a.test/"))
+    printed = compare(path, run("b")).output
+    assert "https://a.test/" in printed
+    assert "hunter2" not in printed
+
+
 def test_doubtful_rows_are_announced(run):
     def change(content):
         content["results"][0]["tool_tokens"] = 0

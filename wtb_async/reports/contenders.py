@@ -12,6 +12,7 @@ from wtb_async.errors import InputError
 from wtb_async.journal.reader import Journal
 from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
+from wtb_async.redaction import without_login
 from wtb_async.reports.figures import share_or_nan
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN
@@ -130,18 +131,20 @@ def _from_file(path: Path) -> Contender:
     contender = Contender(tool.name or path.stem, str(tool.version or ""), path, encoding)
     if tokenizer.library and tokenizer.library.lower() != "tiktoken":
         contender.notes.append(f"Its tokens were counted by {tokenizer.library}, not tiktoken.")
-    contender.take(
-        Measured(row.url, row.html_tokens or 0, row.tool_tokens or 0)
-        if _claims_success(row)
-        else Measured(row.url)
-        for row in result.results
-    )
+    contender.take(map(_measured, result.results))
     claimed = filter(_claims_success, result.results)
     if uncounted := sum(not (row.html_tokens and row.tool_tokens) for row in claimed):
         contender.notes.append(
             f"A success without both counts is taken as a failure: {counted(uncounted, 'row')}."
         )
     return contender
+
+
+def _measured(row: _Row) -> Measured:
+    url = without_login(row.url)
+    if _claims_success(row):
+        return Measured(url, row.html_tokens or 0, row.tool_tokens or 0)
+    return Measured(url)
 
 
 def _claims_success(row: _Row) -> bool:

@@ -71,10 +71,11 @@
 
   function pointWithIntervals(tool) {
     const [[x, left, right], [y, low, high]] = [tool.ratio, tool.kept];
-    const look = { label: tool.name, backgroundColor: colour(tool), borderColor: colour(tool) };
+    const ink = colour(tool);
+    const look = { label: tool.name, backgroundColor: ink, borderColor: ink, clip: false };
     const line = { ...look, showLine: true, borderWidth: 2, pointRadius: 0, pointHitRadius: 0 };
     return [
-      { ...look, data: [{ x, y }], pointRadius: 5, pointHoverRadius: 7, clip: false },
+      { ...look, data: [{ x, y }], pointRadius: 5, pointHoverRadius: 7 },
       ...(left === null ? [] : [{ ...line, data: [{ x: left, y }, { x: right, y }] }]),
       ...(low === null ? [] : [{ ...line, data: [{ x, y: low }, { x, y: high }] }]),
     ];
