@@ -1,0 +1,115 @@
+"""A small shop with real state, and a way to script an agent through it."""
+
+import re
+from urllib.parse import parse_qs
+
+from tests.webbench.support import accept_posts, posted, step
+
+SESSION = "s3ss10n-c00k1e-value"
+PRICES = "item,price\nKettle,24.50\nToaster,31.00\n"
+CHALLENGE = (
+    403,
+    {"Content-Type": "text/html", "cf-mitigated": "challenge"},
+    "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue</p>",
+)
+
+
+def page(title, body):
+    return f"<!doctype html><title>{title}</title><main><h1>{title}</h1>{body}</main>"
+
+
+def redirect(url):
+    return 303, {"Location": url}, ""
+
+
+class Shop:
+    def __init__(self, site):
+        self.url = site.url("/")
+        self.lists, self.basket, self.logins = [], {"Kettle": 1, "Toaster": 1}, []
+        accept_posts(site)
+        site.routes |= {
+            "/": page(
+                "Corner Shop",
+                '<a href="/kettle">Kettle</a> <a href="/lists">Wish lists</a> '
+                '<a href="/basket">Basket</a> <a href="/account">Account</a> '
+                '<a href="/prices">Price list</a> <a href="/feed">Feed</a>',
+            ),
+            "/kettle": page("Kettle", "<p>Boils 1.7 litres. Price: £24.50.</p>"),
+            "/feed": page(
+                "Feed",
+                '<div style="height:3000px">Old news</div><script>onscroll = () => '
+                "{ document.querySelector('h1').textContent = 'Fresh news' }</script>",
+            ),
+            "/prices": (
+                200,
+                {"Content-Disposition": 'attachment; filename="../../-price list;$(x).csv"'},
+                PRICES,
+            ),
+            "/lists": self._lists,
+            "/basket": self._basket,
+            "/account": self._account,
+            "/login": self._login,
+        }
+
+    @staticmethod
+    def _form(handler):
+        return {name: values[0] for name, values in parse_qs(posted(handler).decode()).items()}
+
+    def _lists(self, handler):
+        if form := self._form(handler):
+            self.lists.append(form["name"])
+            return redirect("/lists")
+        made = "".join(f"<p>List: {name}</p>" for name in self.lists)
+        return page("Wish lists", f'{made}<form method=post><input name=name aria-label="Name">')
+
+    def _basket(self, handler):
+        if form := self._form(handler):
+            if "remove" in form:
+                del self.basket[form["remove"]]
+            else:
+                self.basket["Kettle"] = int(form["count"])
+            return redirect("/basket")
+        return page(
+            "Basket",
+            "".join(f"<p>{count} x {name}</p>" for name, count in self.basket.items())
+            + '<form method=post><select name=count aria-label="Kettles"><option>1<option>3'
+            "</select><button>Update</button></form>"
+            "<form method=post onsubmit=\"return confirm('Sure?')\">"
+            "<button name=remove value=Toaster>Remove toaster</button></form>",
+        )
+
+    def _account(self, handler):
+        if SESSION in handler.headers.get("Cookie", ""):
+            return page("Account", f"<p>Hello, Ada. Your session is {SESSION}.</p>")
+        return redirect("/login")
+
+    def _login(self, handler):
+        if form := self._form(handler):
+            self.logins.append(form)
+        return page(
+            "Sign in",
+            "<p>Please sign in to continue.</p><form method=post>"
+            '<input name=user aria-label="Email">'
+            '<input type=password name=password aria-label="Password">'
+            "<button>Sign in</button></form>",
+        )
+
+
+def follow(scripts):
+    """An agent that plays each task's steps, finding the ref of a target written as "@Label"."""
+
+    def agent(message):
+        steps = scripts[message["task"]]
+        number = len(message["actions"]) - 1
+        if number >= len(steps):
+            return step("answer", text=message["page"]["content"])
+        action, target, *text = steps[number]
+        if target.startswith("@"):
+            found = re.search(
+                rf'(?:link|button|textbox|combobox) "{target[1:]}".*?\[ref=(\w+)\]',
+                message["page"]["content"],
+            )
+            target = found[1] if found else "missing"
+        return step(action, target, *text)
+
+    return agent

@@ -1,0 +1,91 @@
+"""The report, and a sample of each stored format, which every later release must open."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.webbench.support import python_agent, sample
+from wtb_async.commands.webbench import progress_line
+from wtb_async.webbench.records import Result, Tokens
+from wtb_async.webbench.report import wilson
+
+
+def test_the_original_runners_results_are_reported(bench):
+    bench.load(*[("https://shop.example", "READ", "Look")] * 6)
+    shutil.copy(sample("original-results.jsonl"), bench.folder / "web-bench-results.jsonl")
+    assert "4 tasks: 1 PASS, 1 PARTIAL, 2 FAIL" in bench("run", "--report-only").stdout
+    for expected in (
+        "Date: 2026-03-19",
+        "INCOMPLETE: no result for 2 of the 6 tasks",
+        "| Pass rate | 25.0%, 1 of 4 | 4.6% to 69.9% |",
+        "| Pass rate without infrastructure and judge errors | 33.3%, 1 of 3 |",
+        "| Mean score | 0.375 |",
+        "| Total tokens | 45,950 |",
+        "| READ | 3 | 1 | 1 | 1 | 33.3% |",
+        "| READ | 40.0s | 34.2s | 45.8s |",
+        "| READ | 17,225 | 1,650 | 18,875 | 37,750 |",
+        "| auth_required | infrastructure | 1 | 25.0% |",
+        "| shop.example | 3 | 1 | 33.3% |",
+    ):
+        assert expected in bench.report
+    assert "Superseded" not in bench.report
+    raw = (bench.folder / "web-bench-report.md").read_text("utf-8")
+    assert r"\<img src=x\> \| \[a\]" in raw
+
+
+def test_progress_lines_are_the_original_runners():
+    rows = [
+        ("PASS", 1.0, "https://www.acehardware.com", "READ", 34200, 15650, None),
+        ("FAIL", 0.0, "https://airbnb.com", "CREATE", 12100, 8200, "auth_required"),
+        ("PARTIAL", 0.5, "https://amazon.com/", "READ", 45800, 22100, None),
+    ]
+    names = "verdict", "score", "url", "category", "duration_ms"
+    results = [
+        Result(id=0, **dict(zip(names, row, strict=True)), tokens_used=Tokens(used), error=error)
+        for *row, used, error in rows
+    ]
+    assert [progress_line(number, 50, result) for number, result in enumerate(results, 1)] == [
+        "[1/50] PASS  (1.0)  acehardware.com          READ    34.2s   15,650 tokens",
+        "[2/50] FAIL  (0.0)  airbnb.com               CREATE  12.1s    8,200 tokens  [auth_required]",  # noqa: E501
+        "[3/50] PARTIAL(0.5) amazon.com               READ    45.8s   22,100 tokens",
+    ]
+
+
+def test_wilson_intervals():
+    assert wilson(81, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson(0, 20)[1:] == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+def test_format_1_results_and_traces_still_open(bench, model):
+    shutil.copy(sample("results-1.jsonl"), bench.folder / "web-bench-results.jsonl")
+    bench.attempt("0.1").mkdir(parents=True)
+    shutil.copy(sample("trace-1.json"), bench.attempt("0.1") / "trace.json")
+    bench("judge", "--judge-model", "second")
+    old, new = bench.lines()
+    assert old.keys() <= new.keys()
+    assert all(old[key] == new[key] for key in ("id", "task", "agent", "tokens_used", "trace"))
+    assert model.asked("judge")[0]["trace"]["answer"] == {"price": "24.50"}
+
+
+def test_format_1_of_an_agents_input_and_output(bench):
+    expected = json.loads(sample("agent-input-1.json").read_text())
+    bench.load((expected["url"], expected["category"], expected["task"]))
+    agent = python_agent(
+        "json.dump(task, open('input.json', 'w'))\n"
+        "open(task['downloads'] + '/prices.csv', 'w').write('Kettle,24.50')\n"
+        f"trace = json.load(open({str(sample('agent-output-1.json'))!r}))"
+    )
+    bench("run", "--agent", agent, "--model", "actor")
+    given = json.loads((bench.folder / "input.json").read_text())
+    varying = dict.fromkeys(("base_url", "downloads", "checkpoint"))
+    assert given.keys() == expected.keys()
+    assert given | varying == expected | varying
+    varying = dict.fromkeys(("duration_ms", "agent"))
+    assert bench.trace("0.1") | varying == json.loads(sample("trace-1.json").read_text()) | varying
+
+
+def test_a_later_format_is_refused(bench):
+    line = sample("results-1.jsonl").read_text().replace('"format":1', '"format":2')
+    (bench.folder / "web-bench-results.jsonl").write_text(line)
+    assert "format" in bench("run", "--report-only", status=2).stderr

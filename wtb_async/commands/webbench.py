@@ -1,0 +1,205 @@
+"""`wtb-async webbench`: load, run and judge the WebBench tasks."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from wtb_async.commands import EXIT_INTERRUPTED
+from wtb_async.errors import InputError, WtbError
+from wtb_async.journal.files import exclusive
+from wtb_async.reports.markup import one_line
+from wtb_async.webbench.folder import LOCK_FILE, RESULTS_FILE
+from wtb_async.webbench.options import Filters, Options
+from wtb_async.webbench.records import Result
+
+if TYPE_CHECKING:
+    from wtb_async.engine.drain import Drain
+    from wtb_async.webbench.runner import Listener
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEFAULTS = Options()
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+_folder_option = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=_DEFAULTS.out,
+    metavar="DIR",
+    help="The working folder.  [default: the current one]",
+)
+_selection_options = _options(
+    click.option(
+        "--dataset", metavar="FILE|URL", help="The tasks.  [default: from Hugging Face, once]"
+    ),
+    click.option(
+        "--category",
+        multiple=True,
+        metavar="NAME",
+        help="Only READ, CREATE, UPDATE, DELETE or FILE_MANIPULATION. Repeatable.",
+    ),
+    click.option("--sample", type=_COUNT, metavar="N", help="Only N tasks, drawn with seed 42."),
+    click.option("--allow", multiple=True, metavar="SITE,...", help="Only these sites."),
+    click.option("--block", multiple=True, metavar="SITE,...", help="Not these sites."),
+)
+_model_options = _options(
+    click.option(
+        "--base-url",
+        metavar="URL",
+        help="An OpenAI-compatible endpoint.  [default: OPENAI_BASE_URL, or OpenAI's]",
+    ),
+    click.option(
+        "--concurrency",
+        type=click.IntRange(1, 1024),
+        default=_DEFAULTS.concurrency,
+        show_default=True,
+        metavar="N",
+        help="Tasks at once.",
+    ),
+    click.option(
+        "--max-tokens", type=_COUNT, metavar="N", help="Call no model once this many are spent."
+    ),
+)
+
+
+@click.group("webbench")
+def command() -> None:
+    """Run, judge and report the WebBench browser-agent tasks."""
+
+
+@command.command()
+@_options(_selection_options, _folder_option)
+def load(out: Path, dataset: str | None, **filters: Any) -> None:
+    """Choose tasks, and write them to web-bench-tasks.jsonl."""
+    from wtb_async.commands._loop import run_async
+    from wtb_async.webbench import selection
+    from wtb_async.webbench.folder import TASKS_FILE
+
+    with exclusive(out, LOCK_FILE):
+        tasks = run_async(lambda: selection.load(out, dataset, Filters(**filters), _notice))
+    click.echo(f"Wrote {len(tasks)} tasks to {out / TASKS_FILE}")
+    click.echo("\n".join(selection.describe(tasks)))
+
+
+@command.command()
+@_selection_options
+@click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
+@click.option("--report-only", is_flag=True, help="Only write the report from the results.")
+@click.option(
+    "--agent", metavar="NAME", help="browser, reader or 'cmd:PROGRAM'.  [default: browser]"
+)
+@click.option("--tool", multiple=True, metavar="NAME", help="The reader's tool. Repeatable.")
+@click.option("--config", type=_FILE, help="A sweep's config file, for the reader's tools.")
+@click.option("--storage-state", type=_FILE, help="Your logins, as Playwright saves them.")
+@click.option("--model", metavar="NAME", help="The agent's model. The key is OPENAI_API_KEY.")
+@click.option("--judge-model", metavar="NAME", help="The judge's model.  [default: --model]")
+@_model_options
+@click.option(
+    "--max-steps",
+    type=_COUNT,
+    default=_DEFAULTS.max_steps,
+    show_default=True,
+    metavar="N",
+    help="Limit for a task.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=_DEFAULTS.timeout,
+    show_default=True,
+    metavar="SECONDS",
+    help="Limit for a task.",
+)
+@_folder_option
+def run(report_only: bool, **flags: Any) -> None:
+    """Execute and judge the tasks, then write web-bench-report.md.
+
+    With no filter, it runs the selection that `load` or the last run made.
+    """
+    filters = Filters(*(flags.pop(name) for name in ("category", "allow", "block", "sample")))
+    options = Options(filters=filters, **flags)
+    if not report_only:
+        from wtb_async.webbench.runner import run_tasks
+
+        _work(run_tasks, options)
+    elif filters != Filters() or options.dataset:
+        raise InputError("--report-only covers the whole results file, and takes no filter")
+    else:
+        _report(options.out)
+
+
+@command.command()
+@click.option("--judge-model", "--model", required=True, metavar="NAME", help="The judge's model.")
+@click.option("--resume", is_flag=True, help="Skip the traces that this model judged last.")
+@_options(_model_options, _folder_option)
+def judge(**flags: Any) -> None:
+    """Judge the saved traces again, without browsing. Earlier lines stay in the file."""
+    from wtb_async.webbench.runner import judge_again
+
+    _work(judge_again, Options(**flags))
+
+
+def progress_line(number: int, total: int, result: Result) -> str:
+    """The original runner's line, and then the reader's tool."""
+    from wtb_async.webbench.selection import site_name
+
+    verdict = f"{result.verdict:<6}({result.score:.1f})"
+    tokens = result.tokens_used.total if result.tokens_used else 0
+    line = (
+        f"[{number}/{total}] {verdict:<12} {site_name(result.url):<24} {result.category:<7} "
+        f"{(result.duration_ms or 0) / 1000:.1f}s {tokens:>8,} tokens"
+    )
+    notes = result.error and f"[{result.error}]", result.tool and f"({result.tool})"
+    return one_line("  ".join([line, *filter(None, notes)]))
+
+
+def _work(
+    work: Callable[[Options, "Listener", "Drain"], Awaitable[None]], options: Options
+) -> None:
+    from wtb_async.commands._loop import run_interruptibly
+    from wtb_async.webbench.runner import Listener
+
+    listener = Listener(_notice, lambda *line: click.echo(progress_line(*line)))
+    results = options.out / RESULTS_FILE
+
+    def report() -> None:
+        if results.exists() and results.stat().st_size:
+            _report(options.out)
+
+    with exclusive(options.out, LOCK_FILE):
+        try:
+            _, interrupted = run_interruptibly(
+                lambda drain: work(options, listener, drain), _notice
+            )
+        except InputError:
+            raise
+        except WtbError:
+            report()
+            _notice("The run has stopped. Tasks with no result are left for --resume.")
+            raise
+        report()
+    if interrupted:
+        raise click.exceptions.Exit(EXIT_INTERRUPTED)
+
+
+def _report(folder: Path) -> None:
+    from wtb_async.webbench.report import publish
+
+    click.echo("\n".join(["", *map(one_line, publish(folder, _notice))]))
+
+
+def _notice(message: str) -> None:
+    click.echo(one_line(message), err=True)

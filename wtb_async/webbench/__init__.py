@@ -1,0 +1,1 @@
+"""Running, judging and reporting the WebBench browser-agent tasks."""

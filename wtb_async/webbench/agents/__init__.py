@@ -1,0 +1,1 @@
+"""The agents that carry a task out, each leaving a trace."""

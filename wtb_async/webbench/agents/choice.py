@@ -1,0 +1,78 @@
+"""From `--agent` and its flags to agents that are ready to run."""
+
+import math
+from contextlib import AsyncExitStack
+
+from wtb_async.drivers.registry import COMMAND_PREFIX, load_tools
+from wtb_async.engine.config import make_settings, read_config
+from wtb_async.errors import InputError
+from wtb_async.inspection.checks import warm_up
+from wtb_async.machine import cores
+from wtb_async.processes.custody import scratch_folder
+from wtb_async.processes.pool import WorkerPool
+from wtb_async.webbench.agents.base import Agent
+from wtb_async.webbench.agents.command import CommandAgent
+from wtb_async.webbench.agents.reader import Reader
+from wtb_async.webbench.logins import read_storage_state
+from wtb_async.webbench.models import Endpoint, Model
+from wtb_async.webbench.options import BROWSER, READER, Options
+
+
+def check_flags(options: Options) -> None:
+    agent = options.agent or BROWSER
+    if agent not in (BROWSER, READER) and not agent.startswith(COMMAND_PREFIX):
+        raise InputError(f"Unknown agent {agent!r}. Use browser, reader or 'cmd:PROGRAM'.")
+    if agent != READER and (options.tool or options.config):
+        raise InputError("--tool and --config go with --agent reader")
+    if math.isnan(options.timeout):
+        raise InputError("--timeout must be a number")
+    if agent == READER and options.storage_state:
+        raise InputError("The reader has no logins, so it cannot use --storage-state")
+    if not (options.model or (agent.startswith(COMMAND_PREFIX) and options.judge_model)):
+        raise InputError("Name a model with --model; a cmd: agent needs only --judge-model")
+
+
+async def start_agents(
+    options: Options, endpoint: Endpoint, resources: AsyncExitStack
+) -> list[Agent]:
+    """One agent, or a reader for each tool. They last as long as `resources`."""
+    agent = options.agent or BROWSER
+    logins = read_storage_state(options.storage_state) if options.storage_state else None
+    inspectors = await resources.enter_async_context(
+        WorkerPool(min(cores(), options.concurrency), warm_up=warm_up)
+    )
+    if agent.startswith(COMMAND_PREFIX):
+        return [
+            CommandAgent(
+                agent.removeprefix(COMMAND_PREFIX),
+                endpoint,
+                inspectors,
+                scratch=resources.enter_context(scratch_folder()),
+                storage_state=options.storage_state,
+            )
+        ]
+    assert options.model
+    model = Model(endpoint, options.model)
+    if agent == READER:
+        return await _start_readers(options, model, inspectors, resources)
+    from wtb_async.drivers.browser import SharedBrowser
+
+    browser = await resources.enter_async_context(SharedBrowser())
+    # Only now is Playwright known to be installed.
+    from wtb_async.webbench.agents.browser import BrowserAgent
+
+    browser_agent = BrowserAgent(browser, model, inspectors, logins)
+    if logins:
+        await browser_agent.check()
+    return [browser_agent]
+
+
+async def _start_readers(
+    options: Options, model: Model, inspectors: WorkerPool, resources: AsyncExitStack
+) -> list[Agent]:
+    given = read_config(options.config) if options.config else {}
+    settings = make_settings({**given, "tool": options.tool} if options.tool else given)
+    readers = [Reader(ready, settings, model, inspectors) for ready in await load_tools(settings)]
+    for reader in readers:
+        await resources.enter_async_context(reader.running())
+    return [*readers]

@@ -1,0 +1,65 @@
+"""One attempt at a task, from its start to a trace that is fit to save."""
+
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+
+from wtb_async.clock import deadline
+from wtb_async.errors import SessionError, WtbError
+from wtb_async.machine import raise_if_exhausted
+from wtb_async.records.codes import Code
+from wtb_async.redaction import redact
+from wtb_async.tokens.counters import to_utf8
+from wtb_async.webbench.agents.base import Agent, Attempt
+from wtb_async.webbench.downloads import list_downloads
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.models import ModelError
+from wtb_async.webbench.options import Options
+from wtb_async.webbench.records import Task, Trace
+
+_MAX_DETAIL_CHARS = 2000
+
+
+async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> Trace:
+    """Any fault of the agent's ends up in the trace. What is raised stops the run."""
+    trace = Trace(
+        task_id=task.id, task=task, agent=agent.name, model=options.model, tool=agent.tool
+    )
+    try:
+        with deadline(options.timeout) as clock:
+            await agent.execute(Attempt(trace, folder, options.max_steps, options.timeout, clock))
+    except SessionError as error:
+        trace.ending = "timeout" if error.code is Code.TIMEOUT else "agent_error"
+        trace.detail = str(error)
+    except ModelError as error:
+        trace.ending, trace.detail = "agent_error", f"The model refused a request: {error}"
+    except WtbError:
+        raise
+    except Exception as error:  # a bug, or a page that breaks the browser, costs one task
+        raise_if_exhausted(error)
+        trace.ending, trace.detail = "agent_error", f"{type(error).__name__}: {error}"
+    trace.duration_ms = round(clock.elapsed_ms)
+    return await anyio.to_thread.run_sync(_finish, trace, folder)
+
+
+def _finish(trace: Trace, folder: Path) -> Trace:
+    trace.downloads = list_downloads(folder / DOWNLOADS_FOLDER)
+    trace.detail = _masked(trace.detail)[:_MAX_DETAIL_CHARS]
+    trace.final_url, trace.blockers = _masked(trace.final_url), _masked(trace.blockers)
+    trace.extracted_data = _masked(trace.extracted_data)
+    trace.actions = [
+        type(each)(*_masked([*msgspec.structs.astuple(each)])) for each in trace.actions
+    ]
+    return trace
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, str):
+        return value and redact(to_utf8(value).decode())
+    if isinstance(value, list):
+        return [_masked(member) for member in value]
+    if isinstance(value, dict):
+        return {_masked(key): _masked(member) for key, member in value.items()}
+    return value

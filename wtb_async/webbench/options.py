@@ -1,0 +1,35 @@
+"""What a run is asked to do. Field names are the flags' names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BROWSER = "browser"
+READER = "reader"
+
+
+@dataclass(frozen=True)
+class Filters:
+    category: Sequence[str] = ()
+    allow: Sequence[str] = ()
+    block: Sequence[str] = ()
+    sample: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    out: Path = Path()
+    dataset: str | None = None
+    filters: Filters = field(default_factory=Filters)
+    resume: bool = False
+    concurrency: int = 4
+    agent: str | None = None
+    tool: Sequence[str] = ()
+    config: Path | None = None
+    storage_state: Path | None = None
+    model: str | None = None
+    judge_model: str | None = None
+    base_url: str | None = None
+    max_steps: int = 25
+    timeout: float = 600
+    max_tokens: int | None = None
