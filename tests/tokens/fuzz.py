@@ -98,7 +98,8 @@ def main() -> int:
     paths = sorted(Path(data, "pages").glob("*.gz"))[::5] if data else []
     pages = [gzip.decompress(path.read_bytes()) for path in paths]
 
-    print(f"Fuzzing {_kernel.__file__} with --seed {args.seed}", flush=True)
+    which = "both paths" if _kernel.VECTORIZED else "the portable path"
+    print(f"Fuzzing {which} of {_kernel.__file__} with --seed {args.seed}", flush=True)
     due_s, total_bytes = time.monotonic() + args.seconds, 0
     for executions, text in enumerate(inputs(args.seed, pages), 1):
         if finding := disagreement(text):

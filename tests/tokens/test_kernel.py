@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wtb_async.tokens.counters import count_utf8
+from wtb_async.tokens.vocabulary import read_ranks
 
 kernel = pytest.importorskip("wtb_async.tokens._kernel", reason="the kernel is not built")
 
@@ -48,7 +49,7 @@ def test_every_code_point(tiktoken_count, context):
 
 
 def test_every_token_alone_and_doubled(tiktoken_count):
-    for token in fuzz.read_ranks():
+    for token in read_ranks():
         text = token.decode(errors="replace")
         for each in (text, text * 2):
             assert kernel.count(each.encode()) == tiktoken_count(each), each
@@ -96,7 +97,7 @@ def test_five_megabytes_of_one_kind(tiktoken_count, alphabet):
 
 def test_threads_that_overflow_their_caches(tiktoken_count):
     rng = Random(0)
-    words = ["".join(rng.choices("etaoin", k=rng.randint(2, 40))) for _ in range(80_000)]
+    words = ["".join(rng.choices("etaoin", k=rng.randint(2, 40))) for _ in range(150_000)]
     texts = [" ".join(rng.choices(words, k=60_000)) for _ in range(4)]
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(native, texts * 3)) == list(map(tiktoken_count, texts)) * 3

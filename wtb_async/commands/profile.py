@@ -1,6 +1,5 @@
 """`wtb-async profile`: how fast this machine counts tokens, and with which settings."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -47,6 +46,6 @@ def command(paths: tuple[Path, ...], workers: int | None, megabytes: int, as_jso
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(profile)))
         return
-    console = Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 100)
+    console = Console(highlight=False, markup=False)
     for part in describe(profile):
         console.print(part)

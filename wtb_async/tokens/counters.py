@@ -59,8 +59,12 @@ def choose_counter(
     chosen = resolve_counter(counter, encoding)
     if encoding != CL100K:
         count_utf8(b"", chosen, encoding)
-    elif counter == "auto" and chosen == "tiktoken":
-        notify(f"{_NO_KERNEL}, so tiktoken counts: the same numbers, more slowly. {_BUILD_HINT}")
+    elif chosen == "tiktoken":
+        from wtb_async.tokens.vocabulary import read_vocabulary
+
+        read_vocabulary()  # a damaged one is reported before any work
+        if counter == "auto":
+            notify(f"{_NO_KERNEL}, so tiktoken counts: same numbers, more slowly. {_BUILD_HINT}")
     return chosen
 
 

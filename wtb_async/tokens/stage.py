@@ -57,7 +57,8 @@ class Tokenizer:
         if error_type:
             self._tasks.cancel_scope.cancel()
         await self._background.aclose()
-        if self._recounter and not error_type:
+        # A mismatch outranks any other error, but must not swallow a cancellation.
+        if self._recounter and issubclass(error_type or Exception, Exception):
             self._recounter.raise_if_faulty()
 
     async def count(self, utf8: bytes) -> int:

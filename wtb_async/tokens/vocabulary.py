@@ -6,7 +6,7 @@ import itertools
 import zlib
 from pathlib import Path
 
-from wtb_async.errors import WtbError
+from wtb_async.errors import InputError
 
 _PATH = Path(__file__).with_name("cl100k_base.tiktoken.gz")
 # The digest that tiktoken pins for this file.
@@ -17,12 +17,17 @@ PATTERN = (
 )
 
 
-def read_ranks(path: Path = _PATH) -> dict[bytes, int]:
-    """Each token's rank. The file has a base64 token and its rank on each line, in order."""
+def read_ranks() -> dict[bytes, int]:
+    tokens = map(binascii.a2b_base64, read_vocabulary().split()[::2])
+    return dict(zip(tokens, itertools.count()))
+
+
+def read_vocabulary(path: Path = _PATH) -> bytes:
+    """The file in tiktoken's format: a base64 token and its rank on each line, in rank order."""
     try:
         data = zlib.decompress(path.read_bytes(), wbits=31)
     except (OSError, zlib.error):
         data = b""
     if hashlib.sha256(data).hexdigest() != SHA256:
-        raise WtbError(f"The vocabulary {path} is missing or damaged. Reinstall wtb-async.")
-    return dict(zip(map(binascii.a2b_base64, data.split()[::2]), itertools.count()))
+        raise InputError(f"The vocabulary {path} is missing or damaged. Reinstall wtb-async.")
+    return data

@@ -6,10 +6,10 @@
 #include "merge_short.h"
 
 #define SHORT_KEY_BYTES 16
-#define SHORT_SLOT_BITS 16
+#define SHORT_SLOT_BITS 18
 #define LONG_PIECE_BYTES 1024
-#define LONG_SLOT_BITS 15
-#define LONG_STORE_BYTES (760 * 1024) /* what is left of 2 MiB, one huge page */
+#define LONG_SLOT_BITS 16
+#define LONG_STORE_BYTES (1500 * 1024) /* what is left of 6 MiB, three huge pages */
 
 /* The piece, padded with zeros. The last byte holds its size, and above that its count. */
 typedef struct {
@@ -43,12 +43,11 @@ INLINE ShortEntry *short_slot(Cache *cache, ShortEntry key) {
     return &cache->short_entries[hash >> (64 - SHORT_SLOT_BITS)];
 }
 
-/* The piece's count, or 0 if it is not held. */
-INLINE size_t recall_short(Cache *cache, ShortEntry key) {
-    const ShortEntry *entry = short_slot(cache, key);
-    bool is_held = !((entry->low ^ key.low) | (entry->high ^ key.high) << 4);
-    return entry->high >> 60 & -(size_t)is_held;
+INLINE bool holds(const ShortEntry *slot, ShortEntry key) {
+    return !((slot->low ^ key.low) | (slot->high ^ key.high) << 4);
 }
+
+INLINE size_t held_count(const ShortEntry *slot) { return slot->high >> 60; }
 
 /* Counts and keeps up to BATCH_PIECES pieces. */
 INLINE size_t learn_short(Cache *cache, const ShortEntry *keys, size_t pieces) {

@@ -5,29 +5,47 @@
 #include "cache.h"
 
 #define NOT_UTF8 SIZE_MAX
-/* Pieces that miss the cache wait until there are enough to merge together. One block can add
-   half its size. */
-#define ENOUGH_MISSES 16
-_Static_assert(ENOUGH_MISSES + BLOCK_BYTES / 2 <= BATCH_PIECES, "a batch must hold the misses");
+#define ENOUGH_QUEUED 128
+#define QUEUE_PIECES (ENOUGH_QUEUED + BLOCK_BYTES / 2) /* one more block's worth */
 
+/* Short pieces queue while their cache slots are fetched from memory, and those that miss wait
+   again, until there are enough to merge together. */
 typedef struct {
     Cache *cache;
     size_t tokens;
-    ShortEntry *misses;
-    size_t miss_count;
+    ShortEntry *keys, *misses;
+    const ShortEntry **slots;
+    size_t queued, missed;
 } Tally;
 
-/* Reads SHORT_KEY_BYTES at `piece` or more. It has no branch on a miss, so look-ups overlap. */
+/* Reads at least SHORT_KEY_BYTES at `piece`. */
 INLINE void add_piece(Tally *tally, const uint8_t *piece, size_t size) {
     if (__builtin_expect(size > SHORT_PIECE_BYTES, false)) {
         tally->tokens += count_long(tally->cache, piece, size);
         return;
     }
     ShortEntry key = short_key(piece, size);
-    size_t count = recall_short(tally->cache, key);
-    tally->tokens += count;
-    tally->misses[tally->miss_count] = key;
-    tally->miss_count += !count;
+    const ShortEntry *slot = short_slot(tally->cache, key);
+    __builtin_prefetch(slot);
+    tally->keys[tally->queued] = key;
+    tally->slots[tally->queued++] = slot;
+}
+
+INLINE void settle_misses(Tally *tally) {
+    tally->tokens += learn_short(tally->cache, tally->misses, tally->missed);
+    tally->missed = 0;
+}
+
+INLINE void settle_queue(Tally *tally) {
+    for (size_t i = 0; i < tally->queued; i++) {
+        if (__builtin_expect(holds(tally->slots[i], tally->keys[i]), true)) {
+            tally->tokens += held_count(tally->slots[i]);
+            continue;
+        }
+        tally->misses[tally->missed++] = tally->keys[i];
+        if (tally->missed == BATCH_PIECES) settle_misses(tally);
+    }
+    tally->queued = 0;
 }
 
 /* Adds the pieces between the first and the last of `starts`. */
@@ -66,16 +84,17 @@ INLINE const uint8_t *add_next(Tally *tally, const uint8_t *at, const uint8_t *e
 
 INLINE size_t count_text(Cache *cache, const uint8_t *at, const uint8_t *end,
                          Classifier *classify) {
-    ShortEntry misses[BATCH_PIECES];
-    Tally tally = {.cache = cache, .misses = misses};
+    ShortEntry keys[QUEUE_PIECES], misses[BATCH_PIECES];
+    const ShortEntry *slots[QUEUE_PIECES];
+    Tally tally = {.cache = cache, .keys = keys, .misses = misses, .slots = slots};
     while (at < end) {
-        while (at < end && tally.miss_count < ENOUGH_MISSES) {
+        while (at < end && tally.queued < ENOUGH_QUEUED) {
             at = add_next(&tally, at, end, classify);
             if (!at) return NOT_UTF8;
         }
-        tally.tokens += learn_short(cache, misses, tally.miss_count);
-        tally.miss_count = 0;
+        settle_queue(&tally);
     }
+    settle_misses(&tally);
     return tally.tokens;
 }
 

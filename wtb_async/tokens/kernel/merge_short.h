@@ -5,7 +5,7 @@
 #include "tables.h"
 
 #define SHORT_PIECE_BYTES 15
-#define BATCH_PIECES 64
+#define BATCH_PIECES 32
 
 /* A part is known by the place of its first byte, counted from 1. The places before and after
    the piece hold parts that never merge. */

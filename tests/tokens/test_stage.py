@@ -1,0 +1,86 @@
+import threading
+
+import anyio
+import psutil
+import pytest
+
+from tests.support.runs import alive
+from wtb_async.demo.pages import generate_page
+from wtb_async.errors import CounterMismatchError
+from wtb_async.processes.pool import WorkerPool
+from wtb_async.records.settings import Settings
+from wtb_async.tokens import counters, stage
+from wtb_async.tokens.counters import count_utf8
+from wtb_async.tokens.stage import Tokenizer
+
+
+def counting_processes():
+    children = alive(psutil.Process().children())
+    return {child for child in children if "wtb_async.processes.worker" in child.cmdline()}
+
+
+@pytest.fixture
+def miscounting(needs_kernel, monkeypatch):
+    real = counters._count_natively
+    monkeypatch.setattr(counters, "_count_natively", lambda data: real(data) + 1)
+
+
+async def test_a_very_large_text_is_shared_out(counter, tiktoken_count, monkeypatch):
+    page, threads, before = generate_page(0, 6 * 10**6), set(), counting_processes()
+
+    def spy(*arguments):
+        threads.add(threading.get_ident())
+        return count_utf8(*arguments)
+
+    if counter == "native":
+        monkeypatch.setattr(stage, "count_utf8", spy)
+    async with WorkerPool(2) as pool, Tokenizer(Settings(counter=counter), pool) as tokenizer:
+        assert await tokenizer.count(page) == tiktoken_count(page.decode())
+        assert len(threads if counter == "native" else counting_processes() - before) == 2
+
+
+@pytest.mark.parametrize(("texts", "recounted"), [(0, 0), (1, 1), (100, 7)])
+async def test_a_sample_is_recounted(counter, texts, recounted):
+    async with WorkerPool(2) as pool, Tokenizer(Settings(counter=counter), pool) as tokenizer:
+        await tokenizer.count(b"")
+        for _ in range(texts):
+            await tokenizer.count("日本語 text".encode() * 5000)  # an excerpt splits a character
+    assert tokenizer.recounted_texts == (recounted if counter == "native" else 0)
+
+
+@pytest.mark.parametrize("size_bytes", [5000, 10**6])
+async def test_a_mismatch_in_the_only_page_is_raised_on_exit(miscounting, size_bytes):
+    with pytest.raises(CounterMismatchError, match="tiktoken finds"):
+        async with WorkerPool(1) as pool, Tokenizer(Settings(), pool) as tokenizer:
+            await tokenizer.count(generate_page(0, size_bytes))
+
+
+async def test_a_mismatch_stops_later_counts(miscounting):
+    with pytest.raises(CounterMismatchError), anyio.fail_after(60):
+        async with WorkerPool(1) as pool, Tokenizer(Settings(), pool) as tokenizer:
+            while True:
+                await tokenizer.count(b"a page")
+                await anyio.sleep(0.02)
+
+
+async def test_the_recount_outlives_its_process(needs_kernel):
+    before = counting_processes()
+    async with WorkerPool(1) as pool, Tokenizer(Settings(), pool) as tokenizer:
+        while not (started := counting_processes() - before):
+            await anyio.sleep(0.01)
+        started.pop().kill()
+        await tokenizer.count(b"a page")
+    assert tokenizer.recounted_texts == 1
+
+
+@pytest.mark.parametrize("while_leaving", [False, True])
+async def test_cancelling_leaves_no_process(needs_kernel, while_leaving):
+    before = counting_processes()
+    with anyio.CancelScope() as scope:
+        async with WorkerPool(1) as pool, Tokenizer(Settings(), pool) as tokenizer:
+            await tokenizer.count(b"a page")
+            scope.cancel()
+            if not while_leaving:
+                await anyio.sleep_forever()
+    assert scope.cancelled_caught
+    assert counting_processes() <= before
