@@ -27,6 +27,7 @@ MAX_RETRY_AFTER_S = 120
 
 _CONNECT_TIMEOUT_S = 10
 _EXCERPT_CHARS = 300
+_MIN_KEY_CHARS = 6  # masking a placeholder such as "1" would garble every message
 
 
 class VendorFaultError(VendorBusyError):
@@ -165,11 +166,12 @@ def pause_s(refusals: int, asked_s: float | None) -> float | None:
 def read_key(variable: str) -> str:
     """A key from the environment, masked in all our text from now on. Empty when it is unset."""
     key = os.environ.get(variable, "").strip()
-    if not (key.isascii() and key.isprintable()):
+    if not key.isprintable():
         raise InputError(f"{variable} holds a character that no key has")
-    # An API may echo it as it stood in a query, or escaped for JSON.
-    for form in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
-        declare_secret(form)
+    if len(key) >= _MIN_KEY_CHARS:
+        # An API may echo it as it stood in a query, or escaped for JSON.
+        for form in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
+            declare_secret(form)
     return key
 
 

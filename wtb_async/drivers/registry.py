@@ -95,7 +95,7 @@ async def survey(settings: Settings) -> list[Readiness]:
 
 
 def is_installed(name: str) -> bool:
-    """Whether this tool is ready at its defaults. It blocks, and imports no tool's package."""
+    """Whether this tool is ready at its defaults. It blocks, but imports no converter."""
     from concurrent.futures import ThreadPoolExecutor
 
     # In a thread, so that the caller may or may not have an event loop running.

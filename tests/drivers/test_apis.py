@@ -1,0 +1,198 @@
+"""Site, tool and account failures of HTTP APIs."""
+
+import json
+import socket
+import time
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import pytest
+
+from tests.drivers.support import load, measure, request
+from tests.support import vendors
+from tests.support.runs import cli, sessions, site_file
+from tests.support.vendors import JSON, KEY, serve_api
+from wtb_async.errors import SessionError
+
+pytestmark = pytest.mark.usefixtures("short_pauses")
+
+AWKWARD = 'http://127.0.0.1/a%2Fb/../c?x=1&format=html&q="${HOME}"{url}+é#part'
+
+
+def refusal(status, message, code=None, **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return status, JSON | headers, json.dumps({"success": False, "error": message, "code": code})
+
+
+def stop_reason(out):
+    return json.loads((out / "run.json").read_text())["sittings"][-1]["stopped"].get("firecrawl")
+
+
+async def scrape(api, urls, out, **settings):
+    return await measure(urls, out, "firecrawl", {"base_url": api.url("")}, **settings)
+
+
+async def render(name, table, url="http://127.0.0.1/"):
+    driver = (await load(name, table)).driver
+    async with driver.running():
+        return await driver.render(request(url))
+
+
+def test_a_bad_key_stops_one_tool_in_secret_and_the_run_resumes(site, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    tools = ("--tool", "firecrawl", "--tool", "html-to-markdown")
+    run = ("run", "--sites", site_file(tmp_path, site.urls(12)), "--out", out, *tools)
+    with serve_api(lambda call: refusal(401, f"Bad: {call.headers['Authorization']}")) as api:
+        monkeypatch.setenv("FIRECRAWL_API_URL", api.url("/v2/"))
+        monkeypatch.setenv("FIRECRAWL_API_KEY", KEY)
+        first = cli(*run)
+        assert "refuses the key" in first.stderr
+        assert [session["tool"] for session in sessions(out)] == ["html-to-markdown"] * 12
+        assert len(api.calls) <= 2
+        written = [path.read_text("utf-8") for path in out.rglob("*") if path.is_file()]
+        assert not any(KEY[:12] in text for text in (first.stdout, first.stderr, *written))
+
+        api.behaviour = vendors.firecrawl
+        assert cli(*run, "--resume").returncode == 0
+    assert [session["status"] for session in sessions(out)] == ["success"] * 24
+    call = api.calls[-1]
+    assert call.headers["Authorization"] == f"Bearer {KEY}"
+    assert call.json == {"url": call.json["url"], "maxAge": 0, "storeInCache": False}
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (refusal(402, "Insufficient credits"), "no credit"),
+        (refusal(403, "The key lacks this scope"), "refuses the key"),
+        (refusal(429, "Slow down"), "waiting did not help"),
+        (refusal(429, "Slow down", Retry_After="86400"), "86,400 s"),
+        (refusal(429, "Limit reached, please retry after 900s"), "900 s"),
+        ((502, {}, "<h1>Bad gateway</h1>"), "3 pages in a row"),
+        ((404, {}, "Cannot POST"), "5 pages in a row"),
+        (None, "broke off"),
+    ],
+)
+async def test_an_api_that_serves_nobody_fails_no_site(reply, words, site, tmp_path):
+    with serve_api(lambda _: reply) as api:
+        assert await scrape(api, site.urls(20), tmp_path) == {}
+    assert words in stop_reason(tmp_path)
+    assert len({call.json["url"] for call in api.calls}) <= 6
+
+
+async def test_an_endpoint_that_cannot_be_reached_fails_no_site(site, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        table = {"base_url": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        assert await measure(site.urls(5), tmp_path, "firecrawl", table) == {}
+    assert "cannot be reached" in stop_reason(tmp_path)
+
+
+async def test_retry_after_is_waited_out_off_the_clock(site, tmp_path):
+    times_s = []
+
+    def busy_once(call):
+        times_s.append(time.monotonic())
+        return vendors.firecrawl(call) if times_s[1:] else refusal(429, "Wait", Retry_After="3")
+
+    with serve_api(busy_once) as api:
+        found = await scrape(api, site.urls(1), tmp_path, timeout=2.5)
+    assert found["page-0"]["status"] == "success"
+    assert times_s[1] - times_s[0] > 2.9
+
+
+async def test_failures_of_single_pages_are_told_apart(site, tmp_path):
+    replies = {
+        "dns": refusal(200, "DNS failed", "SCRAPE_DNS_RESOLUTION_ERROR"),
+        "tls": refusal(500, "Bad certificate", "SCRAPE_SSL_ERROR"),
+        "slow": refusal(408, "Timed out", "SCRAPE_TIMEOUT"),
+        "hard": refusal(500, "All engines failed", "SCRAPE_ALL_ENGINES_FAILED"),
+        "listed": refusal(403, "This website is no longer supported"),
+        "invalid": refusal(400, "Invalid URL", "BAD_REQUEST"),
+        "poison": refusal(500, "Unexpected", "UNKNOWN_ERROR"),
+    }
+
+    def by_page(call):
+        return replies.get(call.json["url"].rpartition("/")[2]) or vendors.firecrawl(call)
+
+    with serve_api(by_page) as api:
+        found = await scrape(api, [site.url(f"/{name}") for name in (*replies, "ok")], tmp_path)
+    codes = {name: each["failure"] and each["failure"]["code"] for name, each in found.items()}
+    tool_errors = dict.fromkeys(("hard", "listed", "invalid", "poison"), "tool_error")
+    assert (
+        codes == {"dns": "connect", "tls": "connect", "slow": "timeout", "ok": None} | tool_errors
+    )
+    assert len(api.calls) == len(found) + 5  # only the API's own fault is tried again
+    assert stop_reason(tmp_path) is None
+
+
+async def test_a_tool_keeps_to_its_own_concurrency_and_rate(site, tmp_path):
+    times_s, active = [], []
+
+    def count_calls(call):
+        times_s.append(time.monotonic())
+        active.append(call)
+        overlapping = len(active)
+        time.sleep(0.05)
+        active.remove(call)
+        return vendors.firecrawl(call) if overlapping == 1 else refusal(402, "Too many at once")
+
+    with serve_api(count_calls) as api:
+        table = {"base_url": api.url(""), "concurrency": 1, "rate_per_minute": 200}
+        found = await measure(site.urls(6), tmp_path, "firecrawl", table)
+    assert len(found) == 6
+    assert times_s[-1] - times_s[0] > 1
+
+
+async def test_jina_asks_for_a_fresh_copy_of_the_exact_url(monkeypatch):
+    monkeypatch.setenv("JINA_API_KEY", KEY)
+    with serve_api(lambda _: (200, {}, "text")) as api:
+        monkeypatch.setenv("JINA_API_URL", api.url("/"))
+        await render("jina", {}, AWKWARD)
+    (call,) = api.calls
+    assert unquote(call.path[1:]) == AWKWARD
+    assert "?" not in call.path and "/../" not in call.path
+    assert (call.headers["X-No-Cache"], call.headers["Authorization"]) == ("true", f"Bearer {KEY}")
+
+
+async def test_a_page_that_quotes_a_warning_of_jina_is_content():
+    body = vendors.jina_reply("url", "Errors\nWarning: Target URL returned error 404: Not Found")
+    with serve_api(lambda _: (200, {}, body)) as api:
+        output = await render("jina", {"base_url": api.url("")})
+    assert (output.content, output.http_status) == (body.encode(), None)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "code"),
+    [
+        (200, vendors.jina_reply("url", "x", "This page maybe requiring CAPTCHA"), "challenge"),
+        (200, vendors.jina_reply("url", "x", "This is a cached snapshot of it"), "tool_error"),
+        (422, "Failed to goto: net::ERR_NAME_NOT_RESOLVED", "connect"),
+        (451, "Domain blocked", "tool_error"),
+    ],
+)
+async def test_failures_that_jina_reports(status, body, code):
+    with serve_api(lambda _: (status, {}, body)) as api, pytest.raises(SessionError) as raised:
+        await render("jina", {"base_url": api.url("")})
+    assert raised.value.code == code
+
+
+async def test_a_url_stays_data_in_path_query_and_body(monkeypatch):
+    monkeypatch.setenv("READER_LOGIN", KEY)
+    with serve_api(lambda _: (200, {}, "text")) as api:
+        table = {
+            "url": api.url("/read/{url}?page={url}&key=${READER_LOGIN}"),
+            "headers": {"X-Login": "${READER_LOGIN}"},
+            "json": {"pages": [{"url": "{url}"}], "depth": 1},
+        }
+        assert (await render("mine", table, AWKWARD)).content == b"text"
+    (call,) = api.calls
+    sent = urlsplit(call.path)
+    assert [unquote(part) for part in sent.path.split("/")] == ["", "read", AWKWARD]
+    assert parse_qs(sent.query) == {"page": [AWKWARD], "key": [KEY]}
+    assert call.json == {"pages": [{"url": AWKWARD}], "depth": 1}
+    assert (call.command, call.headers["X-Login"]) == ("POST", KEY)
+
+
+async def test_a_status_that_an_api_passes_on_is_the_sites():
+    with serve_api(lambda _: (403, {}, "")) as api, pytest.raises(SessionError, match="HTTP 403"):
+        await render("mine", {"url": api.url("/{url}"), "site_statuses": [403]})
