@@ -7,6 +7,7 @@ from tests.webbench.support import accept_posts, posted, step
 
 SESSION = "s3ss10n-c00k1e-value"
 PRICES = "item,price\nKettle,24.50\nToaster,31.00\n"
+MANUAL = b"%PDF-1.4\n\0 Kettle manual"
 CHALLENGE = (
     403,
     {"Content-Type": "text/html", "cf-mitigated": "challenge"},
@@ -45,6 +46,7 @@ class Shop:
                 {"Content-Disposition": 'attachment; filename="../../-price list;$(x).csv"'},
                 PRICES,
             ),
+            "/manual.pdf": (200, {"Content-Type": "application/pdf"}, MANUAL),
             "/lists": self._lists,
             "/basket": self._basket,
             "/account": self._account,

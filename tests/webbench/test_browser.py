@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.runs import alive, wait_until
 from tests.support.site import serve_site
-from tests.webbench.shop import CHALLENGE, PRICES, SESSION, Shop, follow, page, redirect
+from tests.webbench.shop import CHALLENGE, MANUAL, PRICES, SESSION, Shop, follow, page, redirect
 from tests.webbench.support import KEY, verdict
 
 pytestmark = pytest.mark.usefixtures("chromium")
@@ -45,6 +45,7 @@ def test_a_task_in_each_category_changes_the_shop(bench, model, shop):
         ("FILE_MANIPULATION", "Get the prices", "Toaster,31.00"): [
             ("download", "@Price list"),
             ("download", "/prices"),
+            ("download", "/manual.pdf"),
         ],
     }
     proofs = {text: proof for _, text, proof in tasks}
@@ -56,9 +57,12 @@ def test_a_task_in_each_category_changes_the_shop(bench, model, shop):
     done = bench("run", "--model", "actor", "--judge-model", "critic")
 
     assert (shop.lists, shop.basket) == (["Gifts"], {"Kettle": 3})
-    files = list((bench.attempt("4.1") / "downloads").iterdir())
-    assert [file.read_text() for file in files] == [PRICES] * 2
-    assert {file.name for file in files} == {"price_list_x_.csv", "price_list_x_-2.csv"}
+    files = (bench.attempt("4.1") / "downloads").iterdir()
+    assert {file.name: file.read_bytes() for file in files} == {
+        "price_list_x_.csv": PRICES.encode(),
+        "price_list_x_-2.csv": PRICES.encode(),
+        "manual.pdf": MANUAL,
+    }
     assert bench.outcomes() == dict.fromkeys(range(5), ("PASS", None))
     assert "4 of them can create, change or delete things. They act on real sites" in done.stderr
     reading = bench.trace("0.1")
@@ -176,6 +180,14 @@ def test_logins_are_used_and_never_written(bench, model, shop):
     assert shop.logins == [{"password": "tulip-9"}]
     for secret in (SESSION, KEY):
         assert secret.encode() not in bench.written() + (done.stdout + done.stderr).encode()
+
+
+def test_logins_that_the_browser_refuses_stop_the_run(bench, shop):
+    (bench.folder / "state.json").write_text('{"cookies": [{"name": "a", "value": "b"}]}')
+    bench.load((shop.url, "READ", "Look"))
+    done = bench("run", "--model", "m", "--storage-state", "state.json", status=2)
+    assert "--storage-state cannot be used" in done.stderr
+    assert bench.lines() == []
 
 
 def test_a_kill_leaves_no_browser_and_runs_no_task_twice(bench, model, shop):

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -81,6 +82,10 @@ async def test_the_reader_goes_through_the_address_guard(bench, model, site, stu
     await run_tasks(options, Listener(print, print), Drain())
     assert site.paths == []
     assert "private address" in bench.lines()[0]["reasoning"]
+
+    (config := bench.folder / "reader.toml").write_text("allow_private = true")
+    await run_tasks(replace(options, config=config), Listener(print, print), Drain())
+    assert (site.paths, bench.outcomes()) == (["/"], {0: ("PASS", None)})
 
 
 @pytest.mark.parametrize(

@@ -131,14 +131,14 @@ def run(report_only: bool, **flags: Any) -> None:
     """
     filters = Filters(*(flags.pop(name) for name in ("category", "allow", "block", "sample")))
     options = Options(filters=filters, **flags)
-    if not report_only:
+    if report_only:
+        if filters != Filters():
+            _notice("The filters are not applied: --report-only covers the whole results file.")
+        _report(options.out)
+    else:
         from wtb_async.webbench.runner import run_tasks
 
         _work(run_tasks, options)
-    elif filters != Filters() or options.dataset:
-        raise InputError("--report-only covers the whole results file, and takes no filter")
-    else:
-        _report(options.out)
 
 
 @command.command()

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from wtb_async.drivers.registry import COMMAND_PREFIX, load_tools
 from wtb_async.engine.config import make_settings, read_config
-from wtb_async.errors import InputError
+from wtb_async.errors import InputError, ToolUnavailableError
 from wtb_async.inspection.checks import warm_up
 from wtb_async.machine import cores
 from wtb_async.processes.custody import scratch_folder
@@ -57,7 +57,10 @@ async def start_agents(
         return await _start_readers(options, model, inspectors, resources)
     from wtb_async.drivers.browser import SharedBrowser
 
-    browser = await resources.enter_async_context(SharedBrowser())
+    try:
+        browser = await resources.enter_async_context(SharedBrowser())
+    except ToolUnavailableError as error:
+        raise ToolUnavailableError(f"The browser agent is not ready: {error}") from None
     # Only now is Playwright known to be installed.
     from wtb_async.webbench.agents.browser import BrowserAgent
 

@@ -29,6 +29,12 @@ _CHALLENGE_PATIENCE_S = 5
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]+)?e[0-9]+)\]?")
 # Playwright fills a label's control when it is given the label.
 _IS_PASSWORD = "e => [e, e.closest('label')?.control].some(each => each?.type === 'password')"
+_SAVE_SHOWN_FILE = """() => {
+    if (document.contentType === 'text/html') return false;
+    const link = document.createElementNS('http://www.w3.org/1999/xhtml', 'a');
+    Object.assign(link, {href: location.href, download: ''}).click();
+    return true;
+}"""
 
 
 class _RefusedError(Exception):
@@ -154,17 +160,23 @@ class Tabs:
     async def _download(self, target: str) -> None:
         if _REF.fullmatch(target):
             await (await self._element(target)).click(no_wait_after=True)
+            await self._await_download()
         else:
             await self._go(target)
-        if not await self._await_download():
+        await self._settle()
+        if self._downloads or self._enclosure.refused:
+            return
+        # Chromium shows a PDF, a picture or a text file instead of saving it.
+        if await self.page.evaluate(_SAVE_SHOWN_FILE):
+            await self._await_download()
+        if not self._downloads:
             raise Error("no download started")
 
-    async def _await_download(self) -> bool:
+    async def _await_download(self) -> None:
         left = self.page.url
         with anyio.move_on_after(_DOWNLOAD_START_S):
             while not (self._downloads or self._enclosure.refused or self.page.url != left):
                 await anyio.sleep(0.05)
-        return bool(self._downloads)
 
     async def _save_downloads(self) -> None:
         while self._downloads:
@@ -298,4 +310,4 @@ def _is_main_document(request: Request) -> bool:
 
 
 def _first_line(error: Error) -> str:
-    return error.message.partition("\n")[0][:300]
+    return error.message.partition("\n")[0][:300].rstrip(".")
