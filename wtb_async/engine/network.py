@@ -40,7 +40,7 @@ class NetworkWatch:
     ) -> None:
         self._record = record
         self._held: deque[_Held] = deque()
-        self._answered = deque((url for url in answered_before if _is_remote(url)), maxlen=3)
+        self._answered = deque((url for url in answered_before if is_remote(url)), maxlen=3)
         self._local_answer = False
         self._in_flight = 0
         self._verdict = anyio.Lock()
@@ -55,7 +55,7 @@ class NetworkWatch:
 
     async def answered(self, url: str, started_at_s: float) -> None:
         """A reply proves that the network worked when its fetch began."""
-        if not _is_remote(url):
+        if not is_remote(url):
             self._local_answer = True
             return
         self._answered.append(url)
@@ -63,7 +63,7 @@ class NetworkWatch:
 
     async def failed(self, url: str, error: SessionError, sessions: list[Session]) -> None:
         unanswered = isinstance(error, UnreachableError) or error.code is Code.TIMEOUT
-        if not (unanswered and _is_remote(url)):
+        if not (unanswered and is_remote(url)):
             for session in sessions:
                 await self._record(session)
             return
@@ -89,7 +89,7 @@ class NetworkWatch:
     async def _confirm(self) -> None:
         asked_at_s = anyio.current_time()
         for url in reversed(list(self._answered)):
-            if await _accepts_connections(url):
+            if await accepts_connections(url):
                 await self._release(asked_at_s)
                 return
         if self._held:
@@ -105,7 +105,7 @@ class NetworkWatch:
                 await self._record(session)
 
 
-def _is_remote(url: str) -> bool:
+def is_remote(url: str) -> bool:
     try:
         target = request_url(url.encode())
     except ValueError:
@@ -114,7 +114,7 @@ def _is_remote(url: str) -> bool:
     return address is None or is_public(address) or proxy_for(target) is not None
 
 
-async def _accepts_connections(url: str) -> bool:
+async def accepts_connections(url: str) -> bool:
     """Connect to a host that has answered before, and send nothing."""
     target = request_url(url.encode())
     peer = proxy_for(target) or target

@@ -9,7 +9,7 @@ from wtb_async.reports.report import Report
 
 
 def markdown_report(report: Report) -> str:
-    return "\n\n".join(["# Web reading cost", *map(_markdown, _blocks(report))]) + "\n"
+    return "\n\n".join(["# Web reading cost", *map(block_markdown, _blocks(report))]) + "\n"
 
 
 def _blocks(report: Report) -> Iterator[Block]:
@@ -22,7 +22,7 @@ def _blocks(report: Report) -> Iterator[Block]:
     yield from sections.method_section(report)
 
 
-def _markdown(block: Block) -> str:
+def block_markdown(block: Block) -> str:
     match block:
         case Heading(text):
             return f"## {markdown_text(text)}"

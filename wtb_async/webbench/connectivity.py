@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from wtb_async.baseline.addresses import UnreachableError, resolve
 from wtb_async.baseline.environment import proxy_for
 from wtb_async.baseline.urls import request_url
-from wtb_async.engine.network import _accepts_connections, _is_remote
+from wtb_async.engine.network import accepts_connections, is_remote
 from wtb_async.errors import LocalError
 from wtb_async.webbench.selection import site_name
 
@@ -29,13 +29,13 @@ class Connectivity:
 
     async def confirm(self, url: str) -> None:
         """Raises LocalError if the failure to reach `url` seems to be this machine's."""
-        if not _is_remote(url) or await _accepts_connections(url):
+        if not is_remote(url) or await accepts_connections(url):
             return
         own = site_name(url)
-        others = [site for site, other in self._urls.items() if site != own and _is_remote(other)]
+        others = [site for site, other in self._urls.items() if site != own and is_remote(other)]
         witnesses = others[::-1][:_WITNESSES]
         for site in witnesses:
-            if await _accepts_connections(self._urls[site]):
+            if await accepts_connections(self._urls[site]):
                 return
         enough = len(witnesses) >= _MIN_WITNESSES or self._answered.intersection(witnesses)
         if enough or await _resolver_is_silent(url):

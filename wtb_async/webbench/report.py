@@ -11,7 +11,7 @@ from wtb_async.journal.files import replacing
 from wtb_async.reports import bootstrap
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.markdown_file import _markdown
+from wtb_async.reports.markdown_file import block_markdown
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval
 from wtb_async.webbench.dataset import Notify, read_tasks
 from wtb_async.webbench.folder import REPORT_FILE, RESULTS_FILE, TASKS_FILE, latest, read_results
@@ -44,7 +44,9 @@ def publish(folder: Path, notify: Notify) -> list[str]:
     chosen = _chosen_ids(folder / TASKS_FILE, notify)
     blocks = report_blocks(rows, chosen)
     with replacing(folder / REPORT_FILE) as stream:
-        stream.write("\n\n".join(["# WebBench report", *map(_markdown, blocks)]).encode() + b"\n")
+        stream.write(
+            "\n\n".join(["# WebBench report", *map(block_markdown, blocks)]).encode() + b"\n"
+        )
     summary = [line for tool, group in _by_tool(rows) for line in _summary(tool, group)]
     return [*summary, *_warnings(rows, chosen), f"Report: {folder / REPORT_FILE}"]
 
