@@ -54,8 +54,8 @@ async def find_chromium() -> str:
         from playwright.async_api import async_playwright
 
         async with async_playwright() as playwright:
-            if path := shutil.which(playwright.chromium.executable_path):
-                return path
+            downloaded: str = playwright.chromium.executable_path
+        return find_program(downloaded, _REMEDY)
     raise ToolUnavailableError(_REMEDY)
 
 

@@ -36,7 +36,8 @@ class Connection:
         """Shake hands, and return the version that the server gives."""
         try:
             with anyio.fail_after(_START_TIMEOUT_S):
-                return (await self._session.initialize()).server_info.version
+                version: str = (await self._session.initialize()).server_info.version
+                return version
         except (MCPError, RuntimeError, TimeoutError, ValueError) as error:
             problem = await self._last_words() or str(error) or "no answer"
             raise ToolUnavailableError(f"the server does not start: {problem}") from None
