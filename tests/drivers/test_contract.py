@@ -151,7 +151,6 @@ async def _through_the_engine(ready, url, response):
         Settings(timeout=0.05 if ready.tool.key in CONVERTERS else 0.5),
         site_pacer=Pacer(None),
         drain=Drain(),
-        tool_url=str,
         hand_on=None,
         record=record,
         on_stop=None,

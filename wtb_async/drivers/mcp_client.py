@@ -18,7 +18,7 @@ from mcp.shared.message import SessionMessage
 
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.limits import check_size
-from wtb_async.processes.children import _keep_tail, child
+from wtb_async.processes.children import keep_tail, child
 from wtb_async.records.codes import Code
 from wtb_async.tasks import task_group
 
@@ -86,7 +86,7 @@ async def connect(
             assert server.stdin and server.stdout and server.stderr
             tasks.start_soon(_read, server.stdout, to_session, max(max_bytes, _MIN_MESSAGE_BYTES))
             tasks.start_soon(_write, from_session, server.stdin)
-            tasks.start_soon(_keep_tail, server.stderr, tail)
+            tasks.start_soon(keep_tail, server.stderr, tail)
             async with ClientSession(inbox, outbox, validate_tool_results=False) as session:
                 yield Connection(session, tail)
             tasks.cancel_scope.cancel()

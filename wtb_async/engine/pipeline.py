@@ -80,7 +80,6 @@ class Pipeline:
                 settings,
                 site_pacer=pacer,
                 drain=hooks.drain,
-                tool_url=str,
                 hand_on=self._output_inspector.put,
                 record=self._journal.put,
                 on_stop=hooks.on_stop,

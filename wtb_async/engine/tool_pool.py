@@ -56,7 +56,6 @@ class ToolPool:
         *,
         site_pacer: Pacer,
         drain: Drain,
-        tool_url: Callable[[str], str],
         hand_on: Callable[[Trial], Awaitable[None]],
         record: Callable[[Session], Awaitable[None]],
         on_stop: Callable[[str, str], None],
@@ -70,7 +69,6 @@ class ToolPool:
         self._pacer = Pacer(driver.rate_per_minute and driver.rate_per_minute / 60)
         self._site_pacer = site_pacer
         self._drain = drain
-        self._tool_url = tool_url
         self._hand_on = hand_on
         self._record = record
         self._on_stop = on_stop
@@ -186,7 +184,7 @@ class ToolPool:
         session, settings = trial.session, self._settings
         with deadline(settings.timeout) as clock:
             request = Request(
-                url=self._tool_url(session.url),
+                url=session.url,
                 timeout_s=settings.timeout,
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,

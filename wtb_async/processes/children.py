@@ -79,7 +79,7 @@ async def run_program(
     async with child(argv, env=env, cwd=cwd, stdin=source, stderr=PIPE) as process:
         assert process.stdout and process.stderr
         async with task_group() as tasks:
-            tasks.start_soon(_keep_tail, process.stderr, tail)
+            tasks.start_soon(keep_tail, process.stderr, tail)
             if stdin is not None:
                 tasks.start_soon(_feed, process, stdin)
             stdout = await read_limited(process.stdout, max_bytes)
@@ -103,7 +103,7 @@ async def _feed(process: Process, data: bytes) -> None:
         await process.stdin.aclose()
 
 
-async def _keep_tail(stream: ByteReceiveStream, tail: bytearray) -> None:
+async def keep_tail(stream: ByteReceiveStream, tail: bytearray) -> None:
     async for chunk in stream:
         tail += chunk
         del tail[:-_STDERR_KEPT_BYTES]

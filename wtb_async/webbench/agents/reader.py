@@ -50,7 +50,6 @@ class Reader(Agent):
             settings,
             site_pacer=Pacer(settings.rate),
             drain=Drain(),
-            tool_url=str,
             hand_on=self._rendered,
             record=self._failed,
             on_stop=self._stop,
