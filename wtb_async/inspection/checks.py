@@ -3,6 +3,8 @@
 The main process imports this module too, so the parser and the tables are imported late.
 """
 
+import gc
+
 import msgspec
 
 from wtb_async.inspection.decoding import decode
@@ -28,6 +30,8 @@ def warm_up() -> None:
     # Having freed one large block, glibc reuses memory instead of mapping it for each page.
     bytes(_SCRATCH_BYTES)
     from wtb_async.inspection import verdicts  # noqa: F401
+
+    gc.freeze()  # or each collection walks every imported module again
 
 
 def inspect_baseline(response: Response) -> Inspected:

@@ -1,21 +1,35 @@
-"""How much of a page's main content, and how many of its links, an output holds."""
+"""How much of a page's main content, and how many of its links, an output holds.
 
-from itertools import chain, islice
+A shingle is four words in a row within one run of text, so it never crosses a tag. Whatever a
+format puts where the tags were, be it Markdown syntax, JSON keys or ARIA roles, cannot break one.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
 
 import msgspec
 
 from wtb_async.inspection.links import link_keys, take_targets
 from wtb_async.inspection.main_content import main_text
-from wtb_async.inspection.markup import MAX_READ_BYTES, Tree, is_html, without_tags
+from wtb_async.inspection.markup import (
+    MAX_READ_BYTES,
+    Tree,
+    is_html,
+    runs_of,
+    tidy_title,
+    without_tags,
+)
 from wtb_async.inspection.words import BREAK, fold
 
 _SHINGLE_WORDS = 4
 _MIN_WORDS = 10
 _MAX_SHINGLES = 400
 _MAX_LOOSE_WORDS = 200
-_MAX_LINKS = 2000
-_MAX_SHINGLE_BYTES = 200
-_EXCERPT_CHARS = 1000
+_MAX_SAMPLE_BYTES = 160
+_MAX_LINKS = 1000
+_EXCERPT_BYTES = 1000
+_OPENING_CHARS = 4000  # enough for an excerpt, even when indented
 _CHUNK_BYTES = 1_000_000
 
 
@@ -23,21 +37,24 @@ class Page(msgspec.Struct):
     """A page as it was read."""
 
     title: str
+    heading: str
+    opening: bytes  # of all its text
     main: bytes  # runs of text
     targets: list[bytes]
     base: str = ""
 
 
 class Reference(msgspec.Struct, array_like=True):
-    """What an output is held against."""
+    """What an output is held against. Long pages are sampled evenly."""
 
     words: int = 0
-    shingles: bytes = b""  # evenly spaced through the main content
+    shingles: bytes = b""
     loose_words: bytes = b""  # from cells, labels and other runs too short for a shingle
     loose_share: float = 0
     links: list[int] = []
+    url: str = ""
     base_url: str = ""
-    excerpt: str = ""  # the title and the opening
+    excerpt: str = ""  # the title and the openings, which a tool may print alone
 
 
 def content_kept(html: str | bytes, output: str | bytes) -> float | None:
@@ -54,11 +71,14 @@ def content_kept(html: str | bytes, output: str | bytes) -> float | None:
 def read_page(utf8: bytes) -> Page:
     if not is_html(utf8):
         text, targets = take_targets(utf8[:MAX_READ_BYTES])
-        return Page("", text.replace(b"\n", BREAK), targets)
+        return Page("", "", b"", text.replace(b"\n", BREAK), targets)
     tree = Tree(utf8)
     targets = [(link.attrs.get("href") or "").encode() for link in tree.document.tags("a")]
-    bases = [base.attrs.get("href") or "" for base in tree.document.tags("base")]
-    return Page(tree.title, main_text(tree).encode(), targets, bases[0] if bases else "")
+    first = tree.body.css_first("h1")
+    heading = tidy_title(first.text(separator=" ")) if first else ""
+    all_text = runs_of(tree.body)
+    opening, main = all_text[:_OPENING_CHARS].encode(), main_text(tree, all_text).encode()
+    return Page(tree.title, heading, opening, main, targets, tree.base)
 
 
 def read_output(output: bytes) -> tuple[bytes, list[bytes]]:
@@ -68,38 +88,71 @@ def read_output(output: bytes) -> tuple[bytes, list[bytes]]:
 
 
 def make_reference(page: Page, url: str) -> Reference:
-    runs = list(filter(None, map(bytes.split, fold(page.main).split(BREAK))))
-    long = [run for run in runs if len(run) >= _SHINGLE_WORDS]
-    short = chain.from_iterable([run for run in runs if len(run) < _SHINGLE_WORDS])
-    shingles = [*chain.from_iterable([zip(*[iter(run)] * _SHINGLE_WORDS) for run in long])]
-    loose = [*dict.fromkeys(short)]
-    loose_share = len(loose) / (len(loose) + _SHINGLE_WORDS * len(shingles)) if loose else 0
+    words, loose, total = _runs(fold(page.main))
+    # Each of these slices holds one place of every sampled shingle.
+    stride = _SHINGLE_WORDS * (len(words) // (_SHINGLE_WORDS * _MAX_SHINGLES) + 1)
+    shingles = zip(*(words[place::stride] for place in range(_SHINGLE_WORDS)), strict=True)
+    base_url = url
+    with suppress(ValueError):
+        base_url = urljoin(url, page.base[:2000]) if page.base else url
+    openings = (
+        b" ".join(text[:_OPENING_CHARS].split())[:_EXCERPT_BYTES]
+        for text in (page.opening, page.main)
+    )
     return Reference(
-        words=sum(map(len, runs)),
-        shingles=b" ".join(map(b" ".join, shingles[:: len(shingles) // _MAX_SHINGLES + 1])),
-        loose_words=b" ".join(loose[:: len(loose) // _MAX_LOOSE_WORDS + 1]),
-        loose_share=loose_share,
-        links=sorted(link_keys(page.targets, url))[:_MAX_LINKS],
-        base_url=url,
-        excerpt=f"{page.title}\n{page.main[:_EXCERPT_CHARS].decode(errors='ignore')}",
+        words=total,
+        shingles=_joined(map(b" ".join, shingles)),
+        loose_words=_joined(loose[:: len(loose) // _MAX_LOOSE_WORDS + 1]),
+        loose_share=len(loose) / (len(loose) + len(words) or 1),
+        links=sorted(link_keys(page.targets, url, base_url))[:_MAX_LINKS],
+        url=url,
+        base_url=base_url,
+        excerpt=f"{page.title} {b' '.join(openings).decode(errors='ignore')}",
     )
 
 
 def share_of_content(reference: Reference, text: bytes) -> float | None:
-    if reference.words < _MIN_WORDS:
-        return None
-    shingles = list(zip(*[iter(reference.shingles.split())] * _SHINGLE_WORDS))
+    shingles = list(zip(*[iter(reference.shingles.split())] * _SHINGLE_WORDS, strict=True))
     loose = reference.loose_words.split()
-    words = fold(text).split()
-    found = set(shingles).intersection(zip(*(islice(words, n, None) for n in range(4))))
-    share = reference.loose_share
-    a = sum(map(found.__contains__, shingles)) / (len(shingles) or 1)
-    b = len(set(loose).intersection(words)) / (len(loose) or 1)
-    return round(a * (1 - share) + b * share, 3)
+    if reference.words < _MIN_WORDS or not (shingles or loose):
+        return None
+    lost_shingles, lost_words = set(shingles), set(loose)
+    for words in _chunks_of_words(text):
+        lost_shingles.difference_update(zip(words, words[1:], words[2:], words[3:], strict=False))
+        lost_words.difference_update(words)
+    loose_share = reference.loose_share if shingles and loose else float(bool(loose))
+    lost = (1 - loose_share) * sum(map(lost_shingles.__contains__, shingles)) / (len(shingles) or 1)
+    lost += loose_share * len(lost_words) / (len(loose) or 1)
+    return round(max(0.0, 1 - lost), 3)
 
 
 def share_of_links(reference: Reference, targets: list[bytes]) -> float | None:
     if not reference.links:
         return None
-    found = link_keys(targets, reference.base_url).intersection(reference.links)
+    found = link_keys(targets, reference.url, reference.base_url).intersection(reference.links)
     return round(len(found) / len(reference.links), 3)
+
+
+def _runs(folded: bytes) -> tuple[list[bytes], list[bytes], int]:
+    """The words of whole shingles, the distinct words of shorter runs, and the count of all."""
+    words: list[bytes] = []
+    loose: list[bytes] = []
+    total = 0
+    for run in map(bytes.split, folded.split(BREAK)):
+        count = len(run)
+        total += count
+        if count < _SHINGLE_WORDS:
+            loose += run
+        else:
+            words += run[: count - count % _SHINGLE_WORDS]
+    return words, list(dict.fromkeys(loose)), total
+
+
+def _joined(samples: Iterable[bytes]) -> bytes:
+    return b" ".join([sample for sample in samples if len(sample) <= _MAX_SAMPLE_BYTES])
+
+
+def _chunks_of_words(text: bytes) -> Iterator[list[bytes]]:
+    """Overlapping, so that a huge output is never one list of words."""
+    for start in range(0, len(text), _CHUNK_BYTES):
+        yield fold(text[start : start + _CHUNK_BYTES + 2000]).split()

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from urllib.parse import unquote_to_bytes, urljoin
+from urllib.parse import unquote_to_bytes
 from zlib import crc32
 
 from wtb_async.inspection.words import unescape
@@ -19,9 +18,13 @@ _TARGETS = (
     re.compile(rb"""(https?:\\?/\\?/[^\s"'<>)\]]*+)"""),
 )
 _DATA_URI = re.compile(rb";base64,[\w+/=]*+")
-_ORIGIN = re.compile(rb"(?:https?:)?//(?:www\.)?([^/?:]*+)[^/?]*+", re.IGNORECASE)
-_SCHEME = re.compile(rb"[a-zA-Z][\w+.-]*+:")
-_LOOPBACK = re.compile(rb"127(?:\.\d+){3}|localhost|\[")
+# These work on many targets at once, each after a line break.
+_FRAGMENT = re.compile(rb"#.*")
+_WEB_SCHEME = re.compile(rb"\n(?:https?:)?//(?:www\.)?")
+_OTHER_SCHEME = re.compile(rb"\n[a-z][\w+.-]*+:.*")
+_RELATIVE = re.compile(rb"\n([^/\n].*)")
+_LOOPBACK = re.compile(rb"\n//(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?(?=[/?\n])")
+_HOST = re.compile(rb"//[^/?\n]*+")
 
 
 def take_targets(text: bytes) -> tuple[bytes, list[bytes]]:
@@ -34,35 +37,41 @@ def take_targets(text: bytes) -> tuple[bytes, list[bytes]]:
     return _DATA_URI.sub(b" ", text), targets
 
 
-def link_keys(targets: Iterable[bytes], base_url: str) -> set[int]:
+def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
     """A digest for each other page that the targets lead to.
 
     The page's own host and loopback count as no host, since a replay serves it from there.
     """
-    base = base_url.encode(errors="replace")
-    own_host, own_path = _split(base.partition(b"#")[0])
-    listed = b"\n".join([target for target in set(targets) if len(target) < _MAX_TARGET_BYTES])
-    keys = set()
-    for line in unescape(listed).replace(b"\\", b"").split(b"\n"):
-        target = line.strip().partition(b"#")[0]
-        host, path = _split(target)
-        if host is None and path[:1] != b"/":
-            if not path or _SCHEME.match(path):
-                continue
-            with suppress(ValueError):
-                path = _split(urljoin(base_url, path.decode(errors="replace")).encode())[1]
-        if host is not None and host != own_host and not _LOOPBACK.fullmatch(host):
-            path = host + path
-        keys.add(_digest(path))
-    return keys - {_digest(own_path)}
+    own, base = (_listed([each.encode(errors="replace")]).strip() for each in (url, base_url))
+    listed = _RELATIVE.sub(lambda found: b"\n" + _resolve(found[1], base), _listed(targets))
+    return _digests(listed, own) - _digests(b"\n%b\n" % own, own)
 
 
-def _split(target: bytes) -> tuple[bytes | None, bytes]:
-    origin = _ORIGIN.match(target)
-    return (origin[1].lower(), target[origin.end() :]) if origin else (None, target)
+def _listed(targets: Iterable[bytes]) -> bytes:
+    """Web links only, as lines such as `//host/path`, `/path` and `path`."""
+    short = {target.strip() for target in targets if len(target) < _MAX_TARGET_BYTES}
+    listed = unescape(b"\n%b\n" % b"\n".join(short)).replace(b"\\", b"").lower()
+    return _OTHER_SCHEME.sub(b"", _WEB_SCHEME.sub(b"\n//", _FRAGMENT.sub(b"", listed)))
 
 
-def _digest(path: bytes) -> int:
-    if b"%" in path:
-        path = unquote_to_bytes(path)
-    return crc32(path.replace(b"/?", b"?").rstrip(b"/"))
+def _resolve(target: bytes, base: bytes) -> bytes:
+    """Far cheaper than `urljoin`, which tells on pages of relative links."""
+    page = base.partition(b"?")[0]
+    if target.startswith(b"?"):
+        return page + target
+    segments = page.split(b"/")
+    folders = segments[3:-1]
+    while target.startswith((b"./", b"../")) or target in (b".", b".."):
+        step, _, target = target.partition(b"/")
+        folders = folders[:-1] if step == b".." else folders
+    return b"/".join([*segments[:3], *folders, target])
+
+
+def _digests(listed: bytes, own: bytes) -> set[int]:
+    if host := _HOST.match(own):
+        for end in (b"/", b"?"):
+            listed = listed.replace(b"\n" + host[0] + end, b"\n" + end)
+        listed = listed.replace(b"\n%b\n" % host[0], b"\n/\n")
+    listed = _LOOPBACK.sub(b"\n/", listed).replace(b"\n//", b"\n/").replace(b"/?", b"?")
+    paths = filter(None, unquote_to_bytes(listed).lower().split(b"\n"))
+    return {crc32(path.rstrip(b"/")) for path in paths}

@@ -9,8 +9,10 @@ from wtb_async.inspection.words import BREAK
 
 MAX_READ_BYTES = 8_000_000  # of a page without its scripts, styles and drawings, or of its text
 _MAX_TITLE_CHARS = 300
+_MAX_TAGS = 300_000
 _MAX_DEPTH = 1000
 _TAGS_HARMLESS_AT_ANY_DEPTH = 8000
+_BYTES_HARMLESS_IN_ONE_TAG = 200_000
 _SNIFFED_BYTES = 4096
 
 _FIRST_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?!https?:)[!?a-zA-Z]")
@@ -19,7 +21,7 @@ _CLOSED_BLOCK = re.compile(rb"</(?:p|div|h[1-6]|title|center|td|li|a|script)>", 
 # A branch that has begun always succeeds, so nothing is scanned twice. Inline formatting goes
 # too, because a parser reopens every unclosed one in each later paragraph.
 _UNREAD = re.compile(
-    rb"""(?-i:<(?=[!/sbiuefctnSBIUEFCTN]))(?:
+    rb"""(?-i:<(?=/?+[!sbiuefctnSBIUEFCTN][^pP]))(?:
         !--(?:-?>|(?:[^-]++|-(?!-!?>))*+(?:--!?>)?)
       | script(?=[\s/>])[^<>]*+(?:(?<=/)>|(?:[^<]++|<(?!/script))*+(?:</script\s*+>)?)
       | style(?=[\s>])(?:[^<]++|<(?!/style))*+(?:</style\s*+>)?
@@ -28,6 +30,11 @@ _UNREAD = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A parser compares each attribute of a tag with all those before it.
+_OVERLOADED_TAG = re.compile(
+    rb"""<(?=[^<>]{1000})\w++(?:\s*+[^\s=<>]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?+){500}[^<>]*+"""
+    rb">?"
+)
 _TAG_NAME = re.compile(rb"<(/?)([a-z][^\s/<>]*+)")
 _NEVER_NESTED = frozenset(
     b"a area base br col dd dt embed hr img input li link meta option p param source td th tr "
@@ -35,7 +42,7 @@ _NEVER_NESTED = frozenset(
 )
 _NESTING_TAG = re.compile(rb"<(?!/?(?:a|title|h1|p)[\s>])/?[a-z][^<>]*+>?", re.IGNORECASE)
 _TAG = re.compile(rb"<[!?/a-zA-Z][^<>]*+>")
-_UNSEEN = ["title", "template", "iframe", "select", "textarea", "noembed", "noframes", "svg"]
+_UNSEEN = ["title", "iframe", "select", "textarea"]
 
 
 def is_html(text: bytes) -> bool:
@@ -43,30 +50,31 @@ def is_html(text: bytes) -> bool:
     start = text[:_SNIFFED_BYTES]
     if _FIRST_TAG.match(text):
         return True
-    # Some servers print a warning first, while Markdown may quote HTML as code.
-    return (
-        b"`" not in start
-        and b'{"' not in start[:2]
-        and bool(_DOCUMENT.search(start) and _CLOSED_BLOCK.search(text[:MAX_READ_BYTES]))
-    )
+    # Some servers print a warning first, while Markdown and JSON may quote HTML.
+    quotes = b"`" in start or start.lstrip().startswith((b"{", b"[", b"#", b"-"))
+    return not quotes and bool(_DOCUMENT.search(start) and _CLOSED_BLOCK.search(text))
 
 
 def without_tags(html: bytes) -> bytes:
-    return _TAG.sub(BREAK, _UNREAD.sub(BREAK, html))
+    return _TAG.sub(BREAK, _slimmed(html))
 
 
 class Tree:
     """The parts of a page that a reader sees."""
 
     def __init__(self, html: bytes) -> None:
-        markup = _UNREAD.sub(BREAK, html)[:MAX_READ_BYTES]
-        if _is_too_deep(markup):
+        markup = _slimmed(html)[:MAX_READ_BYTES]
+        if len(markup) > _BYTES_HARMLESS_IN_ONE_TAG:
+            markup = _OVERLOADED_TAG.sub(BREAK, markup)
+        if markup.count(b"<") > _TAGS_HARMLESS_AT_ANY_DEPTH and _is_too_deep(markup):
             markup = _NESTING_TAG.sub(BREAK, markup)
         self.document = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
-        titles = self.document.tags("title")
-        self.title = tidy_title(titles[0].text()) if titles else ""
-        self.document.strip_tags(_UNSEEN)
+        title = self.document.css_first("title")
+        self.title = tidy_title(title.text()) if title else ""
+        base = self.document.head and self.document.head.css_first("base")
+        self.base = (base and base.attrs.get("href")) or ""
         self.body = self.document.body or self.document.create_node("body")
+        self.body.strip_tags(_UNSEEN)
 
 
 def tidy_title(text: str) -> str:
@@ -78,12 +86,14 @@ def runs_of(node: LexborNode) -> str:
     return node.text(separator=BREAK.decode(), skip_empty=True)
 
 
+def _slimmed(html: bytes) -> bytes:
+    if len(html) > 3 * _MAX_TAGS and html.count(b"<") > _MAX_TAGS:
+        html = html[: -len(html.split(b"<", _MAX_TAGS)[-1]) - 1]
+    return _UNREAD.sub(BREAK, html)
+
+
 def _is_too_deep(markup: bytes) -> bool:
     """Parsing takes time in proportion to the tags times their depth."""
-    if len(markup) < 3 * _TAGS_HARMLESS_AT_ANY_DEPTH:
-        return False
-    if markup.count(b"<") < _TAGS_HARMLESS_AT_ANY_DEPTH:
-        return False
     depth = 0
     unclosed: defaultdict[bytes, int] = defaultdict(int)
     for closing, name in _TAG_NAME.findall(markup.lower()):

@@ -11,29 +11,37 @@ from wtb_async.inspection.words import count_words, unescape
 
 _MAX_TEXT_CHARS = 40_000
 _MAX_MARKUP_BYTES = 1_000_000
+_END_BYTES = 30_000
 _MAX_HEADINGS = 3
 _MIN_OWN_WORDS = 4
+_SCRAP_WORDS = 8
+_WALL_WORDS = 150
+_CHARS_PER_WORD = 6
 
 _FURNITURE = (
     "nav, footer, aside, body > header, [role=navigation], [role=contentinfo], [role=banner], "
     "div[class*=footer i], div[id*=footer i], ul[class*=menu i], ul[class*=nav i]"
 )
 _OVERLAYS = (
-    "dialog, [role=dialog], [role=alertdialog], [hidden], [class*=cookie i], [id*=cookie i], "
+    "dialog, [role=dialog], [role=alertdialog], [class*=cookie i], [id*=cookie i], "
     "[class*=consent i], [id*=consent i], [class*=modal i], [id^=onetrust], [class*=gdpr i], "
-    "[class*=cmp i], [class*=form-fail], [style*='display:none'], [style*='display: none']"
+    "[class*=qc-cmp], [class*=form-fail], [style*='display:none'], [style*='display: none'], "
+    "[hidden]:not([id^='S:'])"  # React streams a page's content into hidden elements with such ids
 )
 _FIELDS = (
     "input:not([type]), input[type=text], input[type=email], input[type=password], input[type=tel]"
 )
+_TEXT_AREA = re.compile(rb"<textarea(?![^<>]{0,300}?captcha)")
 _NOT_A_FIELD = re.compile(r"captcha|search|answer|^[qs]$|code|keyword", re.IGNORECASE)
 
 _TITLE_LINE = re.compile(r"^(?:- page )?title: *(.*)", re.IGNORECASE | re.MULTILINE)
 _HEADING_LINE = re.compile(r'^(?:#{1,3} +(.*)| *- heading "(.*)"|(.+)\n===+$)', re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(?:\n|\Z)", re.DOTALL)
+_CUT_FRONT_MATTER = re.compile(r"---\n[\w:.-]+: ")
+_ADDRESS = re.compile(r"https?://\S+")
 _ENVELOPE_LINE = re.compile(
-    r"^(?:(?:- Page )?(?:Title|URL)(?: Source)?:|Markdown Content:|Warning:|### (?:Page|Snapshot)$"
-    r"|```).*",
+    r"^(?:(?:- Page )?Title:|- Page URL:|URL Source:|Markdown Content:|Warning: Target"
+    r"|### (?:Page|Snapshot)$|```(?:yaml)?$).*",
     re.MULTILINE,
 )
 _TARGET = re.compile(rb"\]\([^()]*+\)")
@@ -41,7 +49,7 @@ _LINK = re.compile(
     r'\[(?:[^\[\]]++|\[[^\[\]]*+\]\(\))*+\]\(\)|- link "[^"\n]*+"(?:.*\n *- /url:.*)?'
 )
 _ARIA_SYNTAX = re.compile(r'^ *- /?[a-z]+(?=:|$| ["\[])|\[[a-z]+(?:=\w+)?\]|"(?=:|$| \[)', re.M)
-_TEXT_KEYS = re.compile(r"text|label|content|markdown|html|name|message|error|body|value|detail")
+_FORMAT_KEY = re.compile(r"id|role|type|lang|url|href|level|actions|meta|\w*version")
 
 
 class Outline(msgspec.Struct, kw_only=True):
@@ -51,8 +59,10 @@ class Outline(msgspec.Struct, kw_only=True):
     words: int  # in `text`
     all_text: str
     links: int
+    own_links: int  # outside its menus
+    shows_code: bool
     fields: int = 0  # that a visitor fills in, apart from searches and captchas
-    markup: bytes = b""  # empty unless it is HTML
+    markup: bytes = b""  # the two ends of its source; empty unless it is HTML
 
 
 def outline_of(utf8: bytes) -> Outline:
@@ -67,25 +77,41 @@ def _of_html(html: bytes) -> Outline:
     _remove(tree, _FURNITURE)
     names = [field.attrs.get("name") or field.id or "" for field in body.css(_FIELDS)]
     headings, text = _headings(tree), _unlinked_text(tree)
-    # An overlay is the page only when nothing lies under it.
+    # An overlay is the page only when nothing lies under it, or scraps under a long one.
     _remove(tree, _OVERLAYS)
-    if count_words(runs_of(body)[:_MAX_TEXT_CHARS]) >= _MIN_OWN_WORDS:
+    body.strip_tags(["button"])
+    under = _count(runs_of(body))
+    if under >= _MIN_OWN_WORDS and (under > _SCRAP_WORDS or _count(text) < _WALL_WORDS):
         headings, text = _headings(tree), _unlinked_text(tree)
     return Outline(
         title=tree.title,
         headings=headings,
-        text=text,
-        words=count_words(text),
+        text=text[:_MAX_TEXT_CHARS],
+        words=_count(text),
         all_text=all_text,
         links=links,
-        fields=sum(not _NOT_A_FIELD.search(name) for name in names),
-        markup=html[:_MAX_MARKUP_BYTES],
+        own_links=len(body.css("a[href]")),
+        shows_code=b"</code>" in html,
+        fields=sum(not _NOT_A_FIELD.search(name) for name in names) + len(_TEXT_AREA.findall(html)),
+        markup=html[:_END_BYTES] + html[_END_BYTES:][-_END_BYTES:],
     )
 
 
+def _count(text: str) -> int:
+    """Past the part that the rules read, an estimate."""
+    unread = len(text[_MAX_TEXT_CHARS:].strip())
+    return count_words(text[:_MAX_TEXT_CHARS]) + unread // _CHARS_PER_WORD
+
+
 def _remove(tree: Tree, selector: str) -> None:
+    wrappers = {tree.body.mem_id}
+    inner = tree.body.css_first("main, article") or tree.body.css_first("div h1")
+    while inner is not None:
+        wrappers.add(inner.mem_id)
+        inner = inner.parent
     for node in tree.body.css(selector):
-        if node.tag != "body":
+        # A wrapper of the whole page may have a class such as "has-footer".
+        if node.mem_id not in wrappers:
             node.decompose(recursive=False)
 
 
@@ -98,16 +124,17 @@ def _headings(tree: Tree) -> list[str]:
 def _unlinked_text(tree: Tree) -> str:
     copy = tree.body.clone()
     copy.strip_tags(["a", "code"])
-    return runs_of(copy)[:_MAX_TEXT_CHARS]
+    return runs_of(copy)
 
 
 def _of_text(utf8: bytes) -> Outline:
     bare = _TARGET.sub(b"]()", utf8[:_MAX_MARKUP_BYTES])
     text = unescape(bare).decode(errors="replace")[:_MAX_TEXT_CHARS]
-    title = _TITLE_LINE.search(text[:2000])
+    title = _TITLE_LINE.search(text)
     text = _ENVELOPE_LINE.sub("", _FRONT_MATTER.sub("", text))
     headings = [tidy_title("".join(found)) for found in _HEADING_LINE.findall(text)]
-    own, links = _LINK.subn("\n", text)
+    text = _ADDRESS.sub("address", text)
+    own, links = _LINK.subn("\n", "" if _CUT_FRONT_MATTER.match(text) else text)
     own = _ARIA_SYNTAX.sub("", own)
     return Outline(
         title=tidy_title(title[1]).strip("\"'") if title else "",
@@ -116,26 +143,31 @@ def _of_text(utf8: bytes) -> Outline:
         words=count_words(own),
         all_text=text,
         links=links,
+        own_links=links,
+        shows_code="`" in text,
     )
 
 
 def _json_as_text(utf8: bytes) -> bytes | None:
     try:
         value = orjson.loads(utf8[:_MAX_MARKUP_BYTES])
-        return "\n".join(_json_lines(value, "text", "")).encode() + b"\n"
+        if isinstance(value, dict | list):
+            return "\n".join(_json_lines(value, "", "")).encode() + b"\n"
     except (orjson.JSONDecodeError, RecursionError):
-        return None
+        pass
+    return None
 
 
 def _json_lines(value: object, key: str, role: str) -> Iterator[str]:
-    """The values that are text, as Markdown."""
+    """The values that are not the format's own, as Markdown."""
     if isinstance(value, dict):
         for name, member in value.items():
-            yield from _json_lines(member, name.lower(), str(value.get("role")))
+            if len(value) == 1 or not _FORMAT_KEY.fullmatch(name.lower()):
+                yield from _json_lines(member, name.lower(), str(value.get("role")))
     elif isinstance(value, list):
         for member in value:
             yield from _json_lines(member, key, role)
-    elif isinstance(value, str) and key == "title":
+    elif value and key == "title":
         yield f"Title: {value}"
-    elif isinstance(value, str) and (_TEXT_KEYS.search(key) or " " in value):
-        yield {"heading": f"# {value}", "link": f"[{value}]()"}.get(role, value)
+    elif value and value is not True:
+        yield {"heading": f"# {value}", "link": f"[{value}]()"}.get(role, str(value))

@@ -12,6 +12,7 @@ from wtb_async.records.codes import Code
 from wtb_async.records.response import Headers
 
 _PUNCTUATION = re.compile(r"[\s!-&(-/:-@\[-`{-~\xa0-\xbf\u060c\u061f\u2000-\u2bff\u3000-\u3004]+")
+_SENTENCE_END = re.compile(r"[\f\n。]|(?<=[.!?])\s")
 
 
 class Vendor(msgspec.Struct, forbid_unknown_fields=True):
@@ -38,11 +39,12 @@ def vendors() -> list[Vendor]:
 def phrases(group: str) -> re.Pattern[str]:
     """Finds any phrase of a group in `plain` text."""
     by_language = msgspec.convert(_table("phrases.toml")[group], dict[str, str])
-    spaced, unspaced = [], []
+    spaced: list[str] = []
+    unspaced: list[str] = []
     for language, lines in by_language.items():
         listed = unicodedata.normalize("NFKC", lines).strip().splitlines()
         (unspaced if language in ("ja", "ko", "th", "zh") else spaced).append("|".join(listed))
-    anywhere = "".join(f"|(?=[\u0e00-\uffff])(?:{choice})" for choice in unspaced)
+    anywhere = "".join(f"|(?=[^ -~])(?:{choice})" for choice in unspaced)
     return re.compile(f"(?<![^ ])(?:{'|'.join(spaced)})(?![^ ]){anywhere}")
 
 
@@ -50,6 +52,11 @@ def plain(text: str) -> str:
     """Lower case, with one space for each stretch of white space and punctuation."""
     text = unicodedata.normalize("NFKC", text).replace("İ", "i").lower().replace("’", "'")
     return _PUNCTUATION.sub(" ", text).strip()
+
+
+def sentences(text: str) -> list[str]:
+    """As `plain` text. Labels and headings count as sentences."""
+    return list(filter(None, map(plain, _SENTENCE_END.split(text))))
 
 
 @cache
