@@ -1,16 +1,15 @@
-import threading
-
 import anyio
 import psutil
 import pytest
 
-from tests.support.runs import alive
+import wtb_async
+from tests.support.quirk_server import article
+from tests.support.runs import alive, cli, result
 from wtb_async.demo.pages import generate_page
 from wtb_async.errors import CounterMismatchError
 from wtb_async.processes.pool import WorkerPool
 from wtb_async.records.settings import Settings
-from wtb_async.tokens import counters, stage
-from wtb_async.tokens.counters import count_utf8
+from wtb_async.tokens import counters
 from wtb_async.tokens.stage import Tokenizer
 
 
@@ -25,18 +24,26 @@ def miscounting(needs_kernel, monkeypatch):
     monkeypatch.setattr(counters, "_count_natively", lambda data: real(data) + 1)
 
 
-async def test_a_very_large_text_is_shared_out(counter, tiktoken_count, monkeypatch):
-    page, threads, before = generate_page(0, 6 * 10**6), set(), counting_processes()
+async def test_a_very_large_text_is_shared_out(counter, tiktoken_count):
+    page = generate_page(0, 9 * 10**6)
+    async with WorkerPool(2) as pool:
+        async with Tokenizer(Settings(counter=counter), pool) as tokenizer:
+            assert await tokenizer.count(page) == tiktoken_count(page.decode())
+        assert len(counting_processes()) == 2
 
-    def spy(*arguments):
-        threads.add(threading.get_ident())
-        return count_utf8(*arguments)
 
-    if counter == "native":
-        monkeypatch.setattr(stage, "count_utf8", spy)
-    async with WorkerPool(2) as pool, Tokenizer(Settings(counter=counter), pool) as tokenizer:
-        assert await tokenizer.count(page) == tiktoken_count(page.decode())
-        assert len(threads if counter == "native" else counting_processes() - before) == 2
+async def test_a_run_with_a_mismatch_publishes_no_native_count(
+    miscounting, site, tmp_path, tiktoken_count
+):
+    with pytest.raises(wtb_async.WtbError, match="COUNTER MISMATCH"):
+        await wtb_async.sweep(site.urls(5), out=tmp_path)
+    assert not list(tmp_path.glob("result-*"))
+    assert "Not publishable" in cli("report", tmp_path).stdout
+    assert result(tmp_path)["results"] == []
+
+    await wtb_async.sweep(out=tmp_path, resume=True)
+    counts = [row["html_tokens"] for row in result(tmp_path)["results"]]
+    assert counts == [tiktoken_count(article(f"page-{number}")) for number in range(5)]
 
 
 @pytest.mark.parametrize(("texts", "recounted"), [(0, 0), (1, 1), (100, 7)])

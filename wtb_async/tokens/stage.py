@@ -1,7 +1,6 @@
 """Counting for a sweep: off the event loop, and on every core for a very large text."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from typing import Self
@@ -15,10 +14,9 @@ from wtb_async.tokens.counters import count_utf8, resolve_counter
 from wtb_async.tokens.cuts import cut
 from wtb_async.tokens.recount import Recounter
 
-# From this size, cutting a text saves more than it costs. The kernel's parts go to threads, as
-# it counts them in about the time that a pipe takes. tiktoken's go to processes, each of which
-# must load it first.
-_LARGE_BYTES = {"native": 2 * 2**20, "tiktoken": 4 * 2**20}
+# From this size a text is cut and shared among the worker processes. The kernel is not much
+# slower than a pipe, so it takes a larger text for that to pay.
+_LARGE_BYTES = {"native": 8 * 2**20, "tiktoken": 4 * 2**20}
 _PART_BYTES = 2**20
 _PART_TIMEOUT_S = 120
 _MAX_THREADS = 4
@@ -63,36 +61,28 @@ class Tokenizer:
 
     async def count(self, utf8: bytes) -> int:
         if len(utf8) < _LARGE_BYTES[self.counter] or self._encoding != CL100K:
-            tokens = await self._in_thread(utf8)
-        elif self.counter == "native":
-            tokens = await self._in_parts(utf8, self._in_thread)
+            tokens = await asyncio.get_running_loop().run_in_executor(
+                self._threads, count_utf8, utf8, self.counter, self._encoding
+            )
         else:
-            tokens = await self._in_parts(utf8, self._in_process)
+            tokens = await self._in_processes(utf8)
         if self._recounter:
             self._recounter.raise_if_faulty()
             self._recounter.offer(utf8, tokens)
         return tokens
 
-    async def _in_parts(self, utf8: bytes, count: Callable[[memoryview], Awaitable[int]]) -> int:
+    async def _in_processes(self, utf8: bytes) -> int:
         spans = iter(cut(utf8, _PART_BYTES))
         counts: list[int] = []
 
         async def count_parts() -> None:
             for start, end in spans:
-                counts.append(await count(memoryview(utf8)[start:end]))
+                with deadline(_PART_TIMEOUT_S) as clock:
+                    arguments = utf8[start:end], self.counter
+                    tokens = await self._pool.call(count_utf8, *arguments, off_clock=clock.paused)
+                    counts.append(tokens)
 
         async with task_group() as tasks:
             for _ in range(self._pool.size):
                 tasks.start_soon(count_parts)
         return sum(counts)
-
-    async def _in_thread(self, utf8: bytes | memoryview) -> int:
-        return await asyncio.get_running_loop().run_in_executor(
-            self._threads, count_utf8, utf8, self.counter, self._encoding
-        )
-
-    async def _in_process(self, utf8: memoryview) -> int:
-        with deadline(_PART_TIMEOUT_S) as clock:
-            return await self._pool.call(
-                count_utf8, bytes(utf8), self.counter, off_clock=clock.paused
-            )
