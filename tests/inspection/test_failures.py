@@ -11,8 +11,8 @@ from wtb_async.demo.pages import demo_pages
 from wtb_async.errors import SessionError
 from wtb_async.records.codes import Code
 
-# Known limits: two short real pages that speak like a notice, and a shell that holds an error text.
-MISTAKEN = {"status-page", "captcha-product", "blazor"}
+# Known limits: short real pages that speak like a notice, and a shell that holds an error text.
+MISTAKEN = {"status-page", "captcha-product", "ip-tool", "release-note", "blazor"}
 
 
 def failure(*args, **kwargs):

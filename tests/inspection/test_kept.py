@@ -80,6 +80,11 @@ def test_what_is_not_the_content_earns_nothing():
         assert content_kept(page_of(texts), output) == 0
 
 
+def test_code_that_looks_like_a_link_is_not_counted_as_lost():
+    code = 'set href="/the next page" on it and give url: a/b/c/d in the settings file of a site'
+    assert content_kept(f"<pre>{code}</pre>", f"```\n{code}\n```") == 1
+
+
 def test_dropping_a_table_shows():
     texts, cells = paragraphs(count=2), " ".join(paragraphs("Cyrillic", 2)).split()
     page = page_of(texts) + f"<table><tr><td>{'<td>'.join(cells)}</table>"

@@ -15,13 +15,15 @@ _MAX_PHRASE_CLUES = 3
 _MAX_HEADLINE_CHARS = 120
 _HEADLINE_WORDS = 25
 _CAPTION_WORDS = 60
-_BARE_LINKS = 6
+_SPECIFIC_BYTES = 20
+BARE_LINKS = 6
 _MIN_HINTS = 3
 _MIN_HINT_SHARE = 0.07
 
 _TITLE_PARTS = re.compile(r" (?:[-–—·•»›/]|::) |[|｜]|(?<=[^ -~])[_-]")
 _QUOTED = re.compile(r'(?<=\w )["“„«][^"“”«»\n]{3,120}["”“»]|`[^`\n]{3,120}`|「[^「」]{2,60}」')
 _ERROR = re.compile(r"\b(?:40[0134]|410|429|50[0234]|52\d|error|erreur|fehler|ошибка|o+ps)\b")
+_ERROR_404 = re.compile(r"\b(?:err\w+|fehler|ошибка) 404\b")
 _LEADING_404 = re.compile(r"404 \D")
 _BARE_404 = re.compile(r"(?<![\w.,/#(-])404(?![\w/)-]|[.,]\d| \d)")
 _IP_ADDRESS = re.compile(r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)")
@@ -72,15 +74,15 @@ class Reading:
 
     def clues(self, kind: str) -> list[Clue]:
         said = self.said(kind)
-        clues = [Clue(f'says "{phrase}"') for phrase in said]
+        clues = [Clue(f'says "{phrase}"', 1 + _is_specific(phrase)) for phrase in said]
         if headline := self._headline(kind):
             counted = any(phrase in headline for phrase in said)
             clues.append(Clue(f'headline "{headline}"', 1 if counted else 2))
         hints = self._hints(kind)
-        if kind != "login_wall" and self._is_crowded_with(hints):
+        if kind != "login_wall" and self._is_crowded_with(hints, worded=bool(clues)):
             clues.append(
                 Clue(
-                    f"a bare page of words like {', '.join(hints[:5])}",
+                    f"many words like {', '.join(hints[:5])}",
                     1 + (len(hints) > _MIN_HINTS + 1),
                 )
             )
@@ -102,24 +104,27 @@ class Reading:
     def doubts(self, kind: str) -> int:
         """Signs that the page has a subject of its own. Each must be outweighed by a clue."""
         page = self._page
-        doubts = 2 * (explains(page) or (page.shows_code and page.links > _BARE_LINKS // 2))
+        doubts = 2 * (explains(page) or (page.shows_code and page.links > BARE_LINKS // 2))
         if headline := self._headline(kind) or self._headline("waiting"):
             # A film or a word may have a notice's name, but then the text goes on differently.
-            echoes = [word for word in self.said(kind) + self._hints(kind) if word not in headline]
-            return doubts + (page.words > _HEADLINE_WORDS and not echoes and "404" not in headline)
-        if page.headings and not _HOST_NAME.search(page.headings[0]):
-            doubts += (
-                not phrases(kind).search(plain(page.headings[0])) or page.words <= _HEADLINE_WORDS
-            )
-        doubts += page.own_links > FEW_LINKS
-        return doubts + (page.fields > 1 and kind not in ("login_wall", "parked"))
+            echoed = any(word not in headline for word in self.said(kind) + self._hints(kind))
+            goes_on = page.words > _HEADLINE_WORDS and page.links > BARE_LINKS
+            return doubts + (goes_on and not echoed and "404" not in headline)
+        has_form = page.fields > 1 and kind not in ("login_wall", "parked")
+        return doubts + self._has_own_heading(kind) + (page.own_links > FEW_LINKS) + has_form
+
+    def _has_own_heading(self, kind: str) -> bool:
+        heading = next(iter(self._page.headings), "")
+        if not heading or _HOST_NAME.search(heading):
+            return False
+        return not any(map(_is_specific, phrases(kind).findall(plain(heading))))
 
     def _hints(self, kind: str) -> list[str]:
         return list(dict.fromkeys(phrases(f"{kind}_words").findall(self._text)))
 
-    def _is_crowded_with(self, hints: list[str]) -> bool:
+    def _is_crowded_with(self, hints: list[str], *, worded: bool) -> bool:
         page = self._page
-        is_bare = page.links <= _BARE_LINKS and not page.shows_code
+        is_bare = (page.own_links if worded else page.links) <= BARE_LINKS and not page.shows_code
         return is_bare and len(hints) >= max(_MIN_HINTS, page.words * _MIN_HINT_SHARE)
 
     def _headline(self, kind: str) -> str | None:
@@ -133,7 +138,7 @@ class Reading:
         if not worded and any(_LEADING_404.match(line) for line in self._headlines):
             yield Clue("a headline that begins with 404", 2)
         elif _BARE_404.search(page.text if page.words else page.title):
-            yield Clue("shows 404")
+            yield Clue("shows 404", 1 + bool(_ERROR_404.search(self._text)))
 
     def _of_challenge(self, *, worded: bool) -> Iterator[Clue]:
         page, markup = self._page, self._markup
@@ -150,6 +155,11 @@ class Reading:
         waiting = self._headline("waiting")
         if waiting and (worded or waiting == "just a moment"):
             yield Clue(f'headline "{waiting}"')
+
+
+def _is_specific(phrase: str) -> bool:
+    """Too long to turn up by chance."""
+    return len(phrase.encode()) >= _SPECIFIC_BYTES
 
 
 def explains(page: Outline) -> bool:

@@ -5,7 +5,7 @@ Each function returns its evidence, or None.
 
 import re
 
-from wtb_async.inspection.clues import FEW_LINKS, explains, is_headline
+from wtb_async.inspection.clues import BARE_LINKS, FEW_LINKS, explains, is_headline
 from wtb_async.inspection.outline import Outline
 from wtb_async.inspection.signatures import phrases, plain, sentences
 from wtb_async.inspection.words import count_words
@@ -39,6 +39,8 @@ def consent_wall(page: Outline) -> str | None:
     if not request or explains(page):
         return None
     said = [line for line in sentences(page.text) if line.count(" ") > 1 or not line.isascii()]
+    if page.links <= BARE_LINKS:
+        said = [line for line in said if line != lines[-1]]
     on_topic = sum(len(line) for line in said if _is_about_consent(line))
     share = on_topic / (sum(map(len, said)) or 1)
     has_subject = page.headings and not any(
@@ -79,7 +81,7 @@ def script_shell(page: Outline) -> str | None:
     if not words and (_PROGRAM.search(markup) or not _SHOWN_PICTURE.search(markup)):
         return "scripts and no text"
     if bare and words <= _STUB_WORDS and not page.headings and len(markup) > _HEAVY_BYTES:
-        return None if page.links > _BARE_WORDS else "large scripts and next to no text"
+        return None if page.links > BARE_LINKS else "large scripts and next to no text"
     return None
 
 

@@ -78,6 +78,8 @@ def read_page(utf8: bytes) -> Page:
     heading = tidy_title(first.text(separator=" ")) if first else ""
     all_text = runs_of(tree.body)
     opening, main = all_text[:_OPENING_CHARS].encode(), main_text(tree, all_text).encode()
+    if b"href" in main or b"url" in main:
+        main = take_targets(main)[0]  # in code samples, as they are taken from the output
     return Page(tree.title, heading, opening, main, targets, tree.base)
 
 

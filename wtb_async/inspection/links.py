@@ -9,10 +9,12 @@ from wtb_async.inspection.words import unescape
 
 _MAX_LINKS = 50_000
 _MAX_TARGET_BYTES = 4000
+_HREF_VALUE = rb"""\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""
 # Each has one group, the target.
 _TARGETS = (
-    re.compile(rb"\]\(<?([^\s()<>]*+(?:\([^\s()]*+\)[^\s()<>]*+)*+)"),  # Markdown
-    re.compile(rb"""href\\?"?\s?[=:]\s?\\?["']?([^\s"'<>]*+)"""),  # HTML and JSON
+    re.compile(rb"\]\(<?((?<=<)[^<>\n]*+|[^\s()<>]*+(?:\([^\s()]*+\)[^\s()<>]*+)*+)"),  # Markdown
+    re.compile(rb"href" + _HREF_VALUE),  # HTML and JSON
+    re.compile(rb"HREF" + _HREF_VALUE),
     re.compile(rb'url"?: ?\\?"?([^\s"]*+)'),  # ARIA snapshots and JSON
     re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
     re.compile(rb"""(https?:\\?/\\?/[^\s"'<>)\]]*+)"""),
@@ -42,7 +44,8 @@ def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
 
     The page's own host and loopback count as no host, since a replay serves it from there.
     """
-    own, base = (_listed([each.encode(errors="replace")]).strip() for each in (url, base_url))
+    own = _listed([url.encode(errors="replace")]).strip()
+    base = own if base_url == url else _listed([base_url.encode(errors="replace")]).strip()
     listed = _RELATIVE.sub(lambda found: b"\n" + _resolve(found[1], base), _listed(targets))
     return _digests(listed, own) - _digests(b"\n%b\n" % own, own)
 
@@ -73,5 +76,5 @@ def _digests(listed: bytes, own: bytes) -> set[int]:
             listed = listed.replace(b"\n" + host[0] + end, b"\n" + end)
         listed = listed.replace(b"\n%b\n" % host[0], b"\n/\n")
     listed = _LOOPBACK.sub(b"\n/", listed).replace(b"\n//", b"\n/").replace(b"/?", b"?")
-    paths = filter(None, unquote_to_bytes(listed).lower().split(b"\n"))
+    paths = filter(None, unquote_to_bytes(listed.replace(b"%0a", b"")).lower().split(b"\n"))
     return {crc32(path.rstrip(b"/")) for path in paths}

@@ -11,8 +11,8 @@ MAX_READ_BYTES = 8_000_000  # of a page without its scripts, styles and drawings
 _MAX_TITLE_CHARS = 300
 _MAX_TAGS = 300_000
 _MAX_DEPTH = 1000
-_TAGS_HARMLESS_AT_ANY_DEPTH = 8000
-_BYTES_HARMLESS_IN_ONE_TAG = 200_000
+_TAGS_HARMLESS_AT_ANY_DEPTH = 15_000
+_LONG_TAG_BYTES = 8000
 _SNIFFED_BYTES = 4096
 
 _FIRST_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?!https?:)[!?a-zA-Z]")
@@ -64,7 +64,7 @@ class Tree:
 
     def __init__(self, html: bytes) -> None:
         markup = _slimmed(html)[:MAX_READ_BYTES]
-        if len(markup) > _BYTES_HARMLESS_IN_ONE_TAG:
+        if _may_have_long_tag(markup):
             markup = _OVERLOADED_TAG.sub(BREAK, markup)
         if markup.count(b"<") > _TAGS_HARMLESS_AT_ANY_DEPTH and _is_too_deep(markup):
             markup = _NESTING_TAG.sub(BREAK, markup)
@@ -90,6 +90,11 @@ def _slimmed(html: bytes) -> bytes:
     if len(html) > 3 * _MAX_TAGS and html.count(b"<") > _MAX_TAGS:
         html = html[: -len(html.split(b"<", _MAX_TAGS)[-1]) - 1]
     return _UNREAD.sub(BREAK, html)
+
+
+def _may_have_long_tag(markup: bytes) -> bool:
+    starts = range(0, len(markup) - _LONG_TAG_BYTES, _LONG_TAG_BYTES)
+    return any(markup.find(b"<", start, start + _LONG_TAG_BYTES) < 0 for start in starts)
 
 
 def _is_too_deep(markup: bytes) -> bool:
