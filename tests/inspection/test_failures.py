@@ -73,6 +73,11 @@ def test_reason(name, status, reason):
     assert failure(PAGES[name], status).reason == reason
 
 
+def test_numbered_refusal_is_a_challenge():
+    page = "<h1>Access denied</h1><p>Error code 1020<p>Performance &amp; security by Cloudflare"
+    assert failure(page, 403).reason == "Anti-bot detection (Cloudflare challenge)"
+
+
 def test_evidence_is_in_the_detail():
     assert "error establishing a database" in failure(PAGES["wordpress-db"]).detail
 

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from wtb_async.inspection.words import unescape
 
-_MAX_LINKS = 50_000
+_MAX_TARGETS = 300_000
 _MAX_TARGET_BYTES = 4000
 _HREF_VALUE = rb"""\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""
 # Each has one group, the target.
@@ -33,7 +33,7 @@ def take_targets(text: bytes) -> tuple[bytes, list[bytes]]:
     """The text without its link targets, and those targets."""
     targets: list[bytes] = []
     for pattern in _TARGETS:
-        parts = pattern.split(text, _MAX_LINKS)
+        parts = pattern.split(text, _MAX_TARGETS)
         targets += parts[1::2]
         text = b" ".join(parts[::2])
     return _DATA_URI.sub(b" ", text), targets
