@@ -2,7 +2,7 @@
 
 import ipaddress
 import socket
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,7 +29,11 @@ def is_public(address: Address) -> bool:
 
 def registered_domain(url: str) -> str:
     """`bbc.co.uk` for `https://www.bbc.co.uk/news`; the host itself where it has no such part."""
-    host = (urlsplit(url).hostname or "").rstrip(".")
+    return _domain_of((urlsplit(url).hostname or "").rstrip("."))
+
+
+@lru_cache(maxsize=4096)
+def _domain_of(host: str) -> str:
     if literal_address(host) is not None:
         return host
     return _suffixes().privatesuffix(host) or host

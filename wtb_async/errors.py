@@ -31,6 +31,10 @@ class VendorBusyError(WtbError):
         self.retry_after_s = retry_after_s
 
 
+class VendorFaultError(VendorBusyError):
+    """The API broke on this call, which may be an outage or something about this one request."""
+
+
 class SessionError(WtbError):
     """One session failed. `reason` is fit to publish; `detail` is the evidence for it."""
 
@@ -57,6 +61,17 @@ class ToolError(SessionError):
 
     def __init__(self, detail: str) -> None:
         super().__init__(Code.TOOL_ERROR, "The tool failed", detail)
+
+
+class RejectedError(ToolError):
+    """An API turned the call down: for this page, or because every call is set up wrongly."""
+
+
+class SharedCrashError(SessionError):
+    """Something that sessions share has died, and any one of them may have caused it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Code.CRASH, "The browser crashed", detail)
 
 
 class CounterMismatchError(WtbError):

@@ -2,6 +2,17 @@
 
 import anyio
 
+# How long a vendor's API is waited for.
+PAUSES_S: tuple[float, ...] = (1, 2, 4, 8, 16)
+MAX_RETRY_AFTER_S = 120
+
+
+def pause_s(refusals: int, asked_s: float | None) -> float | None:
+    """The wait after a call's `refusals`-th refusal, from 1; None when it is time to give up."""
+    if refusals > len(PAUSES_S) or (asked_s or 0) > MAX_RETRY_AFTER_S:
+        return None
+    return PAUSES_S[refusals - 1] if asked_s is None else asked_s
+
 
 class Pacer:
     """Lets callers through evenly, first come first served. With no rate, only `hold` delays."""
@@ -12,6 +23,8 @@ class Pacer:
         self._turn = anyio.Lock(fast_acquire=True)
 
     async def wait(self) -> None:
+        if not (self._interval_s or self._next_s):
+            return
         async with self._turn:
             arrived_s = anyio.current_time()
             while (early_s := self._next_s - anyio.current_time()) > 0:

@@ -17,21 +17,20 @@ from yarl import URL
 
 from wtb_async import __version__
 from wtb_async.baseline.environment import proxy_for, tls_context
-from wtb_async.errors import AccountError, InputError, ToolError, VendorBusyError
+from wtb_async.errors import (
+    AccountError,
+    InputError,
+    RejectedError,
+    VendorBusyError,
+    VendorFaultError,
+)
 from wtb_async.limits import read_limited
 from wtb_async.machine import raise_if_exhausted
 from wtb_async.redaction import declare_secret, redact
 
-PAUSES_S: tuple[float, ...] = (1, 2, 4, 8, 16)
-MAX_RETRY_AFTER_S = 120
-
 _CONNECT_TIMEOUT_S = 10
 _EXCERPT_CHARS = 300
 _MIN_KEY_CHARS = 6  # masking a placeholder such as "1" would garble every message
-
-
-class VendorFaultError(VendorBusyError):
-    """The API broke on this call, which may be an outage or something about this one request."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,9 @@ class Reply:
         words = "".join(char if char.isprintable() else " " for char in text).split()
         return f"HTTP {self.status}: {' '.join(words)[:_EXCERPT_CHARS]}".removesuffix(": ")
 
+    def rejection(self, problem: str = "the API answered") -> RejectedError:
+        return RejectedError(f"{problem} {self.describe()}")
+
     def raise_if_refused(self) -> None:
         """Raise for the statuses that speak of the account or the API, and not of the request."""
         if self.status in (401, 403):
@@ -69,13 +71,6 @@ class Reply:
             busy = self.status == 429 or (self.status == 503 and asked_s is not None)
             kind = VendorBusyError if busy else VendorFaultError
             raise kind(f"the API answered {self.describe()}", asked_s)
-
-
-class RejectedError(ToolError):
-    """The API turned the call down: for this page, or because every call is set up wrongly."""
-
-    def __init__(self, reply: Reply, problem: str = "the API answered") -> None:
-        super().__init__(f"{problem} {reply.describe()}")
 
 
 class VendorClient:
@@ -154,13 +149,6 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
     except (ValueError, OverflowError):
         return None
     return max(0.0, (due.replace(tzinfo=due.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
-
-
-def pause_s(refusals: int, asked_s: float | None) -> float | None:
-    """The wait after a call's `refusals`-th refusal, from 1; None when it is time to give up."""
-    if refusals > len(PAUSES_S) or (asked_s or 0) > MAX_RETRY_AFTER_S:
-        return None
-    return PAUSES_S[refusals - 1] if asked_s is None else asked_s
 
 
 def read_key(variable: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from wtb_async import vendors
+from wtb_async import pacing
 
 
 @pytest.fixture(autouse=True, scope="package")
@@ -14,4 +14,4 @@ def no_real_accounts():
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(vendors, "PAUSES_S", (0.02,) * len(vendors.PAUSES_S))
+    monkeypatch.setattr(pacing, "PAUSES_S", (0.02,) * len(pacing.PAUSES_S))

@@ -159,5 +159,4 @@ async def _through_the_engine(ready, url, response):
     await pool.stage.put(Trial(session, b"", response))
     pool.stage.close()
     await pool.stage.run()
-    pool.stage.discard()
     return recorded[0]

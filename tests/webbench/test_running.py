@@ -12,7 +12,7 @@ from tests.support.runs import wait_until
 from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE
 from tests.webbench.support import JSON, KEY, python_agent, verdict
-from wtb_async import count_tokens, vendors
+from wtb_async import count_tokens, pacing
 from wtb_async.engine.drain import Drain
 from wtb_async.errors import LocalError
 from wtb_async.webbench.models import EndpointError
@@ -43,7 +43,7 @@ def executed(bench):
 def run_here(bench, model, monkeypatch):
     """Runs in this process, where look-ups can be stubbed and pauses shortened."""
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(vendors, "PAUSES_S", (0.01, 0.01))
+    monkeypatch.setattr(pacing, "PAUSES_S", (0.01, 0.01))
     monkeypatch.chdir(bench.folder)
     options = Options(agent=COUNTING, judge_model="critic", base_url=model.url, concurrency=1)
     return lambda **given: run_tasks(replace(options, **given), Listener(print, print), Drain())

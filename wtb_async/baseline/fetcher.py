@@ -10,10 +10,10 @@ from typing import Self
 import anyio
 from yarl import URL
 
-from wtb_async.baseline import via_aiohttp, via_curl
+from wtb_async.baseline import via_curl
 from wtb_async.baseline.addresses import check_addresses, resolve
 from wtb_async.baseline.environment import proxy_for, tls_context
-from wtb_async.baseline.hop import MAX_REDIRECTS, Hop, location
+from wtb_async.baseline.hop import MAX_REDIRECTS, Hop, UnparsedError, location
 from wtb_async.baseline.inflate import inflate
 from wtb_async.baseline.urls import request_url
 from wtb_async.clock import Clock, deadline
@@ -43,6 +43,10 @@ class Fetcher:
             self._robots = Robots(self._fetch_robots)
 
     def __enter__(self) -> Self:
+        # aiohttp is slow to import. By now a run's workers are starting on the other cores.
+        from wtb_async.baseline.via_aiohttp import request
+
+        self._via_aiohttp = request
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -108,8 +112,8 @@ class Fetcher:
         if self._settings.baseline == "aiohttp" and not socks:
             secure = "https" in (hop.url.scheme, hop.proxy and hop.proxy.scheme)
             try:
-                return await via_aiohttp.request(hop, self._tls if secure else None)
-            except via_aiohttp.UnparsedError as error:
+                return await self._via_aiohttp(hop, self._tls if secure else None)
+            except UnparsedError as error:
                 if not self._curl:
                     detail = f"{error.detail} (curl might accept it, but is not installed)"
                     raise SessionError(error.code, error.reason, detail) from None

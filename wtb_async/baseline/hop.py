@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from yarl import URL
 
 from wtb_async.domains import Address
+from wtb_async.errors import SessionError
 from wtb_async.records.response import Response
 
 MAX_REDIRECTS = 50  # curl's default
+
+
+class UnparsedError(SessionError):
+    """aiohttp cannot make sense of a reply that curl might accept."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 
 from wtb_async.baseline.addresses import UnreachableError, resolve
-from wtb_async.baseline.hop import Hop, location
+from wtb_async.baseline.hop import Hop, UnparsedError, location
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.limits import check_size, read_limited
 from wtb_async.machine import raise_if_exhausted
@@ -23,10 +23,6 @@ _MAX_HEADER_BYTES = 102_400  # curl's limit
 _MAX_HEADERS = 5000
 _NO_TIMEOUT = aiohttp.ClientTimeout(total=None)  # the fetch has one clock over all its hops
 _NO_ROUTE = {errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.ETIMEDOUT}
-
-
-class UnparsedError(SessionError):
-    """aiohttp cannot make sense of a reply that curl might accept."""
 
 
 class _Pinned(AbstractResolver):

@@ -102,8 +102,6 @@ class Cluster:
                 for lane in lanes:
                     lane.close()
         finally:
-            for lane in lanes:
-                lane.discard()
             # Also after an error, since Dask cannot interrupt a batch that has begun.
             with anyio.move_on_after(_SILENCE_S, shield=True), suppress(Exception):
                 await self._ask_workers_to_drain()

@@ -1,6 +1,7 @@
 """Running a coroutine from the command line: one Ctrl-C drains, a second quits."""
 
 import asyncio
+import gc
 import importlib.util
 import signal
 from collections.abc import Awaitable, Callable
@@ -15,9 +16,15 @@ from wtb_async.engine.drain import Drain
 T = TypeVar("T")
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SCRATCH_BYTES = 4 * 2**20
 
 
 def run_async(work: Callable[[], Awaitable[T]]) -> T:
+    # The imports live as long as we do, and a sweep makes many short-lived objects.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # Having freed one large block, glibc reuses memory instead of mapping it for each page.
+    bytes(_SCRATCH_BYTES)
     has_uvloop = importlib.util.find_spec("uvloop") is not None
     return anyio.run(work, backend_options={"use_uvloop": has_uvloop})
 

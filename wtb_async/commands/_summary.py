@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Iterable
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
@@ -13,12 +12,6 @@ from wtb_async.journal.reader import Journal
 
 if TYPE_CHECKING:
     from wtb_async.reports.blocks import Block
-
-
-def preload() -> None:
-    """Import what `publish_and_print` needs, for a caller that has idle time before it."""
-    for name in ("reports.publish", "reports.terminal", "validation.verdict"):
-        import_module(f"wtb_async.{name}")
 
 
 def publish_and_print(journal: Journal, *, price: float | None = None) -> None:

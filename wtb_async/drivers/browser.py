@@ -21,7 +21,13 @@ from typing import TYPE_CHECKING, Any, Self
 import anyio
 
 from wtb_async.drivers.installed import find_program, program_version
-from wtb_async.errors import SessionError, SiteError, ToolError, ToolUnavailableError
+from wtb_async.errors import (
+    SessionError,
+    SharedCrashError,
+    SiteError,
+    ToolError,
+    ToolUnavailableError,
+)
 from wtb_async.processes.custody import watched_group
 from wtb_async.records.codes import Code
 
@@ -35,13 +41,6 @@ _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-sta
 _REMEDY = f"install Chromium, run `playwright install chromium`, or set {CHROMIUM_VARIABLE}"
 _START_TIMEOUT_S = 90
 _ANSWER_TIMEOUT_S = 15
-
-
-class SharedCrashError(SessionError):
-    """Something that sessions share has died, and any one of them may have caused it."""
-
-    def __init__(self, detail: str) -> None:
-        super().__init__(Code.CRASH, "The browser crashed", detail)
 
 
 async def find_chromium() -> str:

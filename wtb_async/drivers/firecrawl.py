@@ -19,7 +19,7 @@ from wtb_async.errors import (
 )
 from wtb_async.records.codes import Code
 from wtb_async.records.run import Identity
-from wtb_async.vendors import RejectedError, Reply, read_key, retry_after_s
+from wtb_async.vendors import Reply, read_key, retry_after_s
 
 _HOSTED = "api.firecrawl.dev"
 _FRESH = {"maxAge": 0, "storeInCache": False}
@@ -103,4 +103,4 @@ def _failure(reply: Reply, code: str, message: str) -> Exception:
     if reply.status == 429 and asked and retry_after_s(reply.headers) is None:
         return VendorBusyError(f"the API answered {detail}", float(asked[1]))
     reply.raise_if_refused()
-    return RejectedError(reply)
+    return reply.rejection()

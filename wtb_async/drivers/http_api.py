@@ -14,7 +14,7 @@ from wtb_async.drivers.hosted import ApiDriver, check_headers
 from wtb_async.drivers.options import expand, expand_values, map_text, read_options
 from wtb_async.errors import InputError, SiteError
 from wtb_async.records.run import Identity
-from wtb_async.vendors import RejectedError, Reply, api_url
+from wtb_async.vendors import Reply, api_url
 
 _PLACE = "{url}"
 _MARK = "wtb-async-url-goes-here"  # comes through a URL's normalisation unchanged
@@ -69,20 +69,20 @@ class HttpApi(ApiDriver):
             raise SiteError(reply.describe(), http_status=reply.status)
         reply.raise_if_refused()
         if reply.status >= 400:
-            raise RejectedError(reply)
+            raise reply.rejection()
         return self._unwrap(reply) if api.output_field else Output(reply.body)
 
     def _unwrap(self, reply: Reply) -> Output:
         api, document = self._options, reply.json()
         content, status = _field(document, api.output_field), _field(document, api.status_field)
         if api.status_field and not str(status).isdecimal():
-            raise RejectedError(reply, f"no number at `{api.status_field}` in")
+            raise reply.rejection(f"no number at `{api.status_field}` in")
         http_status = int(status) if api.status_field else None
         if isinstance(content, str):
             return Output(content, http_status)
         if http_status and http_status >= 400:
             return Output("", http_status)
-        raise RejectedError(reply, f"no text at `{api.output_field}` in")
+        raise reply.rejection(f"no text at `{api.output_field}` in")
 
 
 def _field(document: Any, path: str) -> Any:

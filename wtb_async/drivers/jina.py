@@ -15,7 +15,7 @@ from wtb_async.drivers.options import describe_options, expand_values, read_opti
 from wtb_async.errors import SessionError, ToolError
 from wtb_async.records.codes import Code
 from wtb_async.records.run import Identity
-from wtb_async.vendors import RejectedError, Reply, read_key
+from wtb_async.vendors import Reply, read_key
 
 _HOSTED = "r.jina.ai"
 _FRESH = {"X-No-Cache": "true", "DNT": "1"}
@@ -77,4 +77,4 @@ def _failure(reply: Reply) -> SessionError:
         return navigation_failure(reply.describe())
     if reply.status == 451:  # Reader has blocked this site
         return ToolError(reply.describe())
-    return RejectedError(reply)
+    return reply.rejection()

@@ -18,7 +18,7 @@ from mcp.shared.message import SessionMessage
 
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.limits import check_size
-from wtb_async.processes.children import keep_tail, child
+from wtb_async.processes.children import child, keep_tail
 from wtb_async.records.codes import Code
 from wtb_async.tasks import task_group
 

@@ -39,7 +39,7 @@ class BaselinePool:
         record: Callable[[Session], Awaitable[None]],
         answered_before: Iterable[str],
     ) -> None:
-        self.stage = Stage("baseline", self._work, slots=settings.concurrency, queued=0)
+        self.stage = Stage("baseline", self._work, slots=settings.concurrency)
         self._timeout_s = settings.timeout
         self._source = source
         self._pacer = pacer

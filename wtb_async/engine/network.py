@@ -8,8 +8,10 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import anyio
+from yarl import URL
 
 from wtb_async.baseline.addresses import UnreachableError, resolve
 from wtb_async.baseline.environment import proxy_for
@@ -106,12 +108,8 @@ class NetworkWatch:
 
 
 def is_remote(url: str) -> bool:
-    try:
-        target = request_url(url.encode())
-    except ValueError:
-        return False
-    address = literal_address(target.raw_host or "")
-    return address is None or is_public(address) or proxy_for(target) is not None
+    address = literal_address(urlsplit(url).hostname or "")
+    return address is None or is_public(address) or proxy_for(URL(url, encoded=True)) is not None
 
 
 async def accepts_connections(url: str) -> bool:

@@ -106,15 +106,13 @@ class Pipeline:
 
     async def run(self, jobs: AsyncIterable[Job]) -> None:
         async with AsyncExitStack() as resources:
-            for stage in (self._baseline.stage, *(stage for step in self._steps for stage in step)):
-                resources.callback(stage.discard)
             resources.enter_context(reaper_running())
-            resources.enter_context(self._fetcher)
             await resources.enter_async_context(self._workers)
             await self._workers.start(4)
             await resources.enter_async_context(self._tokenizer)
             for pool in self._tools.values():
                 await resources.enter_async_context(pool.driver.running())
+            resources.enter_context(self._fetcher)
             async with task_group() as tasks:
                 tasks.start_soon(self._baseline.feed, jobs, self._drain)
                 await self._run_through(len(self._steps) - 1)

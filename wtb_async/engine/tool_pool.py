@@ -8,7 +8,6 @@ import anyio
 
 from wtb_async.clock import deadline
 from wtb_async.drivers.base import Output, Request
-from wtb_async.drivers.browser import SharedCrashError
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.drain import Drain
 from wtb_async.engine.items import Trial, fail
@@ -17,19 +16,21 @@ from wtb_async.errors import (
     AccountError,
     InputError,
     LocalError,
+    RejectedError,
     SessionError,
+    SharedCrashError,
     ToolError,
     VendorBusyError,
+    VendorFaultError,
 )
 from wtb_async.limits import check_size
 from wtb_async.machine import raise_if_exhausted
-from wtb_async.pacing import Pacer
+from wtb_async.pacing import MAX_RETRY_AFTER_S, Pacer, pause_s
 from wtb_async.records.codes import Side
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
 from wtb_async.redaction import redact
 from wtb_async.tokens.counters import to_utf8
-from wtb_async.vendors import MAX_RETRY_AFTER_S, RejectedError, VendorFaultError, pause_s
 
 # So many pages in a row are no coincidence: the API is down, or every call is wrong.
 _FAULTS_IN_A_ROW = 3

@@ -4,6 +4,7 @@ import os
 import pickle
 import struct
 import sys
+from contextlib import suppress
 from typing import Any
 
 from wtb_async.errors import SessionError
@@ -11,9 +12,16 @@ from wtb_async.errors import SessionError
 LENGTH = struct.Struct("<Q")
 
 
-def frame(message: object) -> tuple[bytes, bytes]:
-    payload = pickle.dumps(message, protocol=pickle.HIGHEST_PROTOCOL)
-    return LENGTH.pack(len(payload)), payload
+class _Pieces(list[bytes]):
+    write = list.append
+
+
+def frame(message: object) -> list[bytes]:
+    """A message's length and its pickle, in pieces: a page inside it is not copied."""
+    pieces = _Pieces()
+    pickle.Pickler(pieces, pickle.HIGHEST_PROTOCOL).dump(message)
+    pieces[0] = LENGTH.pack(sum(map(len, pieces))) + pieces[0]
+    return pieces
 
 
 def _call(payload: bytes) -> tuple[str, Any]:
@@ -28,6 +36,10 @@ def _call(payload: bytes) -> tuple[str, Any]:
 
 
 def _serve() -> None:
+    if sys.platform == "linux":
+        # Otherwise each write to a worker hands it the core, and the event loop waits.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     calls = sys.stdin.buffer
     # A library that prints must not write into the replies.
     replies = os.fdopen(os.dup(1), "wb", buffering=1 << 16)

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import anyio
+from anyio.abc import TaskStatus
 
 from wtb_async.clock import deadline
 from wtb_async.errors import CounterMismatchError, LocalError, SessionError, WtbError
@@ -54,9 +55,10 @@ class Recounter:
         """Let `run` end once it has checked what is waiting."""
         self._offers.close()
 
-    async def run(self) -> None:
+    async def run(self, *, task_status: TaskStatus[None]) -> None:
         async with self._samples, self._pool:
             await self._pool.start(1)  # loads while the first pages are fetched
+            task_status.started()
             async for sample in self._samples:
                 try:
                     await self._check(*sample)

@@ -42,7 +42,7 @@ class Tokenizer:
         self._tasks = await self._background.enter_async_context(task_group())
         if self.counter == "native":
             self._recounter = Recounter()
-            self._tasks.start_soon(self._recounter.run)
+            await self._tasks.start(self._recounter.run)
         else:
             for _ in range(self._thread_count):  # tiktoken loads while the first pages are fetched
                 self._threads.submit(count_utf8, b"", self.counter, self._encoding)

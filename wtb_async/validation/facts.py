@@ -4,6 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
+from wtb_async.domains import registered_domain
 from wtb_async.records.result import Row
 from wtb_async.sites.categories import find_category
 from wtb_async.sites.urls import quoted, url_key
@@ -79,7 +80,8 @@ class RowFacts:
             self.unexplained.add(quoted(row.url))
 
     def _note_url(self, url: str) -> None:
-        domain, objection = locate(url)
+        origin, objection = locate(url)
+        domain = origin and registered_domain(origin)
         if objection:
             self.not_public.add(f"{quoted(url)} ({objection})")
         self._domains.add(domain or url)

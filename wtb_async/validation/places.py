@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from wtb_async.domains import is_public, literal_address, registered_domain
+from wtb_async.domains import is_public, literal_address
 from wtb_async.sites.urls import normalise_url
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
@@ -17,7 +17,7 @@ _PRIVATE_ENDINGS = (
 
 
 class Place(NamedTuple):
-    domain: str  # empty when the URL is not usable
+    origin: str  # empty when the URL is not usable
     objection: str | None = None  # why it cannot be public
 
 
@@ -40,7 +40,7 @@ def _locate_origin(origin: str) -> Place:
         origin = f"https://{host}"
     host = host.rstrip(".")
     if (address := literal_address(host)) is not None:
-        return Place(host, None if is_public(address) else "a private address")
+        return Place(origin, None if is_public(address) else "a private address")
     nameless = "." not in host or host.rpartition(".")[2].isdigit()
     private = nameless or host.endswith(_PRIVATE_ENDINGS)
-    return Place(registered_domain(origin), "a private or reserved name" if private else None)
+    return Place(origin, "a private or reserved name" if private else None)

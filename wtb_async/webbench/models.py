@@ -9,10 +9,17 @@ from typing import Any, TypeVar
 import anyio
 import msgspec
 
-from wtb_async.errors import AccountError, InputError, SessionError, VendorBusyError, WtbError
-from wtb_async.pacing import Pacer
+from wtb_async.errors import (
+    AccountError,
+    InputError,
+    SessionError,
+    VendorBusyError,
+    VendorFaultError,
+    WtbError,
+)
+from wtb_async.pacing import Pacer, pause_s
 from wtb_async.tokens.counters import count_tokens
-from wtb_async.vendors import Reply, VendorClient, VendorFaultError, api_url, pause_s, read_key
+from wtb_async.vendors import Reply, VendorClient, api_url, read_key
 from wtb_async.webbench.records import Tokens, Usage
 
 T = TypeVar("T")

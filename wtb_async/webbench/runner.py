@@ -158,17 +158,14 @@ async def _work_off(
     # A bad key or model name shows here, before any agent acts on a site.
     for model in models:
         await model.check()
-    stage = Stage("tasks", serve, slots=options.concurrency, queued=0)
-    try:
-        async with task_group() as tasks:
-            tasks.start_soon(stage.run)
-            with drain.cuts_short():
-                for item in items:
-                    await anyio.lowlevel.checkpoint_if_cancelled()
-                    await stage.put(item)
-            stage.close()
-    finally:
-        stage.discard()
+    stage = Stage("tasks", serve, slots=options.concurrency)
+    async with task_group() as tasks:
+        tasks.start_soon(stage.run)
+        with drain.cuts_short():
+            for item in items:
+                await anyio.lowlevel.checkpoint_if_cancelled()
+                await stage.put(item)
+        stage.close()
     if spent:
         listener.notice(f"{spent[-1]} The rest is left for --resume.")
 

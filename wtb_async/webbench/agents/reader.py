@@ -57,14 +57,11 @@ class Reader(Agent):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        try:
-            with self._fetcher:
-                async with self._pool.driver.running(), task_group() as tasks:
-                    tasks.start_soon(self._pool.stage.run)
-                    yield
-                    tasks.cancel_scope.cancel()
-        finally:
-            self._pool.stage.discard()
+        with self._fetcher:
+            async with self._pool.driver.running(), task_group() as tasks:
+                tasks.start_soon(self._pool.stage.run)
+                yield
+                tasks.cancel_scope.cancel()
 
     async def execute(self, attempt: Attempt) -> None:
         await Stepper(attempt, self._model, _Reading(self, Bounds(attempt.trace.task))).run()
