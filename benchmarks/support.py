@@ -27,7 +27,7 @@ from wtb_async.records.session import Session
 T = TypeVar("T")
 
 ENGINE = (sys.executable, "-m", "wtb_async")
-_SAMPLE_INTERVAL_S = 0.05
+_SAMPLE_INTERVAL_S = 0.1
 # Finding a process's children reads the whole process table, so it is done less often.
 _SAMPLES_PER_SCAN = 5
 # tiktoken names a cached file by the SHA-1 of the address it came from.

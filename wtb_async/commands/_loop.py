@@ -26,7 +26,10 @@ def run_async(work: Callable[[], Awaitable[T]]) -> T:
     # Having freed one large block, glibc reuses memory instead of mapping it for each page.
     bytes(_SCRATCH_BYTES)
     has_uvloop = importlib.util.find_spec("uvloop") is not None
-    return anyio.run(work, backend_options={"use_uvloop": has_uvloop})
+    try:
+        return anyio.run(work, backend_options={"use_uvloop": has_uvloop})
+    finally:
+        gc.freeze()  # spares the exit a walk over all that was imported since
 
 
 def run_interruptibly(

@@ -36,7 +36,7 @@ class ProgressDisplay(Observer):
 
     def started(self, due: int, done: int) -> None:
         self._due, self._started_s = due, time.monotonic()
-        self.notice(f"{due:,} sessions to measure" + (f"; {done:,} already done" if done else ""))
+        self.notice(f"Sessions to measure: {due:,}" + (f"; already done: {done:,}" if done else ""))
         if due and sys.stderr.isatty():
             self._bar = _new_bar()
             self._bar.add_task("", total=due)

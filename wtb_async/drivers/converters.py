@@ -60,7 +60,8 @@ class Converter(Driver):
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._keywords = read_options(options, LibraryOptions).options
         self.deviations = describe_options(self._keywords)
-        self.concurrency = cores()
+        # One to spare keeps the cores busy while a result is handed over.
+        self.concurrency = cores() + 1
 
     @staticmethod
     @abstractmethod
@@ -82,7 +83,7 @@ class Converter(Driver):
     async def running(self) -> AsyncIterator[None]:
         warm_up = partial(self._warm_up, self._keywords)
         async with WorkerPool(self.concurrency, warm_up=warm_up, env=self.env) as self._pool:
-            await self._pool.start(min(cores(), 4))
+            await self._pool.start(4)
             yield
 
     async def render(self, request: Request) -> bytes:

@@ -94,8 +94,10 @@ class WorkerPool:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        while self._idle:
-            await self._idle.pop().retire()
+        with anyio.CancelScope(shield=True):
+            async with anyio.create_task_group() as tasks:
+                while self._idle:
+                    tasks.start_soon(self._idle.pop().retire)
 
     async def start(self, count: int) -> None:
         """Start workers ahead of the first call, without waiting for them to warm up."""

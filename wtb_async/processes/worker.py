@@ -4,7 +4,6 @@ import os
 import pickle
 import struct
 import sys
-from contextlib import suppress
 from typing import Any
 
 from wtb_async.errors import SessionError
@@ -36,10 +35,6 @@ def _call(payload: bytes) -> tuple[str, Any]:
 
 
 def _serve() -> None:
-    if sys.platform == "linux":
-        # Otherwise each write to a worker hands it the core, and the event loop waits.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     calls = sys.stdin.buffer
     # A library that prints must not write into the replies.
     replies = os.fdopen(os.dup(1), "wb", buffering=1 << 16)

@@ -1,7 +1,8 @@
 """Checking a sample of a run's native counts against tiktoken."""
 
 import math
-from functools import partial
+import os
+import sys
 
 import anyio
 from anyio.abc import TaskStatus
@@ -20,6 +21,12 @@ _TRIES = 3
 _Sample = tuple[bytes, int | None]
 
 
+def _warm_up() -> None:
+    if sys.platform != "win32":
+        os.nice(10)  # it takes the time that the sweep leaves idle
+    count_utf8(b"", "tiktoken")
+
+
 class Recounter:
     """Samples the 1st, 2nd, 4th, 8th... text, so the cost hardly grows with the run.
 
@@ -31,7 +38,7 @@ class Recounter:
         self.recounted_texts = 0
         self._texts_seen = 0
         self._fault: WtbError | None = None
-        self._pool = WorkerPool(1, warm_up=partial(count_utf8, b"", "tiktoken"))
+        self._pool = WorkerPool(1, warm_up=_warm_up)
         self._offers, self._samples = anyio.create_memory_object_stream[_Sample](math.inf)
 
     def offer(self, text: bytes, native_tokens: int) -> None:
