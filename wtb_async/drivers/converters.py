@@ -60,8 +60,7 @@ class Converter(Driver):
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._keywords = read_options(options, LibraryOptions).options
         self.deviations = describe_options(self._keywords)
-        # One to spare keeps the cores busy while a result is handed over.
-        self.concurrency = cores() + 1
+        self.concurrency = cores()
 
     @staticmethod
     @abstractmethod
