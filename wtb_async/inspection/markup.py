@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from wtb_async.inspection.words import BREAK
+from wtb_async.inspection.words import BREAK, unescape
 
 MAX_READ_BYTES = 8_000_000  # of a page without its scripts, styles and drawings, or of its text
 _MAX_TITLE_CHARS = 300
@@ -42,6 +42,8 @@ _NEVER_NESTED = frozenset(
 )
 _NESTING_TAG = re.compile(rb"<(?!/?(?:a|title|h1|p)[\s>])/?[a-z][^<>]*+>?", re.IGNORECASE)
 _TAG = re.compile(rb"<[!?/a-zA-Z][^<>]*+>")
+# The only entities that are shorter than their UTF-8. Lexbor overruns its buffer on a run of them.
+_GROWING_ENTITY = re.compile(rb"&n[GL]t;")
 _UNSEEN = ["title", "iframe", "select", "textarea"]
 
 
@@ -63,7 +65,7 @@ class Tree:
     """The parts of a page that a reader sees."""
 
     def __init__(self, html: bytes) -> None:
-        markup = _slimmed(html)[:MAX_READ_BYTES]
+        markup = _GROWING_ENTITY.sub(_decoded, _slimmed(html)[:MAX_READ_BYTES])
         if _may_have_long_tag(markup):
             markup = _OVERLOADED_TAG.sub(BREAK, markup)
         if markup.count(b"<") > _TAGS_HARMLESS_AT_ANY_DEPTH and _is_too_deep(markup):
@@ -84,6 +86,10 @@ def tidy_title(text: str) -> str:
 def runs_of(node: LexborNode) -> str:
     """Its text, with a break wherever there was a tag."""
     return node.text(separator=BREAK.decode(), skip_empty=True)
+
+
+def _decoded(entity: re.Match[bytes]) -> bytes:
+    return unescape(entity[0])
 
 
 def _slimmed(html: bytes) -> bytes:
