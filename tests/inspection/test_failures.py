@@ -78,6 +78,24 @@ def test_numbered_refusal_is_a_challenge():
     assert failure(page, 403).reason == "Anti-bot detection (Cloudflare challenge)"
 
 
+def test_long_notice_needs_a_notices_title():
+    text = (
+        "<p>It works! This page is here to test the correct operation of the web server. "
+        "Replace this file before you go on.<p>" + "Each option has a file of its own. " * 60
+    )
+    assert verdict(baseline, f"<title>Debian Default Page</title>{text}") == "parked"
+    assert verdict(baseline, f"<title>My first server</title>{text}") == "content"
+
+
+def test_entities_that_grow_when_decoded():
+    script = (
+        "from tests.inspection.samples import baseline, verdict;"
+        "[verdict(baseline, b'<p>' + entity * 200_000) for entity in (b'&nGt;', b'&nLt;')]"
+    )
+    root = Path(__file__).parents[2]
+    assert subprocess.run([sys.executable, "-c", script], cwd=root, check=False).returncode == 0
+
+
 def test_evidence_is_in_the_detail():
     assert "error establishing a database" in failure(PAGES["wordpress-db"]).detail
 

@@ -17,13 +17,17 @@ _HEADLINE_WORDS = 25
 _CAPTION_WORDS = 60
 _SPECIFIC_BYTES = 20
 BARE_LINKS = 6
+_MAX_STATEMENTS = 2
+_STATEMENT_WORDS = 30
+_LEAD_STATEMENT_WORDS = 15
 _MIN_HINTS = 3
 _MIN_HINT_SHARE = 0.07
 
 _TITLE_PARTS = re.compile(r" (?:[-–—·•»›/]|::) |[|｜]|(?<=[^ -~])[_-]")
 _QUOTED = re.compile(r'(?<=\w )["“„«][^"“”«»\n]{3,120}["”“»]|`[^`\n]{3,120}`|「[^「」]{2,60}」')
-_ERROR = re.compile(r"\b(?:40[0134]|410|429|50[0234]|52\d|error|erreur|fehler|ошибка|o+ps)\b")
+_ERROR = re.compile(r"\b(?:40[0134]|410|429|50[0234]|52\d|o+ps)\b")
 _ERROR_404 = re.compile(r"\b(?:err\w+|fehler|ошибка) 404\b")
+_SECTION_NUMBER = re.compile(r"\d{1,2} ")
 _LEADING_404 = re.compile(r"404 \D")
 _BARE_404 = re.compile(r"(?<![\w.,/#(-])404(?![\w/)-]|[.,]\d| \d)")
 _IP_ADDRESS = re.compile(r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)")
@@ -51,13 +55,23 @@ def is_alarming(title: str) -> bool:
 
 def is_headline(line: str, kind: str) -> bool:
     """Whether a notice's phrases make up nearly all of a `plain` line."""
-    if len(line) > _MAX_HEADLINE_CHARS:
+    if len(line) > _MAX_HEADLINE_CHARS or _SECTION_NUMBER.match(line):
         return False
     rest, found = phrases(kind).subn(" ", line)
-    if not found and not (kind == "error_page" and _ERROR.search(line)):
+    if not found and not (kind == "error_page" and _names_an_error(line)):
         return False
-    left = count_words(phrases("filler").sub(" ", rest))
+    left = count_words(phrases("filler").sub(" ", phrases("error").sub(" ", rest)))
     return left <= (count_words(line) - count_words(rest)) // 3
+
+
+def _names_an_error(line: str) -> bool:
+    return bool(_ERROR.search(line) or phrases("error").search(line))
+
+
+def _is_statement(line: str, max_words: int) -> bool:
+    """Whether a `plain` line has both a subject, such as "site", and a trouble, as "blocked"."""
+    found = phrases("subject").search(line) and phrases("trouble").search(line)
+    return bool(found) and count_words(line) <= max_words and not _SECTION_NUMBER.match(line)
 
 
 class Reading:
@@ -101,6 +115,25 @@ class Reading:
             clues.append(Clue("asks not to be indexed"))
         return clues
 
+    def statements(self, kind: str) -> list[Clue]:
+        """Sentences on a bare page which say, in no stock phrase, that it cannot be had."""
+        page = self._page
+        if page.own_links > BARE_LINKS or page.shows_code:
+            return []
+        lead = next((h for h in self._headlines if _is_statement(h, _LEAD_STATEMENT_WORDS)), None)
+        lines = dict.fromkeys(sentences(_QUOTED.sub(" ", page.text)))
+        others = [line for line in lines if line != lead and _is_statement(line, _STATEMENT_WORDS)]
+        if not lead and not others:
+            return []
+        # A stock phrase has been counted already.
+        fresh = [line for line in others if not phrases(kind).search(line)]
+        clues = [Clue(f'states "{line}"') for line in fresh[:_MAX_STATEMENTS]]
+        if lead and not phrases(kind).search(lead):
+            clues.insert(0, Clue(f'leads with "{lead}"', 2))
+        if courtesy := phrases("courtesy").search(self._text):
+            clues.append(Clue(f'adds "{courtesy[0]}"'))
+        return clues
+
     def doubts(self, kind: str) -> int:
         """Signs that the page has a subject of its own. Each must be outweighed by a clue."""
         page = self._page
@@ -116,6 +149,9 @@ class Reading:
     def _has_own_heading(self, kind: str) -> bool:
         heading = next(iter(self._page.headings), "")
         if not heading or _HOST_NAME.search(heading):
+            return False
+        leads = [plain(heading), *_title_parts(self._page.title)]
+        if any(_is_statement(line, _LEAD_STATEMENT_WORDS) for line in leads):
             return False
         return not any(map(_is_specific, phrases(kind).findall(plain(heading))))
 

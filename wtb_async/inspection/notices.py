@@ -2,15 +2,16 @@
 
 from wtb_async.errors import SessionError
 from wtb_async.inspection import hollow
-from wtb_async.inspection.clues import KINDS, Reading
+from wtb_async.inspection.clues import KINDS, Clue, Reading, is_alarming
 from wtb_async.inspection.outline import Outline
 from wtb_async.inspection.signatures import Vendor, vendors
 from wtb_async.records.codes import Code
 from wtb_async.records.response import Headers
 
 _MAX_NOTICE_WORDS = 450
+_MAX_TITLED_NOTICE_WORDS = 700  # under a notice's title, as a server's default page is
 # The weight of clues that fails a page with at most so many words of its own.
-_WEIGHT_NEEDED = ((30, 1), (80, 2), (200, 3), (_MAX_NOTICE_WORDS, 4))
+_WEIGHT_NEEDED = ((30, 1), (80, 2), (200, 3), (_MAX_NOTICE_WORDS, 4), (_MAX_TITLED_NOTICE_WORDS, 6))
 _MAX_DETAIL_CHARS = 500
 
 _FAILURES = {
@@ -41,6 +42,9 @@ def find_notice(page: Outline, url: str = "") -> SessionError | None:
     """The failure that the page amounts to, if any."""
     if page.words <= _MAX_NOTICE_WORDS and (found := _by_signature(page) or _by_clues(page, url)):
         return found
+    is_long = _MAX_NOTICE_WORDS < page.words <= _MAX_TITLED_NOTICE_WORDS
+    if is_long and is_alarming(page.title) and (found := _by_clues(page, url)):
+        return found
     for kind, test in _HOLLOW.items():
         if evidence := test(page):
             return _attributed(kind, evidence, page)
@@ -59,15 +63,27 @@ def _by_signature(page: Outline) -> SessionError | None:
 def _by_clues(page: Outline, url: str) -> SessionError | None:
     reading = Reading(page, url)
     clues = {kind: reading.clues(kind) for kind in KINDS}
-    weights = {kind: sum(clue.weight for clue in clues[kind]) for kind in KINDS}
-    kind = max(KINDS, key=weights.__getitem__)
+    kind = max(KINDS, key=lambda kind: _weight(clues[kind]))
     needed = next(weight for words, weight in _WEIGHT_NEEDED if page.words <= words)
-    if weights[kind] < needed or weights[kind] < needed + reading.doubts(kind):
-        return None
+
+    def is_enough(kind: str) -> bool:
+        spare = _weight(clues[kind]) - needed
+        return spare >= 0 and spare >= reading.doubts(kind)
+
+    if not is_enough(kind):
+        # Statements do not tell one kind from another, so only a phrase may name it.
+        kind = kind if reading.said(kind) else "error_page"
+        clues[kind] += reading.statements(kind)
+        if not is_enough(kind):
+            return None
     # Block pages are often headed "Access denied" or "Error".
     if kind == "error_page" and reading.said("challenge"):
         kind = "challenge"
     return _attributed(kind, "; ".join(clue.evidence for clue in clues[kind]), page)
+
+
+def _weight(clues: list[Clue]) -> int:
+    return sum(clue.weight for clue in clues)
 
 
 def _attributed(kind: str, evidence: str, page: Outline) -> SessionError:
