@@ -115,6 +115,14 @@ def test_bad_arguments_are_refused(run, tmp_path):
         assert compare(*arguments).exit_code == 2, arguments
 
 
+def test_a_repeated_key_is_refused_as_validate_refuses_it(run):
+    path = run("b") / "result-reader.json"
+    path.write_text(path.read_text().replace('"ratio"', '"tool_tokens": 1, "ratio"', 1))
+    done = compare(run("a"), path)
+    assert done.exit_code == 2
+    assert "'tool_tokens' twice" in done.stderr
+
+
 def test_a_password_in_a_url_is_not_printed(run):
     path = edited(run("a"), lambda it: it["results"][0].update(url="https://me:hunter2@a.test/"))
     printed = compare(path, run("b")).output

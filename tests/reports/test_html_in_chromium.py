@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tests.support.journals import failure, success, write_journal
+from tests.support.runs import wait_until
 from wtb_async.reports.publish import publish
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -66,10 +67,9 @@ def test_it_draws_each_tool_with_its_intervals(open_report, two_tools):
     assert [end["y"] for end in upright] == [kept.low, kept.high]
     assert datasets(page, "categories")[0] == [19, 20, 21, 22]
     assert datasets(page, "failures") == [[1]]
-    assert page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#1f6fd0", "#d55e00"]
+    wait_until(lambda: page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#1f6fd0", "#d55e00"])
     page.emulate_media(color_scheme="dark")
-    page.evaluate("new Promise(requestAnimationFrame)")
-    assert page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#62a8ff", "#ff9a4d"]
+    wait_until(lambda: page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#62a8ff", "#ff9a4d"])
 
 
 def test_it_sorts_by_number_with_failures_last(open_report, two_tools):

@@ -34,6 +34,16 @@ def test_the_original_runners_results_are_reported(bench):
     assert r"\<img src=x\> \| \[a\]" in raw
 
 
+def test_doubtful_lines_are_announced_or_refused(bench):
+    path, lines = bench.folder / "web-bench-results.jsonl", sample("original-results.jsonl")
+    path.write_text(lines.read_text().replace('"score": 0.5', '"score": 0.7'))
+    printed = bench("run", "--report-only").stdout
+    assert "In 1 task, the score is not the verdict's" in printed
+    assert "Time or tokens are missing for 1 task" in printed
+    path.write_text(lines.read_text().replace('"score": 0.5', '"score": 50'))
+    assert "line 4" in bench("run", "--report-only", status=2).stderr
+
+
 def test_progress_lines_are_the_original_runners():
     rows = [
         ("PASS", 1.0, "https://www.acehardware.com", "READ", 34200, 15650, None),

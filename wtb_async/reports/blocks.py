@@ -30,3 +30,9 @@ class Table(NamedTuple):
 
 
 Block = Heading | Paragraph | Alert | Bullets | Table
+
+
+def or_none(block: Bullets | Table) -> Block:
+    """The word "None." in place of a list or table with nothing in it."""
+    entries = block.items if isinstance(block, Bullets) else block.rows
+    return block if entries else Paragraph("None.")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 RESAMPLES = 1000
 MIN_SITES = 10  # with fewer, an interval would be far too narrow
+Z_95 = 1.959964
 
 _MAX_GROUPS = 256  # so that one random byte picks a group
-_Z_95 = 1.959964
 _SORT_CHUNK = 1 << 16
 
 
@@ -87,7 +87,7 @@ def median(values: Sequence[float]) -> Estimate:
     value = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     if count < MIN_SITES:
         return Estimate(value)
-    rank = int(count * (1 - _Z_95 / math.sqrt(count + 2)) / 2)
+    rank = int(count * (1 - Z_95 / math.sqrt(count + 2)) / 2)
     return Estimate(value, ordered[rank], ordered[-1 - rank])
 
 

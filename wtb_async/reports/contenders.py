@@ -16,13 +16,12 @@ from wtb_async.redaction import without_login
 from wtb_async.reports.figures import share_or_nan
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN
+from wtb_async.reports.result_reader import read_result
 from wtb_async.reports.wording import counted
 from wtb_async.sites.urls import quoted, url_key
-from wtb_async.textfiles import read_text
 
 T = TypeVar("T")
 
-_MAX_FILE_BYTES = 512 * 2**20
 _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
@@ -118,14 +117,14 @@ def _from_journal(journal: Journal, tool: Tool) -> Contender:
 
 
 def _from_file(path: Path) -> Contender:
-    text = read_text(path, max_bytes=_MAX_FILE_BYTES)
-    version = str(_decode(text, _Head, path).protocol_version)
+    document = read_result(path)[1]
+    version = str(_convert(document, _Head, path).protocol_version)
     if version.strip().removeprefix("v").partition(".")[0] != _MAJOR_VERSION:
         raise InputError(
             f"{path} has protocol version {quoted(version)}. Results of another major version "
             f"than {_MAJOR_VERSION} are not comparable."
         )
-    result = _decode(text, _ResultFile, path)
+    result = _convert(document, _ResultFile, path)
     tool, tokenizer = result.tool, result.tokenizer
     encoding = tokenizer.model.strip().lower()
     contender = Contender(tool.name or path.stem, str(tool.version or ""), path, encoding)
@@ -151,8 +150,8 @@ def _claims_success(row: _Row) -> bool:
     return row.status.strip().lower() == "success"
 
 
-def _decode(text: str, kind: type[T], path: Path) -> T:
+def _convert(document: object, kind: type[T], path: Path) -> T:
     try:
-        return msgspec.json.decode(text, type=kind, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path} is neither a result file nor a run's folder: {error}") from None
+        return msgspec.convert(document, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is not a result file: {error}") from None

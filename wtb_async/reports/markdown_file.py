@@ -1,28 +1,16 @@
-"""`report.md`, for a pull request."""
+"""Reports as Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from wtb_async.reports import sections
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.markup import markdown_text
-from wtb_async.reports.report import Report
 
 
-def markdown_report(report: Report) -> str:
-    return "\n\n".join(["# Web reading cost", *map(block_markdown, _blocks(report))]) + "\n"
+def markdown_document(title: str, blocks: Iterable[Block]) -> str:
+    return "\n\n".join([f"# {markdown_text(title)}", *map(_element, blocks)]) + "\n"
 
 
-def _blocks(report: Report) -> Iterator[Block]:
-    yield from sections.run_alerts(report)
-    yield from sections.leaderboard(report)
-    yield from sections.kept_alerts(report)
-    for each in report.tools:
-        yield from sections.tool_section(report, each)
-    yield from sections.deviation_section(report)
-    yield from sections.method_section(report)
-
-
-def block_markdown(block: Block) -> str:
+def _element(block: Block) -> str:
     match block:
         case Heading(text):
             return f"## {markdown_text(text)}"

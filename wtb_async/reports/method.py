@@ -42,7 +42,7 @@ def _run_deviations(run: Run) -> Iterator[str]:
     settings = run.settings
     if run.demo:
         yield "This is a demonstration on generated pages, not a measurement of the web."
-    if _replayed(run):
+    if is_replayed(run):
         digest = f" (SHA-256 {run.replay_sha256})" if run.replay_sha256 else ""
         yield f"The pages were replayed from an archive{digest}, not fetched live."
     if run.shard:
@@ -76,7 +76,7 @@ def method_notes(journal: Journal, tool: Tool, seen: Provenance | None = None) -
     ]
 
 
-def _replayed(run: Run) -> bool:
+def is_replayed(run: Run) -> bool:
     return bool(run.replay_sha256 or run.settings.replay)
 
 
@@ -101,7 +101,7 @@ def _site_notes(run: Run, seen: Provenance) -> Iterator[str]:
 
 
 def _fetch_notes(run: Run, seen: Provenance) -> Iterator[str]:
-    if _replayed(run):
+    if is_replayed(run):
         yield "Each baseline is the response that the archive holds for its URL."
     elif run.settings.baseline == "curl":
         yield f"The baseline was fetched by curl itself, as {USER_AGENT}."

@@ -15,15 +15,16 @@ from wtb_async.records.session import Failure, Session
 from wtb_async.reports.csv_file import CsvWriter
 from wtb_async.reports.figures import Successes
 from wtb_async.reports.html_file import HtmlWriter
-from wtb_async.reports.markdown_file import markdown_report
+from wtb_async.reports.markdown_file import markdown_document
 from wtb_async.reports.method import Provenance
 from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report, ToolReport
 from wtb_async.reports.result_file import ResultWriter, result_path
+from wtb_async.reports.sections import whole_report
 
 _MAX_REASONS = 200
 
 
-class _Tally:
+class _ToolWriter:
     """Takes one tool's sessions, and writes its result file."""
 
     def __init__(self, journal: Journal, tool: Tool, stream: BinaryIO) -> None:
@@ -71,8 +72,8 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
     with ExitStack() as files:
         page = HtmlWriter(files.enter_context(replacing(folder / HTML_FILE)))
         sheet = CsvWriter(files.enter_context(replacing(folder / CSV_FILE)))
-        tallies = {
-            tool.key: _Tally(
+        writers = {
+            tool.key: _ToolWriter(
                 journal, tool, files.enter_context(replacing(result_path(folder, tool)))
             )
             for tool in run.tools
@@ -80,14 +81,14 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
         for sessions in _by_site(journal):
             shared = sum(session.failure is None for session in sessions) == contenders
             for session in sessions:
-                tallies[session.tool].add(session, shared=shared)
+                writers[session.tool].add(session, shared=shared)
                 sheet.add(session)
                 page.add(session)
-        tools = [tally.finish() for tally in tallies.values()]
+        tools = [writer.finish() for writer in writers.values()]
         report = Report(journal, tools, run.settings.price if price is None else price)
         page.finish(report)
     with replacing(folder / MARKDOWN_FILE) as stream:
-        stream.write(markdown_report(report).encode())
+        stream.write(markdown_document("Web reading cost", whole_report(report)).encode())
     return report
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.bootstrap import RESAMPLES
 from wtb_async.reports.figures import HIGH_RATIO, LITTLE_KEPT, Figures, cost_of_1000_pages
-from wtb_async.reports.method import deviations, method_notes
+from wtb_async.reports.method import deviations, is_replayed, method_notes
 from wtb_async.reports.report import Report, ToolReport
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval, money, percent, times, value
 
@@ -25,6 +25,16 @@ _LEADERBOARD_COLUMNS = (
 )
 
 
+def whole_report(report: Report) -> Iterator[Block]:
+    yield from run_alerts(report)
+    yield from leaderboard(report)
+    yield from kept_alerts(report)
+    for each in report.tools:
+        yield from tool_section(report, each)
+    yield from deviation_section(report)
+    yield from method_section(report)
+
+
 def run_alerts(report: Report) -> Iterator[Alert]:
     """What makes this something other than a whole, live run."""
     journal, run = report.journal, report.journal.run
@@ -35,7 +45,7 @@ def run_alerts(report: Report) -> Iterator[Alert]:
         )
     if run.demo:
         yield Alert("Demonstration: these figures come from generated pages, not from the web.")
-    if run.replay_sha256 or run.settings.replay:
+    if is_replayed(run):
         yield Alert("Replayed: these pages come from an archive, not from the live web.")
     if run.shard:
         yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
@@ -113,7 +123,7 @@ def commonest_failures(each: ToolReport) -> list[tuple[str, int]]:
 def deviation_section(report: Report) -> Iterator[Block]:
     found = _merged(report, lambda each: deviations(report.journal, each.tool))
     yield Heading("Deviations from the protocol")
-    yield Bullets(found) if found else Paragraph("None.")
+    yield or_none(Bullets(found))
 
 
 def method_section(report: Report) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from wtb_async.validation.facts import RowFacts
+from wtb_async.validation.row_facts import RowFacts
 from wtb_async.validation.run_facts import RunFacts
 
 

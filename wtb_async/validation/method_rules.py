@@ -8,9 +8,9 @@ from wtb_async.records.settings import PROTOCOL_ENCODING, PROTOCOL_TIMEOUT_S, US
 from wtb_async.reports.wording import counted
 from wtb_async.sites.urls import quoted
 from wtb_async.validation.case import Case
-from wtb_async.validation.facts import is_stated
 from wtb_async.validation.outcome import Outcome, failed, passed, warned
 from wtb_async.validation.places import locate
+from wtb_async.validation.row_facts import is_stated
 
 Section = Mapping[str, Any]
 

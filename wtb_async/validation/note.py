@@ -1,13 +1,14 @@
 """The methodology note and the pull request's text, in Markdown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Tool
 from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.redaction import redact
-from wtb_async.reports.markup import markdown_text
+from wtb_async.reports.blocks import Block, Bullets, Heading, Paragraph, or_none
+from wtb_async.reports.markdown_file import markdown_document
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.validation.outcome import Status
 from wtb_async.validation.validator import Validation
@@ -22,28 +23,25 @@ def methodology_note(
         evidence.append("The pages and the tool's outputs were archived, and can be recounted.")
     else:
         evidence.append("The pages and the tool's outputs were not archived.")
-    return "\n".join(
-        [
-            f"# Methodology: {_inert(_name(result))}\n",
-            _common(journal, tool, result, validation),
-            _section("Method", [*method_notes(journal, tool), *evidence]),
-        ]
-    )
+    method = _section("Method", [*method_notes(journal, tool), *evidence])
+    blocks = [*_common(journal, tool, result, validation), *method]
+    return markdown_document(f"Methodology: {_name(result)}", blocks)
 
 
 def pull_request_text(
     journal: Journal, tool: Tool, result: Mapping[str, Any], validation: Validation
 ) -> str:
-    return "\n".join(
-        [
-            f"Add WebTaskBench results for {_inert(_name(result))}\n",
-            _common(journal, tool, result, validation),
-            "The methodology note beside the result file says what fetched and counted.\n",
-        ]
+    pointer = Paragraph(
+        "The methodology note beside the result file says what fetched and counted."
     )
+    blocks = [*_common(journal, tool, result, validation), pointer]
+    title = f"Add WebTaskBench results for {_name(result)}"
+    return markdown_document(title, blocks).removeprefix("# ")
 
 
-def _common(journal: Journal, tool: Tool, result: Mapping[str, Any], validation: Validation) -> str:
+def _common(
+    journal: Journal, tool: Tool, result: Mapping[str, Any], validation: Validation
+) -> Iterator[Block]:
     summary, stated = result["summary"], result["tool"]
     figures = [
         f"{_name(result)}, from {stated['source']} (licence: {stated['license']}).",
@@ -58,22 +56,14 @@ def _common(journal: Journal, tool: Tool, result: Mapping[str, Any], validation:
         departures.append(warnings.pop("tokenizer").detail)  # it holds the justification
     if journal.retried(tool.key):
         departures.append(f"{warnings.pop('finished').detail}.")
-    return "\n".join(
-        [
-            _section("Result", figures),
-            _section("Deviations from the protocol", departures),
-            _section("Validation warnings", (f"{each.detail}." for each in warnings.values())),
-        ]
-    )
+    yield from _section("Result", figures)
+    yield from _section("Deviations from the protocol", departures)
+    yield from _section("Validation warnings", (f"{each.detail}." for each in warnings.values()))
 
 
 def _name(result: Mapping[str, Any]) -> str:
-    return f"{result['tool']['name']} {result['tool']['version']}"
+    return redact(f"{result['tool']['name']} {result['tool']['version']}")
 
 
-def _section(title: str, items: Iterable[str]) -> str:
-    return f"## {title}\n\n" + ("".join(f"- {_inert(item)}\n" for item in items) or "None.\n")
-
-
-def _inert(text: str) -> str:
-    return markdown_text(redact(text))
+def _section(title: str, items: Iterable[str]) -> list[Block]:
+    return [Heading(title), or_none(Bullets([redact(item) for item in items]))]

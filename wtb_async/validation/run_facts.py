@@ -7,6 +7,7 @@ from wtb_async.journal.reader import Journal
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
+from wtb_async.reports.method import is_replayed
 from wtb_async.reports.result_file import to_row
 from wtb_async.sites.urls import quoted
 from wtb_async.validation.outcome import Tally
@@ -23,7 +24,7 @@ class RunFacts:
         self.oldest: datetime | None = None  # when a page was fetched from its site
         self.newest: datetime | None = None
         self.last_started_at: datetime | None = None
-        self.replayed = bool(journal.run.replay_sha256 or journal.run.settings.replay)
+        self.replayed = is_replayed(journal.run)
         self.undated = 0  # replayed pages with no capture date
         self.led_private = Tally()
         self.dropped = Tally()  # planned sites that something else has replaced or removed

@@ -2,8 +2,8 @@
 
 from wtb_async.reports.wording import counted
 from wtb_async.validation.case import Case
-from wtb_async.validation.facts import RowFacts
 from wtb_async.validation.outcome import Outcome, failed, not_checkable, passed, warned
+from wtb_async.validation.row_facts import RowFacts
 from wtb_async.validation.run_facts import RunFacts
 
 

@@ -7,7 +7,6 @@ from wtb_async.reports.wording import counted
 from wtb_async.sites.minimums import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
 from wtb_async.sites.urls import quoted
 from wtb_async.validation.case import Case
-from wtb_async.validation.facts import RowFacts
 from wtb_async.validation.outcome import (
     Outcome,
     Tally,
@@ -16,6 +15,7 @@ from wtb_async.validation.outcome import (
     passed,
     warned,
 )
+from wtb_async.validation.row_facts import RowFacts
 
 _MIN_SUCCESSES = 20
 _RECOMMENDED_SITES = 50

@@ -14,12 +14,12 @@ from wtb_async.journal.reader import Journal
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
 from wtb_async.reports.result_file import result_path
+from wtb_async.reports.result_reader import read_result
 from wtb_async.validation import arithmetic
 from wtb_async.validation.case import Case
-from wtb_async.validation.comparison import REBUILD, compare
-from wtb_async.validation.facts import RowFacts
+from wtb_async.validation.journal_rule import REBUILD, agreement
 from wtb_async.validation.outcome import Outcome, Status, failed, not_checkable
-from wtb_async.validation.reading import read_result
+from wtb_async.validation.row_facts import RowFacts
 from wtb_async.validation.rules import NO_JOURNAL, judge, unreadable
 from wtb_async.validation.run_facts import RunFacts
 from wtb_async.validation.shape import check_shape
@@ -81,7 +81,7 @@ class Validator:
             stated = sections.get("summary")
             summary = arithmetic.summary(rows, stated) if stated else unreadable("summary")
             if run:
-                journal = compare(sections, rows, run)
+                journal = agreement(sections, rows, run)
         elif run:
             for _ in run.rows():  # freshness still needs the sessions' dates
                 pass

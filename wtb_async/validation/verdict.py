@@ -8,8 +8,8 @@ from wtb_async.reports.markup import one_line
 from wtb_async.reports.result_file import result_head
 from wtb_async.reports.wording import counted
 from wtb_async.validation.case import Case
-from wtb_async.validation.facts import RowFacts
 from wtb_async.validation.outcome import Status
+from wtb_async.validation.row_facts import RowFacts
 from wtb_async.validation.rules import judge
 from wtb_async.validation.run_facts import RunFacts
 

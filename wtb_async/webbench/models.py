@@ -80,7 +80,7 @@ def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def quoted(data: object) -> str:
+def _as_json(data: object) -> str:
     """Text from pages and agents reaches a model only as JSON values, which it cannot leave.
 
     Servers turn a chat template's `<|markers|>` into control tokens, so those are escaped too.
@@ -172,7 +172,9 @@ class Model:
         self._endpoint.budget.check()
         name = kind.__name__.lower()
         try:
-            text = await self._complete(instructions, quoted(data), name, schema, usage, off_clock)
+            text = await self._complete(
+                instructions, _as_json(data), name, schema, usage, off_clock
+            )
         except PromptTooLongError:
             raise
         except (ModelError, VendorFaultError) as error:

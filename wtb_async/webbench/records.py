@@ -18,8 +18,6 @@ CAPTCHA = "captcha"
 SITE_DOWN = "site_down"
 INFRASTRUCTURE = (AUTH_REQUIRED, CAPTCHA, SITE_DOWN, "paywall", "geo_block")
 BLOCKERS = (*INFRASTRUCTURE, "popup")
-TIMEOUT = "timeout"
-STEP_LIMIT = "step_limit"
 AGENT_ERROR = "agent_error"
 JUDGE_ERROR = "judge_error"
 
@@ -98,7 +96,7 @@ class Result(msgspec.Struct, kw_only=True):
     url: str
     category: str
     task: str = ""
-    score: float
+    score: Annotated[float, msgspec.Meta(ge=0, le=1)]
     verdict: Verdict
     reasoning: str | None = None
     error: str | None = None

@@ -4,14 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 from wtb_async.errors import InputError
 from wtb_async.journal.files import replacing
 from wtb_async.reports import bootstrap
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.markdown_file import block_markdown
+from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
+from wtb_async.reports.bootstrap import Z_95, Estimate
+from wtb_async.reports.markdown_file import markdown_document
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval
 from wtb_async.webbench.dataset import Notify, read_tasks
 from wtb_async.webbench.folder import REPORT_FILE, RESULTS_FILE, TASKS_FILE, latest, read_results
@@ -24,7 +24,6 @@ _SITES_LISTED = 20
 _MIN_TASKS_FOR_BEST = 3
 _SAMPLE_FAILURES = 10
 _EXCERPT_CHARS = 400
-_Z_95 = NormalDist().inv_cdf(0.975)
 _METHOD = (
     "Each task's latest line counts. PASS scores 1.0, PARTIAL 0.5 and FAIL 0. The pass rate is "
     "PASS over all lines, with infrastructure failures and judge errors left in.",
@@ -42,16 +41,13 @@ def publish(folder: Path, notify: Notify) -> list[str]:
     if not rows:
         raise InputError(f"There are no results in {folder / RESULTS_FILE}")
     chosen = _chosen_ids(folder / TASKS_FILE, notify)
-    blocks = report_blocks(rows, chosen)
     with replacing(folder / REPORT_FILE) as stream:
-        stream.write(
-            "\n\n".join(["# WebBench report", *map(block_markdown, blocks)]).encode() + b"\n"
-        )
+        stream.write(markdown_document("WebBench report", _blocks(rows, chosen)).encode())
     summary = [line for tool, group in _by_tool(rows) for line in _summary(tool, group)]
     return [*summary, *_warnings(rows, chosen), f"Report: {folder / REPORT_FILE}"]
 
 
-def report_blocks(rows: Rows, chosen: set[int] | None) -> Iterator[Block]:
+def _blocks(rows: Rows, chosen: set[int] | None) -> Iterator[Block]:
     yield _header(rows, chosen)
     yield from map(Alert, _warnings(rows, chosen))
     groups = _by_tool(rows)
@@ -68,9 +64,9 @@ def report_blocks(rows: Rows, chosen: set[int] | None) -> Iterator[Block]:
 
 def wilson(successes: int, count: int) -> Estimate:
     """Unlike a bootstrap, it still has a width when no task passes, or all do."""
-    z2 = _Z_95**2
+    z2 = Z_95**2
     centre = (successes + z2 / 2) / (count + z2)
-    half = _Z_95 * math.sqrt(successes * (count - successes) / count + z2 / 4) / (count + z2)
+    half = Z_95 * math.sqrt(successes * (count - successes) / count + z2 / 4) / (count + z2)
     return Estimate(successes / count, max(0.0, centre - half), min(1.0, centre + half))
 
 
@@ -115,6 +111,10 @@ def _warnings(rows: Rows, chosen: set[int] | None) -> Iterator[str]:
             f"The judge gave no verdict on {counted(unjudged, 'task')}, counted as FAIL. "
             "--resume judges them again."
         )
+    if odd := sum(row.score != SCORES[row.verdict] for row in rows):
+        yield f"In {counted(odd, 'task')}, the score is not the verdict's. Means use the score."
+    if gaps := sum(row.duration_ms is None or row.tokens_used is None for row in rows):
+        yield f"Time or tokens are missing for {counted(gaps, 'task')}, so the totals are too low."
     if estimated := sum(row.tokens_estimated for row in rows):
         yield f"Tokens are estimated for {counted(estimated, 'task')}."
     if unknown := sum(bool(row.format and row.agent_tokens is None) for row in rows):
@@ -193,7 +193,7 @@ def _failure_modes(rows: Rows) -> Iterator[Block]:
         side = "judge" if error == JUDGE_ERROR else side
         table.append([_excerpt(error) or "task not done", side, f"{len(group):,}", share])
     yield Heading("Failure modes")
-    yield _table(("Error", "Kind", "Tasks", "Of all tasks"), table)
+    yield or_none(Table(("Error", "Kind", "Tasks", "Of all tasks"), table))
 
 
 def _sites(rows: Rows) -> Iterator[Block]:
@@ -206,13 +206,11 @@ def _sites(rows: Rows) -> Iterator[Block]:
     best = sorted(enough, key=lambda pair: (-_rate(pair[1]).value, -len(pair[1])))
     for title, listed in (("Worst sites", worst), ("Best sites (3 or more tasks)", best)):
         yield Heading(title)
-        yield _table(
-            ("Site", "Tasks", "Failures", "Pass rate", "Interval"),
-            [
-                [site, f"{len(group):,}", f"{failures[site]:,}", *_rate_cells(group)]
-                for site, group in listed[:_SITES_LISTED]
-            ],
-        )
+        table = [
+            [site, f"{len(group):,}", f"{failures[site]:,}", *_rate_cells(group)]
+            for site, group in listed[:_SITES_LISTED]
+        ]
+        yield or_none(Table(("Site", "Tasks", "Failures", "Pass rate", "Interval"), table))
 
 
 def _sample_failures(rows: Rows) -> Iterator[Block]:
@@ -226,7 +224,7 @@ def _sample_failures(rows: Rows) -> Iterator[Block]:
         for row in turns[:_SAMPLE_FAILURES]
     ]
     yield Heading("Sample failures")
-    yield Bullets(items) if items else Paragraph("None.")
+    yield or_none(Bullets(items))
 
 
 def _tools(groups: Sequence[tuple[str | None, Rows]]) -> Iterator[Block]:
@@ -246,7 +244,7 @@ def _tools(groups: Sequence[tuple[str | None, Rows]]) -> Iterator[Block]:
             cost = [f"{mean.value:,.0f}", interval(mean, "{:,.0f}".format), per_pass]
         table.append([_label(tool, group), *_rate_cells(rows), *cost])
     columns = "Agent tokens a task", "Interval", "Agent tokens a pass"
-    yield _table(("Tool", "Pass rate", "Interval", *columns), table)
+    yield or_none(Table(("Tool", "Pass rate", "Interval", *columns), table))
 
 
 def _by_tool(rows: Rows) -> list[tuple[str | None, Rows]]:
@@ -270,10 +268,6 @@ def _names(names: Iterable[str | None]) -> str:
     if len(counts) > 1:
         return ", ".join(f"{name} ({count:,})" for name, count in counts.most_common())
     return next(iter(counts), "not recorded")
-
-
-def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Block:
-    return Table(columns, rows) if rows else Paragraph("None.")
 
 
 def _rate(rows: Rows, verdict: str = "PASS") -> Estimate:

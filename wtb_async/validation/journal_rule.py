@@ -16,7 +16,7 @@ from wtb_async.validation.run_facts import RunFacts
 REBUILD = "Rebuild the result file with `wtb-async report`."
 
 
-def compare(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Outcome:
+def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Outcome:
     """Reads `run` to its end, and adds the sites that the file leaves out to its `dropped`."""
     stated = {row.url: row for row in rows}
     differences, absent = Tally(), []
