@@ -2,15 +2,17 @@
 
 import contextlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+import anyio
 import pytest
 
 from tests.support import vendors
 from tests.support.quirk_server import article
 from tests.support.runs import sessions
-from wtb_async import Request, sweep
-from wtb_async.drivers.registry import is_installed, load_tools
+from wtb_async import Request, ToolUnavailableError, sweep
+from wtb_async.drivers.registry import load_tools
 from wtb_async.records.settings import USER_AGENT, Settings
 
 CONVERTERS = ["html-to-markdown", "trafilatura", "markitdown"]
@@ -19,7 +21,13 @@ STAND_INS = ["plasmate", "firecrawl", "jina", "own-command", "own-api", "own-mcp
 FETCHERS = [*STAND_INS, "markdown-negotiation", *BROWSERS]
 TOOLS = CONVERTERS + FETCHERS
 
-_installed = cache(is_installed)
+
+@cache
+def _installed(name):
+    # In a thread, since the caller may have an event loop running.
+    with ThreadPoolExecutor(1) as thread, contextlib.suppress(ToolUnavailableError):
+        return bool(thread.submit(anyio.run, load, name, {}).result())
+    return False
 
 
 def need(name):

@@ -12,7 +12,7 @@ from tests.drivers.support import load, measure, need
 from tests.support import vendors
 from tests.support.runs import cli, result, site_file
 from wtb_async import InputError, ToolUnavailableError
-from wtb_async.drivers.registry import is_installed, load_tools
+from wtb_async.drivers.registry import load_tools
 from wtb_async.records.settings import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -136,15 +136,11 @@ def test_the_listing_gives_versions_and_remedies(tmp_path, monkeypatch):
     assert done.returncode == 0 and vendors.KEY not in done.stdout + done.stderr
 
 
-async def test_readiness_can_be_asked_inside_an_event_loop():
-    assert is_installed("html-to-markdown")
-    assert not is_installed("firecrawl") and not is_installed("nope")
-
-
 def test_checking_a_library_does_not_import_it():
     code = (
-        "import sys; from wtb_async.drivers.registry import is_installed\n"
-        "[is_installed(name) for name in ('html-to-markdown', 'trafilatura', 'markitdown')]\n"
+        "import sys, anyio; from wtb_async.drivers.registry import survey\n"
+        "from wtb_async.records.settings import Settings\n"
+        "assert anyio.run(survey, Settings())\n"
         "print({'html_to_markdown', 'trafilatura', 'markitdown', 'mcp'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

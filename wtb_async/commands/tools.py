@@ -19,6 +19,7 @@ def command(config: Path | None) -> None:
     from wtb_async.commands._loop import run_async
     from wtb_async.drivers.registry import survey
     from wtb_async.engine.config import make_settings, read_config
+    from wtb_async.reports.markup import one_line
 
     settings = make_settings(read_config(config) if config else {})
     rows = [("Tool", "Version", "Status")]
@@ -26,11 +27,7 @@ def command(config: Path | None) -> None:
         ready = tool.remedy is None
         version = tool.version or ("unknown" if ready else "-")
         status = "ready" if ready else f"not ready: {tool.remedy}"
-        rows.append((_one_line(tool.name), _one_line(version), _one_line(status)))
+        rows.append((one_line(tool.name), one_line(version), one_line(status)))
     name_width, version_width = (max(len(row[column]) for row in rows) for column in (0, 1))
     for name, version, status in rows:
         click.echo(f"{name:{name_width}}  {version:{version_width}}  {status}")
-
-
-def _one_line(text: str) -> str:
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())

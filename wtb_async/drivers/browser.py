@@ -122,8 +122,7 @@ class _Instance:
 class SharedBrowser:
     """Started on entry, and again whenever a session finds it dead."""
 
-    def __init__(self, *, headless: bool = True) -> None:
-        self._headless = headless
+    def __init__(self) -> None:
         self._instance: _Instance | None = None
         self._starting = anyio.Lock()
 
@@ -183,7 +182,6 @@ class SharedBrowser:
                 playwright = await custody.enter_async_context(async_playwright())
                 browser = await playwright.chromium.launch(
                     executable_path=self._path,
-                    headless=self._headless,
                     args=list(QUIET_FLAGS),
                     handle_sigint=False,  # Ctrl-C lets the work in flight finish
                     handle_sigterm=False,

@@ -20,9 +20,9 @@ from wtb_async.drivers.browser import (
     sandbox_flags,
 )
 from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
-from wtb_async.drivers.fence import fence_for
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
+from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.limits import check_size
 from wtb_async.processes.children import child, describe_exit

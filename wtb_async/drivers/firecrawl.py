@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from wtb_async.drivers.api_base import ApiDriver, base_url, describe_self_hosting
 from wtb_async.drivers.base import Output, Request
-from wtb_async.drivers.hosted import ApiDriver, base_url, describe_self_hosting
 from wtb_async.drivers.options import describe_options, expand, map_text, read_options
 from wtb_async.errors import (
     InputError,

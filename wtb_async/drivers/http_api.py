@@ -9,8 +9,8 @@ import msgspec
 from yarl import URL
 
 from wtb_async.domains import literal_address
+from wtb_async.drivers.api_base import ApiDriver, check_headers
 from wtb_async.drivers.base import Output, Request
-from wtb_async.drivers.hosted import ApiDriver, check_headers
 from wtb_async.drivers.options import expand, expand_values, map_text, read_options
 from wtb_async.errors import InputError, SiteError
 from wtb_async.records.run import Identity

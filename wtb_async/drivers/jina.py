@@ -8,9 +8,9 @@ from urllib.parse import quote
 import msgspec
 from yarl import URL
 
+from wtb_async.drivers.api_base import ApiDriver, base_url, check_headers, describe_self_hosting
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.browser import navigation_failure
-from wtb_async.drivers.hosted import ApiDriver, base_url, check_headers, describe_self_hosting
 from wtb_async.drivers.options import describe_options, expand_values, read_options
 from wtb_async.errors import SessionError, ToolError
 from wtb_async.records.codes import Code

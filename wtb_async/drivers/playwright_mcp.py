@@ -17,10 +17,10 @@ from wtb_async.drivers.browser import (
     navigation_failure,
     sandbox_flags,
 )
-from wtb_async.drivers.fence import fence_for
 from wtb_async.drivers.installed import find_program, package_version, program_version
 from wtb_async.drivers.mcp_server import McpServer
 from wtb_async.drivers.options import describe_arguments, read_options
+from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.processes.custody import scratch_folder
 from wtb_async.records.run import Identity

@@ -15,7 +15,6 @@ from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-import anyio
 import msgspec
 
 from wtb_async.drivers.base import Driver
@@ -92,15 +91,6 @@ async def survey(settings: Settings) -> list[Readiness]:
     _check_tables(settings)
     names = sorted({*entry_points(group=ENTRY_POINT_GROUP).names, *settings.tools})
     return [await _readiness(name, settings.tools.get(name, {})) for name in names]
-
-
-def is_installed(name: str) -> bool:
-    """Whether this tool is ready at its defaults. It blocks, but imports no converter."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    # In a thread, so that the caller may or may not have an event loop running.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(anyio.run, _readiness, name, {}).result().remedy is None
 
 
 async def _readiness(name: str, table: Mapping[str, Any]) -> Readiness:
