@@ -25,7 +25,7 @@ _MIN_HINT_SHARE = 0.07
 
 _TITLE_PARTS = re.compile(r" (?:[-–—·•»›/]|::) |[|｜]|(?<=[^ -~])[_-]")
 _QUOTED = re.compile(r'(?<=\w )["“„«][^"“”«»\n]{3,120}["”“»]|`[^`\n]{3,120}`|「[^「」]{2,60}」')
-_ERROR = re.compile(r"\b(?:40[0134]|410|429|50[0234]|52\d|o+ps)\b")
+_ERROR = re.compile(r"\b(?:40[01348]|410|429|451|50[0234]|52\d|o+ps)\b")
 _ERROR_404 = re.compile(r"\b(?:err\w+|fehler|ошибка) 404\b")
 _SECTION_NUMBER = re.compile(r"\d{1,2} ")
 _LEADING_404 = re.compile(r"404 \D")
@@ -123,14 +123,14 @@ class Reading:
         lead = next((h for h in self._headlines if _is_statement(h, _LEAD_STATEMENT_WORDS)), None)
         lines = dict.fromkeys(sentences(_QUOTED.sub(" ", page.text)))
         others = [line for line in lines if line != lead and _is_statement(line, _STATEMENT_WORDS)]
-        if not lead and not others:
+        if not (lead or others or self.said(kind)):
             return []
         # A stock phrase has been counted already.
         fresh = [line for line in others if not phrases(kind).search(line)]
         clues = [Clue(f'states "{line}"') for line in fresh[:_MAX_STATEMENTS]]
         if lead and not phrases(kind).search(lead):
             clues.insert(0, Clue(f'leads with "{lead}"', 2))
-        if courtesy := phrases("courtesy").search(self._text):
+        if courtesy := phrases("courtesy").search(phrases(kind).sub(" ", self._text)):
             clues.append(Clue(f'adds "{courtesy[0]}"'))
         return clues
 
@@ -150,10 +150,15 @@ class Reading:
         heading = next(iter(self._page.headings), "")
         if not heading or _HOST_NAME.search(heading):
             return False
-        leads = [plain(heading), *_title_parts(self._page.title)]
+        heading = plain(heading)
+        leads = [heading, *_title_parts(self._page.title)]
         if any(_is_statement(line, _LEAD_STATEMENT_WORDS) for line in leads):
             return False
-        return not any(map(_is_specific, phrases(kind).findall(plain(heading))))
+        # With no site around it, one telling word is enough to make it a notice's heading.
+        telling = (phrases(group).search(heading) for group in ("trouble", "error"))
+        if self._page.links <= BARE_LINKS and any(telling):
+            return False
+        return not any(map(_is_specific, phrases(kind).findall(heading)))
 
     def _hints(self, kind: str) -> list[str]:
         return list(dict.fromkeys(phrases(f"{kind}_words").findall(self._text)))
