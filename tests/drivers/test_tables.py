@@ -136,6 +136,24 @@ def test_the_listing_gives_versions_and_remedies(tmp_path, monkeypatch):
     assert done.returncode == 0 and vendors.KEY not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("echo {url} | head -c 9", "No shell"),
+        ("echo {url} > x", "No shell"),
+        ("cat {URL}", "Write"),
+    ],
+)
+async def test_a_command_that_would_measure_something_else_is_refused(command, message):
+    with pytest.raises(InputError, match=message):
+        await load("mine", {"command": command})
+
+
+@pytest.mark.parametrize("command", ["tr '|' x", "sh -c 'cat | cat'", ["tr", "|", "x"]])
+async def test_a_quoted_sign_is_an_argument(command):
+    assert await load("mine", {"command": command})
+
+
 def test_checking_a_library_does_not_import_it():
     code = (
         "import sys, anyio; from wtb_async.drivers.registry import survey\n"

@@ -95,6 +95,12 @@ def test_format_1_of_an_agents_input_and_output(bench):
     assert bench.trace("0.1") | varying == json.loads(sample("trace-1.json").read_text()) | varying
 
 
+def test_judging_needs_a_model_and_a_folder(bench):
+    assert "--judge-model" in bench("judge", "--judge-model", "", status=2).stderr
+    assert "no such folder" in bench("judge", "--model", "m", "--out", "typo", status=2).stderr
+    assert not (bench.folder / "typo").exists()
+
+
 def test_a_later_format_is_refused(bench):
     line = sample("results-1.jsonl").read_text().replace('"format":1', '"format":2')
     (bench.folder / "web-bench-results.jsonl").write_text(line)

@@ -81,7 +81,8 @@ def command() -> None:
 
 
 @command.command()
-@_options(_selection_options, _folder_option)
+@_selection_options
+@_folder_option
 def load(out: Path, dataset: str | None, **filters: Any) -> None:
     """Choose tasks, and write them to web-bench-tasks.jsonl."""
     from wtb_async.commands._loop import run_async
@@ -144,11 +145,14 @@ def run(report_only: bool, **flags: Any) -> None:
 @command.command()
 @click.option("--judge-model", "--model", required=True, metavar="NAME", help="The judge's model.")
 @click.option("--resume", is_flag=True, help="Skip the traces that this model judged last.")
-@_options(_model_options, _folder_option)
+@_model_options
+@_folder_option
 def judge(**flags: Any) -> None:
     """Judge the saved traces again, without browsing. Earlier lines stay in the file."""
     from wtb_async.webbench.runner import judge_again
 
+    if not flags["out"].is_dir():
+        raise InputError(f"{flags['out']}: no such folder")
     _work(judge_again, Options(**flags))
 
 

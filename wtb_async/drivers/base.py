@@ -29,13 +29,14 @@ class Request:
         """The baseline's text, for a driver whose `fetches` is false."""
         from wtb_async.inspection.decoding import decode
 
-        return decode(self._response)[1]
+        return decode(baseline_of(self))[1]
 
-    @property
-    def _response(self) -> Response:
-        if self._baseline is None:
-            raise AttributeError("only a driver with `fetches = False` is given the page")
-        return self._baseline
+
+def baseline_of(request: Request) -> Response:
+    """Still in bytes, so that a worker can decode it. Not part of the plugins' API."""
+    if request._baseline is None:
+        raise AttributeError("only a driver with `fetches = False` is given the page")
+    return request._baseline
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Any program that prints its output."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,9 @@ from wtb_async.records.codes import Code
 from wtb_async.records.run import Identity
 from wtb_async.tokens.counters import to_utf8
 
+_SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null")
+_PLACE = re.compile(r"\{ *url *\}", re.IGNORECASE)
+
 
 def split_command(command: str | Sequence[str]) -> list[str]:
     """Split as a shell would. No shell ever runs it."""
@@ -25,7 +29,14 @@ def split_command(command: str | Sequence[str]) -> list[str]:
     except ValueError as error:
         raise InputError(f"The command cannot be split: {error}") from None
     if not argv or "{url}" in argv[0]:
-        raise InputError("A command starts with a program, as in 'cmd:PROGRAM {url}'")
+        raise InputError("A command starts with a program, as in 'cmd:PROGRAM ARGUMENT...'")
+    # A program may ignore these, and the output of half a pipeline would be measured.
+    for operator in _SHELL_OPERATORS if isinstance(command, str) else ():
+        if operator in argv and f" {operator} " in f"{command} ":
+            raise InputError(
+                f"No shell runs a command, so `{operator}` would be a plain argument. Put the "
+                "pipeline in a script, or quote the sign if it is an argument."
+            )
     if any("\0" in argument for argument in argv):
         raise InputError("A command cannot hold a NUL character")
     return argv
@@ -58,6 +69,8 @@ class Command(Driver):
         self._options = read_options(options, _Options)
         self._argv = split_command(self._options.command)
         self.fetches = any("{url}" in argument for argument in self._argv)
+        if not self.fetches and (misspelt := _PLACE.search(" ".join(self._argv))):
+            raise InputError(f"Write {{url}}, not {misspelt[0]}, where the page's URL goes")
 
     async def identify(self) -> Identity:
         self._program = find_program(self._argv[0])

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from wtb_async.drivers.base import Driver, Request
+from wtb_async.drivers.base import Driver, Request, baseline_of
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options, refuse_unknown
 from wtb_async.errors import InputError, ToolError
@@ -89,7 +89,7 @@ class Converter(Driver):
         try:
             return await self._pool.call(
                 self._convert_response,
-                request._response,
+                baseline_of(request),
                 self._keywords,
                 request.max_bytes,
                 off_clock=request.off_clock,

@@ -106,21 +106,22 @@ def _warnings(rows: Rows, chosen: set[int] | None) -> Iterator[str]:
         yield f"The figures include {counted(extra, 'task')} outside the current selection."
     if len({row.judge_model for row in rows if row.judge_model}) > 1:
         yield "These verdicts are from more than one judge model."
+    noun = "result" if len(_by_tool(rows)) > 1 else "task"  # a task has a result for each tool
     if unjudged := sum(row.error == JUDGE_ERROR for row in rows):
         yield (
-            f"The judge gave no verdict on {counted(unjudged, 'task')}, counted as FAIL. "
+            f"The judge gave no verdict on {counted(unjudged, noun)}, counted as FAIL. "
             "--resume judges them again."
         )
     if odd := sum(row.score != SCORES[row.verdict] for row in rows):
-        yield f"In {counted(odd, 'task')}, the score is not the verdict's. Means use the score."
+        yield f"In {counted(odd, noun)}, the score is not the verdict's. Means use the score."
     if gaps := sum(row.duration_ms is None or row.tokens_used is None for row in rows):
-        yield f"Time or tokens are missing for {counted(gaps, 'task')}, so the totals are too low."
+        yield f"Time or tokens are missing for {counted(gaps, noun)}, so the totals are too low."
     if estimated := sum(row.tokens_estimated for row in rows):
-        yield f"Tokens are estimated for {counted(estimated, 'task')}."
+        yield f"Tokens are estimated for {counted(estimated, noun)}."
     if unknown := sum(bool(row.format and row.agent_tokens is None) for row in rows):
-        yield f"The agent reported no tokens for {counted(unknown, 'task')}: only judging counts."
+        yield f"The agent reported no tokens for {counted(unknown, noun)}: only judging counts."
     if cut := sum(row.pages_left_out > 0 for row in rows):
-        yield f"In {counted(cut, 'task')}, the judge had no room for some of the pages seen."
+        yield f"In {counted(cut, noun)}, the judge had no room for some of the pages seen."
 
 
 def _summary(tool: str | None, rows: Rows) -> Iterator[str]:

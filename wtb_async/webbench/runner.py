@@ -98,7 +98,8 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
 
 async def judge_again(options: Options, listener: Listener, drain: Drain) -> None:
     """Append a new verdict for each saved trace. The caller holds the folder's lock."""
-    assert options.judge_model
+    if not options.judge_model:
+        raise InputError("Name a model with --judge-model")
     results = read_results(options.out)
     earlier, traces = latest(results), Traces(options.out)
     saved = {key: path for key, line in earlier.items() if (path := traces.of(line))}
