@@ -8,10 +8,10 @@ _MARKDOWN = re.compile(
     r"[\\`*_\[\]<>&|~#$]"
     r"|:(?=\S)"  # links and emoji
     r"|(?<=www)\."
-    r"|^[-+=]"  # lists and headings
-    r"|(?<=\d)[.)](?= |$)",
+    r"|^[-+=]",  # lists and headings
     re.IGNORECASE,
 )
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _MENTION = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)")
 # Some spreadsheets also take the full-width signs.
 _FORMULA_SIGNS = "=+-@＝＋－＠"
@@ -29,6 +29,7 @@ def one_line(text: str) -> str:
 def markdown_text(text: str) -> str:
     """Text that reads as itself in Markdown, in a paragraph or a table's cell."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip())
+    escaped = _LIST_NUMBER.sub(r"\g<0>\\", escaped)
     # GitHub finds @names and #numbers after it has undone the escapes; a word joiner hides them.
     return _MENTION.sub("&#8288;", escaped)
 

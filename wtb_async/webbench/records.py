@@ -7,7 +7,7 @@ import msgspec
 
 Category = Literal["READ", "CREATE", "UPDATE", "DELETE", "FILE_MANIPULATION"]
 Verdict = Literal["PASS", "PARTIAL", "FAIL"]
-Count = Annotated[int, msgspec.Meta(ge=0)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 SCORES: dict[Verdict, float] = {"PASS": 1.0, "PARTIAL": 0.5, "FAIL": 0.0}
