@@ -21,9 +21,9 @@ def test_imports_run_one_way():
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*.py")):
         own = layer(path.relative_to(PACKAGE).parts)
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("wtb_async"):
-                if layer(node.module.split(".")[1:]) < own:
-                    upward.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
+            top, *parts = (node.module if isinstance(node, ast.ImportFrom) else "").split(".")
+            if top == "wtb_async" and layer(parts) < own:
+                upward.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
     assert upward == []
 
 

@@ -114,7 +114,7 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     default=_DEFAULTS.max_steps,
     show_default=True,
     metavar="N",
-    help="Limit for a task.",
+    help="Most actions in a task.",
 )
 @click.option(
     "--timeout",
@@ -122,7 +122,7 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     default=_DEFAULTS.timeout,
     show_default=True,
     metavar="SECONDS",
-    help="Limit for a task.",
+    help="Time limit for a task.",
 )
 @_folder_option
 def run(report_only: bool, **flags: Any) -> None:

@@ -42,7 +42,7 @@ class Recommendation(Struct):
 
 
 class Profile(Struct, kw_only=True):
-    version: int = 1
+    format: int = 1
     cores: int
     pages: int
     size_bytes: int
