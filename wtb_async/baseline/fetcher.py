@@ -11,7 +11,7 @@ import anyio
 from yarl import URL
 
 from wtb_async.baseline import via_curl
-from wtb_async.baseline.addresses import check_addresses, resolve
+from wtb_async.baseline.addresses import UnreachableError, check_addresses, resolve
 from wtb_async.baseline.environment import proxy_for, tls_context
 from wtb_async.baseline.hop import MAX_REDIRECTS, Hop, UnparsedError, location
 from wtb_async.baseline.inflate import inflate
@@ -80,6 +80,9 @@ class Fetcher:
                         await self._pacer.wait()
             hop = Hop(target, addresses, proxy, headers, self._settings.max_bytes)
             response = await self._request(hop)
+            if proxy and response.http_status == 407:
+                detail = "HTTP 407: the proxy wants a login"
+                raise UnreachableError(Code.CONNECT, "The proxy refused", detail, conclusive=False)
             used_curl |= response.fetched_with == "curl"
             if not (next_location := location(response)):
                 response.fetched_with = "curl" if used_curl else "aiohttp"

@@ -26,5 +26,7 @@ class Hop:
 
 def location(response: Response) -> bytes | None:
     """Where curl would go next: it follows any 3xx that has a Location."""
-    target = response.header("location") if 300 <= response.http_status < 400 else None
-    return target.encode("latin-1") if target else None
+    if not 300 <= response.http_status < 400:
+        return None
+    targets = (value for key, value in response.headers if value and key.lower() == "location")
+    return next((target.encode("latin-1") for target in targets), None)

@@ -96,6 +96,10 @@ async def _read(hop: Hop, reply: aiohttp.ClientResponse, protocol: ResponseHandl
     response = Response(url=str(hop.url), http_status=reply.status, headers=headers, body=b"")
     if location(response):
         return response
+    codings = [value.lower() for key, value in headers if key.lower() == "transfer-encoding"]
+    if codings not in ([], ["chunked"]):
+        # aiohttp would leave the chunk sizes, or the compression, in the body.
+        raise UnparsedError(Code.PROTOCOL, "Unusual transfer coding", repr(codings))
     check_size(reply.content_length or 0, hop.max_bytes)
 
     def pass_on_parse_error(_: object = None) -> None:
@@ -110,7 +114,7 @@ async def _read(hop: Hop, reply: aiohttp.ClientResponse, protocol: ResponseHandl
         closed.add_done_callback(lambda future: future.cancelled() or future.exception())
     response.body = await read_limited(reply.content.iter_any(), hop.max_bytes)
     # With no length to go by, aiohttp takes a reset for the end of the page.
-    framed = reply.content_length is not None or "transfer-encoding" in reply.headers
+    framed = reply.content_length is not None or codings
     if not framed and isinstance(error := protocol.exception(), aiohttp.ClientOSError):
         raise error
     return response

@@ -13,7 +13,7 @@ from wtb_async.processes.children import Completed, describe_exit, run_program
 from wtb_async.records.codes import Code
 from wtb_async.records.response import Headers, Response
 
-_STATUS_LINE = re.compile(r"HTTP/[\d.]+ +(\d{3})")
+_STATUS_LINE = re.compile(r"HTTP/[\d.]+ +(\d{3})", re.IGNORECASE)
 # curl's exit statuses, from its manual.
 _FAILURES = {
     18: (Code.PROTOCOL, "The reply was cut short"),
@@ -69,7 +69,7 @@ def _parse_last_head(dump: str) -> tuple[int, Headers]:
     """The dump also holds any 1xx head and a proxy's answer to CONNECT."""
     http_status = 0
     headers: list[tuple[str, str]] = []
-    for line in dump.split("\n"):
+    for line in re.sub(r"\n[ \t]+", " ", dump).split("\n"):  # a header may be folded
         if status := _STATUS_LINE.match(line):
             http_status, headers = int(status[1]), []
         elif ":" in line:
