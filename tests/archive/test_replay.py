@@ -107,3 +107,10 @@ def test_a_file_that_is_no_warc_is_named(tmp_path, content):
     (tmp_path / "x.warc.gz").write_bytes(content)
     done = cli("run", "--replay", tmp_path / "x.warc.gz", "--out", tmp_path / "out")
     assert (done.returncode, "x.warc.gz" in done.stderr) == (2, True)
+
+
+async def test_a_crawls_unusable_url_is_left_out_and_reading_is_off_the_clock(tmp_path, stub_dns):
+    urls = ["https://me:word@one.test/", "https://two.test/"]
+    warc = crawl(tmp_path / "cc.warc.gz", [(url, "text/html", article("a"), {}) for url in urls])
+    await wtb_async.sweep(replay=warc, out=tmp_path / "out", timeout=1e-6)
+    assert [(s["url"], s["http_status"]) for s in sessions(tmp_path / "out")] == [(urls[1], 200)]

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -22,7 +23,7 @@ def archived(tmp_path_factory):
         site.routes["/zipped"] = (200, {"Content-Encoding": "gzip"}, gzip.compress(latin))
         site.routes["/moved"] = (301, {"Location": "/page-0"}, "")
         site.routes["/gone"] = (404, {}, "")
-        urls = [*site.urls(4), *map(site.url, site.routes), site.url("/caf\u00e9?a=%26")]
+        urls = [*site.urls(4), *map(site.url, site.routes), site.url("/caf\u00e9?a=%26").title()]
         done = cli("run", "--sites", site_file(folder, urls), "--out", folder / "out", "--archive")
     assert done.returncode == 0
     return folder / "out", urls
@@ -124,3 +125,14 @@ def test_real_pages_verify_and_replay(site, data, tmp_path):
     cli("run", "--replay", tmp_path / "live/pages.warc.gz", "--out", tmp_path / "again")
     assert result(tmp_path / "again")["results"] == result(tmp_path / "live")["results"]
     assert not site.requests
+
+
+def test_show_escapes_what_the_terminal_cannot_print(out, archived):
+    done = cli(
+        "show",
+        out,
+        archived[1][8],
+        env=os.environ | {"PYTHONIOENCODING": "koi8-r"},
+        encoding="koi8-r",
+    )
+    assert "Caf\\xe9" in done.stdout

@@ -69,8 +69,10 @@ def _record(
 ) -> tuple[bytes, str]:
     buffer = io.BytesIO()
     writer = _writer(buffer)
+    scheme, _, rest = session.url.partition(":")
     record = writer.create_warc_record(
-        quote(session.url, safe="%/:?#[]@!$&'()*+,;="),
+        # WARC readers look for an HTTP head only after a scheme in lower case.
+        quote(f"{scheme.lower()}:{rest}", safe="%/:?#[]@!$&'()*+,;="),
         kind,
         payload=io.BytesIO(payload),
         length=len(payload),

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +23,7 @@ from wtb_async.limits import check_size
 from wtb_async.records.codes import Code
 from wtb_async.records.response import Response
 from wtb_async.records.site import Category
+from wtb_async.sites.urls import is_url
 
 _PAGE_TYPES = ("text/html", "application/xhtml")
 _NOT_PAGES = ("/robots.txt", "/favicon.ico")  # crawlers ask for these, and get HTML errors
@@ -55,7 +56,7 @@ class Replay:
             raise InputError(f"Cannot read {path}: {error.strerror or error}") from None
         except Exception as error:  # warcio's errors have no common root
             detail = ascii(" ".join(str(error).split())[:400])
-            raise InputError(f"{path} is not a WARC file that can be replayed: {detail}") from None
+            raise InputError(f"{path} is not a WARC file, or is cut short: {detail}") from None
         if not self._entries:
             raise InputError(f"{path} holds no HTTP responses")
 
@@ -69,11 +70,13 @@ class Replay:
         for key, entry in self._entries.items():
             if not entry.listed_as and key not in targets:
                 with suppress(SessionError):
-                    if self._last_hop(entry.url).is_page:
+                    if self._last_hop(entry.url).is_page and is_url(entry.url):
                         yield entry.url, Category.GENERAL
 
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        return await anyio.to_thread.run_sync(self._read, self._last_hop(url))
+        # A slow disk is no site's time-out, and must not lead to a check of the network.
+        with clock.paused() if clock else nullcontext():
+            return await anyio.to_thread.run_sync(self._read, self._last_hop(url))
 
     def _index(self, records: Any) -> None:
         for record in records:

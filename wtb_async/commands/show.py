@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import click
@@ -18,4 +19,5 @@ def command(out: Path, url: str, tool: str | None, html: bool) -> None:
     from wtb_async.journal.reader import Journal
 
     for block in explain(Journal(out), url, tool, with_html=html):
-        click.echo(_CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n")
+        text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n"
+        click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))
