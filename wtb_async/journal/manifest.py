@@ -27,9 +27,14 @@ def read_run(folder: Path) -> Run:
         version = msgspec.json.decode(data, type=_Versioned).format
         if version > JOURNAL_FORMAT:
             raise InputError(f"{path} has format {version}, which needs a newer wtb-async")
-        return msgspec.json.decode(data, type=Run)
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        run = msgspec.json.decode(data, type=Run)
+    except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
+    if not 0 < len(run.tools) == len({tool.key for tool in run.tools}):
+        raise InputError(f"{path} is damaged: it names no tool, or one twice")
+    if run.shard and not 1 <= run.shard.number <= run.shard.count:
+        raise InputError(f"{path} is damaged: it names a shard that cannot exist")
+    return run
 
 
 def write_run(folder: Path, run: Run) -> None:

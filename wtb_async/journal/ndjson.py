@@ -45,7 +45,7 @@ def read_records(path: Path, kind: type[T]) -> Iterator[tuple[int, T]]:
                 try:
                     if not line.isspace():
                         yield offset, decoder.decode(line)
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                     if line.endswith(b"\n") or not _is_torn(line):
                         raise InputError(f"{path}, line {number}, is damaged: {error}") from None
                 offset += len(line)

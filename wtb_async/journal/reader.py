@@ -34,9 +34,9 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.run = read_run(folder)
-        self._latest = {tool.key: _Latest(self.run.site_count) for tool in self.run.tools}
         if digest_plan(self._whole_list()) != (self.run.site_count, self.run.sites_sha256):
             raise InputError(f"{folder / PLAN_FILE} has been changed since the run began")
+        self._latest = {tool.key: _Latest(self.run.site_count) for tool in self.run.tools}
         self.planned = sum(1 for _ in self.sites()) if self.run.shard else self.run.site_count
         self.counters: Counter[str] = Counter()  # attempts, by the counter that they used
         for offset, session in self._records():
@@ -97,15 +97,24 @@ class Journal:
             raise InputError(f"{self.folder} holds sessions that need a newer wtb-async")
         if latest is None or not 0 <= index < self.run.site_count:
             raise InputError(f"{self.folder} holds a session that it did not plan: {session.url}")
-        if (session.status == "success") != (session.ratio is not None) or not (
-            session.ratio is not None or session.failure
-        ):
+        if not _is_sound(session):
             raise InputError(f"{self.folder} holds a damaged session: {session.url}")
         latest.attempts[index] = max(0, min(session.attempt, 65_000))
         if self.run.counter_fault and session.counter == "native":
             return
+        if latest.offsets[index] != _ABSENT and not latest.failed[index]:
+            raise InputError(f"{self.folder} measures {session.url} again after a success")
         if session.counter:
             self.counters[session.counter] += 1
         latest.retried[index] |= latest.failed[index]
         latest.offsets[index] = offset
         latest.failed[index] = session.failure is not None
+
+
+def _is_sound(session: Session) -> bool:
+    if not all(moment.tzinfo for moment in (session.started_at, session.captured_at) if moment):
+        return False
+    if session.failure:
+        return session.status == "failure"
+    counts = (session.html_tokens, session.tool_tokens)
+    return session.status == "success" and all(0 < (count or 0) < 2**32 for count in counts)
