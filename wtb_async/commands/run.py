@@ -89,4 +89,5 @@ def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
             lambda drain: run_sweep(given, observer=display, drain=drain), display.notice
         )
     publish_and_print(journal)
-    ctx.exit(exit_status(journal, interrupted=interrupted))
+    # A shard can come out empty, which must not fail its CI job.
+    ctx.exit(exit_status(journal, interrupted=interrupted) if journal.planned else 0)

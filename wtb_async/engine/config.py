@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ CONFIG_FORMAT = 1
 
 _MAX_CONFIG_BYTES = 2**20
 _PATH_KEYS = ("sites", "out", "replay")
+_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _LIST_KEYS = ("tool", "category")
 
 
@@ -57,6 +59,8 @@ def make_settings(given: Mapping[str, Any]) -> Settings:
             raise InputError(f"unknown setting `{key}`{hint}")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
+        if key in _PATH_KEYS and isinstance(value, str) and _NOT_STORABLE.search(value):
+            raise InputError(f"bad value for `{key}`: {value!r} is not a path in UTF-8")
         values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
     try:
         return msgspec.convert(values, Settings)

@@ -16,6 +16,7 @@ from wtb_async.drivers.registry import COMMAND_PREFIX
 from wtb_async.errors import InputError
 from wtb_async.journal.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
 from wtb_async.journal.manifest import digest_plan, read_run, write_run
+from wtb_async.journal.reader import Journal
 from wtb_async.journal.shards import parse_shard
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
@@ -108,7 +109,7 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
     write_run(folder, run)
 
 
-def check_resumable(run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
+def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
     settings = setup.settings
     changes = differences(setup_of(run), setup)
     if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
@@ -120,6 +121,13 @@ def check_resumable(run: Run, setup: Setup, sites: Iterable[Site] | None) -> Non
             f"Cannot resume with settings that would alter the numbers: {'; '.join(changes)}. "
             "Restore them, or choose another --out."
         )
+    archive = folder / ARCHIVE_FILE
+    lost = settings.archive and not archive.exists()
+    if lost and any(session.html_sha256 for session in Journal(folder).attempts()):
+        raise InputError(f"Cannot resume: the journal cites {archive}, which is missing")
+    if settings.price != run.settings.price:
+        run.settings = msgspec.structs.replace(run.settings, price=settings.price)
+        write_run(folder, run)
 
 
 def setup_of(run: Run) -> Setup:

@@ -65,11 +65,15 @@ async def run_sweep(
         tools = [each.tool for each in ready]
         setup = opening.Setup(settings, tools, replay.sha256 if replay else None)
         planned = _planned_sites(settings, sites, replay, observer)
+        # In a thread, since a long list would keep Ctrl-C from being heard.
         if earlier is None:
-            opening.start_run(folder, setup, planned, demo=demo)
+            start = partial(opening.start_run, demo=demo)
+            await anyio.to_thread.run_sync(start, folder, setup, planned)
         else:
             relisted = sites is not None or _selects_anew(given, settings, earlier)
-            opening.check_resumable(earlier, setup, planned if relisted else None)
+            await anyio.to_thread.run_sync(
+                opening.resume_run, folder, earlier, setup, planned if relisted else None
+            )
         await measure(
             Journal(folder),
             make_measurer,
@@ -124,8 +128,17 @@ def _planned_sites(
     else:
         listed = read_sites(Path(settings.sites) if settings.sites else None, observer.notice)
     yield from select(
-        listed, categories=settings.category, sample=settings.sample, seed=settings.seed
+        _cancellable(listed),
+        categories=settings.category,
+        sample=settings.sample,
+        seed=settings.seed,
     )
+
+
+def _cancellable(sites: Iterable[Site]) -> Iterator[Site]:
+    for site in sites:
+        anyio.from_thread.check_cancelled()
+        yield site
 
 
 def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) -> bool:

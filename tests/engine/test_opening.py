@@ -1,0 +1,45 @@
+import itertools
+
+import anyio
+import pytest
+
+import wtb_async
+from tests.support.runs import cli, site_file
+
+
+async def test_a_resumed_run_takes_a_new_price(site, tmp_path):
+    await wtb_async.sweep(site.urls(1), out=tmp_path)
+    await wtb_async.sweep(out=tmp_path, resume=True, price=77777)
+    assert "77777" in (tmp_path / "report.md").read_text().replace(",", "")
+
+
+async def test_a_run_does_not_resume_without_its_archive(site, tmp_path):
+    await wtb_async.sweep(site.urls(1), out=tmp_path, archive=True)
+    (tmp_path / "pages.warc.gz").unlink()
+    with pytest.raises(wtb_async.InputError, match="missing"):
+        await wtb_async.sweep(out=tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("path", ["a\0b", "caf\udce9"], ids=ascii)
+async def test_a_path_that_cannot_be_stored_is_refused(site, tmp_path, path):
+    with pytest.raises(wtb_async.InputError, match="`out`"):
+        await wtb_async.sweep(site.urls(1), out=tmp_path / path)
+
+
+async def test_reading_a_long_list_can_be_cancelled(site, tmp_path):
+    numbers = itertools.count()
+
+    def urls():
+        anyio.from_thread.run_sync(scope.cancel)
+        yield from (site.url(f"/{next(numbers)}") for _ in range(1000))
+
+    with anyio.CancelScope() as scope:
+        await wtb_async.sweep(urls(), out=tmp_path / "out")
+    assert next(numbers) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_shard_is_no_error(site, tmp_path):
+    run = ["run", "--sites", site_file(tmp_path, site.urls(1))]
+    for number in (1, 2):
+        assert cli(*run, "--shard", f"{number}/2", "--out", tmp_path / str(number)).returncode == 0
