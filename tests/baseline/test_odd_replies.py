@@ -8,6 +8,7 @@ import pytest
 from tests.support.quirk_server import article
 from wtb_async.baseline.addresses import UnreachableError
 from wtb_async.baseline.fetcher import Fetcher
+from wtb_async.inspection.decoding import decode
 from wtb_async.records.settings import Settings
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
@@ -23,7 +24,7 @@ async def fetch(site, head, body=PAGE, **settings):
 
 @pytest.mark.parametrize(
     ("coding", "body"),
-    [(b"chunked, identity", PAGE), (b"gzip, chunked", gzip.compress(PAGE))],
+    [(b"chunked, identity", PAGE), (b"chunked\t", PAGE), (b"gzip, chunked", gzip.compress(PAGE))],
     ids=len,
 )
 async def test_no_transfer_coding_stays_in_the_body(site, coding, body):
@@ -36,6 +37,11 @@ async def test_curls_head_is_read_whole(site):
     head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html;\r\n charset=koi8-r"
     response = await fetch(site, head, baseline="curl")
     assert response.header("content-type") == "text/html; charset=koi8-r"
+
+
+async def test_the_last_content_type_names_the_charset(site):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Type: text/html; charset=koi8-r"
+    assert decode(await fetch(site, head))[0] == "koi8-r"
 
 
 async def test_an_empty_location_gives_way_to_the_next(site):

@@ -1,6 +1,7 @@
 import random
 import resource
 import signal
+import subprocess
 import time
 
 import psutil
@@ -75,6 +76,15 @@ def test_a_second_interrupt_quits(run):
     _, stderr = process.communicate()
     assert (process.returncode, stderr) == (130, "")
     wait_until(lambda: not alive(children))
+
+
+def test_a_second_interrupt_quits_a_run_that_waits_on_a_pipe(tmp_path):
+    out = tmp_path / "out"
+    with start_cli("run", "--sites", "/dev/stdin", "--out", out, stdin=subprocess.PIPE) as process:
+        wait_until(lambda: list(out.glob(".plan*")))
+        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait() == 130
 
 
 def test_two_runs_cannot_share_a_folder(site, run):

@@ -14,7 +14,7 @@ from wtb_async.records.codes import Side
 from wtb_async.records.run import Shard, Sitting
 from wtb_async.records.site import Site
 from wtb_async.reports import html_file, sections
-from wtb_async.reports.markup import markdown_text, one_line
+from wtb_async.reports.escaping import markdown_text, one_line
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.reports.publish import publish
 

@@ -1,6 +1,7 @@
 """One request through aiohttp, set up to behave as curl does."""
 
 import errno
+import re
 import socket
 import ssl
 from typing import Any
@@ -21,6 +22,7 @@ from wtb_async.records.response import Response
 
 _MAX_HEADER_BYTES = 102_400  # curl's limit
 _MAX_HEADERS = 5000
+_CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]{1,16}[ \t]*(?:;.{0,200})?\r\n")
 _NO_TIMEOUT = aiohttp.ClientTimeout(total=None)  # the fetch has one clock over all its hops
 _NO_ROUTE = {errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.ETIMEDOUT}
 
@@ -113,6 +115,9 @@ async def _read(hop: Hop, reply: aiohttp.ClientResponse, protocol: ResponseHandl
         closed.add_done_callback(pass_on_parse_error)
         closed.add_done_callback(lambda future: future.cancelled() or future.exception())
     response.body = await read_limited(reply.content.iter_any(), hop.max_bytes)
+    if codings and _CHUNK_SIZE.match(response.body):
+        # A blank that aiohttp trims from the header can still keep its parser from unchunking.
+        raise UnparsedError(Code.PROTOCOL, "Unusual transfer coding", "chunk sizes in the body")
     # With no length to go by, aiohttp takes a reset for the end of the page.
     framed = reply.content_length is not None or codings
     if not framed and isinstance(error := protocol.exception(), aiohttp.ClientOSError):

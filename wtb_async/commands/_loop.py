@@ -3,7 +3,9 @@
 import asyncio
 import gc
 import importlib.util
+import os
 import signal
+import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -16,6 +18,7 @@ from wtb_async.engine.drain import Drain
 T = TypeVar("T")
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_QUIT_GRACE_S = 3
 _SCRATCH_BYTES = 4 * 2**20
 
 
@@ -42,21 +45,24 @@ def run_interruptibly(
     async def guarded() -> T:
         loop = asyncio.get_running_loop()
 
-        def on_signal() -> None:
+        def begin_drain() -> None:
+            notice("Finishing the work in flight. Press Ctrl-C again to quit at once.")
+            drain.request()
+
+        def on_signal(*_: object) -> None:
             nonlocal signals_seen
             signals_seen += 1
-            if signals_seen == 1:
-                notice("Finishing the work in flight. Press Ctrl-C again to quit at once.")
-                drain.request()
-            else:
-                scope.cancel()
+            loop.call_soon_threadsafe(begin_drain if signals_seen == 1 else scope.cancel)
+            if signals_seen == 2:
+                # For a loop that is stuck, as on a pipe. The reaper then ends the children.
+                last_resort = threading.Timer(_QUIT_GRACE_S, os._exit, [EXIT_INTERRUPTED])
+                last_resort.daemon = True
+                last_resort.start()
 
-        previous = [
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(on_signal))
-            for number in _SIGNALS
-        ]
+        scope = anyio.CancelScope()
+        previous = [signal.signal(number, on_signal) for number in _SIGNALS]
         try:
-            with anyio.CancelScope() as scope:
+            with scope:
                 return await work(drain)
         finally:
             for number, handler in zip(_SIGNALS, previous, strict=True):

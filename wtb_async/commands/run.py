@@ -21,6 +21,12 @@ def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
     return click.option(flag, help=help, default=default, show_default=bool(default), **kwargs)
 
 
+def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    from wtb_async.drivers.registry import installed_names
+
+    return [name for name in installed_names() if name.startswith(typed)]
+
+
 @click.command("run")
 @_setting("--sites", "Site list.  [default: the bundled list]", type=_FILE)
 @_setting(
@@ -30,7 +36,11 @@ def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
     metavar="DIR",
 )
 @_setting(
-    "--tool", "Tool to measure, or 'cmd:PROGRAM {url}'. Repeatable.", multiple=True, metavar="NAME"
+    "--tool",
+    "Tool to measure, or 'cmd:PROGRAM {url}'. Repeatable.",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=_tool_names,
 )
 @click.option("--config", type=_FILE, help="TOML file of settings. Flags win over it.")
 @_setting("--category", "Only this category. Repeatable.", multiple=True, metavar="NAME")
@@ -73,7 +83,7 @@ def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
 def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
-    """Sweep a list of sites, and write a protocol result for each tool."""
+    """Sweep sites, and write a protocol result for each tool."""
     from wtb_async.commands._loop import run_interruptibly
     from wtb_async.commands._progress import ProgressDisplay
     from wtb_async.commands._summary import exit_status, publish_and_print

@@ -19,7 +19,7 @@ def command(config: Path | None) -> None:
     from wtb_async.commands._loop import run_async
     from wtb_async.drivers.registry import survey
     from wtb_async.engine.config import make_settings, read_config
-    from wtb_async.reports.markup import one_line
+    from wtb_async.reports.escaping import one_line
 
     settings = make_settings(read_config(config) if config else {})
     rows = [("Tool", "Version", "Status")]

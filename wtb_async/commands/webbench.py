@@ -9,7 +9,7 @@ import click
 from wtb_async.commands import EXIT_INTERRUPTED
 from wtb_async.errors import InputError, WtbError
 from wtb_async.journal.files import exclusive
-from wtb_async.reports.markup import one_line
+from wtb_async.reports.escaping import one_line
 from wtb_async.webbench.folder import LOCK_FILE, RESULTS_FILE
 from wtb_async.webbench.options import Filters, Options
 from wtb_async.webbench.records import Result

@@ -37,9 +37,11 @@ class Tuning(msgspec.Struct, kw_only=True, frozen=True):
             raise InputError("`rate_per_minute` must be from 0.01 to 100,000,000, or 0 for none")
 
 
-def read_options(table: Mapping[str, Any], shape: type[S]) -> S:
+def read_options(
+    table: Mapping[str, Any], shape: type[S], also: Sequence[str] = Tuning.__struct_fields__
+) -> S:
     """Check a table against a struct, naming an unknown key or a wrong type."""
-    refuse_unknown(table, shape.__struct_encode_fields__, also=Tuning.__struct_fields__)
+    refuse_unknown(table, shape.__struct_encode_fields__, also)
     try:
         return msgspec.convert(dict(table), shape)
     except msgspec.ValidationError as error:

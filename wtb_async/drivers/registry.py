@@ -86,10 +86,14 @@ async def load_tools(settings: Settings) -> list[ReadyTool]:
     return list(ready.values())
 
 
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+
+
 async def survey(settings: Settings) -> list[Readiness]:
     """Every installed driver and every table, by name. No hosted API is called."""
     _check_tables(settings)
-    names = sorted({*entry_points(group=ENTRY_POINT_GROUP).names, *settings.tools})
+    names = sorted({*installed_names(), *settings.tools})
     return [await _readiness(name, settings.tools.get(name, {})) for name in names]
 
 
@@ -138,7 +142,7 @@ def _load(reference: str) -> type[Driver]:
 
 
 def _unknown(name: str, *, has_table: bool) -> str:
-    known = ", ".join(sorted(entry_points(group=ENTRY_POINT_GROUP).names))
+    known = ", ".join(installed_names())
     if has_table:
         return f"give `command`, `url`, `mcp` or `driver`, or name the table after one of {known}"
     return (

@@ -1,6 +1,5 @@
 """Settings from a config file, flags or keyword arguments."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -8,8 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from wtb_async.drivers.options import read_options
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
 from wtb_async.textfiles import read_decoded
@@ -53,17 +51,9 @@ def make_settings(given: Mapping[str, Any]) -> Settings:
     """Check the given settings, and fill in the defaults."""
     values = {}
     for key, value in given.items():
-        if key not in Settings.__struct_fields__:
-            close = difflib.get_close_matches(key, Settings.__struct_fields__, n=1)
-            hint = f"; did you mean `{close[0]}`?" if close else ""
-            raise InputError(f"unknown setting `{key}`{hint}")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         if key in _PATH_KEYS and isinstance(value, str) and _NOT_STORABLE.search(value):
             raise InputError(f"bad value for `{key}`: {value!r} is not a path in UTF-8")
         values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
-    try:
-        return msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        raise InputError(f"bad value for `{place.rstrip('`')}`: {problem}") from None
+    return read_options(values, Settings, also=())

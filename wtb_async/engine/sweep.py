@@ -101,7 +101,7 @@ async def _prepare(
 ) -> Callable[[Hooks], Measurer]:
     """Check that the machines can do the work, before the run's folder is written."""
     if settings.cluster:
-        from wtb_async.cluster.client import Cluster, connected
+        from wtb_async.engine.cluster.client import Cluster, connected
 
         client = await resources.enter_async_context(connected(settings, ready))
         return partial(Cluster, client, settings, ready)

@@ -7,7 +7,7 @@ from random import Random
 
 from wtb_async.demo.pages import generate_page
 from wtb_async.errors import InputError
-from wtb_async.reports.markup import one_line
+from wtb_async.reports.escaping import one_line
 from wtb_async.tokens.files import open_bytes
 
 _GENERATED_BYTES = (5_000, 40_000, 300_000, 8_000, 70_000, 150_000, 1_200_000)

@@ -18,5 +18,5 @@ class Response(msgspec.Struct, kw_only=True):
     captured_at: datetime | None = None
 
     def header(self, name: str) -> str | None:
-        """The first value of a header, whose name is given in lower case."""
-        return next((value for key, value in self.headers if key.lower() == name), None)
+        """A header's last value, as browsers and curl take it. Give the name in lower case."""
+        return next((value for key, value in reversed(self.headers) if key.lower() == name), None)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import BinaryIO
 
 from wtb_async.records.session import Session
-from wtb_async.reports.markup import spreadsheet_text
+from wtb_async.reports.escaping import spreadsheet_text
 
 _COLUMNS = (
     "url",

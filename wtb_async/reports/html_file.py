@@ -13,8 +13,8 @@ import msgspec
 from wtb_async.records.session import Session
 from wtb_async.reports import sections
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.escaping import one_line
 from wtb_async.reports.figures import LITTLE_KEPT
-from wtb_async.reports.markup import one_line
 from wtb_async.reports.report import CSV_FILE, Report
 from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import counted

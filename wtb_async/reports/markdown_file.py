@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.markup import markdown_text
+from wtb_async.reports.escaping import markdown_text
 
 
 def markdown_document(title: str, blocks: Iterable[Block]) -> str:

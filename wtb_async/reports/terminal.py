@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wtb_async.journal.files import SESSIONS_FILE
 from wtb_async.reports import sections
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.markup import one_line
+from wtb_async.reports.escaping import one_line
 from wtb_async.reports.method import deviations
 from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report
 from wtb_async.reports.time_spent import time_section

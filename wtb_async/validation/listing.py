@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from wtb_async.redaction import redact
-from wtb_async.reports.markup import one_line
+from wtb_async.reports.escaping import one_line
 from wtb_async.validation.outcome import Status
 from wtb_async.validation.validator import Validation
 

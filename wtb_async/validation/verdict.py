@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Tool
-from wtb_async.reports.markup import one_line
+from wtb_async.reports.escaping import one_line
 from wtb_async.reports.result_file import result_head
 from wtb_async.reports.wording import counted
 from wtb_async.validation.case import Case

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wtb_async.cluster.messages import Share
 from wtb_async.drivers.registry import ReadyTool
+from wtb_async.engine.cluster.messages import Share
 from wtb_async.records.settings import Settings
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import anyio
 import msgspec
 
-from wtb_async.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.drivers.registry import ReadyTool, load_tools
 from wtb_async.engine.budget import within_file_limit
+from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.engine.drain import Drain
 from wtb_async.engine.hooks import Finding, Hooks
 from wtb_async.engine.items import Job

@@ -12,11 +12,11 @@ from typing import Any
 import anyio
 import msgspec
 
-from wtb_async.cluster import worker
-from wtb_async.cluster.limits import divide
-from wtb_async.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.domains import registered_domain
 from wtb_async.drivers.registry import ReadyTool
+from wtb_async.engine.cluster import worker
+from wtb_async.engine.cluster.limits import divide
+from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.engine.hooks import Hooks
 from wtb_async.engine.items import Job
 from wtb_async.engine.opening import library_versions
