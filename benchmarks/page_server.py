@@ -71,7 +71,7 @@ def _generated_replies() -> Replies:
             return None
         number = int(name)
         title = f"{headings[number % len(headings)]}, part {number}"
-        text = "".join(Random(number).choices(paragraphs, k=5 + number % 7))
+        text = "".join(Random(number).choices(paragraphs, k=12 + number % 7))
         return _reply(
             f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
             "<style>body{max-width:40rem;margin:auto;font:1rem/1.5 serif}</style></head>\n"

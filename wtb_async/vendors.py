@@ -16,7 +16,7 @@ import orjson
 from yarl import URL
 
 from wtb_async import __version__
-from wtb_async.baseline.environment import proxy_for, tls_context
+from wtb_async.environment import proxy_for, tls_context
 from wtb_async.errors import (
     AccountError,
     InputError,

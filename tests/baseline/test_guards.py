@@ -13,10 +13,10 @@ from yarl import URL
 from tests.support.quirk_server import article
 from wtb_async.baseline import via_aiohttp, via_curl
 from wtb_async.baseline.addresses import check_addresses, resolve
-from wtb_async.baseline.environment import proxy_for
 from wtb_async.baseline.fetcher import Fetcher
 from wtb_async.baseline.inflate import inflate
 from wtb_async.domains import literal_address
+from wtb_async.environment import proxy_for
 from wtb_async.errors import SessionError
 from wtb_async.records.response import Response
 from wtb_async.records.settings import Settings

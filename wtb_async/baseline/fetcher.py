@@ -12,12 +12,12 @@ from yarl import URL
 
 from wtb_async.baseline import via_curl
 from wtb_async.baseline.addresses import UnreachableError, check_addresses, resolve
-from wtb_async.baseline.environment import proxy_for, tls_context
 from wtb_async.baseline.hop import MAX_REDIRECTS, Hop, UnparsedError, location
 from wtb_async.baseline.inflate import inflate
 from wtb_async.baseline.urls import request_url
 from wtb_async.clock import Clock, deadline
 from wtb_async.domains import Address, literal_address
+from wtb_async.environment import proxy_for, tls_context
 from wtb_async.errors import InputError, SessionError
 from wtb_async.pacing import Pacer
 from wtb_async.processes.custody import scratch_folder

@@ -14,9 +14,9 @@ import anyio
 from yarl import URL
 
 from wtb_async.baseline.addresses import UnreachableError, resolve
-from wtb_async.baseline.environment import proxy_for
 from wtb_async.baseline.urls import request_url
 from wtb_async.domains import is_public, literal_address
+from wtb_async.environment import proxy_for
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.records.codes import Code
 from wtb_async.records.session import Session

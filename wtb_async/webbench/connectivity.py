@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from wtb_async.baseline.addresses import UnreachableError, resolve
-from wtb_async.baseline.environment import proxy_for
 from wtb_async.baseline.urls import request_url
 from wtb_async.engine.network import accepts_connections, is_remote
+from wtb_async.environment import proxy_for
 from wtb_async.errors import LocalError
 from wtb_async.webbench.selection import site_name
 
