@@ -2,6 +2,7 @@ import gzip
 import io
 import shutil
 import subprocess
+import time
 
 import pytest
 from warcio.warcwriter import WARCWriter
@@ -10,6 +11,7 @@ import wtb_async
 from tests.support.quirk_server import article, serve
 from tests.support.runs import cli, python_tool, result, sessions, site_file
 from tests.support.site import serve_site
+from wtb_async.archive.replay import Replay
 
 # Prints its URL and a style sheet with the page, as a browser's output would reflect both.
 FETCHER = python_tool(
@@ -109,8 +111,17 @@ def test_a_file_that_is_no_warc_is_named(tmp_path, content):
     assert (done.returncode, "x.warc.gz" in done.stderr) == (2, True)
 
 
-async def test_a_crawls_unusable_url_is_left_out_and_reading_is_off_the_clock(tmp_path, stub_dns):
+async def test_a_crawls_unusable_url_is_left_out_and_reading_is_off_the_clock(
+    tmp_path, stub_dns, monkeypatch
+):
+    def slow_read(*arguments, read=Replay._read):
+        time.sleep(0.6)
+        return read(*arguments)
+
+    monkeypatch.setattr(Replay, "_read", slow_read)
     urls = ["https://me:word@one.test/", "https://two.test/"]
     warc = crawl(tmp_path / "cc.warc.gz", [(url, "text/html", article("a"), {}) for url in urls])
-    await wtb_async.sweep(replay=warc, out=tmp_path / "out", timeout=1e-6)
-    assert [(s["url"], s["http_status"]) for s in sessions(tmp_path / "out")] == [(urls[1], 200)]
+    await wtb_async.sweep(replay=warc, out=tmp_path / "out")
+    [session] = sessions(tmp_path / "out")
+    assert (session["url"], session["http_status"]) == (urls[1], 200)
+    assert session["timings"]["baseline_ms"] < 600
