@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urldefrag, urljoin
 
 import anyio
@@ -149,12 +150,13 @@ class Tabs:
             await field.press("Enter", no_wait_after=True)
 
     async def _back(self) -> None:
-        left = self.page.url
-        await self.page.go_back(wait_until="commit")
-        if self.page.url == left and len(self._tabs) > 1:
+        history = await self._devtools("Page.getNavigationHistory")
+        earlier = history["entries"][: history["currentIndex"]]
+        if earlier and earlier[-1]["url"] != "about:blank":
+            await self.page.go_back(wait_until="commit")
+        elif len(self._tabs) > 1:
             await self.page.close()
-        elif self.page.url == "about:blank":
-            await self.page.go_forward(wait_until="commit")
+        else:
             raise Error("this is the first page")
 
     async def _download(self, target: str) -> None:
@@ -212,9 +214,13 @@ class Tabs:
         self._failure = Obstacle(SITE_DOWN, f"No reply in {_NAVIGATION_TIMEOUT_MS / 1000:g} s")
         self._events.append(self._failure.reason)
         with suppress(Error):
-            session = await self._context.new_cdp_session(self.page)
-            await session.send("Page.stopLoading")
-            await session.detach()
+            await self._devtools("Page.stopLoading")
+
+    async def _devtools(self, method: str) -> dict[str, Any]:
+        session = await self._context.new_cdp_session(self.page)
+        reply = await session.send(method)
+        await session.detach()
+        return reply
 
     async def _tidy_tabs(self) -> None:
         """Drop the pop-ups that closed, or that the fence or a download left empty."""
