@@ -26,7 +26,8 @@ from wtb_async.records.session import Session
 
 T = TypeVar("T")
 
-ENGINE = (sys.executable, "-m", "wtb_async")
+# -P: time the installed copy, also from inside a clone.
+ENGINE = (sys.executable, "-P", "-m", "wtb_async")
 _SAMPLE_INTERVAL_S = 0.1
 # Finding a process's children reads the whole process table, so it is done less often.
 _SAMPLES_PER_SCAN = 5
