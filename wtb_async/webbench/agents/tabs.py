@@ -218,7 +218,7 @@ class Tabs:
 
     async def _devtools(self, method: str) -> dict[str, Any]:
         session = await self._context.new_cdp_session(self.page)
-        reply = await session.send(method)
+        reply: dict[str, Any] = await session.send(method)
         await session.detach()
         return reply
 
@@ -316,4 +316,5 @@ def _is_main_document(request: Request) -> bool:
 
 
 def _first_line(error: Error) -> str:
-    return error.message.partition("\n")[0][:300].rstrip(".")
+    message: str = error.message
+    return message.partition("\n")[0][:300].rstrip(".")
