@@ -16,8 +16,8 @@ import html_to_markdown
 from support import add_pages_option, find_pages, print_table, read_page
 
 from wtb_async.errors import SessionError
-from wtb_async.inspection import checks
-from wtb_async.inspection.decoding import decode
+from wtb_async.page import checks
+from wtb_async.page.decoding import decode
 from wtb_async.records.response import Response
 
 _OTHER_PAGE = b"<title>Tides</title><p>High water at the harbour comes fifty minutes later daily."
@@ -37,7 +37,7 @@ def as_served(response: Response) -> None:
 
 
 def without_signatures(response: Response) -> None:
-    with patch("wtb_async.inspection.notices.vendors", list):
+    with patch("wtb_async.page.notices.vendors", list):
         checks.inspect_baseline(response)
 
 

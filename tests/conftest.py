@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import wtb_async
 from tests.support.site import serve_site
-from wtb_async.domains import literal_address
+from wtb_async.net.domains import literal_address
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,16 +4,22 @@ from pathlib import Path
 import wtb_async
 
 PACKAGE = Path(wtb_async.__file__).parent
-# A package may import those after it. Top-level modules count as "".
+# A package may import those after it.
 ORDER = [
-    *("commands", "webbench", "profiling", "demo", "audit", "validation"),
-    *("engine", "reports", "archive", "drivers"),
-    *("inspection", "tokens", "baseline", "journal", "sites", "processes", "", "records"),
+    *("commands", "webbench", "demo", "validation", "engine", "reports", "sources", "drivers"),
+    *("store", "page", "tokens", "net", "runtime", "errors", "records"),
 ]
 
 
 def layer(parts):
-    return ORDER.index(parts[0] if parts and (PACKAGE / parts[0]).is_dir() else "")
+    return ORDER.index(parts[0].removesuffix(".py")) if parts else len(ORDER)
+
+
+def test_the_tests_mirror_the_packages():
+    found = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py."))}
+    assert found == set(ORDER)
+    folders = {path.parent.name for path in Path(__file__).parent.glob("*/test_*.py")}
+    assert folders - {"released"} <= found
 
 
 def test_imports_run_one_way():

@@ -1,6 +1,6 @@
 """Every error that the package raises on purpose."""
 
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 
 
 class WtbError(Exception):

@@ -12,8 +12,8 @@ from yarl import URL
 
 from wtb_async.demo.pages import demo_pages, generate_page
 from wtb_async.demo.site import serve_demo
-from wtb_async.records.codes import Code
-from wtb_async.records.site import Category
+from wtb_async.records.failure import Code
+from wtb_async.records.session import Category
 
 
 @pytest.fixture(scope="module")

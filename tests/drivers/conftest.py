@@ -1,6 +1,6 @@
 import pytest
 
-from wtb_async import pacing
+from wtb_async.net import pacing
 
 
 @pytest.fixture(autouse=True, scope="package")

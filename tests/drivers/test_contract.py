@@ -23,13 +23,13 @@ from tests.support.quirk_server import article
 from tests.support.runs import alive, wait_until
 from tests.support.site import HTML, serve_site
 from wtb_async.drivers.browser import find_chromium
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.items import Trial
 from wtb_async.engine.tool_pool import ToolPool
-from wtb_async.pacing import Pacer
+from wtb_async.net.pacing import Pacer
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.tasks import Drain
 
 CHALLENGE = (
     "<!DOCTYPE html><html><head><title>Just a moment...</title></head><body>"

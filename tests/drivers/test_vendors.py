@@ -7,8 +7,8 @@ import trustme
 
 from tests.support.vendors import KEY, serve_api
 from wtb_async.errors import AccountError, SessionError
-from wtb_async.pacing import pause_s
-from wtb_async.vendors import Reply, VendorClient, read_key, retry_after_s
+from wtb_async.net.api_client import Reply, VendorClient, read_key, retry_after_s
+from wtb_async.net.pacing import pause_s
 
 
 @pytest.mark.parametrize(

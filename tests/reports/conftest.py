@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.journals import failure, make_tool, success, write_journal
-from wtb_async.records.codes import Side
+from wtb_async.records.failure import Side
 from wtb_async.records.run import Identity, Sitting
 
 _ATTACKS = (

@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 
 from tests.support.journals import failure, make_tool, success, write_journal
 from tests.support.runs import cli, result
-from wtb_async.records.codes import Side
+from wtb_async.records.failure import Side
 from wtb_async.records.run import Shard, Sitting
-from wtb_async.records.site import Site
+from wtb_async.records.session import Site
 from wtb_async.reports import html_file, sections
 from wtb_async.reports.escaping import markdown_text, one_line
 from wtb_async.reports.method import deviations, method_notes

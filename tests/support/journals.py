@@ -5,14 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from wtb_async.journal.files import PLAN_FILE, SESSIONS_FILE
-from wtb_async.journal.manifest import digest_plan, write_run
-from wtb_async.journal.reader import Journal
-from wtb_async.records.codes import Code, Side
+from wtb_async.records.failure import Code, Failure, Side
 from wtb_async.records.run import Identity, Run, Tool
-from wtb_async.records.session import Failure, Session
+from wtb_async.records.session import Category, Session, Site
 from wtb_async.records.settings import Settings
-from wtb_async.records.site import Category, Site
+from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
+from wtb_async.store.journal import Journal
+from wtb_async.store.manifest import digest_plan, write_run
 
 TOOL = "reader"
 _CATEGORIES = list(Category)

@@ -7,15 +7,15 @@ from tests.support.quirk_server import article
 from tests.support.runs import alive, cli, result
 from wtb_async.demo.pages import generate_page
 from wtb_async.errors import CounterMismatchError
-from wtb_async.processes.pool import WorkerPool
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens import counters
 from wtb_async.tokens.stage import Tokenizer
 
 
 def counting_processes():
     children = alive(psutil.Process().children())
-    return {child for child in children if "wtb_async.processes.worker" in child.cmdline()}
+    return {child for child in children if "wtb_async.runtime.worker" in child.cmdline()}
 
 
 @pytest.fixture

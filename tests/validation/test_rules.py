@@ -19,7 +19,7 @@ from tests.validation.results import (
     warnings,
 )
 from wtb_async.records.run import Identity, Shard
-from wtb_async.records.site import Site
+from wtb_async.records.session import Site
 from wtb_async.validation.outcome import Status
 from wtb_async.validation.validator import Validator
 from wtb_async.validation.verdict import verdict_line

@@ -9,7 +9,7 @@ from tests.support.runs import python_tool
 from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE, Shop, follow, page, redirect
 from tests.webbench.support import JSON, KEY, step, verdict
-from wtb_async.engine.drain import Drain
+from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.agents.stepping import split_parts
 from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.options import Options

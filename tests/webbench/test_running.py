@@ -12,9 +12,10 @@ from tests.support.runs import wait_until
 from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE
 from tests.webbench.support import JSON, KEY, python_agent, verdict
-from wtb_async import count_tokens, pacing
-from wtb_async.engine.drain import Drain
+from wtb_async import count_tokens
 from wtb_async.errors import LocalError
+from wtb_async.net import pacing
+from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.models import EndpointError
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.runner import Listener, run_tasks
@@ -211,7 +212,7 @@ async def test_a_busy_endpoint_is_waited_for_and_one_bad_request_costs_one_task(
 ):
     load(bench, "busy", "poison")
     waits, busy = [], [(429, {"Retry-After": "7"}, "")]
-    monkeypatch.setattr("wtb_async.pacing.Pacer.hold", lambda _, wait_s: waits.append(wait_s))
+    monkeypatch.setattr("wtb_async.net.pacing.Pacer.hold", lambda _, wait_s: waits.append(wait_s))
     model.judge = lambda m: (
         (500, {}, "") if m["task"] == "poison" else busy.pop() if busy else verdict("PASS")
     )

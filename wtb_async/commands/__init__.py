@@ -7,7 +7,7 @@ import click
 
 from wtb_async import __version__
 from wtb_async.errors import InputError, WtbError
-from wtb_async.redaction import redact
+from wtb_async.runtime.secrets import redact
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2

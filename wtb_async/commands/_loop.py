@@ -13,7 +13,7 @@ import anyio
 import click
 
 from wtb_async.commands import EXIT_INTERRUPTED
-from wtb_async.engine.drain import Drain
+from wtb_async.runtime.tasks import Drain
 
 T = TypeVar("T")
 

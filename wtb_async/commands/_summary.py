@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wtb_async.commands import EXIT_FAILED, EXIT_INTERRUPTED
-from wtb_async.journal.reader import Journal
+from wtb_async.store.journal import Journal
 
 if TYPE_CHECKING:
     from wtb_async.reports.blocks import Block

@@ -36,8 +36,8 @@ def command(
 
     With no FILE, or for -, read standard input. A name that ends in .gz is unpacked.
     """
-    from wtb_async.machine import cores
     from wtb_async.reports.escaping import one_line
+    from wtb_async.runtime.limits import cores
     from wtb_async.tokens.counters import choose_counter
     from wtb_async.tokens.files import STDIN, count_files
 

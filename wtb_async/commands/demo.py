@@ -6,8 +6,8 @@ import click
 from wtb_async.errors import InputError
 
 if TYPE_CHECKING:
-    from wtb_async.engine.drain import Drain
-    from wtb_async.journal.reader import Journal
+    from wtb_async.runtime.tasks import Drain
+    from wtb_async.store.journal import Journal
 
 
 @click.command("demo")
@@ -26,7 +26,7 @@ def command(ctx: click.Context, out: Path | None) -> None:
     from wtb_async.demo.site import serve_demo
     from wtb_async.demo.tools import demo_settings
     from wtb_async.engine.sweep import run_sweep
-    from wtb_async.journal.files import RUN_FILE
+    from wtb_async.store.files import RUN_FILE
 
     if out and (out / RUN_FILE).exists():
         raise InputError(f"{out} already holds a run. Choose another --out.")

@@ -34,9 +34,9 @@ def command(paths: tuple[Path, ...], workers: int | None, megabytes: int, as_jso
     from rich.console import Console
 
     from wtb_async.commands._loop import run_async
-    from wtb_async.machine import cores
-    from wtb_async.profiling.profile import measure_profile
-    from wtb_async.profiling.table import describe
+    from wtb_async.runtime.limits import cores
+    from wtb_async.tokens.profile import measure_profile
+    from wtb_async.tokens.profile_table import describe
 
     max_workers = workers or min(cores(), MAX_DEFAULT_WORKERS)
     with Console(stderr=True).status("Reading the pages", refresh_per_second=2) as status:

@@ -15,7 +15,7 @@ import click
 def command(out: Path, price: float | None) -> None:
     """Rebuild a run's results and reports from its journal, and print the summary."""
     from wtb_async.commands._summary import publish_and_print
-    from wtb_async.journal.reader import Journal
+    from wtb_async.store.journal import Journal
 
     if price is not None and math.isnan(price):
         raise click.BadParameter("it is not a number.", param_hint="'--price'")

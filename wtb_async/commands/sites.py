@@ -29,10 +29,10 @@ def command(file: Path | None, categories: tuple[str, ...], sample: int | None, 
 
     Without FILE, print the bundled list. Nothing is fetched.
     """
-    from wtb_async.records.site import Category
-    from wtb_async.sites.minimums import shortfalls
-    from wtb_async.sites.reading import read_sites
-    from wtb_async.sites.selection import select
+    from wtb_async.records.session import Category
+    from wtb_async.sources.minimums import shortfalls
+    from wtb_async.sources.reading import read_sites
+    from wtb_async.sources.selection import select
 
     counts: Counter[Category] = Counter()
     # Held back until the last row is read, so that a bad one leaves no half list in a pipe.

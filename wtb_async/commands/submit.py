@@ -26,7 +26,7 @@ def command(out: Path, checkout: Path, wanted: str | None, justification: str | 
 
     Prints the git commands and the pull request's text. Nothing is sent or run.
     """
-    from wtb_async.journal.reader import Journal
+    from wtb_async.store.journal import Journal
     from wtb_async.validation.listing import listing
     from wtb_async.validation.outcome import Status
     from wtb_async.validation.submission import choose_tool, write_submission

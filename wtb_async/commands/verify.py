@@ -10,8 +10,8 @@ from wtb_async.commands import EXIT_FAILED
 @click.pass_context
 def command(ctx: click.Context, out: Path) -> None:
     """Recount a run's archive, and check its journal and results."""
-    from wtb_async.audit.verify import verify
     from wtb_async.reports.escaping import one_line
+    from wtb_async.validation.verify import verify
 
     found = verify(out)
     for difference in found.differences:

@@ -8,14 +8,14 @@ import click
 
 from wtb_async.commands import EXIT_INTERRUPTED
 from wtb_async.errors import InputError, WtbError
-from wtb_async.journal.files import exclusive
 from wtb_async.reports.escaping import one_line
+from wtb_async.store.files import exclusive
 from wtb_async.webbench.folder import LOCK_FILE, RESULTS_FILE
 from wtb_async.webbench.options import Filters, Options
 from wtb_async.webbench.records import Result
 
 if TYPE_CHECKING:
-    from wtb_async.engine.drain import Drain
+    from wtb_async.runtime.tasks import Drain
     from wtb_async.webbench.runner import Listener
 
 F = TypeVar("F", bound=Callable[..., Any])

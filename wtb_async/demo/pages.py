@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from wtb_async.demo.layouts import ARTICLE, DOCS, FORUM, MARKETING, PLAIN, WIKI, Layout, render
 from wtb_async.demo.prose import ADJECTIVES, ARABIC, FRENCH, JAPANESE, NOUNS, RUSSIAN
-from wtb_async.records.codes import Code
-from wtb_async.records.site import Category
+from wtb_async.records.failure import Code
+from wtb_async.records.session import Category
 
 _PAGES_PER_CATEGORY = 15
 _KB = 1000

@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from wtb_async.demo.pages import Page, demo_pages
-from wtb_async.records.site import Site
+from wtb_async.records.session import Site
 
 _HOST = "127.0.0.1"
 _LATENCY_RANGE_S = (0.01, 0.15)

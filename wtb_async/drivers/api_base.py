@@ -9,7 +9,7 @@ from yarl import URL
 
 from wtb_async.drivers.base import Driver
 from wtb_async.errors import InputError
-from wtb_async.vendors import VendorClient, api_url
+from wtb_async.net.api_client import VendorClient, api_url
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 

@@ -27,7 +27,7 @@ class Request:
     @property
     def html(self) -> str:
         """The baseline's text, for a driver whose `fetches` is false."""
-        from wtb_async.inspection.decoding import decode
+        from wtb_async.page.decoding import decode
 
         return decode(baseline_of(self))[1]
 

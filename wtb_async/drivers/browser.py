@@ -28,8 +28,8 @@ from wtb_async.errors import (
     ToolError,
     ToolUnavailableError,
 )
-from wtb_async.processes.custody import watched_group
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
+from wtb_async.runtime.cleanup import watched_group
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext

@@ -13,9 +13,9 @@ from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.installed import find_program
 from wtb_async.drivers.options import expand_values, read_options
 from wtb_async.errors import InputError, SessionError, ToolError, ToolUnavailableError
-from wtb_async.processes.children import Completed, describe_exit, run_program
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
+from wtb_async.runtime.programs import Completed, describe_exit, run_program
 from wtb_async.tokens.counters import to_utf8
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null")

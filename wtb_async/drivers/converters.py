@@ -14,12 +14,11 @@ from wtb_async.drivers.base import Driver, Request, baseline_of
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options, refuse_unknown
 from wtb_async.errors import InputError, ToolError
-from wtb_async.inspection.decoding import decode
-from wtb_async.limits import check_size
-from wtb_async.machine import cores
-from wtb_async.processes.pool import CallError, WorkerPool
+from wtb_async.page.decoding import decode
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
+from wtb_async.runtime.limits import check_size, cores
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import to_utf8
 
 Keywords = Mapping[str, Any]

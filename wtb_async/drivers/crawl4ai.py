@@ -24,12 +24,12 @@ from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
 from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
-from wtb_async.limits import check_size
-from wtb_async.processes.children import child, describe_exit
-from wtb_async.processes.custody import scratch_folder
-from wtb_async.processes.pool import CallError, WorkerPool
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.limits import check_size
+from wtb_async.runtime.programs import child, describe_exit
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import to_utf8
 
 _FLAGS = (

@@ -17,9 +17,9 @@ from wtb_async.errors import (
     ToolUnavailableError,
     VendorBusyError,
 )
-from wtb_async.records.codes import Code
+from wtb_async.net.api_client import Reply, read_key, retry_after_s
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
-from wtb_async.vendors import Reply, read_key, retry_after_s
 
 _HOSTED = "api.firecrawl.dev"
 _FRESH = {"maxAge": 0, "storeInCache": False}

@@ -8,13 +8,13 @@ from urllib.parse import quote
 import msgspec
 from yarl import URL
 
-from wtb_async.domains import literal_address
 from wtb_async.drivers.api_base import ApiDriver, check_headers
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.options import expand, expand_values, map_text, read_options
 from wtb_async.errors import InputError, SiteError
+from wtb_async.net.api_client import Reply, api_url
+from wtb_async.net.domains import literal_address
 from wtb_async.records.run import Identity
-from wtb_async.vendors import Reply, api_url
 
 _PLACE = "{url}"
 _MARK = "wtb-async-url-goes-here"  # comes through a URL's normalisation unchanged

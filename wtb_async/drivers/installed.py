@@ -9,7 +9,7 @@ from importlib import metadata
 import anyio
 
 from wtb_async.errors import SessionError, ToolUnavailableError
-from wtb_async.processes.children import describe_exit, run_program
+from wtb_async.runtime.programs import describe_exit, run_program
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*")
 _VERSION_TIMEOUT_S = 30

@@ -13,9 +13,9 @@ from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.browser import navigation_failure
 from wtb_async.drivers.options import describe_options, expand_values, read_options
 from wtb_async.errors import SessionError, ToolError
-from wtb_async.records.codes import Code
+from wtb_async.net.api_client import Reply, read_key
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
-from wtb_async.vendors import Reply, read_key
 
 _HOSTED = "r.jina.ai"
 _FRESH = {"X-No-Cache": "true", "DNT": "1"}

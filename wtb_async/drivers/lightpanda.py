@@ -16,9 +16,9 @@ from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.drivers.options import describe_arguments, describe_options, read_options
 from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, SiteError, ToolError, ToolUnavailableError
-from wtb_async.processes.children import Completed
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
+from wtb_async.runtime.programs import Completed
 
 # Its errors carry libcurl's names.
 _NETWORK_ERROR = re.compile(r"Couldnt|Ssl|PeerFailed|GotNothing|Recv|Send|Partial|Redirects|Http2")

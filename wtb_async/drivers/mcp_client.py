@@ -17,10 +17,10 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
-from wtb_async.limits import check_size
-from wtb_async.processes.children import child, keep_tail
-from wtb_async.records.codes import Code
-from wtb_async.tasks import task_group
+from wtb_async.records.failure import Code
+from wtb_async.runtime.limits import check_size
+from wtb_async.runtime.programs import child, keep_tail
+from wtb_async.runtime.tasks import task_group
 
 _START_TIMEOUT_S = 120
 _MIN_MESSAGE_BYTES = 2**20  # a small --max-bytes must leave room for the handshake

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.redaction import declare_secret, redact
+from wtb_async.runtime.secrets import declare_secret, redact
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -64,7 +64,7 @@ def expand(text: str, encode: Callable[[str], str] = str) -> str:
     """Put the environment's values in place of each `${NAME}`. They count as secrets."""
 
     def value_of(match: re.Match[str]) -> str:
-        from wtb_async.vendors import read_key
+        from wtb_async.net.api_client import read_key
 
         if value := read_key(match[1]):
             return encode(value)

@@ -9,16 +9,16 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from wtb_async.domains import is_public, literal_address
 from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.command import describe_end, run_tool
 from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.drivers.options import describe_arguments, read_options
 from wtb_async.errors import SessionError, SiteError, ToolError
-from wtb_async.processes.children import Completed
-from wtb_async.processes.custody import scratch_folder
-from wtb_async.records.codes import Code
+from wtb_async.net.domains import is_public, literal_address
+from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.programs import Completed
 
 _ALLOW_PRIVATE = "PLASMATE_UNSAFE_ALLOW_PRIVATE_NETWORK"
 # The program's last words are a Rust error in its debug form.

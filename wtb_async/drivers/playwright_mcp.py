@@ -22,8 +22,8 @@ from wtb_async.drivers.mcp_server import McpServer
 from wtb_async.drivers.options import describe_arguments, read_options
 from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
-from wtb_async.processes.custody import scratch_folder
 from wtb_async.records.run import Identity
+from wtb_async.runtime.cleanup import scratch_folder
 
 if TYPE_CHECKING:
     from wtb_async.drivers.mcp_client import Connection

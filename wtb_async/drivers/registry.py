@@ -22,7 +22,7 @@ from wtb_async.drivers.options import Tuning, read_options
 from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
 from wtb_async.records.run import Identity, Tool
 from wtb_async.records.settings import Settings
-from wtb_async.redaction import redact
+from wtb_async.runtime.secrets import redact
 
 ENTRY_POINT_GROUP = "wtb_async.drivers"
 COMMAND_PREFIX = "cmd:"

@@ -6,19 +6,19 @@ from typing import Protocol
 
 import anyio
 
-from wtb_async.clock import Clock, deadline
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.hosts import HostLimit
 from wtb_async.engine.items import Job, Page, fail, per_tool
-from wtb_async.engine.network import NetworkWatch
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import LocalError, SessionError
-from wtb_async.pacing import Pacer
-from wtb_async.records.codes import Side
+from wtb_async.net.outage import NetworkWatch
+from wtb_async.net.pacing import Pacer
+from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
-from wtb_async.redaction import without_login
+from wtb_async.runtime.clock import Clock, deadline
+from wtb_async.runtime.secrets import without_login
+from wtb_async.runtime.tasks import Drain
 
 # Pauses while this machine is short of files or ports. After the last, the run stops.
 _SHORTAGE_PAUSES_S = (0.1, 0.5, 2, 5)

@@ -10,7 +10,7 @@ from typing import Any
 from wtb_async.drivers.options import read_options
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
-from wtb_async.textfiles import read_decoded
+from wtb_async.runtime.text_files import read_decoded
 
 CONFIG_FORMAT = 1
 

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from wtb_async.engine.drain import Drain
 from wtb_async.records.session import Session
+from wtb_async.runtime.tasks import Drain
 
 # A session, or a WARC record. A record always comes before the sessions that cite it.
 Finding = Session | bytes

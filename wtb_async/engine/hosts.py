@@ -5,8 +5,8 @@ from collections.abc import AsyncIterable, Awaitable, Callable
 
 import anyio
 
-from wtb_async.domains import registered_domain
 from wtb_async.engine.items import Job
+from wtb_async.net.domains import registered_domain
 
 # How far past a busy domain's sites we look for other work.
 _MAX_DEFERRED = 50_000

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from wtb_async.errors import SessionError
-from wtb_async.records.codes import Side
+from wtb_async.records.failure import Failure, Side
 from wtb_async.records.response import Headers, Response
-from wtb_async.records.session import Failure, Session, Timings
-from wtb_async.records.site import Site
-from wtb_async.redaction import redact
+from wtb_async.records.session import Session, Site, Timings
+from wtb_async.runtime.secrets import redact
 
 _MAX_DETAIL_CHARS = 1000
 

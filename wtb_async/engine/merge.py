@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from wtb_async.engine.opening import differences, setup_of
+from wtb_async.engine.run_folder import differences, setup_of
 from wtb_async.errors import InputError
-from wtb_async.journal.files import (
+from wtb_async.records.run import Run
+from wtb_async.store.files import (
     ARCHIVE_FILE,
     PLAN_FILE,
     RUN_FILE,
@@ -17,10 +18,8 @@ from wtb_async.journal.files import (
     exclusive,
     replacing,
 )
-from wtb_async.journal.manifest import write_run
-from wtb_async.journal.reader import Journal
-from wtb_async.journal.shards import shard_number
-from wtb_async.records.run import Run
+from wtb_async.store.journal import Journal
+from wtb_async.store.manifest import shard_number, write_run
 
 
 def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> Journal:
@@ -78,7 +77,7 @@ def _check_disjoint(journals: Sequence[Journal]) -> None:
 
 
 def _join_archives(journals: Sequence[Journal], path: Path) -> None:
-    from wtb_async.archive.members import whole_size
+    from wtb_async.store.archive import whole_size
 
     with replacing(path) as stream:
         for journal in journals:

@@ -11,9 +11,8 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 import anyio
+import msgspec
 
-from wtb_async.baseline.fetcher import Fetcher
-from wtb_async.clock import deadline
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.baseline_pool import BaselinePool, Source
 from wtb_async.engine.hooks import Hooks
@@ -21,16 +20,18 @@ from wtb_async.engine.items import Job, Page, Trial, fail, per_tool
 from wtb_async.engine.stage import Stage
 from wtb_async.engine.tool_pool import ToolPool
 from wtb_async.errors import SessionError
-from wtb_async.inspection import checks
-from wtb_async.machine import cores
-from wtb_async.pacing import Pacer
-from wtb_async.processes.custody import reaper_running
-from wtb_async.processes.pool import CallError, WorkerPool
-from wtb_async.records.codes import Code, Side
+from wtb_async.net.fetcher import Fetcher
+from wtb_async.net.pacing import Pacer
+from wtb_async.page import checks
+from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import StageLoad
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
-from wtb_async.tasks import task_group
+from wtb_async.runtime.cleanup import reaper_running
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.limits import allow_open_files, cores
+from wtb_async.runtime.tasks import task_group
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.stage import Tokenizer
 
 T = TypeVar("T")
@@ -132,7 +133,7 @@ class Pipeline:
     async def _inspect_page(self, page: Page) -> None:
         stage, session = self._page_inspector, page.session
         if self._settings.archive:
-            from wtb_async.archive.records import response_record
+            from wtb_async.store.archive_records import response_record
 
             session.html_sha256 = await self._archive(response_record, session, page.response)
         try:
@@ -162,7 +163,7 @@ class Pipeline:
     async def _inspect_output(self, trial: Trial) -> None:
         stage, session = self._output_inspector, trial.session
         if self._settings.archive:
-            from wtb_async.archive.records import output_record
+            from wtb_async.store.archive_records import output_record
 
             session.output_sha256 = await self._archive(output_record, session, trial.output)
         arguments = (trial.output, trial.http_status, trial.headers, trial.reference)
@@ -238,3 +239,24 @@ class Pipeline:
         with stage.blocked():
             for session in sessions:
                 await self._journal.put(fail(session, side, error))
+
+
+_FILES_IN_RESERVE = 48
+# A fetch may hold a look-up and two racing sockets, and a program holds its pipes.
+_FILES_PER_SLOT = 4
+
+
+def within_file_limit(
+    settings: Settings, tools: Sequence[ReadyTool], notify: Callable[[str], None]
+) -> Settings:
+    slots = sum(ready.driver.concurrency for ready in tools) + (settings.workers or cores())
+    reserved = _FILES_IN_RESERVE + _FILES_PER_SLOT * slots
+    limit = allow_open_files(reserved + _FILES_PER_SLOT * settings.concurrency)
+    affordable = max(1, (limit - reserved) // _FILES_PER_SLOT)
+    if affordable >= settings.concurrency:
+        return settings
+    notify(
+        f"Concurrency is lowered to {affordable} to stay within the limit of {limit} open files "
+        "(ulimit -n)."
+    )
+    return msgspec.structs.replace(settings, concurrency=affordable)

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import anyio
 
 from wtb_async.records.run import StageLoad
-from wtb_async.tasks import task_group
+from wtb_async.runtime.tasks import task_group
 
 T = TypeVar("T")
 

@@ -11,26 +11,25 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
-from wtb_async.engine import opening
-from wtb_async.engine.budget import within_file_limit
+from wtb_async.engine import run_folder
 from wtb_async.engine.config import make_settings
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.hooks import Hooks
 from wtb_async.engine.observer import Observer
-from wtb_async.engine.pipeline import Pipeline
-from wtb_async.engine.sitting import Measurer, measure
+from wtb_async.engine.pipeline import Pipeline, within_file_limit
+from wtb_async.engine.recording import Measurer, measure
 from wtb_async.errors import InputError
-from wtb_async.journal.files import RUN_FILE, exclusive
-from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Run
+from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
-from wtb_async.records.site import Site
-from wtb_async.sites.reading import parse_sites, read_sites
-from wtb_async.sites.selection import select
+from wtb_async.runtime.tasks import Drain
+from wtb_async.sources.reading import parse_sites, read_sites
+from wtb_async.sources.selection import select
+from wtb_async.store.files import RUN_FILE, exclusive
+from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
 
 if TYPE_CHECKING:
-    from wtb_async.archive.replay import Replay
+    from wtb_async.sources.replay import Replay
 
 SiteItems = Iterable[str | tuple[str, str] | Site]
 
@@ -48,31 +47,31 @@ async def run_sweep(
     settings = make_settings(given)
     if settings.resume and not settings.out:
         raise InputError("--resume needs --out, the folder of the run to go on with")
-    folder = Path(settings.out) if settings.out else opening.new_folder()
+    folder = Path(settings.out) if settings.out else run_folder.new_folder()
     created = not folder.exists()
     async with AsyncExitStack() as resources:
         resources.enter_context(exclusive(folder))
         if created:
             resources.callback(_remove_if_unused, folder)
-        earlier = opening.earlier_run(folder, resume=settings.resume)
+        earlier = run_folder.earlier_run(folder, resume=settings.resume)
         if earlier:
-            settings = make_settings(opening.inherit(earlier, given))
-        opening.check_combination(settings)
+            settings = make_settings(run_folder.inherit(earlier, given))
+        run_folder.check_combination(settings)
         ready = await load_tools(settings)
         replay = await _open_replay(settings)
         make_measurer = await _prepare(settings, ready, replay, observer, resources)
 
         tools = [each.tool for each in ready]
-        setup = opening.Setup(settings, tools, replay.sha256 if replay else None)
+        setup = run_folder.Setup(settings, tools, replay.sha256 if replay else None)
         planned = _planned_sites(settings, sites, replay, observer)
         # In a thread, since a long list would keep Ctrl-C from being heard.
         if earlier is None:
-            start = partial(opening.start_run, demo=demo)
+            start = partial(run_folder.start_run, demo=demo)
             await anyio.to_thread.run_sync(start, folder, setup, planned)
         else:
             relisted = sites is not None or _selects_anew(given, settings, earlier)
             await anyio.to_thread.run_sync(
-                opening.resume_run, folder, earlier, setup, planned if relisted else None
+                run_folder.resume_run, folder, earlier, setup, planned if relisted else None
             )
         await measure(
             Journal(folder),
@@ -87,7 +86,7 @@ async def run_sweep(
 async def _open_replay(settings: Settings) -> "Replay | None":
     if settings.replay is None:
         return None
-    from wtb_async.archive.replay import Replay
+    from wtb_async.sources.replay import Replay
 
     return await anyio.to_thread.run_sync(Replay, Path(settings.replay), settings.max_bytes)
 
@@ -110,7 +109,7 @@ async def _prepare(
     )
     settings = msgspec.structs.replace(settings, counter=counter)
     if replay:
-        from wtb_async.engine.replayed import replayed
+        from wtb_async.drivers.replayed import replayed
 
         ready = [replayed(each, replay) for each in ready]
         settings = msgspec.structs.replace(settings, per_host=0, rate=None)  # no site is visited

@@ -6,10 +6,8 @@ from itertools import count
 
 import anyio
 
-from wtb_async.clock import deadline
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.items import Trial, fail
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import (
@@ -23,13 +21,14 @@ from wtb_async.errors import (
     VendorBusyError,
     VendorFaultError,
 )
-from wtb_async.limits import check_size
-from wtb_async.machine import raise_if_exhausted
-from wtb_async.pacing import MAX_RETRY_AFTER_S, Pacer, pause_s
-from wtb_async.records.codes import Side
+from wtb_async.net.pacing import MAX_RETRY_AFTER_S, Pacer, pause_s
+from wtb_async.records.failure import Side
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
-from wtb_async.redaction import redact
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.tasks import Drain
 from wtb_async.tokens.counters import to_utf8
 
 # So many pages in a row are no coincidence: the API is down, or every call is wrong.

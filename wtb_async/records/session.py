@@ -1,26 +1,28 @@
-"""One line of the journal: one attempt to measure one site with one tool."""
+"""A site, and one line of the journal: one attempt to measure it with one tool."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 import msgspec
 
-from wtb_async.records.codes import Code, Side
-from wtb_async.records.site import Category
+from wtb_async.records.failure import Failure
 
 JOURNAL_FORMAT = 1
 
 
-class Failure(msgspec.Struct, frozen=True):
-    side: Side
-    code: Code
-    reason: str
-    detail: str = ""
+class Category(StrEnum):
+    """The protocol's four categories, in its order."""
 
-    @property
-    def published_reason(self) -> str:
-        """The result file's `failure_reason`, which says so when the tool was not at fault."""
-        return self.reason if self.side is Side.TOOL else f"{self.side.title()}: {self.reason}"
+    SAAS = "SaaS & Cloud"
+    NEWS = "News & Media"
+    DEV = "Dev Tools"
+    GENERAL = "General"
+
+
+class Site(msgspec.Struct, frozen=True, gc=False):
+    url: str
+    category: Category = Category.GENERAL
 
 
 class Timings(msgspec.Struct, kw_only=True):

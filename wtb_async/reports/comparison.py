@@ -12,7 +12,7 @@ from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.contenders import Contender, Measured, read_contenders
 from wtb_async.reports.wording import counted
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
 
 Pair = tuple[Measured, Measured]
 

@@ -9,16 +9,16 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.journal.reader import Journal
 from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
-from wtb_async.redaction import without_login
 from wtb_async.reports.figures import share_or_nan
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN
 from wtb_async.reports.result_reader import read_result
 from wtb_async.reports.wording import counted
-from wtb_async.sites.urls import quoted, url_key
+from wtb_async.runtime.secrets import without_login
+from wtb_async.sources.urls import quoted, url_key
+from wtb_async.store.journal import Journal
 
 T = TypeVar("T")
 

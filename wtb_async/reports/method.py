@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_ENCODING, PROTOCOL_TIMEOUT_S, USER_AGENT, Settings
 from wtb_async.reports.wording import counted
+from wtb_async.store.journal import Journal
 
 
 class Provenance:

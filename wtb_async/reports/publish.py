@@ -8,10 +8,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import BinaryIO
 
-from wtb_async.journal.files import replacing
-from wtb_async.journal.reader import Journal
+from wtb_async.records.failure import Failure
 from wtb_async.records.run import Tool
-from wtb_async.records.session import Failure, Session
+from wtb_async.records.session import Session
 from wtb_async.reports.csv_file import CsvWriter
 from wtb_async.reports.figures import Successes
 from wtb_async.reports.html_file import HtmlWriter
@@ -20,6 +19,8 @@ from wtb_async.reports.method import Provenance
 from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report, ToolReport
 from wtb_async.reports.result_file import ResultWriter, result_path
 from wtb_async.reports.sections import whole_report
+from wtb_async.store.files import replacing
+from wtb_async.store.journal import Journal
 
 _MAX_REASONS = 200
 

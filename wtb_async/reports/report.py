@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from wtb_async.journal.reader import Journal
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
 from wtb_async.reports.figures import Figures
 from wtb_async.reports.method import Provenance
+from wtb_async.store.journal import Journal
 
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"

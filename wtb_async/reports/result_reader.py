@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from wtb_async.errors import InputError
-from wtb_async.sites.urls import quoted
-from wtb_async.textfiles import read_text
+from wtb_async.runtime.text_files import read_text
+from wtb_async.sources.urls import quoted
 
 _MAX_BYTES = 512 * 2**20
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from wtb_async.records.result import CategorySummary, Row, Summary
-from wtb_async.records.site import Category
+from wtb_async.records.session import Category
 from wtb_async.reports.bootstrap import median
 
 

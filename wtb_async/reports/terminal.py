@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wtb_async.journal.files import SESSIONS_FILE
 from wtb_async.reports import sections
 from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.escaping import one_line
 from wtb_async.reports.method import deviations
 from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report
 from wtb_async.reports.time_spent import time_section
+from wtb_async.store.files import SESSIONS_FILE
 
 # A longer first cell, such as a URL, sticks out of its column rather than widen the table.
 _MAX_COLUMN_CHARS = 64

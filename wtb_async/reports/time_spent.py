@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Run, Sitting, StageLoad, Tool
 from wtb_async.reports.blocks import Block, Heading, Paragraph, Table
 from wtb_async.reports.wording import counted, percent
+from wtb_async.store.journal import Journal
 
 # Shares of the wall time. Starting and winding down keep any stage well short of 100%.
 _FULL_CORES = 0.8

@@ -7,9 +7,9 @@ import sys
 import anyio
 from anyio.abc import TaskStatus
 
-from wtb_async.clock import deadline
 from wtb_async.errors import CounterMismatchError, LocalError, SessionError, WtbError
-from wtb_async.processes.pool import CallError, WorkerPool
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import count_utf8
 
 _FIRST_SAMPLE_BYTES = 256 * 1024

@@ -9,7 +9,7 @@ from functools import cache
 import tiktoken
 
 from wtb_async.errors import InputError, SessionError
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 from wtb_async.tokens import CL100K
 from wtb_async.tokens.vocabulary import PATTERN, read_ranks
 

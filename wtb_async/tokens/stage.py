@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from typing import Self
 
-from wtb_async.clock import deadline
-from wtb_async.processes.pool import WorkerPool
 from wtb_async.records.settings import Settings
-from wtb_async.tasks import task_group
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.tasks import task_group
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens import CL100K
 from wtb_async.tokens.counters import count_utf8, resolve_counter
 from wtb_async.tokens.cuts import cut

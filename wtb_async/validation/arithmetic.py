@@ -8,7 +8,7 @@ from typing import Any
 from wtb_async.records.result import Row, Summary
 from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
 from wtb_async.validation.outcome import Outcome, Tally, failed, passed
 
 Counts = tuple[int, int]  # html_tokens and tool_tokens

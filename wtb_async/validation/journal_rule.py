@@ -9,7 +9,7 @@ import msgspec
 from wtb_async.records.result import Row
 from wtb_async.reports.result_file import result_head
 from wtb_async.reports.wording import counted
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
 from wtb_async.validation.outcome import Outcome, Tally, failed, passed
 from wtb_async.validation.run_facts import RunFacts
 

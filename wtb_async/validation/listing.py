@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from wtb_async.redaction import redact
 from wtb_async.reports.escaping import one_line
+from wtb_async.runtime.secrets import redact
 from wtb_async.validation.outcome import Status
 from wtb_async.validation.validator import Validation
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from wtb_async.records.settings import PROTOCOL_ENCODING, PROTOCOL_TIMEOUT_S, USER_AGENT
 from wtb_async.reports.wording import counted
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
 from wtb_async.validation.case import Case
 from wtb_async.validation.outcome import Outcome, failed, passed, warned
 from wtb_async.validation.places import locate

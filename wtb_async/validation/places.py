@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from wtb_async.domains import is_public, literal_address
-from wtb_async.sites.urls import normalise_url
+from wtb_async.net.domains import is_public, literal_address
+from wtb_async.sources.urls import normalise_url
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
 # Reserved by RFC 2606, 6762, 7686, 8375 and 9476 or by ICANN, or private by custom.

@@ -4,10 +4,10 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
-from wtb_async.domains import registered_domain
+from wtb_async.net.domains import registered_domain
 from wtb_async.records.result import Row
-from wtb_async.sites.categories import find_category
-from wtb_async.sites.urls import quoted, url_key
+from wtb_async.sources.categories import find_category
+from wtb_async.sources.urls import quoted, url_key
 from wtb_async.validation.outcome import Tally
 from wtb_async.validation.places import locate
 

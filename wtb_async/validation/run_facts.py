@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from wtb_async.journal.reader import Journal
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
 from wtb_async.reports.method import is_replayed
 from wtb_async.reports.result_file import to_row
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
+from wtb_async.store.journal import Journal
 from wtb_async.validation.outcome import Tally
 from wtb_async.validation.places import locate
 

@@ -7,7 +7,7 @@ from importlib import resources
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
 from wtb_async.validation.outcome import Outcome, Tally, failed, not_checkable, passed
 
 _MAX_PROBLEMS = 1000

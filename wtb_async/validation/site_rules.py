@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from wtb_async.records.site import Category
+from wtb_async.records.session import Category
 from wtb_async.reports.wording import counted
-from wtb_async.sites.minimums import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.minimums import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
+from wtb_async.sources.urls import quoted
 from wtb_async.validation.case import Case
 from wtb_async.validation.outcome import (
     Outcome,

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wtb_async.errors import InputError
-from wtb_async.journal.files import cannot_write, replacing
-from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Run, Tool
-from wtb_async.sites.urls import quoted
+from wtb_async.sources.urls import quoted
+from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.journal import Journal
 from wtb_async.validation.note import methodology_note, pull_request_text
 from wtb_async.validation.validator import Validation
 

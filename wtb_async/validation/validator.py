@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.journal.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
-from wtb_async.journal.reader import Journal
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
 from wtb_async.reports.result_file import result_path
 from wtb_async.reports.result_reader import read_result
+from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
+from wtb_async.store.journal import Journal
 from wtb_async.validation import arithmetic
 from wtb_async.validation.case import Case
 from wtb_async.validation.journal_rule import REBUILD, agreement

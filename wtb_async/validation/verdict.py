@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from wtb_async.journal.reader import Journal
 from wtb_async.records.run import Tool
 from wtb_async.reports.escaping import one_line
 from wtb_async.reports.result_file import result_head
 from wtb_async.reports.wording import counted
+from wtb_async.store.journal import Journal
 from wtb_async.validation.case import Case
 from wtb_async.validation.outcome import Status
 from wtb_async.validation.row_facts import RowFacts

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from wtb_async.clock import deadline
 from wtb_async.engine.items import Trial
 from wtb_async.errors import SessionError
-from wtb_async.inspection.checks import inspect_baseline, inspect_output
-from wtb_async.processes.pool import CallError, WorkerPool
-from wtb_async.records.codes import Code
+from wtb_async.page.checks import inspect_baseline, inspect_output
+from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.webbench.records import AUTH_REQUIRED, CAPTCHA, SITE_DOWN
 
 _INSPECT_TIMEOUT_S = 30

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from yarl import URL
 
-from wtb_async.domains import literal_address, registered_domain
-from wtb_async.sites.urls import normalise_url
+from wtb_async.net.domains import literal_address, registered_domain
+from wtb_async.sources.urls import normalise_url
 from wtb_async.webbench.records import Task
 
 # Every published task has this sentence. In a few, its domain is not the start URL's.

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from wtb_async.baseline.addresses import UnreachableError, resolve
-from wtb_async.baseline.urls import request_url
-from wtb_async.engine.network import accepts_connections, is_remote
-from wtb_async.environment import proxy_for
 from wtb_async.errors import LocalError
+from wtb_async.net.addresses import UnreachableError, resolve
+from wtb_async.net.environment import proxy_for
+from wtb_async.net.outage import accepts_connections, is_remote
+from wtb_async.net.urls import request_url
 from wtb_async.webbench.selection import site_name
 
 _WITNESSES = 5

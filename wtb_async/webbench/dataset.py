@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from wtb_async.baseline.fetcher import Fetcher
-from wtb_async.clock import deadline
 from wtb_async.errors import InputError, LocalError, SessionError
-from wtb_async.processes.custody import scratch_folder
+from wtb_async.net.fetcher import Fetcher
 from wtb_async.records.settings import Settings
-from wtb_async.sites.urls import normalise_url
-from wtb_async.textfiles import read_decoded
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.text_files import read_decoded
+from wtb_async.sources.urls import normalise_url
 from wtb_async.webbench.records import CATEGORIES, Category, Task
 
 DATASET_URLS = (

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from wtb_async.redaction import redact
+from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.records import Download
 
 _MAX_NAME_BYTES = 120

@@ -6,11 +6,11 @@ from typing import Any
 import anyio
 import msgspec
 
-from wtb_async.clock import deadline
 from wtb_async.errors import SessionError, WtbError
-from wtb_async.machine import raise_if_exhausted
-from wtb_async.records.codes import Code
-from wtb_async.redaction import redact
+from wtb_async.records.failure import Code
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.limits import raise_if_exhausted
+from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.downloads import list_downloads

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.journal.files import cannot_write, replacing
-from wtb_async.journal.ndjson import read_records
+from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.ndjson import read_records
 from wtb_async.webbench.records import Key, Result, Trace
 
 TASKS_FILE = "web-bench-tasks.jsonl"

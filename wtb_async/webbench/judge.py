@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from wtb_async.redaction import redact
+from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.models import (
     Model,
     ModelError,

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.redaction import declare_secret
-from wtb_async.textfiles import read_text
+from wtb_async.runtime.secrets import declare_secret
+from wtb_async.runtime.text_files import read_text
 
 _MAX_BYTES = 32 * 2**20
 # Shorter values are switches, such as "true" or "en-US", and masking them would garble pages.

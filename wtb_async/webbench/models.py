@@ -17,9 +17,9 @@ from wtb_async.errors import (
     VendorFaultError,
     WtbError,
 )
-from wtb_async.pacing import Pacer, pause_s
+from wtb_async.net.api_client import Reply, VendorClient, api_url, read_key
+from wtb_async.net.pacing import Pacer, pause_s
 from wtb_async.tokens.counters import count_tokens
-from wtb_async.vendors import Reply, VendorClient, api_url, read_key
 from wtb_async.webbench.records import Tokens, Usage
 
 T = TypeVar("T")

@@ -8,13 +8,12 @@ from typing import TypeVar
 
 import anyio
 
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError
-from wtb_async.journal.ndjson import Appender
+from wtb_async.net.api_client import VendorClient
 from wtb_async.reports.wording import counted
-from wtb_async.tasks import task_group
-from wtb_async.vendors import VendorClient
+from wtb_async.runtime.tasks import Drain, task_group
+from wtb_async.store.ndjson import Appender
 from wtb_async.webbench.agents.choice import check_flags, start_agents
 from wtb_async.webbench.connectivity import Connectivity
 from wtb_async.webbench.execution import execute

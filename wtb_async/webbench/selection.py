@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.journal.files import replacing
-from wtb_async.sites.urls import normalise_url
+from wtb_async.sources.urls import normalise_url
+from wtb_async.store.files import replacing
 from wtb_async.webbench import dataset
 from wtb_async.webbench.dataset import Notify, download_tasks, parse_category, read_tasks
 from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE

@@ -12,20 +12,20 @@ from typing import Any
 import anyio
 import msgspec
 
-from wtb_async.domains import registered_domain
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.cluster import worker
 from wtb_async.engine.cluster.limits import divide
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.engine.hooks import Hooks
 from wtb_async.engine.items import Job
-from wtb_async.engine.opening import library_versions
+from wtb_async.engine.run_folder import library_versions
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError, WtbError
-from wtb_async.journal.shards import share_of
+from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import StageLoad
 from wtb_async.records.settings import Settings
-from wtb_async.tasks import task_group
+from wtb_async.runtime.tasks import task_group
+from wtb_async.store.manifest import share_of
 
 # Each batch starts its own workers and browsers, and a killed worker's batch is measured again.
 _MAX_BATCH_SITES = 500

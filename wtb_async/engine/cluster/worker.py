@@ -8,17 +8,15 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
-from wtb_async.engine.budget import within_file_limit
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.hooks import Finding, Hooks
 from wtb_async.engine.items import Job
-from wtb_async.engine.opening import Setup, check_combination, differences, library_versions
-from wtb_async.engine.pipeline import Pipeline
+from wtb_async.engine.pipeline import Pipeline, within_file_limit
+from wtb_async.engine.run_folder import Setup, check_combination, differences, library_versions
 from wtb_async.errors import InputError, WtbError
 from wtb_async.records.settings import Settings
-from wtb_async.redaction import redact
-from wtb_async.tasks import task_group
+from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.tokens.counters import choose_counter
 
 _REPORT_INTERVAL_S = 0.2

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from wtb_async.clock import Clock
+from wtb_async.runtime.clock import Clock
 from wtb_async.webbench.records import Trace
 
 

@@ -8,8 +8,8 @@ from playwright.async_api import Error, Page
 
 from wtb_async.drivers.browser import SharedBrowser
 from wtb_async.errors import InputError
-from wtb_async.processes.pool import WorkerPool
-from wtb_async.redaction import redact
+from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.agents.fence import Fence

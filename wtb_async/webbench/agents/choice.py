@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack
 from wtb_async.drivers.registry import COMMAND_PREFIX, load_tools
 from wtb_async.engine.config import make_settings, read_config
 from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.inspection.checks import warm_up
-from wtb_async.machine import cores
-from wtb_async.processes.custody import scratch_folder
-from wtb_async.processes.pool import WorkerPool
+from wtb_async.page.checks import warm_up
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.limits import cores
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent
 from wtb_async.webbench.agents.command import CommandAgent
 from wtb_async.webbench.agents.reader import Reader

@@ -10,10 +10,10 @@ import msgspec
 
 from wtb_async.drivers.command import split_command
 from wtb_async.errors import AccountError, SessionError, ToolUnavailableError
-from wtb_async.processes.children import describe_exit, run_program
-from wtb_async.processes.pool import WorkerPool
-from wtb_async.records.codes import Code
+from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
+from wtb_async.runtime.programs import describe_exit, run_program
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.blockers import recognise
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER

@@ -9,20 +9,18 @@ from urllib.parse import urljoin
 import anyio
 from anyio.streams.memory import MemoryObjectSendStream
 
-from wtb_async.baseline.fetcher import Fetcher
-from wtb_async.clock import deadline
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.drain import Drain
 from wtb_async.engine.items import Trial
 from wtb_async.engine.tool_pool import ToolPool
 from wtb_async.errors import AccountError, SessionError
-from wtb_async.pacing import Pacer
-from wtb_async.processes.pool import WorkerPool
+from wtb_async.net.fetcher import Fetcher
+from wtb_async.net.pacing import Pacer
 from wtb_async.records.response import Response
-from wtb_async.records.session import Session
+from wtb_async.records.session import Category, Session
 from wtb_async.records.settings import Settings
-from wtb_async.records.site import Category
-from wtb_async.tasks import task_group
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.tasks import Drain, task_group
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.agents.stepping import Stepper, View
 from wtb_async.webbench.blockers import Obstacle, from_failed_fetch, is_content, recognise

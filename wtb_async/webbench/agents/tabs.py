@@ -10,8 +10,8 @@ import anyio
 from playwright.async_api import Dialog, Download, Error, Locator, Page, Request
 from playwright.async_api import Response as PageResponse
 
-from wtb_async.processes.pool import WorkerPool
 from wtb_async.records.response import Response
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Attempt
 from wtb_async.webbench.agents.fence import Enclosure

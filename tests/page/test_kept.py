@@ -1,0 +1,189 @@
+import html
+import json
+import os
+import subprocess
+import sys
+from random import Random
+
+import html_to_markdown
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.page.samples import ARTICLE, baseline, kept, verdict
+from wtb_async import content_kept
+from wtb_async.page.checks import inspect_output
+
+_ALPHABETS = {
+    "Latin": "abcdefghijklmnopqrstuvwxyzéñ",
+    "Cyrillic": "абвгдежзиклмнопрстуфхц",
+    "Japanese": "日本語文章山川海空あいうえおカキク",
+    "Thai": "กขคงจฉชซญดตถทนบปผ",
+}
+_FURNITURE = (
+    "<nav>Home of all our many sections and departments</nav>{}"
+    '<div class="cookie-bar">We would like to store some things on your device</div>'
+    "<footer>All rights are reserved by the owners of this site</footer>"
+)
+
+
+def paragraphs(script="Latin", count=20):
+    rng, space = Random(script), "" if script in ("Japanese", "Thai") else " "
+    words = ("".join(rng.choices(_ALPHABETS[script], k=5)) for _ in range(count * 24))
+    return [space.join(next(words) for _ in range(24)) for _ in range(count)]
+
+
+def page_of(texts):
+    return _FURNITURE.format("".join(f"<p>{html.escape(text)}</p>" for text in texts))
+
+
+FORMATS = {
+    "text": "\n".join,
+    "upper case": lambda texts: "\n".join(texts).upper(),
+    "Markdown": lambda texts: "\n\n".join(f"> **[{text}](/a_(b))**" for text in texts),
+    "JSON": lambda texts: json.dumps({"text": "\n".join(texts)}),
+    "SOM": lambda texts: json.dumps([{"id": "e_1", "role": "p", "text": text} for text in texts]),
+    "ARIA": lambda texts: "\n".join(f"- paragraph [ref=e1]: {text}" for text in texts),
+    "HTML": lambda texts: page_of(texts).encode("ascii", "xmlcharrefreplace"),
+}
+
+
+@pytest.mark.parametrize("script", _ALPHABETS)
+@pytest.mark.parametrize("name", FORMATS)
+def test_format_neither_helps_nor_hurts(name, script):
+    texts = paragraphs(script)
+    assert content_kept(page_of(texts), FORMATS[name](texts)) == 1
+    assert content_kept(page_of(texts), FORMATS[name](texts[:10])) == pytest.approx(0.5, abs=0.02)
+
+
+def test_inline_markup_and_typography():
+    page = (
+        "<p>It’s the keeper’s own&nbsp;log — see <a href='/x'>the winter pages here</a> for "
+        "<em>every single storm</em> in C:\\new\\tides &amp; the light\u00adhouse book of 1901."
+    )
+    aria = (
+        "- paragraph:\n  - text: It's the keeper's own log - see\n"
+        '  - link "the winter pages here":\n    - /url: /x\n  - text: for\n'
+        "  - emphasis: every single storm\n"
+        "  - text: in C:\\new\\tides & the lighthouse book of 1901."
+    )
+    assert content_kept(page, aria) == 1
+    assert content_kept(page, json.dumps(aria)) == 1
+    assert content_kept(page, html_to_markdown.convert(page).content) == 1
+
+
+def test_what_is_not_the_content_earns_nothing():
+    texts = paragraphs()
+    words = " ".join(texts).split()
+    slugs = "\n".join(f"[link](/{text.replace(' ', '-')})" for text in texts)
+    for output in (_FURNITURE, " ".join(Random(1).sample(words, len(words))), slugs):
+        assert content_kept(page_of(texts), output) == 0
+
+
+def test_code_that_looks_like_a_link_is_not_counted_as_lost():
+    code = 'set href="/the next page" on it and give url: a/b/c/d in the settings file of a site'
+    assert content_kept(f"<pre>{code}</pre>", f"```\n{code}\n```") == 1
+
+
+def test_dropping_a_table_shows():
+    texts, cells = paragraphs(count=2), " ".join(paragraphs("Cyrillic", 2)).split()
+    page = page_of(texts) + f"<table><tr><td>{'<td>'.join(cells)}</table>"
+    assert content_kept(page, "\n".join(texts)) == 0.5
+    assert content_kept(page, "\n".join(texts) + "\n| " + " | ".join(cells)) == 1
+
+
+def test_long_page_is_sampled_evenly_into_a_small_reference():
+    texts = paragraphs(count=10_000)
+    assert len(baseline(page_of(texts)).reference) < 20_000
+    assert content_kept(page_of(texts), "\n".join(texts)) == 1
+    assert content_kept(page_of(texts), "\n".join(texts[7000:])) == pytest.approx(0.3, abs=0.01)
+
+
+def test_no_main_content_is_none():
+    assert content_kept(_FURNITURE.format("").replace("things on your device", ""), "Home") is None
+    assert content_kept("", "") is None
+
+
+@pytest.mark.parametrize("page", [ARTICLE, "\n\n".join(paragraphs())], ids=["HTML", "text"])
+def test_public_function_equals_the_sweep(page):
+    output = html_to_markdown.convert(page).content[:900]
+    assert 0 < content_kept(page, output) == kept(output, page).content < 1
+
+
+def test_reference_is_the_same_in_every_process():
+    script = "from tests.page.samples import *; print(baseline(ARTICLE).reference.hex())"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script],
+        env={**os.environ, "PYTHONHASHSEED": "7", "PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    assert bytes.fromhex(printed.decode()) == baseline(ARTICLE).reference
+
+
+LINKED = ARTICLE.partition("<body")[0] + (
+    "<p>Some places to go from here: <a href='next'>1</a> <a href='../café/?a=1&amp;b=2'>2</a> "
+    "<a href='https://site.test/'>3</a> <a href='//other.test/next#top'>4</a> "
+    "<a href='#top'>no</a> <a href='mailto:a@b.test'>no</a> <a href='/guide/next'>again</a>"
+)
+RELATIVE = ["next", "../café/?a=1&b=2", "/", "//other.test/next"]
+ABSOLUTE = [
+    "https://www.site.test/guide/next",
+    "https://www.site.test/caf%C3%A9/?a=1&b=2",
+    "https://www.site.test",
+    "https://other.test/next",
+]
+REPLAYED = [url.replace("https://www.site.test", "http://127.0.0.1:8123") for url in ABSOLUTE]
+
+
+@pytest.mark.parametrize("targets", [RELATIVE, ABSOLUTE, REPLAYED])
+@pytest.mark.parametrize(
+    "write",
+    [
+        '[a]({} "title")'.format,
+        '- link "a":\n  - /url: {}'.format,
+        lambda target: f'<a href="{html.escape(target)}">a</a>',
+        lambda target: json.dumps({"attrs": {"href": target}}),
+    ],
+)
+def test_links_kept(targets, write):
+    assert kept("\n".join(map(write, targets)), LINKED).links == 1
+    assert kept("\n".join(map(write, targets[1:])), LINKED).links == 0.75
+
+
+def test_links_follow_the_base_element_and_the_host():
+    page = "<base href='/docs/'><p>A page with one link, <a href='a'>here</a>"
+    assert kept("See https://site.test/docs/a", page).links == 1
+    assert kept("See https://other.test/docs/a", page).links == 0
+    assert kept("Nothing", "<p>A page without links").links is None
+
+
+HOSTILE = {
+    "nested": lambda: "<div>" * 50_000,
+    "unclosed formatting": lambda: "".join(f"<b a={n}>" for n in range(3000)) + "<p>" * 4000,
+    "attributes": lambda: f"<p {' '.join(f'a{n}=1' for n in range(100_000))}>",
+    "long word": lambda: f"<p>{'a' * 1_000_000}<p>",
+    "huge script": lambda: f"<script>{'x = 1; ' * 4_000_000}</script>",
+    "brackets": lambda: "<p>" + "](" * 200_000 + "[" * 200_000 + "<p>",
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_text_after_hostile_markup_is_measured(name):
+    texts = paragraphs()
+    page = f"<html><body>{HOSTILE[name]()}<p>{'<p>'.join(texts)}"
+    reference = baseline(page).reference
+    assert len(reference) < 20_000
+    assert inspect_output("\n".join(texts).encode(), None, (), reference).content == 1
+
+
+_PIECES = st.sampled_from(
+    b"<p>|<a href='|'>|</a>|<title>|<h1>|<svg>|<script>|<!--|<frameset>|<base href=|<main>|"
+    b'<div class>|<a href>|<input name>|](|http://[|../|%|\\ud83d|&#0;|&#xD800;|{|}|"|:|'
+    b"not found |---\n|\n|\f|\xe8\xaa\x9e".split(b"|")
+)
+
+
+@given(st.lists(_PIECES | st.binary(max_size=4), max_size=25).map(b"".join))
+def test_any_bytes_get_a_verdict_and_a_share(body):
+    verdict(baseline, body)
+    verdict(kept, body)
+    assert 0 <= (content_kept(body, body) or 0) <= 1

@@ -1,1 +1,0 @@
-"""Checking a run against its archive, and explaining one of its numbers."""

@@ -1,1 +1,0 @@
-"""The baseline stage: the body that `curl -sL` gets."""

@@ -1,0 +1,139 @@
+"""One start of the engine: measures what a journal still lacks, and appends it."""
+
+import os
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Protocol
+
+import anyio
+
+from wtb_async.engine.hooks import Finding, Hooks
+from wtb_async.engine.items import Job
+from wtb_async.engine.observer import Observer
+from wtb_async.errors import CounterMismatchError, LocalError
+from wtb_async.records.run import Sitting, StageLoad
+from wtb_async.runtime.limits import cores
+from wtb_async.runtime.tasks import Drain, task_group
+from wtb_async.store.files import ARCHIVE_FILE, SESSIONS_FILE
+from wtb_async.store.journal import Journal
+from wtb_async.store.manifest import write_run
+from wtb_async.store.ndjson import Appender
+
+_LAG_PROBE_S = 0.05
+
+
+class Measurer(Protocol):
+    """The pipeline on this machine, or a cluster of them."""
+
+    @property
+    def loads(self) -> list[StageLoad]: ...
+
+    @property
+    def recounted_texts(self) -> int: ...
+
+    async def run(self, jobs: AsyncIterable[Job]) -> None: ...
+
+
+async def measure(
+    journal: Journal,
+    make_measurer: Callable[[Hooks], Measurer],
+    *,
+    retry_failed: bool,
+    observer: Observer,
+    drain: Drain,
+) -> None:
+    keys = [tool.key for tool in journal.run.tools]
+    done = sum(journal.done(key) - retry_failed * journal.failed(key) for key in keys)
+    due = journal.planned * len(keys) - done
+    observer.started(due, done)
+    if not due:
+        return
+    sitting = Sitting(started_at=datetime.now(UTC), cores=cores())
+
+    async def append(finding: Finding) -> None:
+        if isinstance(finding, bytes):
+            archive.write(finding)
+        else:
+            sessions.append(finding)
+            sitting.sessions += 1
+            observer.recorded(finding)
+
+    def on_stop(tool: str, reason: str) -> None:
+        if tool not in sitting.stopped:
+            sitting.stopped[tool] = reason
+            observer.notice(f"{tool} has stopped: {reason}. Its sessions are left for --resume.")
+        if len(sitting.stopped) == len(keys):
+            drain.request()
+
+    answered = (s.url for s in journal.attempts() if s.http_status is not None)
+    hooks = Hooks(append, drain, on_stop, list(islice(answered, 100)), -(-due // len(keys)))
+    measurer = make_measurer(hooks)
+    resume = f"--out {journal.folder} --resume"
+    started_s, cpu_before_s = time.perf_counter(), _cpu_s()
+    try:
+        with ExitStack() as files:
+            sessions = files.enter_context(Appender(journal.folder / SESSIONS_FILE))
+            if journal.run.settings.archive:
+                from wtb_async.store.archive import ArchiveWriter
+
+                archive = files.enter_context(ArchiveWriter(journal.folder / ARCHIVE_FILE))
+            async with task_group() as tasks:
+                tasks.start_soon(_watch_loop_lag, sitting)
+                await measurer.run(_due_jobs(journal, keys, retry_failed, sitting))
+                tasks.cancel_scope.cancel()
+    except LocalError as error:
+        sitting.stopped[""] = str(error)
+        raise LocalError(f"{error}. The journal is sound: go on with {resume}.") from error
+    except CounterMismatchError as error:
+        journal.run.counter_fault = str(error)
+        for stale in (*journal.folder.glob("result-*.json"), *journal.folder.glob("report.*")):
+            stale.unlink()
+        (journal.folder / "sessions.csv").unlink(missing_ok=True)
+        raise CounterMismatchError(
+            f"COUNTER MISMATCH: {error}. No native count of this run is published. "
+            f"Please report it; {resume} measures those sessions again with tiktoken."
+        ) from error
+    finally:
+        sitting.wall_s = round(time.perf_counter() - started_s, 3)
+        sitting.cpu_s = round(_cpu_s() - cpu_before_s, 3)
+        sitting.stages, sitting.recounted_texts = measurer.loads, measurer.recounted_texts
+        journal.run.sittings.append(sitting)
+        with suppress(LocalError):  # on a full disk, the sessions matter and this does not
+            write_run(journal.folder, journal.run)
+
+
+async def _due_jobs(
+    journal: Journal, keys: Sequence[str], retry_failed: bool, sitting: Sitting
+) -> AsyncIterator[Job]:
+    attempts: tuple[tuple[str, int], ...] = ()
+    for count, (index, site) in enumerate(journal.sites()):
+        due = tuple(
+            (key, attempt)
+            for key in keys
+            if key not in sitting.stopped
+            and (attempt := journal.next_attempt(key, index, retry_failed=retry_failed))
+        )
+        attempts = attempts if due == attempts else due  # waiting jobs share one tuple
+        if attempts:
+            yield Job(index, site, attempts)
+        if count % 256 == 255:
+            await anyio.lowlevel.checkpoint()
+
+
+async def _watch_loop_lag(sitting: Sitting) -> None:
+    probes, total_ms = 0, 0.0
+    while True:
+        due_s = time.perf_counter() + _LAG_PROBE_S
+        await anyio.sleep(_LAG_PROBE_S)
+        lag_ms = max(0.0, (time.perf_counter() - due_s) * 1000)
+        probes, total_ms = probes + 1, total_ms + lag_ms
+        sitting.loop_lag_mean_ms = round(total_ms / probes, 1)
+        sitting.loop_lag_max_ms = max(sitting.loop_lag_max_ms, round(lag_ms, 1))
+
+
+def _cpu_s() -> float:
+    """Our own CPU time, and that of the children that have ended."""
+    return sum(os.times()[:4])

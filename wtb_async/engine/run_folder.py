@@ -1,0 +1,160 @@
+"""Starting a run's folder, or checking that a resumed run measures what it began to."""
+
+import platform
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wtb_async import __version__
+from wtb_async.drivers.registry import COMMAND_PREFIX
+from wtb_async.errors import InputError
+from wtb_async.records.run import Run, Tool
+from wtb_async.records.session import Site
+from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
+from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
+from wtb_async.store.journal import Journal
+from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
+
+_LIBRARIES = ("tiktoken", "w3lib")
+# These describe one start of the engine, so a resumed run does not inherit them.
+_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a session's numbers, apart from the site."""
+
+    settings: Settings
+    tools: Sequence[Tool]
+    replay_sha256: str | None
+
+
+def check_combination(settings: Settings) -> None:
+    if settings.retry_failed and not settings.resume:
+        raise InputError("--retry-failed goes with --resume")
+    if settings.baseline == "curl" and not shutil.which("curl"):
+        raise InputError("--baseline curl needs the program curl on PATH")
+    if settings.replay and (settings.cluster or settings.respect_robots):
+        raise InputError("--replay visits no site, so it takes no --cluster or --respect-robots")
+    if settings.replay and settings.archive and settings.out:
+        written = Path(settings.out, ARCHIVE_FILE)
+        if written.resolve() == Path(settings.replay).resolve():
+            raise InputError("--archive would write to the file being replayed; change --out")
+
+
+def library_versions() -> dict[str, str]:
+    """The releases that decide what is counted, and how."""
+    return {"wtb-async": __version__} | {name: metadata.version(name) for name in _LIBRARIES}
+
+
+def new_folder() -> Path:
+    stem = Path("wtb-runs", f"{datetime.now():%Y-%m-%d-%H%M%S}")
+    folder, number = stem, 1
+    while folder.exists():
+        number += 1
+        folder = stem.with_name(f"{stem.name}-{number}")
+    return folder
+
+
+def earlier_run(folder: Path, *, resume: bool) -> Run | None:
+    """The run to go on with. Refuses to start afresh over sessions that are already there."""
+    sessions = folder / SESSIONS_FILE
+    has_sessions = sessions.exists() and sessions.stat().st_size > 0
+    if has_sessions and not resume:
+        raise InputError(
+            f"{folder} already holds a journal. Add --resume to go on with it, "
+            "or choose another --out."
+        )
+    return read_run(folder) if resume and (has_sessions or (folder / RUN_FILE).exists()) else None
+
+
+def inherit(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A resumed run keeps each setting that is not given again."""
+    kept = msgspec.structs.asdict(run.settings)
+    if "tool" not in given and any(spec.startswith(COMMAND_PREFIX) for spec in kept["tool"]):
+        raise InputError(
+            "Give the same --tool options again: a command may hold secrets, so it is not stored."
+        )
+    settings = {key: value for key, value in kept.items() if key not in _NOT_INHERITED}
+    return settings | dict(given) | ({"counter": "tiktoken"} if run.counter_fault else {})
+
+
+def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) -> None:
+    settings = setup.settings
+    shard = parse_shard(settings.shard, by_domain=settings.per_host > 0) if settings.shard else None
+    with replacing(folder / PLAN_FILE) as stream:
+        site_count, sites_sha256 = digest_plan(sites, stream)
+        # A kill between the two renames must not pair the new plan with an old run.
+        (folder / RUN_FILE).unlink(missing_ok=True)
+    run = Run(
+        created_at=datetime.now(UTC),
+        settings=_storable(settings),
+        tools=list(setup.tools),
+        site_count=site_count,
+        sites_sha256=sites_sha256,
+        shard=shard,
+        replay_sha256=setup.replay_sha256,
+        demo=demo,
+        platform=f"{platform.system()} {platform.machine()}",
+        versions=library_versions()
+        | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
+    )
+    write_run(folder, run)
+
+
+def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
+    settings = setup.settings
+    changes = differences(setup_of(run), setup)
+    if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
+        changes.append("the site list differs")
+    if settings.shard != run.settings.shard:
+        changes.append(f"--shard was {run.settings.shard}, and is now {settings.shard}")
+    if changes:
+        raise InputError(
+            f"Cannot resume with settings that would alter the numbers: {'; '.join(changes)}. "
+            "Restore them, or choose another --out."
+        )
+    archive = folder / ARCHIVE_FILE
+    lost = settings.archive and not archive.exists()
+    if lost and any(session.html_sha256 for session in Journal(folder).attempts()):
+        raise InputError(f"Cannot resume: the journal cites {archive}, which is missing")
+    if settings.price != run.settings.price:
+        run.settings = msgspec.structs.replace(run.settings, price=settings.price)
+        write_run(folder, run)
+
+
+def setup_of(run: Run) -> Setup:
+    return Setup(run.settings, run.tools, run.replay_sha256)
+
+
+def differences(first: Setup, second: Setup) -> list[str]:
+    """In words, each way in which the second would measure differently from the first."""
+    changes = [
+        f"--{name.replace('_', '-')} was {before}, and is now {after}"
+        for name in MEASUREMENT_FIELDS
+        if (before := getattr(first.settings, name)) != (after := getattr(second.settings, name))
+    ]
+    if first.replay_sha256 != second.replay_sha256:
+        changes.append("the replayed archive differs")
+    old, new = ({tool.key: tool for tool in setup.tools} for setup in (first, second))
+    if old.keys() != new.keys():
+        changes.append(f"the tools were {', '.join(old)}, and are now {', '.join(new)}")
+    for key in old.keys() & new.keys():
+        before, after = old[key].identity.version, new[key].identity.version
+        if before != after:
+            changes.append(f"{key} was version {before}, and is now {after}")
+        elif old[key].fingerprint != new[key].fingerprint:
+            changes.append(f"the command or options of {key} differ")
+    return changes
+
+
+def _storable(settings: Settings) -> Settings:
+    """The settings less the commands and tool tables, either of which may hold a secret."""
+    specs = (COMMAND_PREFIX if spec.startswith(COMMAND_PREFIX) else spec for spec in settings.tool)
+    return msgspec.structs.replace(settings, tool=tuple(specs), tools={}, cluster=None)

@@ -1,1 +1,0 @@
-"""A run's folder: the journal of its sessions, and what they were measured with."""

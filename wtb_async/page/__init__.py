@@ -1,0 +1,1 @@
+"""Reading a page once: whether it is content, what its main content is, and the measures."""

@@ -1,0 +1,80 @@
+"""Link targets, reduced to what stays the same however they are written."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote_to_bytes
+from zlib import crc32
+
+from wtb_async.page.words import unescape
+
+_MAX_TARGETS = 300_000
+_MAX_TARGET_BYTES = 4000
+_HREF_VALUE = rb"""\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""
+# Each has one group, the target.
+_TARGETS = (
+    re.compile(rb"\]\(<?((?<=<)[^<>\n]*+|[^\s()<>]*+(?:\([^\s()]*+\)[^\s()<>]*+)*+)"),  # Markdown
+    re.compile(rb"href" + _HREF_VALUE),  # HTML and JSON
+    re.compile(rb"HREF" + _HREF_VALUE),
+    re.compile(rb'url"?: ?\\?"?([^\s"]*+)'),  # ARIA snapshots and JSON
+    re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
+    re.compile(rb"""(https?:\\?/\\?/[^\s"'<>)\]]*+)"""),
+)
+_DATA_URI = re.compile(rb";base64,[\w+/=]*+")
+# These work on many targets at once, each after a line break.
+_FRAGMENT = re.compile(rb"#.*")
+_WEB_SCHEME = re.compile(rb"\n(?:https?:)?//(?:www\.)?")
+_OTHER_SCHEME = re.compile(rb"\n[a-z][\w+.-]*+:.*")
+_RELATIVE = re.compile(rb"\n([^/\n].*)")
+_LOOPBACK = re.compile(rb"\n//(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?(?=[/?\n])")
+_HOST = re.compile(rb"//[^/?\n]*+")
+
+
+def take_targets(text: bytes) -> tuple[bytes, list[bytes]]:
+    """The text without its link targets, and those targets."""
+    targets: list[bytes] = []
+    for pattern in _TARGETS:
+        parts = pattern.split(text, _MAX_TARGETS)
+        targets += parts[1::2]
+        text = b" ".join(parts[::2])
+    return _DATA_URI.sub(b" ", text), targets
+
+
+def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
+    """A digest for each other page that the targets lead to.
+
+    The page's own host and loopback count as no host, since a replay serves it from there.
+    """
+    own = _listed([url.encode(errors="replace")]).strip()
+    base = own if base_url == url else _listed([base_url.encode(errors="replace")]).strip()
+    listed = _RELATIVE.sub(lambda found: b"\n" + _resolve(found[1], base), _listed(targets))
+    return _digests(listed, own) - _digests(b"\n%b\n" % own, own)
+
+
+def _listed(targets: Iterable[bytes]) -> bytes:
+    """Web links only, as lines such as `//host/path`, `/path` and `path`."""
+    short = {target.strip() for target in targets if len(target) < _MAX_TARGET_BYTES}
+    listed = unescape(b"\n%b\n" % b"\n".join(short)).replace(b"\\", b"").lower()
+    return _OTHER_SCHEME.sub(b"", _WEB_SCHEME.sub(b"\n//", _FRAGMENT.sub(b"", listed)))
+
+
+def _resolve(target: bytes, base: bytes) -> bytes:
+    """Far cheaper than `urljoin`, which tells on pages of relative links."""
+    page = base.partition(b"?")[0]
+    if target.startswith(b"?"):
+        return page + target
+    segments = page.split(b"/")
+    folders = segments[3:-1]
+    while target.startswith((b"./", b"../")) or target in (b".", b".."):
+        step, _, target = target.partition(b"/")
+        folders = folders[:-1] if step == b".." else folders
+    return b"/".join([*segments[:3], *folders, target])
+
+
+def _digests(listed: bytes, own: bytes) -> set[int]:
+    if host := _HOST.match(own):
+        for end in (b"/", b"?"):
+            listed = listed.replace(b"\n" + host[0] + end, b"\n" + end)
+        listed = listed.replace(b"\n%b\n" % host[0], b"\n/\n")
+    listed = _LOOPBACK.sub(b"\n/", listed).replace(b"\n//", b"\n/").replace(b"/?", b"?")
+    paths = filter(None, unquote_to_bytes(listed.replace(b"%0a", b"")).lower().split(b"\n"))
+    return {crc32(path.rstrip(b"/")) for path in paths}

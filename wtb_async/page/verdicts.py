@@ -1,0 +1,121 @@
+"""The order of the checks, cheapest first. Most pages are cleared by their length alone."""
+
+import re
+from http import HTTPStatus
+
+from wtb_async.errors import SessionError
+from wtb_async.page.clues import is_alarming
+from wtb_async.page.file_types import check_first_bytes, check_is_text
+from wtb_async.page.kept import (
+    Page,
+    Reference,
+    make_reference,
+    read_output,
+    read_page,
+    share_of_content,
+    share_of_links,
+)
+from wtb_async.page.notices import check_headers, find_notice
+from wtb_async.page.outline import Outline, outline_of
+from wtb_async.page.words import fold
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Headers, Response
+
+_SHORT_WORDS = 120
+_FEW_LINKS = 30
+_MAX_WALL_WORDS = 1500
+_MAX_NOTICE_BYTES = 60_000
+_SAME_PAGE_SHARE = 0.5
+_KNOWN_SHARE = 0.8
+_PHRASE_WORDS = 4
+_TELLING_WORDS = 25
+_DOCUMENT_END = re.compile(rb"</(?:body|html|div)>", re.IGNORECASE)
+_BLANK = re.compile(rb"(?:\s++|\0|\xc2\xa0|\xe2\x80[\x80-\x8d]|\xe3\x80\x80|\xef\xbb\xbf)*+")
+
+
+def judge_page(response: Response, utf8: bytes) -> tuple[str, Reference]:
+    """The title and the reference of a page that is content."""
+    check_headers(response.headers)
+    _check_status(response.http_status, utf8)
+    if _is_blank(utf8):
+        raise SessionError(Code.EMPTY, "Empty page", f"{len(response.body)} bytes")
+    check_first_bytes(response.body)
+    check_is_text(utf8, response.header("content-type"))
+    page = read_page(utf8)
+    reference = make_reference(page, response.url)
+    if _may_be_notice(page, reference.words) and (
+        notice := find_notice(outline_of(utf8), response.url)
+    ):
+        raise notice
+    return page.title, reference
+
+
+def judge_output(
+    output: bytes, http_status: int | None, headers: Headers, reference: Reference
+) -> tuple[float | None, float | None]:
+    """The shares of content and of links that were kept, when the output is content."""
+    if http_status is not None and not 200 <= http_status < 300:
+        check_headers(headers)
+        _check_status(http_status, output)
+    if _is_blank(output):
+        raise SessionError(Code.EMPTY, "Empty output", f"{len(output)} bytes")
+    check_first_bytes(output)
+    text, targets = read_output(output)
+    content = share_of_content(reference, text)
+    # The baseline was content, so an output that holds most of it is too. A browser may have
+    # passed the challenge that the headers announce.
+    if (content or 0) < _SAME_PAGE_SHARE:
+        check_headers(headers)
+        if len(text) <= _MAX_NOTICE_BYTES:
+            _check_outline(outline_of(output), reference, content or 0)
+    return content, share_of_links(reference, targets)
+
+
+def _may_be_notice(page: Page, words: int) -> bool:
+    if words > _MAX_WALL_WORDS:
+        return False
+    sparse = words <= _SHORT_WORDS or len(page.targets) <= _FEW_LINKS
+    return sparse or is_alarming(f"{page.title} | {page.heading}")
+
+
+def _check_outline(outline: Outline, reference: Reference, content: float) -> None:
+    """Raises SessionError for a notice, unless its words are a part of the baseline's."""
+    if content * reference.words >= max(_TELLING_WORDS, outline.words * _SAME_PAGE_SHARE):
+        return
+    known = fold(reference.excerpt.encode()).split()
+    if _is_known(outline.all_text, known):
+        return
+    if _is_known(outline.title, known):
+        if not outline.words:
+            return
+        outline.title = ""
+    notice = find_notice(outline)
+    is_cut_html = outline.markup and not _DOCUMENT_END.search(outline.markup)
+    if not notice or (is_cut_html and notice.code in (Code.EMPTY, Code.SCRIPT_SHELL)):
+        return
+    if notice.code is not Code.EMPTY:
+        raise notice
+    # Without a baseline, a lone title cannot be told from the page's own.
+    if known or not outline.title:
+        raise SessionError(Code.EMPTY, "Empty output", notice.detail)
+
+
+def _is_known(text: str, known: list[bytes]) -> bool:
+    words = fold(text.encode()).split()
+    if len(words) <= _PHRASE_WORDS:
+        return bool(words) and b" ".join(words) in b" ".join(known)
+    return sum(map(set(known).__contains__, words)) >= len(words) * _KNOWN_SHARE
+
+
+def _is_blank(text: bytes) -> bool:
+    return _BLANK.fullmatch(text) is not None
+
+
+def _check_status(http_status: int, utf8: bytes) -> None:
+    if 200 <= http_status < 300:
+        return
+    notice = find_notice(outline_of(utf8))
+    if notice and notice.code is Code.CHALLENGE:
+        raise SessionError(notice.code, notice.reason, f"HTTP {http_status}; {notice.detail}")
+    phrase = next((status.phrase for status in HTTPStatus if status == http_status), "")
+    raise SessionError(Code.HTTP_STATUS, f"HTTP {http_status}", phrase)

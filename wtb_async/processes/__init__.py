@@ -1,1 +1,0 @@
-"""Child processes that are bounded, can be killed and never outlive their parent."""

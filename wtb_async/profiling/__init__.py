@@ -1,1 +1,0 @@
-"""Measuring how fast this machine counts tokens, for `wtb-async profile`."""

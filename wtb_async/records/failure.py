@@ -1,0 +1,55 @@
+"""Why a session failed, and whose fault that was."""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Side(StrEnum):
+    """Which half of the measurement failed."""
+
+    BASELINE = "baseline"
+    TOOL = "tool"
+    HARNESS = "harness"
+
+
+class Code(StrEnum):
+    """Why a session failed."""
+
+    # No usable reply
+    DNS = "dns"
+    CONNECT = "connect"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    PROTOCOL = "protocol"
+    REDIRECT = "redirect"
+    HTTP_STATUS = "http_status"
+    # Refused by us
+    TOO_LARGE = "too_large"
+    PRIVATE_ADDRESS = "private_address"
+    ROBOTS = "robots"
+    NOT_ARCHIVED = "not_archived"
+    # A reply that is not content
+    CHALLENGE = "challenge"
+    ERROR_PAGE = "error_page"
+    CONSENT_WALL = "consent_wall"
+    LOGIN_WALL = "login_wall"
+    PARKED = "parked"
+    SCRIPT_SHELL = "script_shell"
+    EMPTY = "empty"
+    NOT_A_PAGE = "not_a_page"
+    # Software
+    TOOL_ERROR = "tool_error"
+    CRASH = "crash"
+
+
+class Failure(msgspec.Struct, frozen=True):
+    side: Side
+    code: Code
+    reason: str
+    detail: str = ""
+
+    @property
+    def published_reason(self) -> str:
+        """The result file's `failure_reason`, which says so when the tool was not at fault."""
+        return self.reason if self.side is Side.TOOL else f"{self.side.title()}: {self.reason}"

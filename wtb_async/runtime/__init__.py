@@ -1,0 +1,1 @@
+"""Processes, clocks, limits and secrets: what every stage needs of the machine."""

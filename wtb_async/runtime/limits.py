@@ -1,0 +1,60 @@
+"""What this machine offers, how to tell when it has run out, and the limit on sizes."""
+
+import errno
+import os
+import sys
+from collections.abc import AsyncIterable
+from contextlib import suppress
+
+from wtb_async.errors import LocalError, SessionError
+from wtb_async.records.failure import Code
+
+_EXHAUSTED = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.ENOSPC, errno.EAGAIN}
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def allow_open_files(wanted: int) -> int:
+    """Raise the open-file limit toward `wanted`, and return the limit in force."""
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return wanted
+    if soft < wanted:
+        reachable = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (reachable, hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def raise_if_exhausted(error: BaseException) -> None:
+    """Turn a shortage of files, memory or processes into our own error."""
+    if isinstance(error, OSError) and error.errno in _EXHAUSTED:
+        raise LocalError(f"This machine ran short: {os.strerror(error.errno)}") from error
+
+
+def check_size(size_bytes: int, max_bytes: int) -> None:
+    if size_bytes > max_bytes:
+        raise SessionError(Code.TOO_LARGE, f"Larger than the limit of {max_bytes:,} bytes")
+
+
+async def read_limited(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
+    """Read a stream to its end, giving up as soon as it passes the limit."""
+    parts: list[bytes] = []
+    size_bytes = 0
+    try:
+        async for chunk in chunks:
+            size_bytes += len(chunk)
+            check_size(size_bytes, max_bytes)
+            parts.append(chunk)
+        return b"".join(parts)
+    finally:
+        parts.clear()  # a traceback would keep them alive

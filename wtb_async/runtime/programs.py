@@ -1,0 +1,123 @@
+"""Starting a program, with no shell, and ending it with everything that it started."""
+
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+import anyio
+from anyio.abc import ByteReceiveStream, Process
+
+from wtb_async.runtime.cleanup import reaper_running, watched_group
+from wtb_async.runtime.limits import raise_if_exhausted, read_limited
+from wtb_async.runtime.tasks import task_group
+
+_STDERR_KEPT_BYTES = 4096
+_STDERR_GRACE_S = 0.2
+_EXIT_GRACE_S = 2
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_status: int  # negative when a signal ended the program
+    stdout: bytes
+    stderr_tail: str
+
+
+@asynccontextmanager
+async def child(
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    stdin: int = DEVNULL,
+    stdout: int = PIPE,
+    stderr: int = DEVNULL,
+) -> AsyncIterator[Process]:
+    """Run a program for the length of the block, in a process group of its own."""
+    with reaper_running():
+        try:
+            # A start that is cancelled halfway would leave a process that nobody knows of.
+            with anyio.CancelScope(shield=True):
+                process = await anyio.open_process(
+                    argv,
+                    env=env,
+                    cwd=cwd,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise_if_exhausted(error)
+            raise
+        with watched_group(process.pid):
+            try:
+                yield process
+            finally:
+                _kill_tree(process)
+                with anyio.move_on_after(_EXIT_GRACE_S, shield=True):
+                    await process.aclose()
+
+
+async def run_program(
+    argv: Sequence[str],
+    *,
+    max_bytes: int,
+    stdin: bytes | None = None,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+) -> Completed:
+    """Run a program to its end. Output past `max_bytes` fails the session at once."""
+    tail = bytearray()
+    source = DEVNULL if stdin is None else PIPE
+    async with child(argv, env=env, cwd=cwd, stdin=source, stderr=PIPE) as process:
+        assert process.stdout and process.stderr
+        async with task_group() as tasks:
+            tasks.start_soon(keep_tail, process.stderr, tail)
+            if stdin is not None:
+                tasks.start_soon(_feed, process, stdin)
+            stdout = await read_limited(process.stdout, max_bytes)
+            exit_status = await process.wait()
+            # A background child may hold stderr open for ever.
+            tasks.cancel_scope.deadline = anyio.current_time() + _STDERR_GRACE_S
+    return Completed(exit_status, stdout, tail.decode(errors="replace").strip())
+
+
+def describe_exit(exit_status: int) -> str:
+    if exit_status >= 0:
+        return f"exit status {exit_status}"
+    return f"signal {-exit_status} ({signal.strsignal(-exit_status)})"
+
+
+async def _feed(process: Process, data: bytes) -> None:
+    assert process.stdin
+    # A program is free not to read its input.
+    with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
+        await process.stdin.send(data)
+        await process.stdin.aclose()
+
+
+async def keep_tail(stream: ByteReceiveStream, tail: bytearray) -> None:
+    async for chunk in stream:
+        tail += chunk
+        del tail[:-_STDERR_KEPT_BYTES]
+
+
+def _kill_tree(process: Process) -> None:
+    if process.returncode is None:
+        import psutil
+
+        # Descendants that moved to a group of their own can be found only while it lives.
+        with suppress(psutil.Error):
+            root = psutil.Process(process.pid)
+            for member in (*root.children(recursive=True), root):
+                with suppress(psutil.Error):
+                    member.kill()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)

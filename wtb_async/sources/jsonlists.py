@@ -1,0 +1,153 @@
+"""The entries of a JSON list, a JSON Lines file or an earlier result file."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wtb_async.records.session import Category
+from wtb_async.sources.categories import find_category
+from wtb_async.sources.entries import Entry, LineError, find_fields
+
+# Not `[::1]`, which starts a plain list.
+_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
+_SPACE = re.compile(r"[\s\ufeff]*")
+_RECORD_CHARS = 1 << 20
+_LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items")
+
+
+def is_json(text: str) -> bool:
+    return _START.match(text) is not None
+
+
+def json_entries(text: str) -> Iterator[Entry]:
+    cursor = _Cursor(text)
+    if not _is_json_lines(text, cursor.position):
+        yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor)
+    while cursor.peek():
+        yield _entry(cursor.line(), cursor.value(), "")
+
+
+class _Cursor:
+    """Decodes one value at a time, so that each has a line and no list is ever held whole."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._decode = json.JSONDecoder(object_pairs_hook=_unambiguous).raw_decode
+        self._line = 1
+        self._counted = 0
+        self.position = 0
+        self._advance(0)
+
+    def peek(self) -> str:
+        return self._text[self.position : self.position + 1]
+
+    def line(self) -> int:
+        self._line += self._text.count("\n", self._counted, self.position)
+        self._counted = self.position
+        return self._line
+
+    def take(self, mark: str) -> bool:
+        found = self._text.startswith(mark, self.position)
+        if found:
+            self._advance(self.position + 1)
+        return found
+
+    def expect(self, mark: str) -> None:
+        if not self.take(mark):
+            raise LineError(self.line(), f"invalid JSON: expecting {mark!r}")
+
+    def members(self, opening: str, closing: str) -> Iterator[None]:
+        """Stops before each member of an array or object, for the caller to read it."""
+        self.expect(opening)
+        while not self.take(closing):
+            yield
+            if self.peek() != closing:
+                self.expect("," if self.peek() else closing)
+
+    def value(self) -> Any:
+        try:
+            value, end = self._decode(self._text, self.position)
+        except json.JSONDecodeError as error:
+            raise LineError(error.lineno, f"invalid JSON: {error.msg}") from None
+        except (ValueError, RecursionError) as error:
+            raise LineError(self.line(), f"invalid JSON: {error}") from None
+        self._advance(end)
+        return value
+
+    def _advance(self, position: int) -> None:
+        space = _SPACE.match(self._text, position)
+        assert space is not None
+        self.position = space.end()
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        raise ValueError("an object has the same key twice")
+    return members
+
+
+def _is_json_lines(text: str, start: int) -> bool:
+    """Whether the first line is one site by itself, and not a whole list."""
+    line, _, rest = text[start : start + _RECORD_CHARS].partition("\n")
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    if isinstance(value, dict):
+        urls = [list(value.values())[at] for at in find_fields(tuple(value)).urls]
+        return bool(rest.strip() and urls) and isinstance(urls[0], str)
+    return len(value) == 2 and isinstance(value[1], str) and find_category(value[1]) is not None
+
+
+def _array(cursor: _Cursor, category: str) -> Iterator[Entry]:
+    for _ in cursor.members("[", "]"):
+        yield _entry(cursor.line(), cursor.value(), category)
+
+
+def _document(cursor: _Cursor) -> Iterator[Entry]:
+    """An object that holds lists of sites, or else is one site."""
+    line = cursor.line()
+    members: dict[str, Any] = {}
+    found = False
+    for _ in cursor.members("{", "}"):
+        key = cursor.value()
+        if not isinstance(key, str) or key in members:
+            raise LineError(cursor.line(), "invalid JSON: a key is repeated or is not a string")
+        cursor.expect(":")
+        is_category = find_category(key) is not None
+        if cursor.peek() == "[" and (is_category or key.lower() in _LIST_KEYS):
+            found, members[key] = True, None
+            yield from _array(cursor, key if is_category else "")
+        else:
+            members[key] = cursor.value()
+    if not found:
+        yield _entry(line, members, "")
+    elif any(map(find_category, members)):
+        for key, value in members.items():
+            if isinstance(value, list):
+                raise LineError(
+                    line, f"unknown category {key!r}; use one of: {', '.join(Category)}"
+                )
+    elif any(members[key] for key in members if find_fields([key]).categories):
+        raise LineError(line, "a category must stand beside each URL, not beside the list")
+
+
+def _entry(line: int, value: Any, category: Any) -> Entry:
+    url = value
+    if isinstance(value, dict):
+        fields = find_fields(tuple(value))
+        if not fields.urls:
+            raise LineError(line, 'the object has no "url", nor a list under "sites" or "results"')
+        values = list(value.values())
+        url = values[fields.urls[0]]
+        if fields.categories and values[fields.categories[0]] is not None:
+            category = values[fields.categories[0]]
+    elif isinstance(value, list) and len(value) == 2:
+        url, category = value
+    if not isinstance(url, str):
+        raise LineError(line, 'expected a URL in quotes, or an object with one under "url"')
+    if not isinstance(category, str):
+        raise LineError(line, "the category must be a string")
+    return line, url, category

@@ -1,0 +1,213 @@
+"""Whether a text is a plain list or a table, and which columns matter.
+
+`csv.Sniffer` cannot decide this: it takes the commas inside a plain list's URLs for delimiters.
+The delimiter here is the one that yields a header, a URL or a category.
+"""
+
+import csv
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from wtb_async.sources.categories import find_category
+from wtb_async.sources.entries import LineError, find_fields, numbered_lines
+from wtb_async.sources.urls import is_url, quoted
+
+DELIMITERS = "\t,;|"
+_HEAD_LINES = 200
+_HEAD_LINE_CHARS = 20_000
+_HEAD_COLUMNS = 50
+_NUMBER = re.compile(r"[0-9][0-9.,' ]*")
+_TRAILING_COMMENT = re.compile(r"\s#.*")
+_MISTYPED_URL = re.compile(r"\s*\w*:?//|\s*https?:", re.IGNORECASE)
+# A cheap search of the whole text, as the first category may come after many bare URLs.
+_LAST_CELL = re.compile(r'([\t,;|])[ "]*+([SNDGsndg][A-Za-z &_-]{6,16}+)"?[\t,;| ]*+(?=$|#)', re.M)
+
+Row = list[str]
+
+
+class Layout(NamedTuple):
+    delimiter: str = ""  # none in a plain list, where a line is one URL
+    header_line: int = 0
+    header: tuple[str, ...] = ()
+    width: int = 1
+    url_column: int = 0
+    category_column: int | None = None
+
+
+def find_layout(text: str, notify: Callable[[str], None]) -> Layout:
+    lines = ((number, line) for number, line in numbered_lines(text) if not _is_skipped(line))
+    head = [(number, line[:_HEAD_LINE_CHARS]) for number, line in islice(lines, _HEAD_LINES)]
+    first_data = next((at for at, (_, line) in enumerate(head) if _is_data(line)), len(head))
+    header = _find_header(head[:first_data], head[first_data:])
+    if header is None:
+        return _without_header(text, [line for _, line in head], notify)
+    at, delimiter = header
+    number, line = head[at]
+    if at:
+        notify(f"the header is on line {number}; the text above it is skipped")
+    rows = [split(line, delimiter) for _, line in head[at + 1 :]]
+    names = split(line, delimiter)
+    if len(names) == 1:
+        # One heading says nothing about delimiters, so the rows must.
+        layout = _without_header(text, [line for _, line in head[at + 1 :]], notify)
+        return layout._replace(header_line=number, header=tuple(names))
+    return _with_header(number, names, rows, delimiter, notify)
+
+
+def split(line: str, delimiter: str) -> Row:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def without_comment(line: str) -> str:
+    return _TRAILING_COMMENT.sub("", line).rstrip() if "#" in line else line
+
+
+def is_blank(line: str) -> bool:
+    """Also true of an empty row, and of the `sep=;` hint that Excel reads."""
+    return line.strip(DELIMITERS + ' "') in ("", "sep=")
+
+
+def _is_skipped(line: str) -> bool:
+    line = line.strip()
+    if line.startswith("#"):
+        # A rank column is often headed "#".
+        delimiter = line[1:2] or "#"
+        return not (delimiter in DELIMITERS and find_fields(split(line, delimiter)).urls)
+    return is_blank(line)
+
+
+def _is_data(line: str) -> bool:
+    """Also true of a row with a bad URL, which must be reported and not skipped as a title."""
+    line = without_comment(line)
+    for delimiter in DELIMITERS:
+        cells = [cell for cell in split(line, delimiter) if cell]
+        if any(is_url(cell) or _MISTYPED_URL.match(cell) for cell in cells):
+            return True
+        if len(cells) > 1 and any(map(find_category, cells)):
+            return True
+    return False
+
+
+def _find_header(
+    above: list[tuple[int, str]], data: list[tuple[int, str]]
+) -> tuple[int, str] | None:
+    # The fullest and lowest wins, because a title such as "Websites" also reads as a header.
+    named = [
+        (sum(map(bool, row)), at, len(row), delimiter)
+        for at, (_, line) in enumerate(above)
+        for delimiter in DELIMITERS
+        if find_fields(row := split(line, delimiter)).urls
+    ]
+    if named:
+        _, at, _, delimiter = max(named)
+        return at, delimiter
+    # Headings in other words still show as a row of labels right above the rows of URLs.
+    for delimiter in DELIMITERS if above and data else "":
+        labels, row = split(above[-1][1], delimiter), split(data[0][1], delimiter)
+        if len(labels) == len(row) > 1 and all(label[:1].isalpha() for label in labels):
+            return len(above) - 1, delimiter
+    return None
+
+
+def _with_header(
+    number: int, names: Row, rows: list[Row], delimiter: str, notify: Callable[[str], None]
+) -> Layout:
+    fields = find_fields(names)
+    columns = range(len(names))
+    with_urls = [at for at in (*fields.urls, *columns) if _count(rows, at, is_url)]
+    url_column = (with_urls or fields.urls or [0])[0]
+    if fields.urls and names[fields.urls[0]].lower() == "url":
+        url_column = fields.urls[0]  # bad values there are errors, not a cue to look elsewhere
+    keys = [name.lower() for name in names]
+    for at in (url_column, *fields.categories):
+        if keys[at] and keys.count(keys[at]) > 1:
+            raise LineError(number, f"two columns are headed {names[at]!r}; rename one")
+    if url_column not in fields.urls or len(set(with_urls)) > 1:
+        notify(f"line {number} is the header; URLs come from column {quoted(names[url_column])}")
+
+    category_column = None
+    if fields.categories:
+        category_column = fields.categories[0]
+    elif not fields.webbench:
+        category_column = _category_column(rows, url_column)
+        unused = [names[at] for at in columns if at != url_column and _count(rows, at, _is_text)]
+        if category_column is not None:
+            notify(f"categories come from column {category_column + 1}")
+        elif unused:
+            notify("no column is headed 'category', so every site is General")
+    # Unnamed columns at the end do not count: a cell there may be the tail of a cut URL.
+    last_named = max(at for at in columns if names[at])
+    width = max(last_named, url_column, category_column or 0) + 1
+    return Layout(delimiter, number, tuple(names), width, url_column, category_column)
+
+
+def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) -> Layout:
+    lines = [without_comment(line).strip(" ") for line in lines]
+    delimiter = _delimiter(text, lines)
+    if not delimiter:
+        for mark in DELIMITERS if lines else "":
+            if all(mark in line and not line.startswith('"') for line in lines):
+                notify(f"there is no header, so each line is one URL, with any {mark!r} in it")
+        return Layout()
+    rows = [split(line, delimiter) for line in lines]
+    columns = range(min(max(map(len, rows)), _HEAD_COLUMNS))
+    url_column = max(columns, key=lambda at: _count(rows, at, is_url))
+    category_column = _category_column(rows, url_column)
+    width = max(url_column, category_column or 0) + 1
+    if category_column is None:
+        # Anything but a rank after the URL has to be a category, or it may be the URL's own tail.
+        if _count(rows, width, _NUMBER.fullmatch) < len(rows):
+            category_column = width
+        width += 1
+    elif category_column > url_column:
+        width = len(columns)  # a cut URL would spoil the category, so further cells are safe
+    if any(
+        _count(rows, at, _is_text) for at in range(width) if at not in (url_column, category_column)
+    ):
+        notify(f"there is no header; URLs come from column {url_column + 1}")
+    return Layout(delimiter, 0, (), width, url_column, category_column)
+
+
+def _delimiter(text: str, lines: list[str]) -> str:
+    def votes(delimiter: str) -> int:
+        count = 0
+        for line in lines:
+            row = split(line, delimiter)
+            if len(row) > 1 and any(map(is_url, row)):
+                count += not is_url(line) or any(map(find_category, row))
+        return count
+
+    best = max(DELIMITERS, key=votes)
+    if votes(best):
+        return best
+    if len(lines) > 1 and lines[0][-1:] in DELIMITERS and len({line[-1:] for line in lines}) == 1:
+        return lines[0][-1:]  # a spreadsheet's empty column
+    if any(delimiter in text for delimiter in DELIMITERS):
+        for cell in _LAST_CELL.finditer(text):
+            if find_category(cell[2]):
+                before = text[text.rfind("\n", 0, cell.start()) + 1 : cell.start()]
+                if before.strip() and not before.lstrip().startswith("#") and " #" not in before:
+                    return cell[1]
+    return ""
+
+
+def _category_column(rows: list[Row], url_column: int) -> int | None:
+    columns = [
+        at for at in range(min(max(map(len, rows), default=0), _HEAD_COLUMNS)) if at != url_column
+    ]
+    best = max(columns, key=lambda at: _count(rows, at, find_category), default=None)
+    return best if best is not None and _count(rows, best, find_category) else None
+
+
+def _is_text(cell: str) -> bool:
+    return bool(cell) and not _NUMBER.fullmatch(cell)
+
+
+def _count(rows: list[Row], column: int, test: Callable[[str], object]) -> int:
+    return sum(1 for row in rows if column < len(row) and test(row[column]))

@@ -1,0 +1,118 @@
+"""Reading a journal. It holds 12 bytes a session in memory, never the sessions."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from wtb_async.errors import InputError
+from wtb_async.records.session import JOURNAL_FORMAT, Session, Site
+from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
+from wtb_async.store.manifest import digest_plan, read_run, shard_number
+from wtb_async.store.ndjson import read_records
+
+_ABSENT = -1
+
+
+class _Latest:
+    """Where each site's last attempt with one tool is, by the site's index."""
+
+    def __init__(self, site_count: int) -> None:
+        self.offsets = array("q", [_ABSENT]) * site_count
+        self.attempts = array("H", [0]) * site_count
+        self.failed = bytearray(site_count)
+        self.retried = bytearray(site_count)
+
+
+class Journal:
+    """A run's folder as it stood when opened. A site's last attempt is the one that counts."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.run = read_run(folder)
+        if digest_plan(self._whole_list()) != (self.run.site_count, self.run.sites_sha256):
+            raise InputError(f"{folder / PLAN_FILE} has been changed since the run began")
+        self._latest = {tool.key: _Latest(self.run.site_count) for tool in self.run.tools}
+        self.planned = sum(1 for _ in self.sites()) if self.run.shard else self.run.site_count
+        self.counters: Counter[str] = Counter()  # attempts, by the counter that they used
+        for offset, session in self._records():
+            self._note(offset, session)
+
+    def sites(self) -> Iterator[tuple[int, Site]]:
+        """The sites that this run set out to measure, each with its index."""
+        shard = self.run.shard
+        for index, site in enumerate(self._whole_list()):
+            if shard is None or shard_number(site.url, shard) == shard.number:
+                yield index, site
+
+    def sessions(self, tool: str) -> Iterator[Session]:
+        """A tool's sessions that count, in site-list order."""
+        if not self.done(tool):
+            return
+        decoder = msgspec.json.Decoder(Session)
+        with (self.folder / SESSIONS_FILE).open("rb") as stream:
+            for offset in self._latest[tool].offsets:
+                if offset != _ABSENT:
+                    stream.seek(offset)
+                    yield decoder.decode(stream.readline())
+
+    def attempts(self) -> Iterator[Session]:
+        """Every line of the journal, in the order written."""
+        return (session for _, session in self._records())
+
+    def next_attempt(self, tool: str, index: int, *, retry_failed: bool) -> int | None:
+        """The number of the attempt that is due for a session; None if it is finished."""
+        latest = self._latest[tool]
+        due = latest.offsets[index] == _ABSENT or (retry_failed and latest.failed[index])
+        return latest.attempts[index] + 1 if due else None
+
+    def done(self, tool: str) -> int:
+        return self.run.site_count - self._latest[tool].offsets.count(_ABSENT)
+
+    def failed(self, tool: str) -> int:
+        return self._latest[tool].failed.count(1)
+
+    def retried(self, tool: str) -> int:
+        """How many of a tool's sites were measured again after a failure."""
+        return self._latest[tool].retried.count(1)
+
+    @property
+    def finished(self) -> bool:
+        return all(self.done(tool) == self.planned for tool in self._latest)
+
+    def _whole_list(self) -> Iterator[Site]:
+        return (site for _, site in read_records(self.folder / PLAN_FILE, Site))
+
+    def _records(self) -> Iterator[tuple[int, Session]]:
+        path = self.folder / SESSIONS_FILE
+        return read_records(path, Session) if path.exists() else iter(())
+
+    def _note(self, offset: int, session: Session) -> None:
+        latest, index = self._latest.get(session.tool), session.index
+        if session.format > JOURNAL_FORMAT:
+            raise InputError(f"{self.folder} holds sessions that need a newer wtb-async")
+        if latest is None or not 0 <= index < self.run.site_count:
+            raise InputError(f"{self.folder} holds a session that it did not plan: {session.url}")
+        if not _is_sound(session):
+            raise InputError(f"{self.folder} holds a damaged session: {session.url}")
+        latest.attempts[index] = max(0, min(session.attempt, 65_000))
+        if self.run.counter_fault and session.counter == "native":
+            return
+        if latest.offsets[index] != _ABSENT and not latest.failed[index]:
+            raise InputError(f"{self.folder} measures {session.url} again after a success")
+        if session.counter:
+            self.counters[session.counter] += 1
+        latest.retried[index] |= latest.failed[index]
+        latest.offsets[index] = offset
+        latest.failed[index] = session.failure is not None
+
+
+def _is_sound(session: Session) -> bool:
+    if not all(moment.tzinfo for moment in (session.started_at, session.captured_at) if moment):
+        return False
+    if session.failure:
+        return session.status == "failure"
+    counts = (session.html_tokens, session.tool_tokens)
+    return session.status == "success" and all(0 < (count or 0) < 2**32 for count in counts)

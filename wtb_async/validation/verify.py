@@ -1,0 +1,161 @@
+"""Recounting the archive with tiktoken, and holding the journal and the results to it."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import orjson
+
+from wtb_async.errors import InputError
+from wtb_async.page.decoding import decode
+from wtb_async.records.run import Tool
+from wtb_async.records.session import Session
+from wtb_async.reports.result_file import result_head, result_path, to_row
+from wtb_async.reports.summary import summarise
+from wtb_async.runtime.limits import cores
+from wtb_async.store.archive import DamagedArchiveError, Evidence, read_evidence
+from wtb_async.store.files import ARCHIVE_FILE
+from wtb_async.store.journal import Journal
+from wtb_async.store.manifest import read_run
+from wtb_async.tokens.counters import choose_counter, count_utf8, to_utf8
+
+_MAX_THREADS = 8
+
+_Key = tuple[str, str | None, str]  # URL, tool (None for the baseline), SHA-256
+
+
+class _Recount(NamedTuple):
+    tokens: int
+    size_bytes: int
+    http_status: int | None
+
+
+@dataclass
+class Verification:
+    records: int = 0
+    sessions: int = 0
+    finished: bool = False
+    differences: list[str] = field(default_factory=list)
+
+
+def verify(folder: Path) -> Verification:
+    settings = read_run(folder).settings
+    archive = folder / ARCHIVE_FILE
+    if not settings.archive:
+        raise InputError(f"{folder} was run without --archive, so there is nothing to recount")
+    choose_counter("tiktoken", settings.encoding, lambda _: None)
+    found = Verification()
+    try:
+        journal = Journal(folder)
+    except InputError as error:
+        return Verification(differences=[str(error)])
+    found.finished = journal.finished
+    try:
+        recounts = _recount(archive, settings.encoding)
+    except (DamagedArchiveError, OSError) as error:
+        found.differences.append(str(error))
+    else:
+        found.records = sum(map(len, recounts.values()))
+        for session in journal.attempts():
+            if not (journal.run.counter_fault and session.counter == "native"):
+                found.sessions += 1
+                found.differences += _against_archive(session, recounts)
+    for tool in journal.run.tools:
+        found.differences += _against_plan(journal, tool)
+        found.differences += _against_result(journal, tool)
+    expected = {result_path(folder, tool) for tool in journal.run.tools}
+    for stranger in sorted(set(folder.glob("result-*.json")) - expected):
+        found.differences.append(f"{stranger.name}: the journal has no such tool")
+    return found
+
+
+def _recount(archive: Path, encoding: str) -> dict[_Key, set[_Recount]]:
+    def count(evidence: Evidence) -> tuple[_Key, _Recount]:
+        response = evidence.response
+        utf8 = to_utf8(decode(response)[1]) if response else evidence.payload
+        tokens = count_utf8(utf8, "tiktoken", encoding)
+        http_status = response.http_status if response else None
+        recount = _Recount(tokens, len(evidence.payload), http_status)
+        return (evidence.url, evidence.tool, evidence.sha256), recount
+
+    # One body can have two counts, if a retry got it with another charset.
+    recounts: dict[_Key, set[_Recount]] = defaultdict(set)
+    thread_count = min(cores(), _MAX_THREADS)
+    pending: deque[Future[tuple[_Key, _Recount]]] = deque()
+
+    def collect(down_to: int) -> None:
+        while len(pending) > down_to:
+            key, recount = pending.popleft().result()
+            recounts[key].add(recount)
+
+    with ThreadPoolExecutor(thread_count) as threads:
+        for evidence in read_evidence(archive):
+            pending.append(threads.submit(count, evidence))
+            collect(4 * thread_count)
+        collect(0)
+    return recounts
+
+
+def _against_archive(session: Session, recounts: dict[_Key, set[_Recount]]) -> Iterator[str]:
+    where = f"{session.url} ({session.tool}, attempt {session.attempt})"
+    if session.failure and session.tool_tokens is not None:
+        yield f"{where}: marked as a failure, but it has both counts"
+    for side, tool, sha256, tokens, size_bytes in (
+        ("html", None, session.html_sha256, session.html_tokens, session.html_bytes),
+        ("tool", session.tool, session.output_sha256, session.tool_tokens, session.tool_bytes),
+    ):
+        if sha256 is None and tokens is None:
+            continue
+        candidates = recounts.get((session.url, tool, sha256 or ""))
+        if not candidates:
+            what = "output" if tool else "baseline"
+            yield f"{where}: the archive has no {what} with the journal's digest {sha256}"
+            continue
+        stated = _Recount(tokens or 0, size_bytes or 0, None if tool else session.http_status)
+        best = max(candidates, key=lambda c: (c.http_status == stated.http_status, c == stated))
+        for name, ours, archived in (
+            (f"{side}_tokens", tokens, best.tokens),
+            (f"{side}_bytes", size_bytes, best.size_bytes),
+            ("http_status", stated.http_status, best.http_status),
+        ):
+            if ours is not None and ours != archived:
+                yield f"{where}: {name} is {ours} in the journal, and {archived} in the archive"
+
+
+def _against_plan(journal: Journal, tool: Tool) -> Iterator[str]:
+    planned = journal.sites()
+    for session in journal.sessions(tool.key):
+        site = next((site for index, site in planned if index == session.index), None)
+        if site is None or (site.url, site.category) != (session.url, session.category):
+            yield f"{session.url} ({tool.key}): not site {session.index} of the plan"
+
+
+def _against_result(journal: Journal, tool: Tool) -> Iterator[str]:
+    path = result_path(journal.folder, tool)
+    try:
+        stated = orjson.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        yield f"{path.name} cannot be read ({error}); `wtb-async report` rebuilds it"
+        return
+    rows = [to_row(session) for session in journal.sessions(tool.key)]
+    expected = result_head(journal.run, tool) | {"results": rows, "summary": summarise(rows)}
+    if isinstance(stated, dict):
+        expected["published"] = stated.get("published")
+    for place, found, wanted in _unequal("", stated, msgspec.to_builtins(expected)):
+        yield f"{path.name}: {place or 'the file'} is {found!r:.200}, and should be {wanted!r:.200}"
+
+
+def _unequal(place: str, found: Any, wanted: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        for key in wanted | found:
+            yield from _unequal(f"{place}.{key}".lstrip("."), found.get(key), wanted.get(key))
+    elif isinstance(found, list) and isinstance(wanted, list):
+        for number, (one, other) in enumerate(zip_longest(found, wanted)):
+            yield from _unequal(f"{place}[{other['url'] if other else number}]", one, other)
+    elif found != wanted:
+        yield place, found, wanted
