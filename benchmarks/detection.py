@@ -16,7 +16,7 @@ import html_to_markdown
 from support import add_pages_option, find_pages, print_table, read_page
 
 from wtb_async.errors import SessionError
-from wtb_async.page import checks
+from wtb_async.page import verdicts
 from wtb_async.page.decoding import decode
 from wtb_async.records.response import Response
 
@@ -33,17 +33,17 @@ def _render(response: Response) -> bytes:
 
 
 def as_served(response: Response) -> None:
-    checks.inspect_baseline(response)
+    verdicts.inspect_baseline(response)
 
 
 def without_signatures(response: Response) -> None:
     with patch("wtb_async.page.notices.vendors", list):
-        checks.inspect_baseline(response)
+        verdicts.inspect_baseline(response)
 
 
 def as_rendered(response: Response) -> None:
-    reference = checks.inspect_baseline(_response(_OTHER_PAGE)).reference
-    checks.inspect_output(_render(response), None, (), reference)
+    reference = verdicts.inspect_baseline(_response(_OTHER_PAGE)).reference
+    verdicts.inspect_output(_render(response), None, (), reference)
 
 
 def flagged(check: Callable[[Response], None], pages: Mapping[str, Response]) -> dict[str, str]:
@@ -58,14 +58,14 @@ def flagged(check: Callable[[Response], None], pages: Mapping[str, Response]) ->
 
 def cpu_ratio(pages: Mapping[str, Response]) -> float:
     """The CPU time of both checks over that of html-to-markdown, taking turns page by page."""
-    checks.warm_up()
+    verdicts.warm_up()
     ours_s = theirs_s = 0.0
     for response in pages.values():
         started_s = time.process_time()
         output = _render(response)
         rendered_s = time.process_time()
         with suppress(SessionError):
-            checks.inspect_output(output, None, (), checks.inspect_baseline(response).reference)
+            verdicts.inspect_output(output, None, (), verdicts.inspect_baseline(response).reference)
         ours_s += time.process_time() - rendered_s
         theirs_s += rendered_s - started_s
     return ours_s / theirs_s

@@ -19,10 +19,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-import msgspec
 import psutil
 
 from wtb_async.records.session import Session
+from wtb_async.store.journal import decode_session
 
 T = TypeVar("T")
 
@@ -167,7 +167,7 @@ def read_page(path: Path) -> bytes:
 
 def read_sessions(out: Path) -> Iterator[Session]:
     with (out / "sessions.ndjson").open("rb") as journal:
-        yield from map(msgspec.json.Decoder(Session).decode, journal)
+        yield from map(decode_session, journal)
 
 
 def describe_outcome(sessions: Iterable[Session]) -> str:

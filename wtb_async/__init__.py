@@ -35,7 +35,7 @@ if TYPE_CHECKING:
         VendorBusyError,
         WtbError,
     )
-    from wtb_async.page.kept import content_kept
+    from wtb_async.page.content import content_kept
     from wtb_async.records.run import Identity
     from wtb_async.tokens.counters import count_tokens
 
@@ -46,7 +46,7 @@ _HOMES = {
     "Output": "drivers.base",
     "Request": "drivers.base",
     "SweepResult": "engine.api",
-    "content_kept": "page.kept",
+    "content_kept": "page.content",
     "count_tokens": "tokens.counters",
     "sweep": "engine.api",
 }

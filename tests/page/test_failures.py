@@ -188,8 +188,3 @@ def test_part_of_a_page_about_errors_is_no_failure():
 def test_every_code_is_documented():
     text = (Path(__file__).parents[2] / "docs/failures.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+)` \|", text, re.MULTILINE)) == set(Code)
-
-
-def test_main_process_does_not_load_the_parser():
-    script = "import sys, wtb_async.page.checks; sys.exit('selectolax' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.page.samples import ARTICLE, baseline, kept, verdict
 from wtb_async import content_kept
-from wtb_async.page.checks import inspect_output
+from wtb_async.page.verdicts import inspect_output
 
 _ALPHABETS = {
     "Latin": "abcdefghijklmnopqrstuvwxyzéñ",
@@ -69,7 +69,7 @@ def test_inline_markup_and_typography():
     )
     assert content_kept(page, aria) == 1
     assert content_kept(page, json.dumps(aria)) == 1
-    assert content_kept(page, html_to_markdown.convert(page).content) == 1
+    assert content_kept(page, html_to_markdown.convert(page)["content_kept"]) == 1
 
 
 def test_what_is_not_the_content_earns_nothing():
@@ -106,8 +106,8 @@ def test_no_main_content_is_none():
 
 @pytest.mark.parametrize("page", [ARTICLE, "\n\n".join(paragraphs())], ids=["HTML", "text"])
 def test_public_function_equals_the_sweep(page):
-    output = html_to_markdown.convert(page).content[:900]
-    assert 0 < content_kept(page, output) == kept(output, page).content < 1
+    output = html_to_markdown.convert(page)["content_kept"][:900]
+    assert 0 < content_kept(page, output) == kept(output, page)["content_kept"] < 1
 
 
 def test_reference_is_the_same_in_every_process():
@@ -145,15 +145,15 @@ REPLAYED = [url.replace("https://www.site.test", "http://127.0.0.1:8123") for ur
     ],
 )
 def test_links_kept(targets, write):
-    assert kept("\n".join(map(write, targets)), LINKED).links == 1
-    assert kept("\n".join(map(write, targets[1:])), LINKED).links == 0.75
+    assert kept("\n".join(map(write, targets)), LINKED)["links_kept"] == 1
+    assert kept("\n".join(map(write, targets[1:])), LINKED)["links_kept"] == 0.75
 
 
 def test_links_follow_the_base_element_and_the_host():
     page = "<base href='/docs/'><p>A page with one link, <a href='a'>here</a>"
-    assert kept("See https://site.test/docs/a", page).links == 1
-    assert kept("See https://other.test/docs/a", page).links == 0
-    assert kept("Nothing", "<p>A page without links").links is None
+    assert kept("See https://site.test/docs/a", page)["links_kept"] == 1
+    assert kept("See https://other.test/docs/a", page)["links_kept"] == 0
+    assert kept("Nothing", "<p>A page without links")["links_kept"] is None
 
 
 HOSTILE = {
@@ -172,7 +172,7 @@ def test_text_after_hostile_markup_is_measured(name):
     page = f"<html><body>{HOSTILE[name]()}<p>{'<p>'.join(texts)}"
     reference = baseline(page).reference
     assert len(reference) < 20_000
-    assert inspect_output("\n".join(texts).encode(), None, (), reference).content == 1
+    assert inspect_output("\n".join(texts).encode(), None, (), reference)["content_kept"] == 1
 
 
 _PIECES = st.sampled_from(

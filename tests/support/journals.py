@@ -3,14 +3,13 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
-
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Code, Failure, Side
 from wtb_async.records.run import Identity, Run, Tool
 from wtb_async.records.session import Category, Session, Site
 from wtb_async.records.settings import Settings
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
-from wtb_async.store.journal import Journal
+from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import digest_plan, write_run
 
 TOOL = "reader"
@@ -30,7 +29,8 @@ def _session(index, fields):
         "tool": TOOL,
         "started_at": datetime.now(UTC),
     }
-    return Session(index=index, **defaults | fields)
+    scores = {each.name: fields.pop(each.name, None) for each in MEASURES}
+    return Session(index=index, scores=scores, **defaults | fields)
 
 
 def success(index, html_tokens=10_000, tool_tokens=1_000, **fields):
@@ -71,5 +71,5 @@ def write_journal(folder, sessions, *, sites=None, tools=None, settings=None, **
         tools=tools, site_count=site_count, sites_sha256=sites_sha256, **defaults | run_fields
     )
     write_run(folder, run)
-    (folder / SESSIONS_FILE).write_bytes(msgspec.json.Encoder().encode_lines(sessions))
+    (folder / SESSIONS_FILE).write_bytes(b"".join(map(encode_session, sessions)))
     return Journal(folder)

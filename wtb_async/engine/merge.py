@@ -18,7 +18,7 @@ from wtb_async.store.files import (
     exclusive,
     replacing,
 )
-from wtb_async.store.journal import Journal
+from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import shard_number, write_run
 
 
@@ -36,7 +36,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
             shutil.copyfileobj(plan, stream)
         with replacing(out / SESSIONS_FILE) as stream:
             for journal in journals:
-                stream.writelines(msgspec.json.encode(s) + b"\n" for s in journal.attempts())
+                stream.writelines(map(encode_session, journal.attempts()))
         write_run(out, _joined([journal.run for journal in journals]))
     merged = Journal(out)
     if not merged.finished:

@@ -22,7 +22,7 @@ from wtb_async.engine.tool_pool import ToolPool
 from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
-from wtb_async.page import checks
+from wtb_async.page import verdicts as checks
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import StageLoad
 from wtb_async.records.session import Session
@@ -57,7 +57,7 @@ class Pipeline:
         self._settings = settings
         self._drain = hooks.drain
         workers = settings.workers or min(cores(), _MAX_DEFAULT_WORKERS)
-        self._workers = WorkerPool(workers, warm_up=checks.warm_up)
+        self._workers = WorkerPool(workers)
         self._tokenizer = Tokenizer(settings, self._workers)
         pacer = Pacer(settings.rate)
         self._fetcher = Fetcher(settings, pacer)
@@ -172,7 +172,7 @@ class Pipeline:
         except SessionError as error:
             await self._fail(stage, [session], Side.TOOL, error)
             return
-        session.content_kept, session.links_kept = kept.content, kept.links
+        session.scores = kept
         with stage.blocked():
             await self._output_counter.put(trial)
 

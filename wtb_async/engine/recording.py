@@ -18,7 +18,7 @@ from wtb_async.records.run import Sitting, StageLoad
 from wtb_async.runtime.limits import cores
 from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.store.files import ARCHIVE_FILE, SESSIONS_FILE
-from wtb_async.store.journal import Journal
+from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import write_run
 from wtb_async.store.ndjson import Appender
 
@@ -57,7 +57,7 @@ async def measure(
         if isinstance(finding, bytes):
             archive.write(finding)
         else:
-            sessions.append(finding)
+            sessions.write(encode_session(finding))
             sitting.sessions += 1
             observer.recorded(finding)
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from wtb_async.page.markup import Tree, runs_of
+from wtb_async.page.markup import runs_of
 
 _FURNITURE_TAGS = ["nav", "footer", "aside", "dialog", "button", "label"]
 _FURNITURE_CLASSES = frozenset(
@@ -22,9 +22,9 @@ _MAX_CLASS_CHARS = 200
 _MAX_WRAPPERS = 20
 
 
-def main_text(tree: Tree, all_text: str) -> str:
-    """Runs of text. The tree is taken apart on the way."""
-    root, text, size = tree.body, None, _size(all_text)
+def main_text(root: LexborNode, all_text: str) -> str:
+    """Runs of text. `root` is taken apart on the way."""
+    text, size = None, _size(all_text)
     root.strip_tags(_FURNITURE_TAGS)
     for tag, share in _CONTAINERS:
         nodes = root.css(tag)[:_MAX_CONTAINERS]

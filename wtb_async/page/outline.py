@@ -65,12 +65,14 @@ class Outline(msgspec.Struct, kw_only=True):
     markup: bytes = b""  # the two ends of its source; empty unless it is HTML
 
 
-def outline_of(utf8: bytes) -> Outline:
-    return _of_html(utf8) if is_html(utf8) else _of_text(_json_as_text(utf8) or utf8)
+def outline_of(utf8: bytes, tree: Tree | None = None) -> Outline:
+    """`tree` is the page's own, if it has been parsed. It is taken apart on the way."""
+    if is_html(utf8):
+        return _of_html(utf8, tree or Tree(utf8))
+    return _of_text(_json_as_text(utf8) or utf8)
 
 
-def _of_html(html: bytes) -> Outline:
-    tree = Tree(html)
+def _of_html(html: bytes, tree: Tree) -> Outline:
     body = tree.body
     all_text = runs_of(body)[:_MAX_TEXT_CHARS]
     links = len(body.css("a[href]"))

@@ -1,20 +1,19 @@
-"""The order of the checks, cheapest first. Most pages are cleared by their length alone."""
+"""Is a page or an output content? The checks run cheapest first, and most pass by their length."""
 
+import pickle
 import re
+from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
+
+import msgspec
 
 from wtb_async.errors import SessionError
 from wtb_async.page.clues import is_alarming
+from wtb_async.page.content import Page, excerpt_of, read_output, read_page
+from wtb_async.page.decoding import to_counted_text
 from wtb_async.page.file_types import check_first_bytes, check_is_text
-from wtb_async.page.kept import (
-    Page,
-    Reference,
-    make_reference,
-    read_output,
-    read_page,
-    share_of_content,
-    share_of_links,
-)
+from wtb_async.page.measures import MEASURES
 from wtb_async.page.notices import check_headers, find_notice
 from wtb_async.page.outline import Outline, outline_of
 from wtb_async.page.words import fold
@@ -33,42 +32,63 @@ _DOCUMENT_END = re.compile(rb"</(?:body|html|div)>", re.IGNORECASE)
 _BLANK = re.compile(rb"(?:\s++|\0|\xc2\xa0|\xe2\x80[\x80-\x8d]|\xe3\x80\x80|\xef\xbb\xbf)*+")
 
 
-def judge_page(response: Response, utf8: bytes) -> tuple[str, Reference]:
-    """The title and the reference of a page that is content."""
+class Inspected(msgspec.Struct, kw_only=True):
+    charset: str
+    utf8: bytes | None  # the text to count; None when the body is that already
+    title: str | None
+    reference: bytes  # all that `inspect_output` needs to know of the page
+
+
+class _Reference(msgspec.Struct):
+    words: int = 0
+    excerpt: str = ""
+    taken: Mapping[str, Any] = {}  # by measure
+
+
+def inspect_baseline(response: Response) -> Inspected:
+    """Raises SessionError unless the response is content."""
+    charset, utf8 = to_counted_text(response)
     check_headers(response.headers)
     _check_status(response.http_status, utf8)
     if _is_blank(utf8):
         raise SessionError(Code.EMPTY, "Empty page", f"{len(response.body)} bytes")
     check_first_bytes(response.body)
     check_is_text(utf8, response.header("content-type"))
-    page = read_page(utf8)
-    reference = make_reference(page, response.url)
+    page = read_page(utf8, response.url)
+    taken = {measure.name: measure.take(page) for measure in MEASURES}
+    reference = _Reference(taken["content_kept"].words, excerpt_of(page), taken)
     if _may_be_notice(page, reference.words) and (
-        notice := find_notice(outline_of(utf8), response.url)
+        notice := find_notice(outline_of(utf8, page.tree), response.url)
     ):
         raise notice
-    return page.title, reference
+    return Inspected(
+        charset=charset,
+        utf8=None if utf8 == response.body else utf8,
+        title=page.title or None,
+        reference=pickle.dumps(reference),
+    )
 
 
-def judge_output(
-    output: bytes, http_status: int | None, headers: Headers, reference: Reference
-) -> tuple[float | None, float | None]:
-    """The shares of content and of links that were kept, when the output is content."""
+def inspect_output(
+    output: bytes, http_status: int | None, headers: Headers, reference: bytes
+) -> dict[str, float | None]:
+    """Each measure's score. Raises SessionError unless the output is content."""
     if http_status is not None and not 200 <= http_status < 300:
         check_headers(headers)
         _check_status(http_status, output)
     if _is_blank(output):
         raise SessionError(Code.EMPTY, "Empty output", f"{len(output)} bytes")
     check_first_bytes(output)
-    text, targets = read_output(output)
-    content = share_of_content(reference, text)
+    page: _Reference = pickle.loads(reference) if reference else _Reference()
+    read = read_output(output)
+    scores = {m.name: m.score(page.taken[m.name], read) for m in MEASURES if page.taken}
     # The baseline was content, so an output that holds most of it is too. A browser may have
     # passed the challenge that the headers announce.
-    if (content or 0) < _SAME_PAGE_SHARE:
+    if (content := scores.get("content_kept") or 0) < _SAME_PAGE_SHARE:
         check_headers(headers)
-        if len(text) <= _MAX_NOTICE_BYTES:
-            _check_outline(outline_of(output), reference, content or 0)
-    return content, share_of_links(reference, targets)
+        if len(read.text) <= _MAX_NOTICE_BYTES:
+            _check_outline(outline_of(output), page, content)
+    return scores
 
 
 def _may_be_notice(page: Page, words: int) -> bool:
@@ -78,7 +98,7 @@ def _may_be_notice(page: Page, words: int) -> bool:
     return sparse or is_alarming(f"{page.title} | {page.heading}")
 
 
-def _check_outline(outline: Outline, reference: Reference, content: float) -> None:
+def _check_outline(outline: Outline, reference: _Reference, content: float) -> None:
     """Raises SessionError for a notice, unless its words are a part of the baseline's."""
     if content * reference.words >= max(_TELLING_WORDS, outline.words * _SAME_PAGE_SHARE):
         return

@@ -47,8 +47,6 @@ class Session(msgspec.Struct, kw_only=True):
     tool_tokens: int | None = None
     html_bytes: int | None = None
     tool_bytes: int | None = None
-    content_kept: float | None = None
-    links_kept: float | None = None
     http_status: int | None = None
     final_url: str | None = None
     title: str | None = None
@@ -61,6 +59,7 @@ class Session(msgspec.Struct, kw_only=True):
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)
     failure: Failure | None = None
+    scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own
 
     @property
     def ratio(self) -> float | None:

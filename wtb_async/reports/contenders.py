@@ -110,7 +110,9 @@ def _from_journal(journal: Journal, tool: Tool) -> Contender:
     contender.take(
         Measured(s.url)
         if s.failure
-        else Measured(s.url, s.html_tokens or 0, s.tool_tokens or 0, share_or_nan(s.content_kept))
+        else Measured(
+            s.url, s.html_tokens or 0, s.tool_tokens or 0, share_or_nan(s.scores["content_kept"])
+        )
         for s in journal.sessions(tool.key)
     )
     return contender

@@ -48,8 +48,8 @@ class Successes:
         assert session.html_tokens is not None and session.tool_tokens
         self._html_tokens.append(session.html_tokens)
         self._tool_tokens.append(session.tool_tokens)
-        self._content_kept.append(share_or_nan(session.content_kept))
-        self._links_kept.append(share_or_nan(session.links_kept))
+        self._content_kept.append(share_or_nan(session.scores["content_kept"]))
+        self._links_kept.append(share_or_nan(session.scores["links_kept"]))
 
     def figures(self, chosen: bytes | bytearray | None = None) -> Figures | None:
         """Over all of them, or over those whose byte in `chosen` is set. None if that is none."""

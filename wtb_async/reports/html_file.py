@@ -50,8 +50,8 @@ class HtmlWriter:
             session.html_tokens,
             session.tool_tokens,
             session.ratio and round(session.ratio, 1),
-            session.content_kept,
-            session.links_kept,
+            session.scores["content_kept"],
+            session.scores["links_kept"],
             failure and one_line(failure.published_reason),
             one_line(note[:_MAX_NOTE_CHARS]),
         )

@@ -4,16 +4,36 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from wtb_async.errors import InputError
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import JOURNAL_FORMAT, Session, Site
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.manifest import digest_plan, read_run, shard_number
-from wtb_async.store.ndjson import read_records
+from wtb_async.store.ndjson import read_lines, read_records
 
 _ABSENT = -1
+_NO_SCORES = dict.fromkeys(measure.name for measure in MEASURES)
+_sessions = msgspec.json.Decoder(Session)
+_scores: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
+    msgspec.defstruct("Scores", [(name, float | None, None) for name in _NO_SCORES])
+)
+
+
+def encode_session(session: Session) -> bytes:
+    """A session as a line of the journal."""
+    fields = msgspec.structs.asdict(session)
+    scores = fields.pop("scores")
+    return msgspec.json.encode(fields | _NO_SCORES | scores) + b"\n"
+
+
+def decode_session(line: bytes) -> Session:
+    session = _sessions.decode(line)
+    session.scores = msgspec.structs.asdict(_scores.decode(line))
+    return session
 
 
 class _Latest:
@@ -51,12 +71,11 @@ class Journal:
         """A tool's sessions that count, in site-list order."""
         if not self.done(tool):
             return
-        decoder = msgspec.json.Decoder(Session)
         with (self.folder / SESSIONS_FILE).open("rb") as stream:
             for offset in self._latest[tool].offsets:
                 if offset != _ABSENT:
                     stream.seek(offset)
-                    yield decoder.decode(stream.readline())
+                    yield decode_session(stream.readline())
 
     def attempts(self) -> Iterator[Session]:
         """Every line of the journal, in the order written."""
@@ -87,7 +106,7 @@ class Journal:
 
     def _records(self) -> Iterator[tuple[int, Session]]:
         path = self.folder / SESSIONS_FILE
-        return read_records(path, Session) if path.exists() else iter(())
+        return read_lines(path, decode_session) if path.exists() else iter(())
 
     def _note(self, offset: int, session: Session) -> None:
         latest, index = self._latest.get(session.tool), session.index

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,14 +37,17 @@ class Appender(AppendOnlyFile):
 
 def read_records(path: Path, kind: type[T]) -> Iterator[tuple[int, T]]:
     """Each record with its offset. A torn last line is left out; other damage is an error."""
-    decoder = msgspec.json.Decoder(kind)
+    return read_lines(path, msgspec.json.Decoder(kind).decode)
+
+
+def read_lines(path: Path, decode: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
     try:
         with path.open("rb") as stream:
             offset = stream.seek(3 if stream.read(3) == codecs.BOM_UTF8 else 0)
             for number, line in enumerate(stream, 1):
                 try:
                     if not line.isspace():
-                        yield offset, decoder.decode(line)
+                        yield offset, decode(line)
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                     if line.endswith(b"\n") or not _is_torn(line):
                         raise InputError(f"{path}, line {number}, is damaged: {error}") from None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wtb_async.engine.items import Trial
 from wtb_async.errors import SessionError
-from wtb_async.page.checks import inspect_baseline, inspect_output
+from wtb_async.page.verdicts import inspect_baseline, inspect_output
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.runtime.clock import deadline

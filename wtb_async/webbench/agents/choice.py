@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack
 from wtb_async.drivers.registry import COMMAND_PREFIX, load_tools
 from wtb_async.engine.config import make_settings, read_config
 from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.page.checks import warm_up
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.limits import cores
 from wtb_async.runtime.worker_pool import WorkerPool
@@ -38,9 +37,7 @@ async def start_agents(
     """One agent, or a reader for each tool. They last as long as `resources`."""
     agent = options.agent or BROWSER
     logins = read_storage_state(options.storage_state) if options.storage_state else None
-    inspectors = await resources.enter_async_context(
-        WorkerPool(min(cores(), options.concurrency), warm_up=warm_up)
-    )
+    inspectors = await resources.enter_async_context(WorkerPool(min(cores(), options.concurrency)))
     if agent.startswith(COMMAND_PREFIX):
         return [
             CommandAgent(

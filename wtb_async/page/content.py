@@ -41,20 +41,31 @@ class Page(msgspec.Struct):
     opening: bytes  # of all its text
     main: bytes  # runs of text
     targets: list[bytes]
+    url: str = ""
     base: str = ""
+    tree: Tree | None = None  # None unless it is HTML
 
 
-class Reference(msgspec.Struct, array_like=True):
-    """What an output is held against. Long pages are sampled evenly."""
+class Rendering(msgspec.Struct):
+    """A tool's output as it was read."""
+
+    text: bytes
+    targets: list[bytes]
+
+
+class Sample(msgspec.Struct):
+    """The main content that an output is held against. Long pages are sampled evenly."""
 
     words: int = 0
     shingles: bytes = b""
     loose_words: bytes = b""  # from cells, labels and other runs too short for a shingle
     loose_share: float = 0
-    links: list[int] = []
-    url: str = ""
-    base_url: str = ""
-    excerpt: str = ""  # the title and the openings, which a tool may print alone
+
+
+class Links(msgspec.Struct):
+    keys: list[int]
+    url: str
+    base_url: str
 
 
 def content_kept(html: str | bytes, output: str | bytes) -> float | None:
@@ -65,61 +76,69 @@ def content_kept(html: str | bytes, output: str | bytes) -> float | None:
     page, text = (
         each.encode(errors="replace") if isinstance(each, str) else each for each in (html, output)
     )
-    return share_of_content(make_reference(read_page(page), ""), read_output(text)[0])
+    return share_of_content(take_content(read_page(page)), read_output(text))
 
 
-def read_page(utf8: bytes) -> Page:
+def read_page(utf8: bytes, url: str = "") -> Page:
     if not is_html(utf8):
         text, targets = take_targets(utf8[:MAX_READ_BYTES])
-        return Page("", "", b"", text.replace(b"\n", BREAK), targets)
+        return Page("", "", b"", text.replace(b"\n", BREAK), targets, url)
     tree = Tree(utf8)
     targets = [(link.attrs.get("href") or "").encode() for link in tree.document.tags("a")]
     first = tree.body.css_first("h1")
     heading = tidy_title(first.text(separator=" ")) if first else ""
     all_text = runs_of(tree.body)
-    opening, main = all_text[:_OPENING_CHARS].encode(), main_text(tree, all_text).encode()
+    opening, main = (
+        all_text[:_OPENING_CHARS].encode(),
+        main_text(tree.body.clone(), all_text).encode(),
+    )
     if b"href" in main or b"url" in main:
         main = take_targets(main)[0]  # in code samples, as they are taken from the output
-    return Page(tree.title, heading, opening, main, targets, tree.base)
+    return Page(tree.title, heading, opening, main, targets, url, tree.base, tree)
 
 
-def read_output(output: bytes) -> tuple[bytes, list[bytes]]:
-    """Its text and its link targets."""
+def read_output(output: bytes) -> Rendering:
     text, targets = take_targets(output)
-    return without_tags(text) if is_html(output) else text, targets
+    return Rendering(without_tags(text) if is_html(output) else text, targets)
 
 
-def make_reference(page: Page, url: str) -> Reference:
+def take_content(page: Page) -> Sample:
     words, loose, total = _runs(fold(page.main))
     # Each of these slices holds one place of every sampled shingle.
     stride = _SHINGLE_WORDS * (len(words) // (_SHINGLE_WORDS * _MAX_SHINGLES) + 1)
     shingles = zip(*(words[place::stride] for place in range(_SHINGLE_WORDS)), strict=True)
-    base_url = url
-    with suppress(ValueError):
-        base_url = urljoin(url, page.base[:2000]) if page.base else url
-    openings = (
-        b" ".join(text[:_OPENING_CHARS].split())[:_EXCERPT_BYTES]
-        for text in (page.opening, page.main)
-    )
-    return Reference(
+    return Sample(
         words=total,
         shingles=_joined(map(b" ".join, shingles)),
         loose_words=_joined(loose[:: len(loose) // _MAX_LOOSE_WORDS + 1]),
         loose_share=len(loose) / (len(loose) + len(words) or 1),
-        links=sorted(link_keys(page.targets, url, base_url))[:_MAX_LINKS],
-        url=url,
-        base_url=base_url,
-        excerpt=f"{page.title} {b' '.join(openings).decode(errors='ignore')}",
     )
 
 
-def share_of_content(reference: Reference, text: bytes) -> float | None:
+def take_links(page: Page) -> Links:
+    base_url = page.url
+    with suppress(ValueError):
+        base_url = urljoin(page.url, page.base[:2000]) if page.base else page.url
+    keys = sorted(link_keys(page.targets, page.url, base_url))
+    return Links(keys[:_MAX_LINKS], page.url, base_url)
+
+
+def excerpt_of(page: Page) -> str:
+    """The title and the openings, which a tool may print alone."""
+    openings = (
+        b" ".join(text[:_OPENING_CHARS].split())[:_EXCERPT_BYTES]
+        for text in (page.opening, page.main)
+    )
+    return f"{page.title} {b' '.join(openings).decode(errors='ignore')}"
+
+
+def share_of_content(reference: Sample, output: Rendering) -> float | None:
     shingles = list(zip(*[iter(reference.shingles.split())] * _SHINGLE_WORDS, strict=True))
     loose = reference.loose_words.split()
     if reference.words < _MIN_WORDS or not (shingles or loose):
         return None
     lost_shingles, lost_words = set(shingles), set(loose)
-    for words in _chunks_of_words(text):
+    for words in _chunks_of_words(output.text):
         lost_shingles.difference_update(zip(words, words[1:], words[2:], words[3:], strict=False))
         lost_words.difference_update(words)
     loose_share = reference.loose_share if shingles and loose else float(bool(loose))
@@ -128,11 +147,11 @@ def share_of_content(reference: Reference, text: bytes) -> float | None:
     return round(max(0.0, 1 - lost), 3)
 
 
-def share_of_links(reference: Reference, targets: list[bytes]) -> float | None:
-    if not reference.links:
+def share_of_links(links: Links, output: Rendering) -> float | None:
+    if not links.keys:
         return None
-    found = link_keys(targets, reference.url, reference.base_url).intersection(reference.links)
-    return round(len(found) / len(reference.links), 3)
+    found = link_keys(output.targets, links.url, links.base_url).intersection(links.keys)
+    return round(len(found) / len(links.keys), 3)
 
 
 def _runs(folded: bytes) -> tuple[list[bytes], list[bytes], int]:
