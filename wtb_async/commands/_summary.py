@@ -11,20 +11,22 @@ from wtb_async.commands import EXIT_FAILED, EXIT_INTERRUPTED
 from wtb_async.store.journal import Journal
 
 if TYPE_CHECKING:
-    from wtb_async.reports.blocks import Block
+    from wtb_async.reports.document import Block
 
 
 def publish_and_print(journal: Journal, *, price: float | None = None) -> None:
-    from wtb_async.reports.blocks import Paragraph
+    from wtb_async.reports.document import Paragraph
     from wtb_async.reports.publish import publish
-    from wtb_async.reports.terminal import summary_blocks
+    from wtb_async.reports.sections import terminal_summary
     from wtb_async.validation.verdict import verdict_line
 
-    print_blocks([*summary_blocks(publish(journal, price=price)), Paragraph(verdict_line(journal))])
+    print_blocks(
+        [*terminal_summary(publish(journal, price=price)), Paragraph(verdict_line(journal))]
+    )
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:
-    from wtb_async.reports.terminal import terminal_lines
+    from wtb_async.reports.document import terminal_lines
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a URL may not fit its code page

@@ -39,7 +39,7 @@ def command(ctx: click.Context, inputs: tuple[Path, ...], limit_percent: float |
     from wtb_async.reports.comparison import compare
     from wtb_async.reports.comparison_text import comparison_report
 
-    comparisons, unopposed = compare(inputs)
-    print_blocks(comparison_report(comparisons, unopposed, limit_percent))
+    comparisons, unmatched = compare(inputs)
+    print_blocks(comparison_report(comparisons, unmatched, limit_percent))
     if limit_percent is not None and any(each.regressions(limit_percent) for each in comparisons):
         ctx.exit(EXIT_FAILED)

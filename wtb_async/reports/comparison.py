@@ -10,11 +10,11 @@ from typing import NamedTuple
 from wtb_async.errors import InputError
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.contenders import Contender, Measured, read_contenders
+from wtb_async.reports.comparison_inputs import SiteRow, ToolRows, read_tools
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 
-Pair = tuple[Measured, Measured]
+Pair = tuple[SiteRow, SiteRow]
 
 _MOVERS = 10
 # Rounding in the last bits must not tip a fall of exactly the limit over it.
@@ -29,8 +29,8 @@ class Shift(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    a: Contender
-    b: Contender
+    a: ToolRows
+    b: ToolRows
     common_urls: int
     pairs: list[Pair]  # the sites on which both succeeded
     lost: list[str]  # A succeeded; B failed or has no row
@@ -61,24 +61,24 @@ class Comparison:
             yield f"Content kept fell by {-kept.change.value / kept.before:.1%} of what A kept."
 
 
-def compare(paths: Sequence[Path]) -> tuple[list[Comparison], list[Contender]]:
-    """Each later input against the first, and the first's tools that met no opponent."""
-    first, *later = (read_contenders(path) for path in paths)
+def compare(paths: Sequence[Path]) -> tuple[list[Comparison], list[ToolRows]]:
+    """Each later input against the first, and the first's tools that have no counterpart."""
+    first, *later = (read_tools(path) for path in paths)
     if later:
-        matches = [(a, b) for tools in later for b in tools for a in _opponents(b, first)]
+        matches = [(a, b) for tools in later for b in tools for a in _counterparts(b, first)]
     else:
         matches = [(first[0], b) for b in first[1:]]
     if not matches:
         raise InputError("Give two runs or result files, or one run with several tools")
-    met = {contender for match in matches for contender in match}
+    met = {side for match in matches for side in match}
     return [_compare(a, b) for a, b in matches], [a for a in first if a not in met]
 
 
-def _opponents(b: Contender, first: list[Contender]) -> list[Contender]:
+def _counterparts(b: ToolRows, first: list[ToolRows]) -> list[ToolRows]:
     return [a for a in first if a.name.casefold() == b.name.casefold()] or first
 
 
-def _compare(a: Contender, b: Contender) -> Comparison:
+def _compare(a: ToolRows, b: ToolRows) -> Comparison:
     if a.encoding != b.encoding:
         raise InputError(
             f"Counts from different tokenizers are not comparable: {a.source} has "

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.bootstrap import MIN_SITES, Estimate
 from wtb_async.reports.comparison import Comparison, Shift
-from wtb_async.reports.contenders import Contender
+from wtb_async.reports.comparison_inputs import ToolRows
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.wording import counted, interval, times
 
 _MAX_LOST_SHOWN = 10
@@ -13,7 +13,7 @@ _COUNTS_ONLY = "ratio or successes. Content kept was not tested, as only run fol
 
 
 def comparison_report(
-    comparisons: list[Comparison], unopposed: list[Contender], limit_percent: float | None
+    comparisons: list[Comparison], unmatched: list[ToolRows], limit_percent: float | None
 ) -> Iterator[Block]:
     for found in comparisons:
         yield from _comparison_blocks(found)
@@ -24,8 +24,8 @@ def comparison_report(
         else:
             tested = "ratio, successes or content kept" if found.content_kept else _COUNTS_ONLY
             yield Paragraph(f"No regression of more than {limit_percent:g}% in {tested}.")
-    for contender in unopposed:
-        yield Alert(f"Not compared: no later input has {contender.label}.")
+    for side in unmatched:
+        yield Alert(f"Not compared: no later input has {side.label}.")
 
 
 def _comparison_blocks(found: Comparison) -> Iterator[Block]:

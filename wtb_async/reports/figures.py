@@ -1,15 +1,21 @@
-"""The statistics that stand beside the protocol's summary."""
+"""What is known of a run once it is read: each tool's summary, and the statistics beside it."""
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, filterfalse
 from operator import truediv
+from pathlib import Path
 
+from wtb_async.records.result import Summary
+from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.method import Provenance
+from wtb_async.store.journal import Journal
 
 HIGH_RATIO = 10
 LITTLE_KEPT = 0.5
@@ -35,6 +41,31 @@ class Figures:
     def drops_content(self) -> bool:
         kept = self.content_kept
         return kept is not None and kept.value < LITTLE_KEPT and self.geometric_mean.value > 1
+
+
+@dataclass(frozen=True)
+class ToolReport:
+    tool: Tool
+    summary: Summary
+    result_file: Path
+    own: Figures | None  # over all its successes
+    shared: Figures | None  # over the sites on which every tool succeeded
+    failures: Counter[str]  # by published reason
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Report:
+    journal: Journal
+    tools: list[ToolReport]
+    price: float  # of a million tokens
+
+    @property
+    def ranked(self) -> list[ToolReport]:
+        """Highest ratio first. Unlike the other averages, this one weighs every site alike."""
+        return sorted(
+            self.tools, key=lambda each: -each.shared.geometric_mean.value if each.shared else 1
+        )
 
 
 class Successes:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 from string import Template
@@ -12,10 +12,13 @@ import msgspec
 
 from wtb_async.records.session import Session
 from wtb_async.reports import sections
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.document import (
+    Alert,
+    Block,
+    html_fragment,
+)
 from wtb_async.reports.escaping import one_line
-from wtb_async.reports.figures import LITTLE_KEPT
-from wtb_async.reports.report import CSV_FILE, Report
+from wtb_async.reports.figures import LITTLE_KEPT, Report
 from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import counted
 
@@ -60,15 +63,19 @@ class HtmlWriter:
 
     def finish(self, report: Report) -> None:
         journal = report.journal
-        cards = (_html(sections.tool_section(report, each)) for each in report.tools)
+        cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
         page = Template(self._body).substitute(
             subtitle=escape(_subtitle(report)),
-            run_alerts=_html(sections.run_alerts(report)),
-            leaderboard=_html([*sections.leaderboard(report), *sections.kept_alerts(report)]),
+            run_alerts=html_fragment(sections.run_alerts(report)),
+            leaderboard=html_fragment(
+                [*sections.leaderboard(report), *sections.kept_alerts(report)]
+            ),
             tools="".join(f"<section>{card}</section>" for card in cards),
-            row_limit=_html(self._row_limit(report)),
-            method=_html([*sections.deviation_section(report), *sections.method_section(report)]),
-            time_spent=_html(time_section(journal)),
+            row_limit=html_fragment(self._row_limit(report)),
+            method=html_fragment(
+                [*sections.deviation_section(report), *sections.method_section(report)]
+            ),
+            time_spent=html_fragment(time_section(journal)),
             figures=_script_json(_chart_data(report)).decode(),
             scripts="".join(f"<script>{script}</script>" for script in self._scripts),
         )
@@ -79,7 +86,7 @@ class HtmlWriter:
         if total > self._rows:
             yield Alert(
                 f"This table holds the first {self._rows:,} of {total:,} sessions. The figures "
-                f"above and {CSV_FILE} cover them all."
+                f"above and {sections.CSV_FILE} cover them all."
             )
 
 
@@ -119,29 +126,3 @@ def _chart_data(report: Report) -> dict[str, object]:
         for each in report.tools
     ]
     return {"tools": tools, "littleKept": LITTLE_KEPT}
-
-
-def _html(blocks: Iterable[Block]) -> str:
-    return "\n".join(map(_element, blocks))
-
-
-def _element(block: Block) -> str:
-    match block:
-        case Heading(text):
-            return _each("h2", [text])
-        case Paragraph(text):
-            return _each("p", [text])
-        case Alert(text):
-            return f'<div class="alert">{_each("p", [text])}</div>'
-        case Bullets(items):
-            return f"<ul>{_each('li', items)}</ul>"
-        case Table(columns, rows):
-            body = "".join(f"<tr>{_each('td', row)}</tr>" for row in rows)
-            return (
-                f'<div class="scroll"><table><thead><tr>{_each("th", columns)}</tr></thead>'
-                f"<tbody>{body}</tbody></table></div>"
-            )
-
-
-def _each(tag: str, texts: Sequence[str]) -> str:
-    return "".join(f"<{tag}>{escape(one_line(text))}</{tag}>" for text in texts)

@@ -12,13 +12,12 @@ from wtb_async.records.failure import Failure
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
 from wtb_async.reports.csv_file import CsvWriter
-from wtb_async.reports.figures import Successes
+from wtb_async.reports.document import markdown_document
+from wtb_async.reports.figures import Report, Successes, ToolReport
 from wtb_async.reports.html_file import HtmlWriter
-from wtb_async.reports.markdown_file import markdown_document
 from wtb_async.reports.method import Provenance
-from wtb_async.reports.report import CSV_FILE, HTML_FILE, MARKDOWN_FILE, Report, ToolReport
 from wtb_async.reports.result_file import ResultWriter, result_path
-from wtb_async.reports.sections import whole_report
+from wtb_async.reports.sections import CSV_FILE, HTML_FILE, MARKDOWN_FILE, whole_report
 from wtb_async.store.files import replacing
 from wtb_async.store.journal import Journal
 
@@ -69,7 +68,7 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
     """Write the result files and the reports. `price` overrides the run's own."""
     run, folder = journal.run, journal.folder
     # A tool with no success at all, such as one whose key is refused, would leave no site shared.
-    contenders = sum(journal.done(tool.key) > journal.failed(tool.key) for tool in run.tools)
+    working = sum(journal.done(tool.key) > journal.failed(tool.key) for tool in run.tools)
     with ExitStack() as files:
         page = HtmlWriter(files.enter_context(replacing(folder / HTML_FILE)))
         sheet = CsvWriter(files.enter_context(replacing(folder / CSV_FILE)))
@@ -80,7 +79,7 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
             for tool in run.tools
         }
         for sessions in _by_site(journal):
-            shared = sum(session.failure is None for session in sessions) == contenders
+            shared = sum(session.failure is None for session in sessions) == working
             for session in sessions:
                 writers[session.tool].add(session, shared=shared)
                 sheet.add(session)

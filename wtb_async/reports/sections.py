@@ -2,12 +2,24 @@
 
 from collections.abc import Callable, Iterator
 
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.bootstrap import RESAMPLES
-from wtb_async.reports.figures import HIGH_RATIO, LITTLE_KEPT, Figures, cost_of_1000_pages
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
+from wtb_async.reports.figures import (
+    HIGH_RATIO,
+    LITTLE_KEPT,
+    Figures,
+    Report,
+    ToolReport,
+    cost_of_1000_pages,
+)
 from wtb_async.reports.method import deviations, is_replayed, method_notes
-from wtb_async.reports.report import Report, ToolReport
+from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval, money, percent, times, value
+from wtb_async.store.files import SESSIONS_FILE
+
+HTML_FILE = "report.html"
+MARKDOWN_FILE = "report.md"
+CSV_FILE = "sessions.csv"
 
 _MAX_FAILURE_ROWS = 12
 # Hollow sites are worth a warning once they lift the mean by this factor.
@@ -33,6 +45,27 @@ def whole_report(report: Report) -> Iterator[Block]:
         yield from tool_section(report, each)
     yield from deviation_section(report)
     yield from method_section(report)
+
+
+def terminal_summary(report: Report) -> Iterator[Block]:
+    """What matters most comes last, where it stays on the screen."""
+    journal, folder = report.journal, report.journal.folder
+    for each in report.tools:
+        yield from tool_section(report, each)
+    yield from time_section(journal)
+    if len(report.tools) > 1:
+        yield from leaderboard(report)
+    yield from kept_alerts(report)
+    if not journal.run.demo and any(deviations(journal, each.tool) for each in report.tools):
+        yield from deviation_section(report)
+    yield from run_alerts(report)
+    yield Heading("Files")
+    yield Bullets(
+        [
+            *(str(folder / name) for name in (HTML_FILE, MARKDOWN_FILE, CSV_FILE, SESSIONS_FILE)),
+            *(str(each.result_file) for each in report.tools),
+        ]
+    )
 
 
 def run_alerts(report: Report) -> Iterator[Alert]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from wtb_async.records.run import Run, Sitting, StageLoad, Tool
-from wtb_async.reports.blocks import Block, Heading, Paragraph, Table
+from wtb_async.reports.document import Block, Heading, Paragraph, Table
 from wtb_async.reports.wording import counted, percent
 from wtb_async.store.journal import Journal
 

@@ -5,8 +5,14 @@ from typing import Any
 
 from wtb_async.records.run import Tool
 from wtb_async.records.settings import PROTOCOL_ENCODING
-from wtb_async.reports.blocks import Block, Bullets, Heading, Paragraph, or_none
-from wtb_async.reports.markdown_file import markdown_document
+from wtb_async.reports.document import (
+    Block,
+    Bullets,
+    Heading,
+    Paragraph,
+    markdown_document,
+    or_none,
+)
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.runtime.secrets import redact
 from wtb_async.store.journal import Journal

@@ -11,8 +11,7 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
-from wtb_async.reports.result_file import result_path
-from wtb_async.reports.result_reader import read_result
+from wtb_async.reports.result_file import read_result, result_path
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.validation import arithmetic

@@ -8,9 +8,17 @@ from statistics import fmean
 
 from wtb_async.errors import InputError
 from wtb_async.reports import bootstrap
-from wtb_async.reports.blocks import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.bootstrap import Z_95, Estimate
-from wtb_async.reports.markdown_file import markdown_document
+from wtb_async.reports.document import (
+    Alert,
+    Block,
+    Bullets,
+    Heading,
+    Paragraph,
+    Table,
+    markdown_document,
+    or_none,
+)
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval
 from wtb_async.store.files import replacing
 from wtb_async.webbench.dataset import Notify, read_tasks

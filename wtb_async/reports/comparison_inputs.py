@@ -13,8 +13,7 @@ from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
 from wtb_async.reports.figures import share_or_nan
 from wtb_async.reports.method import deviations
-from wtb_async.reports.result_file import UNKNOWN
-from wtb_async.reports.result_reader import read_result
+from wtb_async.reports.result_file import UNKNOWN, read_result
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.secrets import without_login
 from wtb_async.sources.urls import quoted, url_key
@@ -26,7 +25,7 @@ _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
-class Measured(NamedTuple):
+class SiteRow(NamedTuple):
     """A site's row. A failure has no counts."""
 
     url: str
@@ -44,7 +43,7 @@ class Measured(NamedTuple):
 
 
 @dataclass(eq=False)
-class Contender:
+class ToolRows:
     """One tool's rows in one run."""
 
     name: str
@@ -52,14 +51,14 @@ class Contender:
     source: Path
     encoding: str
     notes: list[str] = field(default_factory=list)
-    rows: dict[str, Measured] = field(default_factory=dict)  # by `url_key`
+    rows: dict[str, SiteRow] = field(default_factory=dict)  # by `url_key`
 
     @property
     def label(self) -> str:
         version = "" if self.version in ("", UNKNOWN) else f" {self.version}"
         return f"{self.name}{version} ({self.source})"
 
-    def take(self, rows: Iterable[Measured]) -> None:
+    def take(self, rows: Iterable[SiteRow]) -> None:
         repeats = 0
         for row in rows:
             repeats += self.rows.setdefault(url_key(row.url.strip()), row) is not row
@@ -95,30 +94,30 @@ class _ResultFile(msgspec.Struct):
     tool: _Tool = _Tool()
 
 
-def read_contenders(path: Path) -> list[Contender]:
+def read_tools(path: Path) -> list[ToolRows]:
     if path.is_dir():
         journal = Journal(path)
         return [_from_journal(journal, tool) for tool in journal.run.tools]
     return [_from_file(path)]
 
 
-def _from_journal(journal: Journal, tool: Tool) -> Contender:
+def _from_journal(journal: Journal, tool: Tool) -> ToolRows:
     encoding, notes = journal.run.settings.encoding, deviations(journal, tool)
     if (done := journal.done(tool.key)) < journal.planned:
         notes.append(f"The run is unfinished: {done:,} of {counted(journal.planned, 'site')}.")
-    contender = Contender(tool.key, tool.identity.version, journal.folder, encoding, notes)
-    contender.take(
-        Measured(s.url)
+    side = ToolRows(tool.key, tool.identity.version, journal.folder, encoding, notes)
+    side.take(
+        SiteRow(s.url)
         if s.failure
-        else Measured(
+        else SiteRow(
             s.url, s.html_tokens or 0, s.tool_tokens or 0, share_or_nan(s.scores["content_kept"])
         )
         for s in journal.sessions(tool.key)
     )
-    return contender
+    return side
 
 
-def _from_file(path: Path) -> Contender:
+def _from_file(path: Path) -> ToolRows:
     document = read_result(path)[1]
     version = str(_convert(document, _Head, path).protocol_version)
     if version.strip().removeprefix("v").partition(".")[0] != _MAJOR_VERSION:
@@ -129,23 +128,23 @@ def _from_file(path: Path) -> Contender:
     result = _convert(document, _ResultFile, path)
     tool, tokenizer = result.tool, result.tokenizer
     encoding = tokenizer.model.strip().lower()
-    contender = Contender(tool.name or path.stem, str(tool.version or ""), path, encoding)
+    side = ToolRows(tool.name or path.stem, str(tool.version or ""), path, encoding)
     if tokenizer.library and tokenizer.library.lower() != "tiktoken":
-        contender.notes.append(f"Its tokens were counted by {tokenizer.library}, not tiktoken.")
-    contender.take(map(_measured, result.results))
+        side.notes.append(f"Its tokens were counted by {tokenizer.library}, not tiktoken.")
+    side.take(map(_site_row, result.results))
     claimed = filter(_claims_success, result.results)
     if uncounted := sum(not (row.html_tokens and row.tool_tokens) for row in claimed):
-        contender.notes.append(
+        side.notes.append(
             f"A success without both counts is taken as a failure: {counted(uncounted, 'row')}."
         )
-    return contender
+    return side
 
 
-def _measured(row: _Row) -> Measured:
+def _site_row(row: _Row) -> SiteRow:
     url = without_login(row.url)
     if _claims_success(row):
-        return Measured(url, row.html_tokens or 0, row.tool_tokens or 0)
-    return Measured(url)
+        return SiteRow(url, row.html_tokens or 0, row.tool_tokens or 0)
+    return SiteRow(url)
 
 
 def _claims_success(row: _Row) -> bool:

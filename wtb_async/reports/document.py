@@ -1,0 +1,129 @@
+"""The pieces that a report is made of, and their Markdown, HTML and terminal forms.
+
+A piece's text is raw: each form escapes it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+from wtb_async.reports.escaping import markdown_text, one_line
+
+# A longer first cell, such as a URL, sticks out of its column rather than widen the table.
+_MAX_COLUMN_CHARS = 64
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+
+
+class Alert(NamedTuple):
+    """Something that changes how the figures should be read."""
+
+    text: str
+
+
+class Bullets(NamedTuple):
+    items: Sequence[str]
+
+
+class Table(NamedTuple):
+    """The first column names the row, and the others hold figures."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = Heading | Paragraph | Alert | Bullets | Table
+
+
+def or_none(block: Bullets | Table) -> Block:
+    """The word "None." in place of a list or table with nothing in it."""
+    entries = block.items if isinstance(block, Bullets) else block.rows
+    return block if entries else Paragraph("None.")
+
+
+def markdown_document(title: str, blocks: Iterable[Block]) -> str:
+    return "\n\n".join([f"# {markdown_text(title)}", *map(_markdown, blocks)]) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"## {markdown_text(text)}"
+        case Paragraph(text):
+            return markdown_text(text)
+        case Alert(text):
+            return f"> **{markdown_text(text)}**"
+        case Bullets(items):
+            return "\n".join(f"- {markdown_text(item)}" for item in items)
+        case Table(columns, rows):
+            rule = "|---|" + "--:|" * (len(columns) - 1)
+            return "\n".join([_markdown_row(columns), rule, *map(_markdown_row, rows)])
+
+
+def _markdown_row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(markdown_text, cells))} |"
+
+
+def html_fragment(blocks: Iterable[Block]) -> str:
+    return "\n".join(map(_html, blocks))
+
+
+def _html(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return _tagged("h2", [text])
+        case Paragraph(text):
+            return _tagged("p", [text])
+        case Alert(text):
+            return f'<div class="alert">{_tagged("p", [text])}</div>'
+        case Bullets(items):
+            return f"<ul>{_tagged('li', items)}</ul>"
+        case Table(columns, rows):
+            body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in rows)
+            return (
+                f'<div class="scroll"><table><thead><tr>{_tagged("th", columns)}</tr></thead>'
+                f"<tbody>{body}</tbody></table></div>"
+            )
+
+
+def _tagged(tag: str, texts: Sequence[str]) -> str:
+    return "".join(f"<{tag}>{escape(one_line(text))}</{tag}>" for text in texts)
+
+
+class Line(NamedTuple):
+    text: str = ""
+    bold: bool = False
+    loud: bool = False
+
+
+def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
+    previous: Block | None = None
+    for block in blocks:
+        if previous is not None and not isinstance(previous, Heading):
+            yield Line()
+        match block:
+            case Heading(text):
+                yield Line(one_line(text), bold=True)
+            case Paragraph(text):
+                yield Line(one_line(text))
+            case Alert(text):
+                yield Line(one_line(text), bold=True, loud=True)
+            case Bullets(items):
+                yield from (Line(f"  {one_line(item)}") for item in items)
+            case Table():
+                yield from map(Line, _aligned(block))
+        previous = block
+
+
+def _aligned(table: Table) -> Iterator[str]:
+    header, *rows = [[one_line(cell) for cell in row] for row in (table.columns, *table.rows)]
+    columns = zip(header, *rows, strict=True)
+    widths = [min(max(map(len, column)), _MAX_COLUMN_CHARS) for column in columns]
+    for name, *cells in (header, ["-" * width for width in widths], *rows):
+        yield "  ".join(["", name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
