@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -7,6 +8,7 @@ from click.testing import CliRunner
 from tests.support.journals import failure, success, write_journal
 from tests.support.runs import result
 from wtb_async.commands import main
+from wtb_async.reports import comparison
 from wtb_async.reports.publish import publish
 
 SITES = range(40)
@@ -191,3 +193,20 @@ def test_hostile_text_does_not_act_on_the_terminal(hostile_run):
     printed = compare(hostile_run.folder, hostile_run.folder).output
     assert "[2J" in printed
     assert printed.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words", "status"),
+    [
+        (0, 0.04, "B keeps more of", 0),
+        (0, 0.3, "rose from 0.0% to 30.0%", 1),
+        (0.3, 0, "B keeps less of", 0),
+    ],
+)
+def test_where_lower_is_better_a_rise_is_the_regression(
+    run, monkeypatch, before, after, words, status
+):
+    reversed_measure = replace(comparison.COMPARED[0], lower_is_better=True)
+    monkeypatch.setattr(comparison, "COMPARED", [reversed_measure])
+    done = compare(run("a", kept=before), run("b", kept=after), "--fail-on-regression", 5)
+    assert (words in done.output, done.exit_code) == (True, status)

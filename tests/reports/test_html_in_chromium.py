@@ -60,7 +60,7 @@ def datasets(page, chart):
 def test_it_draws_each_tool_with_its_intervals(open_report, two_tools):
     page = open_report(two_tools)
     honest = publish(two_tools).tools[0].shared
-    ratio, kept = honest.geometric_mean, honest.content_kept
+    ratio, kept = honest.geometric_mean, honest.scores["content_kept"]
     point, across, upright, *_ = datasets(page, "tradeoff")
     assert point == [{"x": ratio.value, "y": kept.value}]
     assert [end["x"] for end in across] == [ratio.low, ratio.high]

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.journals import failure, make_tool, success, write_journal
 from tests.support.runs import cli, result
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.records.run import Shard, Sitting
 from wtb_async.records.session import Site
@@ -194,3 +195,17 @@ def test_the_demos_foil_wins_on_ratio_and_is_shown_up(tmp_path):
     assert foil["median_ratio"] > 10 * real["median_ratio"]
     assert "first-300 has the highest ratio" in printed
     assert "html-to-markdown (drops content)" not in printed
+
+
+def test_every_measure_reaches_every_output_with_its_own_score(tmp_path):
+    scores = {measure.name: (61 + at) / 100 for at, measure in enumerate(MEASURES)}
+    session = success(0)
+    session.scores = scores
+    _, [row] = leaderboard(write_journal(tmp_path, [session]))
+    [cells] = csv.DictReader((tmp_path / "sessions.csv").read_text("utf-8-sig").splitlines())
+    markdown, page = ((tmp_path / name).read_text() for name in ("report.md", "report.html"))
+    for measure in MEASURES:
+        shown = f"{scores[measure.name]:.0%}"
+        assert (row[measure.label], float(cells[measure.name])) == (shown, scores[measure.name])
+        assert f"| {measure.label} | {shown} |" in markdown
+        assert f"<td>{measure.label}</td><td>{shown}</td>" in page

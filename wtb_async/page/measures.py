@@ -14,9 +14,28 @@ class Measure:
     label: str  # in reports
     take: Callable[[Page], Any]  # what it needs of the page, as plain data
     score: Callable[[Any, Rendering], float | None]  # None when the page has nothing of the kind
+    meaning: str  # ends the sentence "LABEL is ..." in a report's method
+    subject: str  # fills the sentence "B keeps more of ... than A" in `compare`
+    lower_is_better: bool = False
+    compared: bool = True  # whether `compare` shows it, and fails on its regression
 
 
 MEASURES = (
-    Measure("content_kept", "Content kept", content.take_content, content.share_of_content),
-    Measure("links_kept", "Links kept", content.take_links, content.share_of_links),
+    Measure(
+        "content_kept",
+        "Content kept",
+        content.take_content,
+        content.share_of_content,
+        meaning="the share of a page's main content that is found in the output",
+        subject="the main content",
+    ),
+    Measure(
+        "links_kept",
+        "Links kept",
+        content.take_links,
+        content.share_of_links,
+        meaning="the share of its links",
+        subject="the links",
+        compared=False,
+    ),
 )

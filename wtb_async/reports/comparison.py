@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wtb_async.errors import InputError
+from wtb_async.page.measures import Measure
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.comparison_inputs import SiteRow, ToolRows, read_tools
+from wtb_async.reports.comparison_inputs import COMPARED, SiteRow, ToolRows, read_tools
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 
@@ -36,7 +37,7 @@ class Comparison:
     lost: list[str]  # A succeeded; B failed or has no row
     gained: int
     ratio: Shift | None  # geometric means; the change is relative
-    content_kept: Shift | None  # means; the change is their difference
+    scores: dict[Measure, Shift]  # means, where both have them; the change is their difference
 
     def movers(self) -> list[Pair]:
         moved = (pair for pair in self.pairs if pair[0].ratio != pair[1].ratio)
@@ -57,8 +58,13 @@ class Comparison:
                 f"B failed on or lacks {len(self.lost):,} of the {counted(successes, 'site')} on "
                 f"which A succeeded ({len(self.lost) / successes:.1%})."
             )
-        if (kept := self.content_kept) and -kept.change.value > limit * kept.before:
-            yield f"Content kept fell by {-kept.change.value / kept.before:.1%} of what A kept."
+        for measure, (before, after, change) in self.scores.items():
+            if measure.lower_is_better:
+                # Against what was right in A, as a share of 0 would make any rise endless.
+                if change.value > limit * (1 - before):
+                    yield f"{measure.label} rose from {before:.1%} to {after:.1%}."
+            elif -change.value > limit * before:
+                yield f"{measure.label} fell by {-change.value / before:.1%} of what A kept."
 
 
 def compare(paths: Sequence[Path]) -> tuple[list[Comparison], list[ToolRows]]:
@@ -96,7 +102,7 @@ def _compare(a: ToolRows, b: ToolRows) -> Comparison:
         else:
             lost.append(before.url)
     gained = sum(row.succeeded for row in b.rows.values()) - len(pairs)
-    return Comparison(a, b, common_urls, pairs, lost, gained, _ratio(pairs), _content_kept(pairs))
+    return Comparison(a, b, common_urls, pairs, lost, gained, _ratio(pairs), dict(_scores(pairs)))
 
 
 def _factor(pair: Pair) -> float:
@@ -111,10 +117,9 @@ def _ratio(pairs: list[Pair]) -> Shift | None:
     return Shift(before.value, after.value, factor.through(lambda value: value - 1))
 
 
-def _content_kept(pairs: list[Pair]) -> Shift | None:
-    shares = ((a.content_kept, b.content_kept) for a, b in pairs)
-    known = [(a, b) for a, b in shares if not math.isnan(a + b)]
-    if not known:
-        return None
-    before, after = (math.fsum(side) / len(known) for side in zip(*known, strict=True))
-    return Shift(before, after, bootstrap.mean([b - a for a, b in known]))
+def _scores(pairs: list[Pair]) -> Iterator[tuple[Measure, Shift]]:
+    for at, measure in enumerate(COMPARED):
+        shares = ((a.scores[at], b.scores[at]) for a, b in pairs)
+        if known := [(a, b) for a, b in shares if a is not None and b is not None]:
+            before, after = (math.fsum(side) / len(known) for side in zip(*known, strict=True))
+            yield measure, Shift(before, after, bootstrap.mean([b - a for a, b in known]))

@@ -1,6 +1,5 @@
 """Reading the two sides of a comparison, from run folders or from anyone's result files."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 
 from wtb_async.errors import InputError
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
-from wtb_async.reports.figures import share_or_nan
+from wtb_async.records.session import Session
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN, read_result
 from wtb_async.reports.wording import counted
@@ -21,6 +21,7 @@ from wtb_async.store.journal import Journal
 
 T = TypeVar("T")
 
+COMPARED = [measure for measure in MEASURES if measure.compared]
 _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
@@ -31,7 +32,7 @@ class SiteRow(NamedTuple):
     url: str
     html_tokens: int = 0
     tool_tokens: int = 0
-    content_kept: float = math.nan
+    scores: tuple[float | None, ...] = (None,) * len(COMPARED)
 
     @property
     def succeeded(self) -> bool:
@@ -106,15 +107,15 @@ def _from_journal(journal: Journal, tool: Tool) -> ToolRows:
     if (done := journal.done(tool.key)) < journal.planned:
         notes.append(f"The run is unfinished: {done:,} of {counted(journal.planned, 'site')}.")
     side = ToolRows(tool.key, tool.identity.version, journal.folder, encoding, notes)
-    side.take(
-        SiteRow(s.url)
-        if s.failure
-        else SiteRow(
-            s.url, s.html_tokens or 0, s.tool_tokens or 0, share_or_nan(s.scores["content_kept"])
-        )
-        for s in journal.sessions(tool.key)
-    )
+    side.take(map(_session_row, journal.sessions(tool.key)))
     return side
+
+
+def _session_row(session: Session) -> SiteRow:
+    if session.failure:
+        return SiteRow(session.url)
+    scores = tuple(session.scores[measure.name] for measure in COMPARED)
+    return SiteRow(session.url, session.html_tokens or 0, session.tool_tokens or 0, scores)
 
 
 def _from_file(path: Path) -> ToolRows:
@@ -131,7 +132,7 @@ def _from_file(path: Path) -> ToolRows:
     side = ToolRows(tool.name or path.stem, str(tool.version or ""), path, encoding)
     if tokenizer.library and tokenizer.library.lower() != "tiktoken":
         side.notes.append(f"Its tokens were counted by {tokenizer.library}, not tiktoken.")
-    side.take(map(_site_row, result.results))
+    side.take(map(_file_row, result.results))
     claimed = filter(_claims_success, result.results)
     if uncounted := sum(not (row.html_tokens and row.tool_tokens) for row in claimed):
         side.notes.append(
@@ -140,7 +141,7 @@ def _from_file(path: Path) -> ToolRows:
     return side
 
 
-def _site_row(row: _Row) -> SiteRow:
+def _file_row(row: _Row) -> SiteRow:
     url = without_login(row.url)
     if _claims_success(row):
         return SiteRow(url, row.html_tokens or 0, row.tool_tokens or 0)

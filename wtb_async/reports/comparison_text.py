@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from wtb_async.page.measures import Measure
 from wtb_async.reports.bootstrap import MIN_SITES, Estimate
 from wtb_async.reports.comparison import Comparison, Shift
-from wtb_async.reports.comparison_inputs import ToolRows
+from wtb_async.reports.comparison_inputs import COMPARED, ToolRows
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.wording import counted, interval, times
+from wtb_async.reports.wording import counted, interval, points, relative, sentence_start, times
 
 _MAX_LOST_SHOWN = 10
-_COUNTS_ONLY = "ratio or successes. Content kept was not tested, as only run folders hold it"
 
 
 def comparison_report(
@@ -22,8 +22,7 @@ def comparison_report(
         if regressions := found.regressions(limit_percent):
             yield Alert(f"REGRESSION of more than {limit_percent:g}%: {' '.join(regressions)}")
         else:
-            tested = "ratio, successes or content kept" if found.content_kept else _COUNTS_ONLY
-            yield Paragraph(f"No regression of more than {limit_percent:g}% in {tested}.")
+            yield Paragraph(f"No regression of more than {limit_percent:g}% in {_tested(found)}.")
     for side in unmatched:
         yield Alert(f"Not compared: no later input has {side.label}.")
 
@@ -41,11 +40,11 @@ def _comparison_blocks(found: Comparison) -> Iterator[Block]:
         yield Bullets(notes)
     if found.ratio:
         columns = ["Where both succeeded", "A", "B", "Change", "95% interval"]
-        yield Table(columns, list(_figure_rows(found.ratio, found.content_kept)))
-        yield from _verdict(found.ratio, found.content_kept)
+        yield Table(columns, list(_figure_rows(found.ratio, found.scores)))
+        yield from _verdict(found.ratio, found.scores)
     if movers := found.movers():
         rows = [
-            [old.url, times(old.ratio), times(new.ratio), _relative(new.ratio / old.ratio - 1)]
+            [old.url, times(old.ratio), times(new.ratio), relative(new.ratio / old.ratio - 1)]
             for old, new in movers
         ]
         yield Table(["Sites that moved most", "A", "B", "Change"], rows)
@@ -56,37 +55,30 @@ def _comparison_blocks(found: Comparison) -> Iterator[Block]:
         yield Bullets([*shown, f"and {rest:,} more"] if rest else shown)
 
 
-def _relative(change: float) -> str:
-    return f"{change:+z,.1%}"
+def _tested(found: Comparison) -> str:
+    *others, last = "ratio", "successes", *(measure.label.lower() for measure in found.scores)
+    tested = f"{', '.join(others)} or {last}"
+    if found.scores:
+        return tested
+    untested = sentence_start(", ".join(measure.label.lower() for measure in COMPARED))
+    verb, pronoun = ("was", "it") if len(COMPARED) == 1 else ("were", "them")
+    return f"{tested}. {untested} {verb} not tested, as only run folders hold {pronoun}"
 
 
-def _points(change: float) -> str:
-    return f"{change * 100:+z.1f}"
-
-
-def _figure_rows(ratio: Shift, kept: Shift | None) -> Iterator[list[str]]:
-    yield [
-        "Ratio (geometric mean)",
-        times(ratio.before),
-        times(ratio.after),
-        _relative(ratio.change.value),
-        interval(ratio.change, _relative),
-    ]
-    if kept:
-        yield [
-            "Content kept",
-            f"{kept.before:.1%}",
-            f"{kept.after:.1%}",
-            f"{_points(kept.change.value)} points",
-            interval(kept.change, _points),
-        ]
+def _figure_rows(ratio: Shift, scores: dict[Measure, Shift]) -> Iterator[list[str]]:
+    before, after, change = ratio
+    sides = times(before), times(after)
+    yield ["Ratio (geometric mean)", *sides, relative(change.value), interval(change, relative)]
+    for measure, (before, after, change) in scores.items():
+        sides = f"{before:.1%}", f"{after:.1%}"
+        yield [measure.label, *sides, f"{points(change.value)} points", interval(change, points)]
 
 
 def _beyond_noise(change: Estimate) -> bool:
     return change.low is not None and change.high is not None and not change.low <= 0 <= change.high
 
 
-def _verdict(ratio: Shift, kept: Shift | None) -> Iterator[Block]:
+def _verdict(ratio: Shift, scores: dict[Measure, Shift]) -> Iterator[Block]:
     change = ratio.change
     if change.low is None:
         yield Paragraph(f"With under {MIN_SITES} sites, a change cannot be told from noise.")
@@ -95,7 +87,8 @@ def _verdict(ratio: Shift, kept: Shift | None) -> Iterator[Block]:
         yield Paragraph(f"B's ratio is {abs(change.value):,.1%} {direction} than A's.")
     else:
         yield Paragraph("The difference in ratio is within noise: these sites show no winner.")
-    if kept and _beyond_noise(kept.change):
-        less = kept.change.value < 0
-        words = f"B keeps {'less' if less else 'more'} of the main content than A."
-        yield Alert(words) if less else Paragraph(words)
+    for measure, shift in scores.items():
+        if _beyond_noise(shift.change):
+            less = shift.change.value < 0
+            words = f"B keeps {'less' if less else 'more'} of {measure.subject} than A."
+            yield Paragraph(words) if less == measure.lower_is_better else Alert(words)

@@ -9,6 +9,7 @@ from itertools import compress, filterfalse
 from operator import truediv
 from pathlib import Path
 
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
@@ -17,6 +18,7 @@ from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.method import Provenance
 from wtb_async.store.journal import Journal
 
+CONTENT = "content_kept"  # the measure that the warnings and the chart are about
 HIGH_RATIO = 10
 LITTLE_KEPT = 0.5
 
@@ -32,14 +34,13 @@ class Figures:
     total_over_total: Estimate
     html_tokens: Estimate  # a page, on average
     tool_tokens: Estimate
-    content_kept: Estimate | None
-    links_kept: Estimate | None
-    hollow_sites: int  # with a high ratio and little kept
-    mean_without_hollow: float | None
+    scores: dict[str, Estimate | None]  # each measure's mean, by its name
+    gutted_sites: int  # with a high ratio and little kept
+    mean_without_gutted: float | None
 
     @property
     def drops_content(self) -> bool:
-        kept = self.content_kept
+        kept = self.scores[CONTENT]
         return kept is not None and kept.value < LITTLE_KEPT and self.geometric_mean.value > 1
 
 
@@ -69,34 +70,30 @@ class Report:
 
 
 class Successes:
-    """A tool's successful sessions, at 32 bytes each. A share that is unknown is NaN."""
+    """A tool's successful sessions, at 8 bytes a figure. A score that is unknown is NaN."""
 
     def __init__(self) -> None:
         self._html_tokens, self._tool_tokens = array("d"), array("d")
-        self._content_kept, self._links_kept = array("d"), array("d")
+        self._scores = {measure.name: array("d") for measure in MEASURES}
 
     def add(self, session: Session) -> None:
         assert session.html_tokens is not None and session.tool_tokens
         self._html_tokens.append(session.html_tokens)
         self._tool_tokens.append(session.tool_tokens)
-        self._content_kept.append(share_or_nan(session.scores["content_kept"]))
-        self._links_kept.append(share_or_nan(session.scores["links_kept"]))
+        for name, column in self._scores.items():
+            column.append(math.nan if (score := session.scores[name]) is None else score)
 
     def figures(self, chosen: bytes | bytearray | None = None) -> Figures | None:
         """Over all of them, or over those whose byte in `chosen` is set. None if that is none."""
-        html, tool, content, links = (
+        html, tool, *columns = (
             column if chosen is None else array("d", compress(column, chosen))
-            for column in (
-                self._html_tokens,
-                self._tool_tokens,
-                self._content_kept,
-                self._links_kept,
-            )
+            for column in (self._html_tokens, self._tool_tokens, *self._scores.values())
         )
         if not html:
             return None
         ratios = array("d", map(truediv, html, tool))
-        pairs = zip(ratios, content, strict=True)
+        scores = dict(zip(self._scores, columns, strict=True))
+        pairs = zip(ratios, scores[CONTENT], strict=True)
         sound = array("d", (r for r, kept in pairs if not (r >= HIGH_RATIO and kept < LITTLE_KEPT)))
         draws = bootstrap.resampler(len(ratios))
         html_totals, tool_totals = draws.totals(html), draws.totals(tool)
@@ -108,15 +105,10 @@ class Successes:
             total_over_total=bootstrap.quotient(html_totals, tool_totals),
             html_tokens=bootstrap.quotient(html_totals, draws.counts),
             tool_tokens=bootstrap.quotient(tool_totals, draws.counts),
-            content_kept=_mean_of_known(content),
-            links_kept=_mean_of_known(links),
-            hollow_sites=len(ratios) - len(sound),
-            mean_without_hollow=math.fsum(sound) / len(sound) if sound else None,
+            scores={name: _mean_of_known(column) for name, column in scores.items()},
+            gutted_sites=len(ratios) - len(sound),
+            mean_without_gutted=math.fsum(sound) / len(sound) if sound else None,
         )
-
-
-def share_or_nan(share: float | None) -> float:
-    return math.nan if share is None else share
 
 
 def cost_of_1000_pages(tokens_a_page: Estimate, price: float) -> Estimate:

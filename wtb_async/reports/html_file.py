@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import Session
 from wtb_async.reports import sections
 from wtb_async.reports.document import (
@@ -18,7 +19,7 @@ from wtb_async.reports.document import (
     html_fragment,
 )
 from wtb_async.reports.escaping import one_line
-from wtb_async.reports.figures import LITTLE_KEPT, Report
+from wtb_async.reports.figures import CONTENT, LITTLE_KEPT, Report
 from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import counted
 
@@ -53,10 +54,9 @@ class HtmlWriter:
             session.html_tokens,
             session.tool_tokens,
             session.ratio and round(session.ratio, 1),
-            session.scores["content_kept"],
-            session.scores["links_kept"],
             failure and one_line(failure.published_reason),
             one_line(note[:_MAX_NOTE_CHARS]),
+            *(session.scores[measure.name] for measure in MEASURES),
         )
         self._stream.write((b",\n" if self._rows else b"") + _script_json(row))
         self._rows += 1
@@ -117,7 +117,7 @@ def _chart_data(report: Report) -> dict[str, object]:
         {
             "name": each.tool.key,
             "ratio": each.shared and each.shared.geometric_mean,
-            "kept": each.shared and each.shared.content_kept,
+            "kept": each.shared and each.shared.scores[CONTENT],
             "categories": {
                 name: found.avg_ratio for name, found in each.summary.by_category.items()
             },
@@ -125,4 +125,5 @@ def _chart_data(report: Report) -> dict[str, object]:
         }
         for each in report.tools
     ]
-    return {"tools": tools, "littleKept": LITTLE_KEPT}
+    measures = [{"label": each.label, "isContent": each.name == CONTENT} for each in MEASURES]
+    return {"tools": tools, "measures": measures, "littleKept": LITTLE_KEPT}

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from wtb_async.page.measures import MEASURES
 from wtb_async.reports.bootstrap import RESAMPLES
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.figures import (
+    CONTENT,
     HIGH_RATIO,
     LITTLE_KEPT,
     Figures,
@@ -14,7 +16,16 @@ from wtb_async.reports.figures import (
 )
 from wtb_async.reports.method import deviations, is_replayed, method_notes
 from wtb_async.reports.time_spent import time_section
-from wtb_async.reports.wording import NOT_KNOWN, counted, interval, money, percent, times, value
+from wtb_async.reports.wording import (
+    NOT_KNOWN,
+    counted,
+    interval,
+    money,
+    percent,
+    sentence_start,
+    times,
+    value,
+)
 from wtb_async.store.files import SESSIONS_FILE
 
 HTML_FILE = "report.html"
@@ -22,18 +33,12 @@ MARKDOWN_FILE = "report.md"
 CSV_FILE = "sessions.csv"
 
 _MAX_FAILURE_ROWS = 12
-# Hollow sites are worth a warning once they lift the mean by this factor.
+# Gutted sites are worth a warning once they lift the mean by this factor.
 _NOTABLE_LIFT = 1.1
 _LEADERBOARD_COLUMNS = (
-    "Tool",
-    "Success",
-    "Geo. mean",
-    "95% interval",
-    "Content kept",
-    "Links kept",
-    "Mean",
-    "Median",
-    "1,000 pages",
+    *("Tool", "Success", "Geo. mean", "95% interval"),
+    *(measure.label for measure in MEASURES),
+    *("Mean", "Median", "1,000 pages"),
 )
 
 
@@ -101,18 +106,18 @@ def kept_alerts(report: Report) -> Iterator[Alert]:
         if not figures or not each.own:
             continue
         if figures.drops_content:
-            ratio, kept = value(figures.geometric_mean, times), value(figures.content_kept, percent)
+            ratio, kept = figures.geometric_mean.value, value(figures.scores[CONTENT], percent)
             leads = place == 0 and len(report.tools) > 1 and each.shared
             yield Alert(
                 f"Warning: {key} has {'the highest ratio,' if leads else 'a ratio of'} "
-                f"{ratio}, but keeps only {kept} of the main content. "
+                f"{times(ratio)}, but keeps only {kept} of the main content. "
                 "It saves tokens by dropping the page."
             )
-        elif (sound := each.own.mean_without_hollow) and (
+        elif (sound := each.own.mean_without_gutted) and (
             each.own.mean.value > sound * _NOTABLE_LIFT
         ):
             yield Alert(
-                f"Warning: on {counted(each.own.hollow_sites, 'site')}, {key} has a ratio of "
+                f"Warning: on {counted(each.own.gutted_sites, 'site')}, {key} has a ratio of "
                 f"{HIGH_RATIO}x or more but keeps under {percent(LITTLE_KEPT)} of the main "
                 f"content. On the others its mean ratio is {times(sound)}, "
                 f"not {times(each.own.mean.value)}."
@@ -161,12 +166,13 @@ def deviation_section(report: Report) -> Iterator[Block]:
 
 def method_section(report: Report) -> Iterator[Block]:
     notes = _merged(report, lambda each: method_notes(report.journal, each.tool, each.provenance))
+    meanings = ", and ".join(f"{each.label.lower()} is {each.meaning}" for each in MEASURES)
     yield Heading("Method")
     yield Bullets(
         [
             "A ratio is the tokens of the raw HTML over the tokens of the tool's output.",
-            "Content kept is the share of a page's main content that is found in the output, and "
-            "links kept is the share of its links. Both are estimates, outside the protocol.",
+            f"{sentence_start(meanings)}. {'Both' if len(MEASURES) == 2 else 'All'} are estimates, "
+            "outside the protocol.",
             f"Intervals come from a seeded bootstrap over the sites ({RESAMPLES:,} resamples).",
             f"Costs are for input at {money(report.price)} a million tokens.",
             *notes,
@@ -217,8 +223,7 @@ def _leaderboard_figures(figures: Figures | None, price: float) -> list[str]:
     return [
         value(figures.geometric_mean, times),
         interval(figures.geometric_mean, times),
-        value(figures.content_kept, percent),
-        value(figures.links_kept, percent),
+        *(value(figures.scores[measure.name], percent) for measure in MEASURES),
         value(figures.mean, times),
         value(figures.median, times),
         value(cost_of_1000_pages(figures.tool_tokens, price), money),
@@ -234,8 +239,7 @@ def _figure_rows(figures: Figures, price: float) -> Iterator[list[str]]:
         ("Median ratio", figures.median, times),
         ("Geometric mean", figures.geometric_mean, times),
         ("Total over total", figures.total_over_total, times),
-        ("Content kept", figures.content_kept, percent),
-        ("Links kept", figures.links_kept, percent),
+        *((measure.label, figures.scores[measure.name], percent) for measure in MEASURES),
         (f"Cost of 1,000 pages at {money(price)}/M", cost, money),
         ("The same as raw HTML", html_cost, money),
     ):

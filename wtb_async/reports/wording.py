@@ -11,6 +11,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def sentence_start(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def times(ratio: float) -> str:
     return f"{ratio:,.1f}x"
 
@@ -21,6 +25,14 @@ def percent(share: float) -> str:
     if text == "0%" and share > 0:
         return "<1%"
     return ">99%" if text == "100%" and share < 1 else text
+
+
+def relative(change: float) -> str:
+    return f"{change:+z,.1%}"
+
+
+def points(change: float) -> str:
+    return f"{change * 100:+z.1f}"
 
 
 def money(amount: float) -> str:

@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { tools, littleKept } = JSON.parse(byId("figures").textContent);
+const { tools, measures, littleKept } = JSON.parse(byId("figures").textContent);
 
 const TENTHS = { minimumFractionDigits: 1, maximumFractionDigits: 1 };
 const times = (ratio) => `${ratio.toLocaleString("en", TENTHS)}x`;

@@ -3,8 +3,9 @@
   const rows = JSON.parse(byId("rows").textContent);
   const PAGE_ROWS = 25;
   const FIELD = {
-    url: 0, tool: 1, category: 2, html: 3, output: 4, ratio: 5, kept: 6, links: 7, reason: 8, note: 9,
+    url: 0, tool: 1, category: 2, html: 3, output: 4, ratio: 5, reason: 6, note: 7, scores: 8,
   };
+  FIELD.kept = FIELD.scores + measures.findIndex(({ isContent }) => isContent);
   const COLUMNS = [
     { title: "URL", field: FIELD.url },
     { title: "Tool", field: FIELD.tool },
@@ -12,8 +13,7 @@
     { title: "HTML tokens", field: FIELD.html, show: whole },
     { title: "Tool tokens", field: FIELD.output, show: whole },
     { title: "Ratio", field: FIELD.ratio, show: times },
-    { title: "Content kept", field: FIELD.kept, show: percent },
-    { title: "Links kept", field: FIELD.links, show: percent },
+    ...measures.map(({ label }, at) => ({ title: label, field: FIELD.scores + at, show: percent })),
   ];
   const keptLittle = (row) => row[FIELD.kept] !== null && row[FIELD.kept] < littleKept;
   const OUTCOMES = {
