@@ -32,7 +32,11 @@ def data():
     """The folder of real pages, which is not part of the repository."""
     if not os.environ.get("WTB_DATA"):
         pytest.skip("WTB_DATA is not set")
-    return Path(os.environ["WTB_DATA"]).resolve()
+    folder = Path(os.environ["WTB_DATA"]).resolve()
+    for pattern in ("pages/*.html.gz", "responses/*/*.gz"):
+        # A loop over no files would pass without checking anything.
+        assert any(folder.glob(pattern)), f"WTB_DATA has no {pattern}"
+    return folder
 
 
 @pytest.fixture

@@ -11,8 +11,14 @@ from wtb_async.demo.pages import demo_pages
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 
-# Known limits: short real pages that speak like a notice, and a shell that holds an error text.
-MISTAKEN = {"status-page", "captcha-product", "ip-tool", "release-note", "blazor"}
+# The wrong verdicts that docs/failures.md states under Limits.
+LIMITS = {
+    "status-page": "error_page",
+    "release-note": "error_page",
+    "captcha-product": "challenge",
+    "ip-tool": "challenge",
+    "blazor": "error_page",
+}
 
 
 def failure(*args, **kwargs):
@@ -21,13 +27,12 @@ def failure(*args, **kwargs):
     return raised.value
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[pytest.mark.xfail(strict=True)] * (name in MISTAKEN))
-        for name in PAGES
-    ],
-)
+@pytest.mark.parametrize("name", LIMITS)
+def test_stated_limit(name):
+    assert verdict(baseline, PAGES[name]) == LIMITS[name] != EXPECTED[name]
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name not in LIMITS])
 def test_page_gets_its_code(name):
     assert verdict(baseline, PAGES[name]) == EXPECTED[name]
 

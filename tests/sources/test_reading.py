@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from wtb_async.errors import InputError
 from wtb_async.net.domains import registered_domain
 from wtb_async.records.session import Category, Site
-from wtb_async.sources.reading import parse_sites, read_sites
+from wtb_async.sources.site_lists import parse_sites, read_sites
 
 A, B = "https://a.example", "https://b.example/x"
 CATEGORISED = [Site(A, Category.DEV), Site(B, Category.NEWS)]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from wtb_async.errors import InputError
 from wtb_async.records.session import Category, Site
-from wtb_async.sources.minimums import shortfalls
-from wtb_async.sources.selection import select
+from wtb_async.sources.categories import shortfalls
+from wtb_async.sources.site_lists import select
 
 
 def listed(categories):

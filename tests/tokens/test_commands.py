@@ -9,8 +9,7 @@ from tests.support.runs import cli
 from wtb_async.demo.pages import generate_page
 from wtb_async.errors import CounterMismatchError
 from wtb_async.tokens import files
-from wtb_async.tokens.profile import agreed_tokens, recommend
-from wtb_async.tokens.profile_records import Recommendation, Speed, Trial
+from wtb_async.tokens.profile import Recommendation, Speed, Trial, agreed_tokens, recommend
 from wtb_async.tokens.profile_timing import Pass, Timed, Timing
 
 

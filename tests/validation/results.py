@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tests.support.journals import failure, success, write_journal
 from wtb_async.reports.publish import publish
-from wtb_async.validation.outcome import Status
+from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validator
 
 CATEGORIES = ["SaaS & Cloud", "News & Media", "Dev Tools", "General"]

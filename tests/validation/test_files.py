@@ -28,7 +28,7 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "saved.json"
     path.write_text(GOOD, encoding, newline="\r\n")
     [validation] = Validator(AS_OF).check_path(path)
-    assert validation.outcomes == check(tmp_path, json.loads(GOOD)).outcomes
+    assert validation.findings == check(tmp_path, json.loads(GOOD)).findings
     assert validation.valid
 
 
@@ -94,7 +94,7 @@ def test_other_json_fails_the_schema(tmp_path, value):
 def test_a_success_needs_whole_positive_counts(tmp_path, key, count):
     value = document()
     value["results"][5][key] = count
-    assert check(tmp_path, value).outcomes["schema"].detail.startswith(f"results[5].{key}: ")
+    assert check(tmp_path, value).findings["schema"].detail.startswith(f"results[5].{key}: ")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from tests.validation.results import (
 )
 from wtb_async.records.run import Identity, Shard
 from wtb_async.records.session import Site
-from wtb_async.validation.outcome import Status
+from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validator
 from wtb_async.validation.verdict import verdict_line
 
@@ -116,7 +116,7 @@ def test_a_lone_file_cannot_be_checked_against_a_journal(tmp_path):
 def test_a_file_breaks_only_its_rule(tmp_path, rule):
     validation = check(tmp_path, BROKEN_FILES[rule])
     assert failures(validation) == {rule}
-    assert validation.outcomes[rule].remedy
+    assert validation.findings[rule].remedy
 
 
 @pytest.mark.parametrize("rule", BROKEN_RUNS)
@@ -124,10 +124,10 @@ def test_a_run_breaks_only_its_rule(tmp_path, rule):
     journal = BROKEN_RUNS[rule](tmp_path)
     validation = check_run(tmp_path)
     assert failures(validation) == {rule}
-    assert check_run(tmp_path / "result-reader.json").outcomes == validation.outcomes
+    assert check_run(tmp_path / "result-reader.json").findings == validation.findings
     if journal:
         assert verdict_line(journal).startswith(
-            f"Not publishable: {validation.outcomes[rule].detail}."
+            f"Not publishable: {validation.findings[rule].detail}."
         )
 
 
@@ -177,7 +177,7 @@ def test_files_at_the_limits_are_valid(tmp_path, value, warned):
 def test_sites_that_cannot_be_public(tmp_path, url):
     validation = check(tmp_path, with_url(url))
     assert failures(validation) == {"public-sites"}
-    assert "hunter2" not in validation.outcomes["public-sites"].detail
+    assert "hunter2" not in validation.findings["public-sites"].detail
 
 
 def test_respelling_a_category_does_not_escape_the_cap(tmp_path):
@@ -195,15 +195,15 @@ def test_a_justification_must_say_something(tmp_path):
 
 def test_truncation_is_named(tmp_path):
     cut = row(60, html_tokens=759234, tool_tokens=6436, ratio=117.9)
-    outcomes = check(tmp_path, document([*rows(), cut], summary={"peak_ratio": 117.9})).outcomes
-    assert "1 truncated instead of rounded" in outcomes["ratios"].detail
-    assert "118.0 (it is truncated" in outcomes["summary"].detail
+    findings = check(tmp_path, document([*rows(), cut], summary={"peak_ratio": 117.9})).findings
+    assert "1 truncated instead of rounded" in findings["ratios"].detail
+    assert "118.0 (it is truncated" in findings["summary"].detail
 
 
 def test_total_over_total_is_named(tmp_path):
     html, tool = (sum(each[key] for each in rows()) for key in ("html_tokens", "tool_tokens"))
     value = document(summary={"avg_ratio": round(html / tool, 1)})
-    detail = check(tmp_path, value).outcomes["summary"].detail
+    detail = check(tmp_path, value).findings["summary"].detail
     assert "total over total" in detail
     assert "winners" not in detail
 
@@ -211,8 +211,8 @@ def test_total_over_total_is_named(tmp_path):
 def test_winners_only_is_named_and_no_cause_is_invented(tmp_path):
     winners = document([each for each in rows() if each["ratio"] > 1])["summary"]
     value = document(summary={"avg_ratio": winners["avg_ratio"]})
-    assert "winners only, the 55 of 60" in check(tmp_path, value).outcomes["summary"].detail
-    assert "(" not in check(tmp_path, BROKEN_FILES["summary"]).outcomes["summary"].detail
+    assert "winners only, the 55 of 60" in check(tmp_path, value).findings["summary"].detail
+    assert "(" not in check(tmp_path, BROKEN_FILES["summary"]).findings["summary"].detail
 
 
 @pytest.mark.parametrize("key", document()["summary"])
@@ -220,7 +220,7 @@ def test_each_summary_figure_is_recomputed(tmp_path, key):
     true = document()["summary"][key]
     wrong = {"peak_url": "https://site-1.com/", "by_category": {}}.get(key)
     value = document(summary={key: true + 1 if wrong is None else wrong})
-    assert check(tmp_path, value).outcomes["summary"].detail.startswith(key)
+    assert check(tmp_path, value).findings["summary"].detail.startswith(key)
 
 
 def test_the_protocols_example_covers_the_winners_only(tmp_path, data):
@@ -230,8 +230,8 @@ def test_the_protocols_example_covers_the_winners_only(tmp_path, data):
         for index, each in enumerate(published)
     ]
     figures = {"avg_ratio": 17.5, "median_ratio": 9.4, "peak_ratio": 117.9}
-    outcome = check(tmp_path, document(results, summary=figures)).outcomes["summary"]
-    average, median, peak = outcome.detail.split("; ")
+    finding = check(tmp_path, document(results, summary=figures)).findings["summary"]
+    average, median, peak = finding.detail.split("; ")
     assert "18.1 (it covers the winners only, the 36 of 44" in average
     assert "total over total" in average
     assert "7.7 (it covers the winners only" in median
@@ -259,7 +259,7 @@ def test_a_stale_or_missing_file_is_named(tmp_path):
     make_run(tmp_path, sessions(70, started_at=datetime.now(UTC) + timedelta(minutes=1)))
     (tmp_path / "result-reader.json").write_bytes(earlier)
     assert failures(check_run(tmp_path)) == {"journal"}
-    assert "stale" in check_run(tmp_path).outcomes["journal"].detail
+    assert "stale" in check_run(tmp_path).findings["journal"].detail
     (tmp_path / "result-reader.json").unlink()
     assert failures(check_run(tmp_path)) == {"journal"}
 

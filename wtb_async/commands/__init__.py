@@ -1,4 +1,4 @@
-"""The `wtb-async` command line. Each subcommand is a module that defines `command`."""
+"""The `wtb-async` command line. A subcommand is `command` in its module, or is in `checks`."""
 
 from importlib import import_module
 from typing import Any
@@ -30,6 +30,7 @@ _COMMANDS = (
     "schema",
     "webbench",
 )
+_CHECKS = ("show", "verify", "validate", "submit", "schema")
 
 
 class _Commands(click.Group):
@@ -41,7 +42,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        module, prefix = ("checks", f"{cmd_name}_") if cmd_name in _CHECKS else (cmd_name, "")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), f"{prefix}command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

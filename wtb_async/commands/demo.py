@@ -23,8 +23,7 @@ def command(ctx: click.Context, out: Path | None) -> None:
     from wtb_async.commands._loop import run_interruptibly
     from wtb_async.commands._progress import ProgressDisplay
     from wtb_async.commands._summary import exit_status, publish_and_print
-    from wtb_async.demo.site import serve_demo
-    from wtb_async.demo.tools import demo_settings
+    from wtb_async.demo.site import demo_settings, serve_demo
     from wtb_async.engine.sweep import run_sweep
     from wtb_async.store.files import RUN_FILE
 

@@ -30,9 +30,8 @@ def command(file: Path | None, categories: tuple[str, ...], sample: int | None, 
     Without FILE, print the bundled list. Nothing is fetched.
     """
     from wtb_async.records.session import Category
-    from wtb_async.sources.minimums import shortfalls
-    from wtb_async.sources.reading import read_sites
-    from wtb_async.sources.selection import select
+    from wtb_async.sources.categories import shortfalls
+    from wtb_async.sources.site_lists import read_sites, select
 
     counts: Counter[Category] = Counter()
     # Held back until the last row is read, so that a bad one leaves no half list in a pipe.

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from random import Random
 
-from wtb_async.demo.phrases import Phrases, bank
-from wtb_async.demo.prose import ADJECTIVES, NAMES, NOUNS, VERBS, Language
+from wtb_async.demo.prose import ADJECTIVES, NAMES, NOUNS, VERBS, Language, Phrases, bank
 
 
 def _banks() -> dict[str, Sequence[object]]:

@@ -1,8 +1,11 @@
-"""Serves the demo's pages on loopback."""
+"""Serves the demo's pages on loopback, and names its tools, which need no extras."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from random import Random
+from typing import Any
 
 import anyio
 from aiohttp import web
@@ -10,8 +13,10 @@ from aiohttp.typedefs import Handler
 
 from wtb_async.demo.pages import Page, demo_pages
 from wtb_async.records.session import Site
+from wtb_async.records.settings import DEFAULT_TOOL
 
 _HOST = "127.0.0.1"
+_FOIL = "first-300"
 _LATENCY_RANGE_S = (0.01, 0.15)
 
 
@@ -48,3 +53,10 @@ def _handler(page: Page) -> Handler:
         return web.Response(body=page.body, status=page.status, headers=headers)
 
     return handle
+
+
+def demo_settings() -> dict[str, Any]:
+    """The default tool beside a foil that wins on ratio by dropping the page."""
+    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("first_300.py"))]
+    # All the pages are on one host, which is ours.
+    return {"tool": (DEFAULT_TOOL, _FOIL), "tools": {_FOIL: {"command": command}}, "per_host": 0}

@@ -22,8 +22,7 @@ from wtb_async.records.run import Run
 from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.tasks import Drain
-from wtb_async.sources.reading import parse_sites, read_sites
-from wtb_async.sources.selection import select
+from wtb_async.sources.site_lists import parse_sites, read_sites, select
 from wtb_async.store.files import RUN_FILE, exclusive
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter

@@ -1,87 +1,95 @@
-"""The entries of a plain list, or of a table as a spreadsheet saves it."""
+"""Reading a table as a spreadsheet saves it, with errors that name the line."""
 
 import csv
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 
-from wtb_async.sources.entries import Entry, LineError, numbered_lines
-from wtb_async.sources.layout import Layout, find_layout, is_blank, split, without_comment
-from wtb_async.sources.urls import is_url
+from wtb_async.errors import InputError
+
+DELIMITERS = "\t,;|"
+_BLOCK_CHARS = 1 << 16
+_MAX_TITLE_LINES = 20
+_MAX_HEADER_CHARS = 10_000
 
 Lines = Iterator[tuple[int, str]]
+Row = list[str]
 
 
-def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    layout = find_layout(text, notify)
-    lines = islice(numbered_lines(text), layout.header_line, None)
-    return _rows(lines, layout, notify) if layout.delimiter else _plain(lines, layout)
+class LineError(Exception):
+    """A text cannot be read past this line."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(cause)
+        self.line = line
 
 
-def _plain(lines: Lines, layout: Layout) -> Iterator[Entry]:
+@contextmanager
+def naming_the_line(source: object, unit: str = "line") -> Iterator[None]:
+    """Turns a LineError into an InputError that says where in `source` it is."""
+    try:
+        yield
+    except LineError as error:
+        raise InputError(f"{source}, {unit} {error.line}: {error}") from None
+
+
+def read_columns(
+    text: str, names: Sequence[str], *, optional_prefix: str = ""
+) -> Iterator[tuple[int, Row]]:
+    """Each row's line number and its cells under `names`, of which the last may be free text.
+
+    Titles above the header, other columns, empty rows and repeated headers are skipped.
+    """
+
+    def keys(cells: Sequence[str]) -> Row:
+        return [re.sub(r'[\s_"-]', "", c.lower()).removeprefix(optional_prefix) for c in cells]
+
+    lines, wanted = numbered_lines(text), keys(names)
+    headers = (
+        (delimiter, keys(line[:_MAX_HEADER_CHARS].split(delimiter)))
+        for _, line in islice(lines, _MAX_TITLE_LINES)
+        for delimiter in DELIMITERS
+    )
+    for delimiter, header in headers:  # noqa: B007
+        if all(header.count(key) == 1 for key in wanted):
+            break
+    else:
+        raise LineError(1, f"no header names {', '.join(names[:-1])} and {names[-1]}, once each")
+    positions = [header.index(key) for key in wanted]
     for number, line in lines:
-        line = line.strip()
-        if is_blank(line) or line[0] == "#":
-            continue
-        url = without_comment(line)
-        if url[0] == '"':
-            url, *more = _quoted_row(number, url, iter(()), ",")
-            if any(more):
-                raise _too_wide(number, layout)
-        if (url,) != layout.header:
-            yield number, url, ""
+        cells = read_row(number, line, lines, delimiter)
+        if any(map(str.strip, cells[len(header) :])):
+            advice = f"put the {names[-1].lower()} in quotes"
+            raise LineError(number, f"more cells than columns; {advice}")
+        if any(map(str.strip, cells)) and keys(cells) != header:
+            yield number, [cells[at].strip() if at < len(cells) else "" for at in positions]
 
 
-def _rows(lines: Lines, layout: Layout, notify: Callable[[str], None]) -> Iterator[Entry]:
-    delimiter, _, header, width, url_column, category_column = layout
-    heading = header[url_column] if url_column < len(header) else None
-    doubtful_count = first_doubtful = 0
-    for number, line in lines:
-        if "#" in line and line.lstrip(" \ufeff").startswith("#"):
-            # Before the URL's column, "#" may also begin a cell, such as #1 or #N/A.
-            if url_column and any(map(is_url, split(line, delimiter)[url_column:][:1])):
-                doubtful_count += 1
-                first_doubtful = first_doubtful or number
-            continue
-        if line.startswith(("sep=", '"sep=')) and is_blank(line):
-            continue
-        if '"' in line:
-            cells = _quoted_row(number, line, lines, delimiter)
-        else:
-            # In a headed table, " #" may start a cell, or sit in a name before the URL.
-            cells = (line if header else without_comment(line)).split(delimiter)
-        if len(cells) != width:
-            if any(cell.strip() for cell in cells[width:]):
-                raise _too_wide(number, layout)
-            cells += [""] * (width - len(cells))
-        url = without_comment(cells[url_column].strip())
-        if not url and not any(cell.strip() for cell in cells):
-            continue
-        if url == heading:
-            continue  # lists that were joined end to end repeat their header
-        category = "" if category_column is None else without_comment(cells[category_column])
-        yield number, url, category
-    if doubtful_count:
-        notify(
-            f"rows that start with '#' are skipped as comments: {doubtful_count:,} with a URL, "
-            f"the first on line {first_doubtful}"
-        )
-
-
-def _quoted_row(number: int, line: str, lines: Lines, delimiter: str) -> list[str]:
+def read_row(number: int, line: str, lines: Lines, delimiter: str) -> Row:
     """The row that starts on `line`. It takes from `lines` while a quoted cell is open."""
-    source = chain([line.rstrip(" ") + "\n"], (f"{line}\n" for _, line in lines))
+    source = chain([f"{line}\n"], (f"{line}\n" for _, line in lines))
     try:
         return next(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise LineError(number, f"a quoted cell is not closed properly ({error})") from None
 
 
-def _too_wide(number: int, layout: Layout) -> LineError:
-    fix = (
-        "name every column in the header" if layout.header else "add a header such as url,category"
-    )
-    return LineError(
-        number,
-        f"the row has more than {layout.width} cells; "
-        f"put quotes around a URL that holds {layout.delimiter or ','!r}, or {fix}",
-    )
+def split(line: str, delimiter: str) -> Row:
+    """One line's cells, however badly it is quoted."""
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def numbered_lines(text: str) -> Lines:
+    """Each line with its number, without ever holding them all."""
+    start, number = 0, 1
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARS)
+        end = len(text) if end < 0 else end
+        lines = text[start:end].split("\n")
+        yield from enumerate(lines, number)
+        start, number = end + 1, number + len(lines)

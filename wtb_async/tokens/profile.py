@@ -1,18 +1,19 @@
 """Trying each way to count, and choosing the best."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
-from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
 
 from wtb_async.errors import CounterMismatchError
 from wtb_async.runtime.limits import cores
 from wtb_async.tokens import CL100K
 from wtb_async.tokens.counters import Counter, choose_counter
-from wtb_async.tokens.profile_pages import load_pages
-from wtb_async.tokens.profile_records import Mode, Profile, Recommendation, SizeBand, Speed, Trial
 from wtb_async.tokens.profile_timing import Pass, Timed, Timing, time_processes, time_threads
 
+Mode = Literal["threads", "processes"]
 _MODES: tuple[Mode, ...] = ("threads", "processes")
 _SIZE_BANDS = {
     "under 10 kB": (0, 10**4),
@@ -25,11 +26,55 @@ _NEAR_BEST = 0.9
 _SHORTEST_SOUND_PASS_S = 0.005
 
 
+class Speed(Struct):
+    mb_per_s: float
+    tokens_per_s: int
+    p50_ms: float
+    p95_ms: float
+    p99_ms: float
+
+
+class Trial(Struct):
+    counter: Counter
+    mode: Mode
+    workers: int
+    start_ms: float  # starting the workers and loading the counter
+    cold: Speed  # the first pass, with empty caches
+    warm: Speed  # the same pages again
+
+
+class SizeBand(Struct):
+    """The pages of one size, on one thread."""
+
+    counter: Counter
+    size: str
+    pages: int
+    cold: Speed
+    warm: Speed
+
+
+class Recommendation(Struct):
+    counter: Counter
+    workers: int
+
+
+class Profile(Struct, kw_only=True):
+    """As `wtb-async profile --json` prints it."""
+
+    format: int = 1
+    cores: int
+    pages: int
+    size_bytes: int
+    tokens: int
+    trials: list[Trial]
+    by_size: list[SizeBand]
+    recommended: Recommendation
+    notes: list[str]
+
+
 async def measure_profile(
-    paths: Sequence[Path], limit_bytes: int, max_workers: int, announce: Callable[[str], object]
+    pages: list[bytes], notes: list[str], max_workers: int, announce: Callable[[str], object]
 ) -> Profile:
-    notes: list[str] = []
-    pages = load_pages(paths, limit_bytes, notes.append)
     counters: list[Counter] = ["tiktoken"]
     if choose_counter("auto", CL100K, notes.append) == "native":
         counters.insert(0, "native")

@@ -5,28 +5,33 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
-from wtb_async.demo.pages import generate_page
 from wtb_async.errors import InputError
-from wtb_async.reports.escaping import one_line
 from wtb_async.tokens.files import open_bytes
 
 _GENERATED_BYTES = (5_000, 40_000, 300_000, 8_000, 70_000, 150_000, 1_200_000)
 
 
 def load_pages(
-    paths: Sequence[Path], limit_bytes: int, note: Callable[[str], object]
+    paths: Sequence[Path],
+    limit_bytes: int,
+    note: Callable[[str], object],
+    generate_page: Callable[[int, int], bytes],
 ) -> list[bytes]:
     """About `limit_bytes` of pages at most. `note` is told what a reader should know of them."""
+    pages: list[bytes] = []
+    room_bytes = limit_bytes
     if not paths:
         note(
             "These pages are generated. Their prose repeats, which flatters the native counter's "
             "cache: give a folder of your own pages for figures to rely on."
         )
-        return _generate(limit_bytes)
+        sizes = itertools.cycle(_GENERATED_BYTES)
+        while room_bytes > 0:
+            pages.append(generate_page(len(pages), min(next(sizes), room_bytes)))
+            room_bytes -= len(pages[-1])
+        return pages
     files = sorted({file for path in paths for file in _files_at(path)})
     Random(0).shuffle(files)
-    pages: list[bytes] = []
-    room_bytes = limit_bytes
     for file in files:
         page = _read(file, room_bytes + 1)
         if kept := page[:room_bytes]:
@@ -40,15 +45,6 @@ def load_pages(
             break
     if not pages:
         raise InputError("There is nothing to count: those files and folders are empty.")
-    return pages
-
-
-def _generate(limit_bytes: int) -> list[bytes]:
-    pages: list[bytes] = []
-    sizes = itertools.cycle(_GENERATED_BYTES)
-    while limit_bytes > 0:
-        pages.append(generate_page(len(pages), min(next(sizes), limit_bytes)))
-        limit_bytes -= len(pages[-1])
     return pages
 
 
@@ -67,4 +63,4 @@ def _read(file: Path, limit_bytes: int) -> bytes:
         with open_bytes(str(file)) as stream:
             return stream.read(limit_bytes)
     except InputError as error:
-        raise InputError(f"{one_line(str(file))}: {error}") from None
+        raise InputError(f"{file}: {error}") from None

@@ -9,7 +9,7 @@ from wtb_async.records.result import Row, Summary
 from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.outcome import Outcome, Tally, failed, passed
+from wtb_async.validation.findings import Finding, Tally, failed, passed
 
 Counts = tuple[int, int]  # html_tokens and tool_tokens
 Statistic = Callable[[list[float]], float]
@@ -18,7 +18,7 @@ _EPSILON = 1e-6  # a tie may be rounded either way
 _TRUNCATED = "truncated instead of rounded"
 
 
-def ratios(rows: Sequence[Row]) -> Outcome:
+def ratios(rows: Sequence[Row]) -> Finding:
     wrong, truncated, total = Tally(), 0, 0
     for row, (html_tokens, tool_tokens) in _successes(rows):
         assert row.ratio is not None
@@ -39,7 +39,7 @@ def ratios(rows: Sequence[Row]) -> Outcome:
     )
 
 
-def summary(rows: Sequence[Row], stated: Mapping[str, Any]) -> Outcome:
+def summary(rows: Sequence[Row], stated: Mapping[str, Any]) -> Finding:
     true = summarise(rows)
     counts = [pair for _, pair in _successes(rows)]
     wrong = [

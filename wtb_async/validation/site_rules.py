@@ -4,18 +4,17 @@ from collections import Counter
 
 from wtb_async.records.session import Category
 from wtb_async.reports.wording import counted
-from wtb_async.sources.minimums import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
+from wtb_async.sources.categories import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.case import Case
-from wtb_async.validation.outcome import (
-    Outcome,
+from wtb_async.validation.facts import Facts, RowFacts
+from wtb_async.validation.findings import (
+    Finding,
     Tally,
     failed,
     not_checkable,
     passed,
     warned,
 )
-from wtb_async.validation.row_facts import RowFacts
 
 _MIN_SUCCESSES = 20
 _RECOMMENDED_SITES = 50
@@ -23,7 +22,7 @@ _NEARLY_ALL_PERCENT = 80
 _CATEGORIES = tuple(Category)
 
 
-def sites(rows: RowFacts, _: Case) -> Outcome:
+def sites(rows: RowFacts, _: Facts) -> Finding:
     total = rows.attempted.total()
     found, remedy = counted(total, "site"), "Add sites to the list and run again."
     if total < MIN_SITES:
@@ -33,7 +32,7 @@ def sites(rows: RowFacts, _: Case) -> Outcome:
     return passed(f"{found}; at least {MIN_SITES} are needed")
 
 
-def successes(rows: RowFacts, _: Case) -> Outcome:
+def successes(rows: RowFacts, _: Facts) -> Finding:
     total, succeeded = rows.attempted.total(), rows.succeeded.total()
     found = f"{succeeded:,} of {counted(total, 'site')} succeeded; {_MIN_SUCCESSES} must"
     if total < MIN_SITES:
@@ -43,7 +42,7 @@ def successes(rows: RowFacts, _: Case) -> Outcome:
     return passed(found)
 
 
-def categories(rows: RowFacts, _: Case) -> Outcome:
+def categories(rows: RowFacts, _: Facts) -> Finding:
     missing = [name for name in _CATEGORIES if not rows.attempted[name]]
     present = len(_CATEGORIES) - len(missing)
     found = f"{present} of the protocol's {len(_CATEGORIES)} categories"
@@ -61,7 +60,7 @@ def categories(rows: RowFacts, _: Case) -> Outcome:
     return warned(f"{found}; it recommends all", remedy) if missing else passed(found)
 
 
-def category_share(rows: RowFacts, _: Case) -> Outcome:
+def category_share(rows: RowFacts, _: Facts) -> Finding:
     if not rows.attempted:
         return not_checkable("There are no sites", "Meet `sites` first.")
     over, found = _largest(rows.attempted, "sites")
@@ -78,7 +77,7 @@ def category_share(rows: RowFacts, _: Case) -> Outcome:
     return passed(found)
 
 
-def unique_urls(rows: RowFacts, _: Case) -> Outcome:
+def unique_urls(rows: RowFacts, _: Facts) -> Finding:
     remedy = "List each page once and run again."
     if repeated := rows.repeated:
         return failed(f"{counted(repeated.count, 'repeated URL')}: {repeated}", remedy)
@@ -88,7 +87,7 @@ def unique_urls(rows: RowFacts, _: Case) -> Outcome:
     return passed("No URL appears twice")
 
 
-def failure_reasons(rows: RowFacts, _: Case) -> Outcome:
+def failure_reasons(rows: RowFacts, _: Facts) -> Finding:
     failures = counted(rows.attempted.total() - rows.succeeded.total(), "failure")
     if missing := rows.unexplained:
         return failed(
@@ -98,13 +97,13 @@ def failure_reasons(rows: RowFacts, _: Case) -> Outcome:
     return passed(f"{failures}, none without a reason")
 
 
-def public_sites(rows: RowFacts, case: Case) -> Outcome:
-    if private := rows.not_public or (case.run and case.run.led_private):
+def public_sites(rows: RowFacts, facts: Facts) -> Finding:
+    if private := rows.not_public or (facts.run and facts.run.led_private):
         return failed(
             f"{counted(private.count, 'site')} cannot be public: {private}",
             "Measure only sites that anyone can reach without logging in.",
         )
-    if case.run and case.run.journal.run.settings.allow_private:
+    if facts.run and facts.run.journal.run.settings.allow_private:
         return warned(
             "Run with --allow-private, so a public name may have led to a private address",
             "Run again without --allow-private.",
@@ -112,7 +111,7 @@ def public_sites(rows: RowFacts, case: Case) -> Outcome:
     return passed("No private address, reserved name or login in a URL; the sites were not fetched")
 
 
-def domains(rows: RowFacts, _: Case) -> Outcome:
+def domains(rows: RowFacts, _: Facts) -> Finding:
     if rows.main_domain is None:
         return passed("No domain has more than half of the sites; who owns them was not checked")
     (domain, count), total = rows.main_domain, rows.attempted.total()

@@ -15,23 +15,20 @@ from wtb_async.reports.result_file import read_result, result_path
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.validation import arithmetic
-from wtb_async.validation.case import Case
-from wtb_async.validation.journal_rule import REBUILD, agreement
-from wtb_async.validation.outcome import Outcome, Status, failed, not_checkable
-from wtb_async.validation.row_facts import RowFacts
+from wtb_async.validation.facts import Facts, RowFacts, RunFacts, journal_facts
+from wtb_async.validation.findings import Finding, Status, failed, not_checkable
+from wtb_async.validation.journal_check import REBUILD, agreement
 from wtb_async.validation.rules import NO_JOURNAL, judge, unreadable
-from wtb_async.validation.run_facts import RunFacts
-from wtb_async.validation.shape import check_shape
-from wtb_async.validation.verdict import journal_case
+from wtb_async.validation.schema import check_shape
 
 
 @dataclass(frozen=True)
 class Validation:
     file: Path
-    outcomes: Mapping[str, Outcome]  # by the rule's name
+    findings: Mapping[str, Finding]  # by the rule's name
 
-    def having(self, status: Status) -> dict[str, Outcome]:
-        return {name: each for name, each in self.outcomes.items() if each.status is status}
+    def having(self, status: Status) -> dict[str, Finding]:
+        return {name: each for name, each in self.findings.items() if each.status is status}
 
     @property
     def valid(self) -> bool:
@@ -60,22 +57,22 @@ class Validator:
             text, document = read_result(path)
             return Validation(path, self._judge(document, RunFacts(journal, tool))), text
         absent = not_checkable("There is no result file", REBUILD)
-        outcomes = {
+        findings = {
             **dict.fromkeys(("version", "schema"), absent),
-            **judge(journal_case(journal, tool, self.as_of, self.tokenizer_justification)),
+            **judge(journal_facts(journal, tool, self.as_of, self.tokenizer_justification)),
             **dict.fromkeys(("ratios", "summary"), absent),
             "journal": failed(f"{path.name} is missing", REBUILD),
         }
-        return Validation(path, outcomes), ""
+        return Validation(path, findings), ""
 
-    def _judge(self, document: Any, run: RunFacts | None) -> dict[str, Outcome]:
+    def _judge(self, document: Any, run: RunFacts | None) -> dict[str, Finding]:
         version, schema, sections = check_shape(document)
-        facts = None
+        row_facts = None
         ratios = summary = journal = unreadable("results")
         if "results" in sections:
             # Not strict, because JSON Schema takes 100.0 for an integer.
             rows = msgspec.convert(sections["results"], list[Row], strict=False)
-            facts = RowFacts(rows, len(rows))
+            row_facts = RowFacts(rows, len(rows))
             ratios = arithmetic.ratios(rows)
             stated = sections.get("summary")
             summary = arithmetic.summary(rows, stated) if stated else unreadable("summary")
@@ -84,9 +81,9 @@ class Validator:
         elif run:
             for _ in run.rows():  # freshness still needs the sessions' dates
                 pass
-        case = Case(
+        facts = Facts(
             sections=sections,
-            rows=facts,
+            rows=row_facts,
             run=run,
             as_of=self.as_of,
             tokenizer_justification=self.tokenizer_justification,
@@ -94,7 +91,7 @@ class Validator:
         return {
             "version": version,
             "schema": schema,
-            **judge(case),
+            **judge(facts),
             "ratios": ratios,
             "summary": summary,
             "journal": journal if run else NO_JOURNAL,

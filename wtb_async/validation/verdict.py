@@ -1,48 +1,78 @@
-"""The line that ends a run's summary. It must stay cheap: it runs after every sweep."""
+"""The verdict as it is printed: rule by rule, as JSON, or in the line that ends a run."""
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from wtb_async.records.run import Tool
 from wtb_async.reports.escaping import one_line
-from wtb_async.reports.result_file import result_head
 from wtb_async.reports.wording import counted
+from wtb_async.runtime.secrets import redact
 from wtb_async.store.journal import Journal
-from wtb_async.validation.case import Case
-from wtb_async.validation.outcome import Status
-from wtb_async.validation.row_facts import RowFacts
+from wtb_async.validation.facts import journal_facts
+from wtb_async.validation.findings import Status
 from wtb_async.validation.rules import judge
-from wtb_async.validation.run_facts import RunFacts
+from wtb_async.validation.validator import Validation
+
+_JSON_FORMAT = 1
 
 
-def journal_case(
-    journal: Journal, tool: Tool, as_of: datetime, tokenizer_justification: str | None = None
-) -> Case:
-    """The case of the result file that the journal gives."""
-    run = RunFacts(journal, tool)
-    return Case(
-        sections=result_head(journal.run, tool),
-        rows=RowFacts(run.rows(), run.done),
-        run=run,
-        as_of=as_of,
-        tokenizer_justification=tokenizer_justification,
-    )
+def listing(validation: Validation, *, only: Status | None = None) -> Iterator[str]:
+    yield _safe(str(validation.file))
+    for name, finding in (validation.having(only) if only else validation.findings).items():
+        yield f"  {_label(finding.status):<14} {name:<16} {_safe(finding.detail)}"
+        if finding.remedy:
+            yield f"  {'':<31} Remedy: {finding.remedy}"
+    counts = ", ".join(f"{len(validation.having(status))} {_label(status)}" for status in Status)
+    yield f"{'Valid' if validation.valid else 'Not valid'}: {counts}."
+
+
+def as_json(validations: Sequence[Validation], as_of: datetime) -> dict[str, object]:
+    return {
+        "format": _JSON_FORMAT,
+        "as_of": as_of.isoformat(timespec="seconds"),
+        "valid": all(each.valid for each in validations),
+        "files": [
+            {
+                "file": str(each.file),
+                "valid": each.valid,
+                "rules": [
+                    {
+                        "rule": name,
+                        "status": finding.status,
+                        "detail": _safe(finding.detail),
+                        "remedy": finding.remedy,
+                    }
+                    for name, finding in each.findings.items()
+                ],
+            }
+            for each in validations
+        ],
+    }
+
+
+def _label(status: Status) -> str:
+    return status.replace("_", " ")
+
+
+def _safe(text: str) -> str:
+    return one_line(redact(text))
 
 
 def verdict_line(journal: Journal) -> str:
     """Publishable, or why not, for all of a run's tools.
 
-    The result files are not read back: shape and arithmetic hold for what has just been written.
+    It ends every sweep, so it must stay cheap. The result files are not read back: shape and
+    arithmetic hold for what has just been written.
     """
     tools_by_reason: dict[str, list[str]] = {}
     warnings: dict[str, None] = {}
     for tool in journal.run.tools:
-        outcomes = judge(journal_case(journal, tool, datetime.now(UTC)))
-        warnings |= {name: None for name, it in outcomes.items() if it.status is Status.WARNED}
-        failures = [name for name, it in outcomes.items() if it.status is Status.FAILED]
+        findings = judge(journal_facts(journal, tool, datetime.now(UTC)))
+        warnings |= {name: None for name, it in findings.items() if it.status is Status.WARNED}
+        failures = [name for name, it in findings.items() if it.status is Status.FAILED]
         if failures:
             first, *others = failures
             also = f" (also fails: {', '.join(others)})" if others and first != "real-run" else ""
-            tools_by_reason.setdefault(outcomes[first].detail + also, []).append(tool.key)
+            tools_by_reason.setdefault(findings[first].detail + also, []).append(tool.key)
     if tools_by_reason:
         return one_line(f"{_refusal(journal, tools_by_reason)} See `wtb-async validate`.")
     if warnings:

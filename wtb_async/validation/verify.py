@@ -4,25 +4,21 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
-import orjson
+from typing import NamedTuple
 
 from wtb_async.errors import InputError
 from wtb_async.page.decoding import decode
-from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
-from wtb_async.reports.result_file import result_head, result_path, to_row
-from wtb_async.reports.summary import summarise
+from wtb_async.reports.result_file import result_path
 from wtb_async.runtime.limits import cores
 from wtb_async.store.archive import DamagedArchiveError, Evidence, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import read_run
 from wtb_async.tokens.counters import choose_counter, count_utf8, to_utf8
+from wtb_async.validation.facts import RunFacts
+from wtb_async.validation.journal_check import every_difference
 
 _MAX_THREADS = 8
 
@@ -66,8 +62,7 @@ def verify(folder: Path) -> Verification:
                 found.sessions += 1
                 found.differences += _against_archive(session, recounts)
     for tool in journal.run.tools:
-        found.differences += _against_plan(journal, tool)
-        found.differences += _against_result(journal, tool)
+        found.differences += every_difference(RunFacts(journal, tool))
     expected = {result_path(folder, tool) for tool in journal.run.tools}
     for stranger in sorted(set(folder.glob("result-*.json")) - expected):
         found.differences.append(f"{stranger.name}: the journal has no such tool")
@@ -125,37 +120,3 @@ def _against_archive(session: Session, recounts: dict[_Key, set[_Recount]]) -> I
         ):
             if ours is not None and ours != archived:
                 yield f"{where}: {name} is {ours} in the journal, and {archived} in the archive"
-
-
-def _against_plan(journal: Journal, tool: Tool) -> Iterator[str]:
-    planned = journal.sites()
-    for session in journal.sessions(tool.key):
-        site = next((site for index, site in planned if index == session.index), None)
-        if site is None or (site.url, site.category) != (session.url, session.category):
-            yield f"{session.url} ({tool.key}): not site {session.index} of the plan"
-
-
-def _against_result(journal: Journal, tool: Tool) -> Iterator[str]:
-    path = result_path(journal.folder, tool)
-    try:
-        stated = orjson.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        yield f"{path.name} cannot be read ({error}); `wtb-async report` rebuilds it"
-        return
-    rows = [to_row(session) for session in journal.sessions(tool.key)]
-    expected = result_head(journal.run, tool) | {"results": rows, "summary": summarise(rows)}
-    if isinstance(stated, dict):
-        expected["published"] = stated.get("published")
-    for place, found, wanted in _unequal("", stated, msgspec.to_builtins(expected)):
-        yield f"{path.name}: {place or 'the file'} is {found!r:.200}, and should be {wanted!r:.200}"
-
-
-def _unequal(place: str, found: Any, wanted: Any) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(found, dict) and isinstance(wanted, dict):
-        for key in wanted | found:
-            yield from _unequal(f"{place}.{key}".lstrip("."), found.get(key), wanted.get(key))
-    elif isinstance(found, list) and isinstance(wanted, list):
-        for number, (one, other) in enumerate(zip_longest(found, wanted)):
-            yield from _unequal(f"{place}[{other['url'] if other else number}]", one, other)
-    elif found != wanted:
-        yield place, found, wanted

@@ -1,7 +1,5 @@
 """Reading the tasks from the published CSV, a spreadsheet's copy of it, or JSON lines."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ from wtb_async.records.settings import Settings
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.text_files import read_decoded
+from wtb_async.sources.tables import LineError, Row, naming_the_line, numbered_lines, read_columns
 from wtb_async.sources.urls import normalise_url
 from wtb_async.webbench.records import CATEGORIES, Category, Task
 
@@ -24,12 +23,10 @@ DATASET_URLS = (
 
 _MAX_BYTES = 32 * 2**20
 _DOWNLOAD_TIMEOUT_S = 120
-_MAX_TITLE_LINES = 20
-_COLUMNS = ("id", "url", "category", "task")
+_COLUMNS = ("ID", "Starting URL", "Category", "Task")
 _ID = re.compile(r"'?([0-9]{1,15}|[0-9]{1,3}(?:[,. \xa0\u202f'][0-9]{3})+)(?:[.,]00?)?")
 
 Notify = Callable[[str], None]
-Rows = Iterator[tuple[int, Sequence[str]]]
 
 
 def parse_category(text: str) -> Category:
@@ -45,16 +42,15 @@ def read_tasks(path: Path, notify: Notify) -> list[Task]:
     if guessed_encoding:
         notify(f"{path} is not UTF-8, and was read as {guessed_encoding}.")
     tasks: dict[int, Task] = {}
-    try:
-        for number, cells in _json_rows(text) if text.lstrip()[:1] == "{" else _table_rows(text):
+    table = read_columns(text, _COLUMNS, optional_prefix="starting")
+    with naming_the_line(path):
+        for number, cells in _json_rows(text) if text.lstrip()[:1] == "{" else table:
             try:
-                task = _task(*(cell.strip() for cell in cells))
-                if tasks.setdefault(task.id, task) is not task:
-                    raise ValueError(f"the ID {task.id} is used twice")
+                task = _task(*cells)
             except ValueError as error:
-                raise ValueError(f"line {number}: {error}") from None
-    except ValueError as error:
-        raise InputError(f"{path}, {error}") from None
+                raise LineError(number, str(error)) from None
+            if tasks.setdefault(task.id, task) is not task:
+                raise LineError(number, f"the ID {task.id} is used twice")
     if not tasks:
         raise InputError(f"{path} holds no tasks")
     return list(tasks.values())
@@ -100,42 +96,11 @@ def _task(task_id: str, url: str, category: str, text: str) -> Task:
     return Task(number, normalise_url(url), parse_category(category), text)
 
 
-def _json_rows(text: str) -> Rows:
-    for number, line in enumerate(text.split("\n"), 1):
+def _json_rows(text: str) -> Iterator[tuple[int, Row]]:
+    for number, line in numbered_lines(text):
         if line.strip():
             try:
                 task = msgspec.json.decode(line, type=Task)
             except msgspec.DecodeError as error:
-                raise ValueError(f"line {number}: {error}") from None
-            yield number, (str(task.id), task.url, task.category, task.task)
-
-
-def _table_rows(text: str) -> Rows:
-    lines = io.StringIO(text)
-    header_number, delimiter, header = _find_header(lines)
-    places = [header.index(column) for column in _COLUMNS]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = header_number + 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise ValueError(f"line {number}: more cells than columns; put the task in quotes")
-            if any(map(str.strip, cells)) and _column_names(cells) != header:
-                yield number, [cells[place] if place < len(cells) else "" for place in places]
-            number = header_number + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {number}: a quoted cell is not closed properly ({error})") from None
-
-
-def _find_header(lines: io.StringIO) -> tuple[int, str, list[str]]:
-    for number in range(1, _MAX_TITLE_LINES + 1):
-        line = lines.readline()[:10_000]
-        for delimiter in ",;\t|":
-            header = _column_names(line.split(delimiter))
-            if all(header.count(column) == 1 for column in _COLUMNS):
-                return number, delimiter, header
-    raise ValueError("line 1: no header names ID, Starting URL, Category and Task, once each")
-
-
-def _column_names(cells: Sequence[str]) -> list[str]:
-    return [re.sub(r'[\s_"-]', "", cell.lower()).removeprefix("starting") for cell in cells]
+                raise LineError(number, str(error)) from None
+            yield number, [str(task.id), task.url.strip(), task.category, task.task.strip()]

@@ -1,20 +1,27 @@
-"""Whether a text is a plain list or a table, and which columns matter.
+"""A site list that is plain lines, or a table as a spreadsheet saves it, with or without a header.
 
-`csv.Sniffer` cannot decide this: it takes the commas inside a plain list's URLs for delimiters.
+`csv.Sniffer` cannot tell which: it takes the commas inside a plain list's URLs for delimiters.
 The delimiter here is the one that yields a header, a URL or a category.
 """
 
-import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.entries import LineError, find_fields, numbered_lines
+from wtb_async.sources.site_list_fields import Entry, find_fields
+from wtb_async.sources.tables import (
+    DELIMITERS,
+    LineError,
+    Lines,
+    Row,
+    numbered_lines,
+    read_row,
+    split,
+)
 from wtb_async.sources.urls import is_url, quoted
 
-DELIMITERS = "\t,;|"
 _HEAD_LINES = 200
 _HEAD_LINE_CHARS = 20_000
 _HEAD_COLUMNS = 50
@@ -24,10 +31,8 @@ _MISTYPED_URL = re.compile(r"\s*\w*:?//|\s*https?:", re.IGNORECASE)
 # A cheap search of the whole text, as the first category may come after many bare URLs.
 _LAST_CELL = re.compile(r'([\t,;|])[ "]*+([SNDGsndg][A-Za-z &_-]{6,16}+)"?[\t,;| ]*+(?=$|#)', re.M)
 
-Row = list[str]
 
-
-class Layout(NamedTuple):
+class _Columns(NamedTuple):
     delimiter: str = ""  # none in a plain list, where a line is one URL
     header_line: int = 0
     header: tuple[str, ...] = ()
@@ -36,7 +41,13 @@ class Layout(NamedTuple):
     category_column: int | None = None
 
 
-def find_layout(text: str, notify: Callable[[str], None]) -> Layout:
+def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
+    columns = _find_columns(text, notify)
+    lines = islice(numbered_lines(text), columns.header_line, None)
+    return _rows(lines, columns, notify) if columns.delimiter else _plain(lines, columns)
+
+
+def _find_columns(text: str, notify: Callable[[str], None]) -> _Columns:
     lines = ((number, line) for number, line in numbered_lines(text) if not _is_skipped(line))
     head = [(number, line[:_HEAD_LINE_CHARS]) for number, line in islice(lines, _HEAD_LINES)]
     first_data = next((at for at, (_, line) in enumerate(head) if _is_data(line)), len(head))
@@ -51,24 +62,16 @@ def find_layout(text: str, notify: Callable[[str], None]) -> Layout:
     names = split(line, delimiter)
     if len(names) == 1:
         # One heading says nothing about delimiters, so the rows must.
-        layout = _without_header(text, [line for _, line in head[at + 1 :]], notify)
-        return layout._replace(header_line=number, header=tuple(names))
+        columns = _without_header(text, [line for _, line in head[at + 1 :]], notify)
+        return columns._replace(header_line=number, header=tuple(names))
     return _with_header(number, names, rows, delimiter, notify)
 
 
-def split(line: str, delimiter: str) -> Row:
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        cells = [line]
-    return [cell.strip() for cell in cells]
-
-
-def without_comment(line: str) -> str:
+def _without_comment(line: str) -> str:
     return _TRAILING_COMMENT.sub("", line).rstrip() if "#" in line else line
 
 
-def is_blank(line: str) -> bool:
+def _is_blank(line: str) -> bool:
     """Also true of an empty row, and of the `sep=;` hint that Excel reads."""
     return line.strip(DELIMITERS + ' "') in ("", "sep=")
 
@@ -78,13 +81,13 @@ def _is_skipped(line: str) -> bool:
     if line.startswith("#"):
         # A rank column is often headed "#".
         delimiter = line[1:2] or "#"
-        return not (delimiter in DELIMITERS and find_fields(split(line, delimiter)).urls)
-    return is_blank(line)
+        return not (delimiter in DELIMITERS and find_fields(tuple(split(line, delimiter))).urls)
+    return _is_blank(line)
 
 
 def _is_data(line: str) -> bool:
     """Also true of a row with a bad URL, which must be reported and not skipped as a title."""
-    line = without_comment(line)
+    line = _without_comment(line)
     for delimiter in DELIMITERS:
         cells = [cell for cell in split(line, delimiter) if cell]
         if any(is_url(cell) or _MISTYPED_URL.match(cell) for cell in cells):
@@ -102,7 +105,7 @@ def _find_header(
         (sum(map(bool, row)), at, len(row), delimiter)
         for at, (_, line) in enumerate(above)
         for delimiter in DELIMITERS
-        if find_fields(row := split(line, delimiter)).urls
+        if find_fields(tuple(row := split(line, delimiter))).urls
     ]
     if named:
         _, at, _, delimiter = max(named)
@@ -117,8 +120,8 @@ def _find_header(
 
 def _with_header(
     number: int, names: Row, rows: list[Row], delimiter: str, notify: Callable[[str], None]
-) -> Layout:
-    fields = find_fields(names)
+) -> _Columns:
+    fields = find_fields(tuple(names))
     columns = range(len(names))
     with_urls = [at for at in (*fields.urls, *columns) if _count(rows, at, is_url)]
     url_column = (with_urls or fields.urls or [0])[0]
@@ -144,17 +147,17 @@ def _with_header(
     # Unnamed columns at the end do not count: a cell there may be the tail of a cut URL.
     last_named = max(at for at in columns if names[at])
     width = max(last_named, url_column, category_column or 0) + 1
-    return Layout(delimiter, number, tuple(names), width, url_column, category_column)
+    return _Columns(delimiter, number, tuple(names), width, url_column, category_column)
 
 
-def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) -> Layout:
-    lines = [without_comment(line).strip(" ") for line in lines]
+def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) -> _Columns:
+    lines = [_without_comment(line).strip(" ") for line in lines]
     delimiter = _delimiter(text, lines)
     if not delimiter:
         for mark in DELIMITERS if lines else "":
             if all(mark in line and not line.startswith('"') for line in lines):
                 notify(f"there is no header, so each line is one URL, with any {mark!r} in it")
-        return Layout()
+        return _Columns()
     rows = [split(line, delimiter) for line in lines]
     columns = range(min(max(map(len, rows)), _HEAD_COLUMNS))
     url_column = max(columns, key=lambda at: _count(rows, at, is_url))
@@ -171,7 +174,7 @@ def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) 
         _count(rows, at, _is_text) for at in range(width) if at not in (url_column, category_column)
     ):
         notify(f"there is no header; URLs come from column {url_column + 1}")
-    return Layout(delimiter, 0, (), width, url_column, category_column)
+    return _Columns(delimiter, 0, (), width, url_column, category_column)
 
 
 def _delimiter(text: str, lines: list[str]) -> str:
@@ -211,3 +214,64 @@ def _is_text(cell: str) -> bool:
 
 def _count(rows: list[Row], column: int, test: Callable[[str], object]) -> int:
     return sum(1 for row in rows if column < len(row) and test(row[column]))
+
+
+def _plain(lines: Lines, columns: _Columns) -> Iterator[Entry]:
+    for number, line in lines:
+        line = line.strip()
+        if _is_blank(line) or line[0] == "#":
+            continue
+        url = _without_comment(line)
+        if url[0] == '"':
+            url, *more = read_row(number, url, iter(()), ",")
+            if any(more):
+                raise _too_wide(number, columns)
+        if (url,) != columns.header:
+            yield number, url, ""
+
+
+def _rows(lines: Lines, columns: _Columns, notify: Callable[[str], None]) -> Iterator[Entry]:
+    delimiter, _, header, width, url_column, category_column = columns
+    heading = header[url_column] if url_column < len(header) else None
+    doubtful_count = first_doubtful = 0
+    for number, line in lines:
+        if "#" in line and line.lstrip(" \ufeff").startswith("#"):
+            # Before the URL's column, "#" may also begin a cell, such as #1 or #N/A.
+            if url_column and any(map(is_url, split(line, delimiter)[url_column:][:1])):
+                doubtful_count += 1
+                first_doubtful = first_doubtful or number
+            continue
+        if line.startswith(("sep=", '"sep=')) and _is_blank(line):
+            continue
+        if '"' in line:
+            cells = read_row(number, line.rstrip(" "), lines, delimiter)
+        else:
+            # In a headed table, " #" may start a cell, or sit in a name before the URL.
+            cells = (line if header else _without_comment(line)).split(delimiter)
+        if len(cells) != width:
+            if any(cell.strip() for cell in cells[width:]):
+                raise _too_wide(number, columns)
+            cells += [""] * (width - len(cells))
+        url = _without_comment(cells[url_column].strip())
+        if not url and not any(cell.strip() for cell in cells):
+            continue
+        if url == heading:
+            continue  # lists that were joined end to end repeat their header
+        category = "" if category_column is None else _without_comment(cells[category_column])
+        yield number, url, category
+    if doubtful_count:
+        notify(
+            f"rows that start with '#' are skipped as comments: {doubtful_count:,} with a URL, "
+            f"the first on line {first_doubtful}"
+        )
+
+
+def _too_wide(number: int, columns: _Columns) -> LineError:
+    fix = (
+        "name every column in the header" if columns.header else "add a header such as url,category"
+    )
+    return LineError(
+        number,
+        f"the row has more than {columns.width} cells; "
+        f"put quotes around a URL that holds {columns.delimiter or ','!r}, or {fix}",
+    )

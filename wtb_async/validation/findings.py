@@ -14,30 +14,30 @@ class Status(StrEnum):
     NOT_CHECKABLE = "not_checkable"
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class Finding(msgspec.Struct, frozen=True):
     status: Status
     detail: str  # the figures
     remedy: str | None = None
 
 
-def passed(detail: str) -> Outcome:
-    return Outcome(Status.PASSED, detail)
+def passed(detail: str) -> Finding:
+    return Finding(Status.PASSED, detail)
 
 
-def failed(detail: str, remedy: str) -> Outcome:
-    return Outcome(Status.FAILED, detail, remedy)
+def failed(detail: str, remedy: str) -> Finding:
+    return Finding(Status.FAILED, detail, remedy)
 
 
-def warned(detail: str, remedy: str) -> Outcome:
-    return Outcome(Status.WARNED, detail, remedy)
+def warned(detail: str, remedy: str) -> Finding:
+    return Finding(Status.WARNED, detail, remedy)
 
 
-def not_checkable(detail: str, remedy: str) -> Outcome:
-    return Outcome(Status.NOT_CHECKABLE, detail, remedy)
+def not_checkable(detail: str, remedy: str) -> Finding:
+    return Finding(Status.NOT_CHECKABLE, detail, remedy)
 
 
 class Tally:
-    """How often something was found, with the first few cases."""
+    """How often something was found, with the first few examples."""
 
     def __init__(self) -> None:
         self.count = 0

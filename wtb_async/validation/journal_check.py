@@ -1,23 +1,26 @@
-"""The rule `journal`: a result file says what its run measured."""
+"""Whether a result file says what its run's journal does, for `validate` and `verify`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
+import orjson
 
 from wtb_async.records.result import Row
-from wtb_async.reports.result_file import result_head
+from wtb_async.reports.result_file import result_head, result_path
+from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.outcome import Outcome, Tally, failed, passed
-from wtb_async.validation.run_facts import RunFacts
+from wtb_async.validation.facts import RunFacts
+from wtb_async.validation.findings import Finding, Tally, failed, passed
 
 REBUILD = "Rebuild the result file with `wtb-async report`."
 
 
-def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Outcome:
-    """Reads `run` to its end, and adds the sites that the file leaves out to its `dropped`."""
+def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Finding:
+    """The rule `journal`. Reads `run` to its end, and adds the absent sites to its `dropped`."""
     stated = {row.url: row for row in rows}
     differences, absent = Tally(), []
     for difference in _head_differences(sections, run):
@@ -41,6 +44,35 @@ def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -
     return passed(f"The settings and {counted(len(rows), 'row')} are as in the journal")
 
 
+def every_difference(run: RunFacts) -> Iterator[str]:
+    """For `verify`, which allows no edit to a result file but its date. Reads `run` to its end."""
+    rows = list(run.rows())
+    for session in run.unplanned:
+        yield f"{session.url} ({run.tool.key}): not site {session.index} of the plan"
+    path = result_path(run.journal.folder, run.tool)
+    try:
+        stated = orjson.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        yield f"{path.name} cannot be read ({error}); `wtb-async report` rebuilds it"
+        return
+    due = result_head(run.journal.run, run.tool) | {"results": rows, "summary": summarise(rows)}
+    if isinstance(stated, dict):
+        due["published"] = stated.get("published")
+    for place, found, wanted in _unequal("", stated, msgspec.to_builtins(due)):
+        yield f"{path.name}: {place or 'the file'} is {found!r:.200}, and should be {wanted!r:.200}"
+
+
+def _unequal(place: str, found: Any, wanted: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        for key in wanted | found:
+            yield from _unequal(f"{place}.{key}".lstrip("."), found.get(key), wanted.get(key))
+    elif isinstance(found, list) and isinstance(wanted, list):
+        for number, (one, other) in enumerate(zip_longest(found, wanted)):
+            yield from _unequal(f"{place}[{other['url'] if other else number}]", one, other)
+    elif found != wanted:
+        yield place, found, wanted
+
+
 def _head_differences(sections: Mapping[str, Any], run: RunFacts) -> Iterator[str]:
     identity = msgspec.structs.asdict(run.tool.identity)
     # What the run did not know about its tool may be filled in afterwards.
@@ -53,11 +85,8 @@ def _head_differences(sections: Mapping[str, Any], run: RunFacts) -> Iterator[st
 
 
 def _row_difference(row: Row, measured: Row) -> str:
-    changes = (
-        f"{key} {_shown(getattr(row, key))}, not {_shown(value)}"
-        for key, value in msgspec.structs.asdict(measured).items()
-        if getattr(row, key) != value
-    )
+    unequal = _unequal("", msgspec.structs.asdict(row), msgspec.structs.asdict(measured))
+    changes = (f"{key} {_shown(found)}, not {_shown(wanted)}" for key, found, wanted in unequal)
     return f"{quoted(row.url)} has {' and '.join(changes)}"
 
 

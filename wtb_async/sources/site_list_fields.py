@@ -2,14 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 # Line number, URL and category, all as written. A plain tuple, as there may be millions.
 Entry = tuple[int, str, str]
 
-_BLOCK_CHARS = 1 << 16
 # Best first: beside a URL column, "site" or "domain" is a label for it.
 _URL_NAMES = (
     *("url", "urls", "startingurl", "starturl", "websiteurl", "siteurl", "pageurl", "uri"),
@@ -20,14 +18,6 @@ _URL_NAMES = (
 _CATEGORY_NAME = re.compile(r"(?:site|website)?[ck]ategor(?:y|ies?|ia|i)(?:name)?")
 
 
-class LineError(Exception):
-    """A list cannot be read past this line. The reader adds the file's name."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(cause)
-        self.line = line
-
-
 class Fields(NamedTuple):
     """Positions among a header's cells or an object's keys."""
 
@@ -36,12 +26,8 @@ class Fields(NamedTuple):
     webbench: bool  # its categories are kinds of task, and it repeats sites by design
 
 
-def find_fields(names: Sequence[str]) -> Fields:
-    return _find_fields(tuple(names))
-
-
 @lru_cache(maxsize=64)
-def _find_fields(names: tuple[str, ...]) -> Fields:
+def find_fields(names: tuple[str, ...]) -> Fields:
     keys = [re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).lower()) for name in names]
     webbench = "task" in keys and ("startingurl" in keys or "starturl" in keys)
     urls = [at for name in _URL_NAMES for at, key in enumerate(keys) if key == name]
@@ -54,14 +40,3 @@ def _find_fields(names: tuple[str, ...]) -> Fields:
     urls = [at for at in urls if not re.search(r"\w\.\w|://", names[at])]
     categories = [at for at, key in enumerate(keys) if _CATEGORY_NAME.fullmatch(key)]
     return Fields(tuple(urls), () if webbench else tuple(categories), webbench)
-
-
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line with its number, without ever holding them all."""
-    start, number = 0, 1
-    while start < len(text):
-        end = text.find("\n", start + _BLOCK_CHARS)
-        end = len(text) if end < 0 else end
-        lines = text[start:end].split("\n")
-        yield from enumerate(lines, number)
-        start, number = end + 1, number + len(lines)

@@ -1,4 +1,4 @@
-"""The entries of a JSON list, a JSON Lines file or an earlier result file."""
+"""A site list that is JSON, JSON Lines or an earlier result file."""
 
 import json
 import re
@@ -7,7 +7,10 @@ from typing import Any
 
 from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.entries import Entry, LineError, find_fields
+from wtb_async.sources.site_list_fields import Entry, find_fields
+from wtb_async.sources.tables import (
+    LineError,
+)
 
 # Not `[::1]`, which starts a plain list.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
@@ -130,7 +133,7 @@ def _document(cursor: _Cursor) -> Iterator[Entry]:
                 raise LineError(
                     line, f"unknown category {key!r}; use one of: {', '.join(Category)}"
                 )
-    elif any(members[key] for key in members if find_fields([key]).categories):
+    elif any(members[key] for key in members if find_fields((key,)).categories):
         raise LineError(line, "a category must stand beside each URL, not beside the list")
 
 

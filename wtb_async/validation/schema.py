@@ -8,15 +8,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.outcome import Outcome, Tally, failed, not_checkable, passed
+from wtb_async.validation.findings import Finding, Tally, failed, not_checkable, passed
 
 _MAX_PROBLEMS = 1000
 _VERSION = re.compile(r"([0-9]+)(?:\.[0-9]+){0,2}")
 
 
 class Shape(NamedTuple):
-    version: Outcome
-    schema: Outcome
+    version: Finding
+    schema: Finding
     sections: dict[str, Any]  # the top-level keys that conform
 
 
