@@ -34,6 +34,8 @@ class VendorBusyError(WtbError):
 class VendorFaultError(VendorBusyError):
     """The API broke on this call, which may be an outage or something about this one request."""
 
+    others_served = False  # set once it is given up on: true if the API served others meanwhile
+
 
 class SessionError(WtbError):
     """One session failed. `reason` is fit to publish; `detail` is the evidence for it."""

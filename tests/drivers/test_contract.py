@@ -1,6 +1,5 @@
 """What every driver must do, whatever its tool."""
 
-from datetime import UTC, datetime
 from importlib.metadata import entry_points
 from types import SimpleNamespace
 
@@ -16,20 +15,18 @@ from tests.drivers.support import (
     for_tools,
     load,
     measure,
-    request,
     table_for,
 )
 from tests.support.quirk_server import article
 from tests.support.runs import alive, wait_until
 from tests.support.site import HTML, serve_site
 from wtb_async.drivers.browser import find_chromium
-from wtb_async.engine.items import Trial
-from wtb_async.engine.tool_pool import ToolPool
+from wtb_async.drivers.calling import ToolCaller
+from wtb_async.errors import SessionError
 from wtb_async.net.pacing import Pacer
-from wtb_async.records.response import Response
-from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.tasks import Drain
+from wtb_async.runtime.worker_pool import WorkerPool
 
 CHALLENGE = (
     "<!DOCTYPE html><html><head><title>Just a moment...</title></head><body>"
@@ -112,51 +109,27 @@ async def test_no_cookie_reaches_the_next_session(swept):
 @pytest.mark.parametrize("name", TOOLS)
 async def test_a_time_out_and_a_cancellation_leave_nothing_behind(name, site, tmp_path):
     site.routes = {"/timed": site.hang, "/cancelled": site.hang, "/sound": sound_page}
-    slow = _response("<table>" + "<tr><td><b>a</b> <a href=/b>c</a>" * 200_000)
+    slow = b"<table>" + b"<tr><td><b>a</b> <a href=/b>c</a>" * 200_000
     before, seen = set(psutil.Process().children(recursive=True)), set()
     with table_for(name, tmp_path) as table:
-        ready = await load(name, table)
-        async with ready.driver.running():
-            session = await _through_the_engine(ready, site.url("/timed"), slow)
-            assert (session.failure.side, session.failure.code) == ("tool", "timeout")
+        ready, workers = await load(name, table), WorkerPool(1)
+        hasty, patient = (
+            ToolCaller(ready, Settings(timeout=timeout_s), workers, Pacer(None), Drain())
+            for timeout_s in (0.05 if name in CONVERTERS else 0.5, 60)
+        )
+        async with workers, ready.driver.running():
+            with pytest.raises(SessionError, match="Timed out"):
+                await hasty.call(site.url("/timed"), slow)
 
             async with anyio.create_task_group() as tasks:
-                page = request(site.url("/cancelled"), _baseline=slow)
-                tasks.start_soon(ready.driver.render, page)
+                tasks.start_soon(patient.call, site.url("/cancelled"), slow)
                 await anyio.sleep(0.3)
                 while name in FETCHERS and "/cancelled" not in site.paths:
                     await anyio.sleep(0.02)
                 seen |= set(psutil.Process().children(recursive=True))
                 tasks.cancel_scope.cancel()
 
-            sound = request(site.url("/sound"), _baseline=_response(article("sound")))
-            output = await ready.driver.render(sound)
-            assert len(getattr(output, "content", output)) > 20
+            output = await patient.call(site.url("/sound"), article("sound").encode())
+            assert len(output.utf8) > 20
             seen |= set(psutil.Process().children(recursive=True))
     wait_until(lambda: not alive(seen - before))
-
-
-def _response(page):
-    return Response(url="", http_status=200, headers=tuple(HTML.items()), body=page.encode())
-
-
-async def _through_the_engine(ready, url, response):
-    recorded = []
-
-    async def record(session):
-        recorded.append(session)
-
-    pool = ToolPool(
-        ready,
-        Settings(timeout=0.05 if ready.tool.key in CONVERTERS else 0.5),
-        site_pacer=Pacer(None),
-        drain=Drain(),
-        hand_on=None,
-        record=record,
-        on_stop=None,
-    )
-    session = Session(index=0, url=url, category="General", tool="", started_at=datetime.now(UTC))
-    await pool.stage.put(Trial(session, b"", response))
-    pool.stage.close()
-    await pool.stage.run()
-    return recorded[0]

@@ -6,9 +6,9 @@ import pytest
 import trustme
 
 from tests.support.vendors import KEY, serve_api
-from wtb_async.errors import AccountError, SessionError
+from wtb_async.errors import AccountError, SessionError, VendorBusyError
+from wtb_async.net import pacing
 from wtb_async.net.api_client import Reply, VendorClient, read_key, retry_after_s
-from wtb_async.net.pacing import pause_s
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,18 @@ def test_retry_after_a_future_date():
     assert retry_after_s({"Retry-After": due}) == pytest.approx(3600, abs=120)
 
 
-def test_the_pauses_are_bounded():
-    assert [pause_s(number, None) for number in range(1, 7)] == [1, 2, 4, 8, 16, None]
-    assert [pause_s(1, asked_s) for asked_s in (0, 60, 121)] == [0, 60, None]
+@pytest.mark.parametrize(
+    ("asked_s", "waits_s"), [(None, [1, 2, 4, 8, 16]), (0, [0] * 5), (60, [60] * 5), (121, [])]
+)
+async def test_the_pauses_are_bounded(asked_s, waits_s, monkeypatch):
+    async def attempt():
+        raise VendorBusyError("busy", asked_s)
+
+    held, retrier = [], pacing.Retrier()
+    monkeypatch.setattr(pacing.Pacer, "hold", lambda _, wait_s: held.append(wait_s))
+    with pytest.raises(AccountError, match="busy"):
+        await retrier.call(attempt, retrier.wait)
+    assert held == waits_s
 
 
 def test_an_echoed_key_is_masked_before_the_text_is_cut(monkeypatch):

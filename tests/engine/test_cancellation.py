@@ -31,9 +31,9 @@ def client_sockets(site):
 def spy_on(monkeypatch, method):
     entered, real = [], getattr(Pipeline, method)
 
-    async def spy(self, item):
-        entered.append(item)
-        await real(self, item)
+    async def spy(self, *arguments):
+        entered.append(arguments)
+        return await real(self, *arguments)
 
     monkeypatch.setattr(Pipeline, method, spy)
     return lambda: entered
@@ -58,8 +58,8 @@ async def test_nothing_leaks(site, tmp_path, monkeypatch, stage):
     else:
         page = generate_page(0, 20 * 10**6)
         site.routes.update({f"/page-{number}": page for number in range(4)})
-        method = {"inspect": "_inspect_page", "tokenize": "_count_page"}.get(stage)
-        reached = spy_on(monkeypatch, method or "_inspect_output")
+        method = {"inspect": "_read_page", "tokenize": "_tokens"}.get(stage)
+        reached = spy_on(monkeypatch, method or "_measure_output")
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(lambda: wtb_async.sweep(urls, out=tmp_path, **settings))

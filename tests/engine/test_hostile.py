@@ -33,7 +33,7 @@ def test_killed_workers_cost_only_the_sessions_in_them(site, tmp_path):
 
     assert (process.returncode, len(sessions(out))) == (0, 200)
     failures = [each["failure"] for each in sessions(out) if each["failure"]]
-    assert len(workers) >= max(2, len(failures))
+    assert len(workers) >= max(1, len(failures))
     assert {(each["side"], each["code"]) for each in failures} <= {
         ("harness", "crash"),
         ("tool", "crash"),

@@ -69,7 +69,7 @@ def test_inline_markup_and_typography():
     )
     assert content_kept(page, aria) == 1
     assert content_kept(page, json.dumps(aria)) == 1
-    assert content_kept(page, html_to_markdown.convert(page)["content_kept"]) == 1
+    assert content_kept(page, html_to_markdown.convert(page).content) == 1
 
 
 def test_what_is_not_the_content_earns_nothing():
@@ -106,7 +106,7 @@ def test_no_main_content_is_none():
 
 @pytest.mark.parametrize("page", [ARTICLE, "\n\n".join(paragraphs())], ids=["HTML", "text"])
 def test_public_function_equals_the_sweep(page):
-    output = html_to_markdown.convert(page)["content_kept"][:900]
+    output = html_to_markdown.convert(page).content[:900]
     assert 0 < content_kept(page, output) == kept(output, page)["content_kept"] < 1
 
 

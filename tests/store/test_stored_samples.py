@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.runs import cli, result, sessions
 from wtb_async.engine.config import make_settings, read_config
-from wtb_async.store.journal import Journal
+from wtb_async.store.journal import Journal, encode_session
 
 V1 = Path(__file__).with_name("v1")
 
@@ -30,7 +30,7 @@ def holds(whole, part):
 def test_no_field_of_the_journal_is_lost(run):
     journal = Journal(run)
     assert holds(msgspec.to_builtins(journal.run), json.loads((run / "run.json").read_text()))
-    assert holds(msgspec.to_builtins(list(journal.attempts())), sessions(run))
+    assert holds([json.loads(encode_session(s)) for s in journal.attempts()], sessions(run))
 
 
 def test_the_results_are_rebuilt_as_they_were(run):

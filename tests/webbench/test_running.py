@@ -218,7 +218,7 @@ async def test_a_busy_endpoint_is_waited_for_and_one_bad_request_costs_one_task(
     )
     await run_here()
     assert bench.outcomes() == {0: ("PASS", None), 1: ("FAIL", "judge_error")}
-    assert waits == [7, 0.01, 0.01]
+    assert waits == [7, 0, 0]  # a request that breaks the API holds up no other
 
 
 async def test_a_plain_server_is_spoken_to_plainly_and_its_tokens_are_estimated(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from wtb_async.engine.observer import Observer
+from wtb_async.engine.recording import Observer
 from wtb_async.records.session import Session
 
 if TYPE_CHECKING:

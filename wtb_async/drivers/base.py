@@ -1,14 +1,16 @@
 """What a tool must provide to be measured."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from wtb_async.drivers.options import Tuning, refuse_unknown
-from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
+from wtb_async.runtime.worker_pool import Step, WorkerPool
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,21 +24,37 @@ class Request:
     replayed: bool = False  # `url` is a frozen page on loopback: keep off the live web
     # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
     off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
-    _baseline: Response | None = field(default=None, repr=False)
+    _utf8: bytes | None = field(default=None, repr=False)
+    _in_worker: Callable[[Step[Any], WorkerPool | None], Awaitable[None]] | None = None
 
     @property
     def html(self) -> str:
         """The baseline's text, for a driver whose `fetches` is false."""
-        from wtb_async.page.decoding import decode
-
-        return decode(baseline_of(self))[1]
+        return utf8_of(self).decode()
 
 
-def baseline_of(request: Request) -> Response:
-    """Still in bytes, so that a worker can decode it. Not part of the plugins' API."""
-    if request._baseline is None:
+def utf8_of(request: Request) -> bytes:
+    """The baseline's text, still in bytes. Not part of the plugins' API."""
+    if request._utf8 is None:
         raise AttributeError("only a driver with `fetches = False` is given the page")
-    return request._baseline
+    return request._utf8
+
+
+async def in_worker(
+    request: Request, function: Callable[..., T], *arguments: object, pool: WorkerPool | None = None
+) -> T:
+    """Call `function` on the tool's clock, in its own `pool` or else in the run's."""
+    assert request._in_worker
+    step = Step(function, arguments)
+    await request._in_worker(step, pool)
+    return step.result()
+
+
+class SharedWorkers(NamedTuple):
+    """What a built-in converter needs of the run's worker processes."""
+
+    warm_up: Callable[[], object]
+    env: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -73,3 +91,6 @@ class Driver(ABC):
     async def running(self) -> AsyncIterator[None]:
         """Holds whatever the sessions share, such as a browser, for the length of a run."""
         yield
+
+    def _shares_workers(self) -> SharedWorkers | None:
+        return None

@@ -9,14 +9,13 @@ from typing import Any
 
 import msgspec
 
-from wtb_async.drivers.base import Driver, Request
+from wtb_async.drivers.base import Driver, Request, utf8_of
 from wtb_async.drivers.installed import find_program
 from wtb_async.drivers.options import expand_values, read_options
 from wtb_async.errors import InputError, SessionError, ToolError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.runtime.programs import Completed, describe_exit, run_program
-from wtb_async.tokens.counters import to_utf8
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null")
 _PLACE = re.compile(r"\{ *url *\}", re.IGNORECASE)
@@ -80,7 +79,7 @@ class Command(Driver):
 
     async def render(self, request: Request) -> bytes:
         arguments = (argument.replace("{url}", request.url) for argument in self._argv[1:])
-        page = None if self.fetches else to_utf8(request.html)
+        page = None if self.fetches else utf8_of(request)
         done = await run_tool([self._program, *arguments], request, stdin=page, env=self._env)
         if done.exit_status:
             raise ToolError(describe_end(done))

@@ -3,21 +3,18 @@
 import inspect
 import io
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, ClassVar
 
 import msgspec
 
-from wtb_async.drivers.base import Driver, Request, baseline_of
+from wtb_async.drivers.base import Driver, Request, SharedWorkers, in_worker, utf8_of
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options, refuse_unknown
-from wtb_async.errors import InputError, ToolError
-from wtb_async.page.decoding import decode
-from wtb_async.records.response import Response
+from wtb_async.errors import InputError
 from wtb_async.records.run import Identity
-from wtb_async.runtime.limits import check_size, cores
+from wtb_async.runtime.limits import check_size
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import to_utf8
 
@@ -59,7 +56,6 @@ class Converter(Driver):
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._keywords = read_options(options, LibraryOptions).options
         self.deviations = describe_options(self._keywords)
-        self.concurrency = cores()
 
     @staticmethod
     @abstractmethod
@@ -77,24 +73,12 @@ class Converter(Driver):
             await try_in_worker(partial(self._warm_up, self._keywords), self.env)
         return msgspec.structs.replace(self.package, version=version)
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        warm_up = partial(self._warm_up, self._keywords)
-        async with WorkerPool(self.concurrency, warm_up=warm_up, env=self.env) as self._pool:
-            await self._pool.start(4)
-            yield
+    def _shares_workers(self) -> SharedWorkers:
+        return SharedWorkers(partial(self._warm_up, self._keywords), self.env)
 
     async def render(self, request: Request) -> bytes:
-        try:
-            return await self._pool.call(
-                self._convert_response,
-                baseline_of(request),
-                self._keywords,
-                request.max_bytes,
-                off_clock=request.off_clock,
-            )
-        except CallError as error:
-            raise ToolError(str(error)) from None
+        arguments = utf8_of(request), self._keywords, request.max_bytes
+        return await in_worker(request, self._convert_utf8, *arguments)
 
     @classmethod
     def _warm_up(cls, keywords: Keywords) -> None:
@@ -103,8 +87,8 @@ class Converter(Driver):
         cls.convert(_TRIAL_PAGE, keywords)
 
     @classmethod
-    def _convert_response(cls, response: Response, keywords: Keywords, max_bytes: int) -> bytes:
-        output = to_utf8(cls.convert(decode(response)[1], keywords))
+    def _convert_utf8(cls, utf8: bytes, keywords: Keywords, max_bytes: int) -> bytes:
+        output = to_utf8(cls.convert(utf8.decode(), keywords))
         check_size(len(output), max_bytes)
         return output
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import anyio
 
-from wtb_async.drivers.base import Driver, Output, Request
+from wtb_async.drivers.base import Driver, Output, Request, in_worker
 from wtb_async.drivers.browser import (
     QUIET_FLAGS,
     describe_chromium,
@@ -23,13 +23,13 @@ from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keyword
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
 from wtb_async.drivers.replay_fence import fence_for
-from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
+from wtb_async.errors import SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.limits import check_size
 from wtb_async.runtime.programs import child, describe_exit
-from wtb_async.runtime.worker_pool import CallError, WorkerPool
+from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 
 _FLAGS = (
@@ -75,10 +75,7 @@ class Crawl4Ai(Driver):
             with request.off_clock():
                 endpoint = await self._start_chromium(request, resources)
             arguments = (request.url, endpoint, self._keywords, request.max_bytes)
-            try:
-                return await self._pool.call(_crawl, *arguments, off_clock=request.off_clock)
-            except CallError as error:
-                raise ToolError(str(error)) from None
+            return await in_worker(request, _crawl, *arguments, pool=self._pool)
 
     async def _start_chromium(self, request: Request, resources: AsyncExitStack) -> str:
         """Its own launch can use no Chromium but Playwright's download, so it is given one."""

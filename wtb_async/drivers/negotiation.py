@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 
-from wtb_async import __version__
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
@@ -12,6 +11,7 @@ from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.records.settings import Settings
 
+_VERSION = "1.0.0"  # changes only with the request or its reading, so that older runs resume
 _MARKDOWN = "text/markdown"
 
 
@@ -20,7 +20,7 @@ class MarkdownNegotiation(Driver):
 
     async def identify(self) -> Identity:
         source = "https://www.rfc-editor.org/rfc/rfc7763"
-        return Identity("markdown-negotiation", __version__, source, "Apache-2.0")
+        return Identity("markdown-negotiation", _VERSION, source, "Apache-2.0")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

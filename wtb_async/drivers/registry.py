@@ -22,6 +22,7 @@ from wtb_async.drivers.options import Tuning, read_options
 from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
 from wtb_async.records.run import Identity, Tool
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.limits import worker_count
 from wtb_async.runtime.secrets import redact
 
 ENTRY_POINT_GROUP = "wtb_async.drivers"
@@ -171,6 +172,8 @@ async def _identify(candidate: _Candidate) -> Identity:
 
 
 def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
+    if driver._shares_workers():
+        driver.concurrency = worker_count(settings.workers)
     driver.concurrency = settings.tool_concurrency or tuning.concurrency or driver.concurrency
     if not (isinstance(driver.concurrency, int) and driver.concurrency >= 1):
         raise InputError(f"{type(driver).__name__}.concurrency must be a whole number from 1")

@@ -1,15 +1,19 @@
-"""Settings from a config file, flags or keyword arguments."""
+"""Settings from a config file, flags or keyword arguments, fitted to this machine."""
 
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from wtb_async.drivers.options import read_options
+from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.limits import allow_open_files, worker_count
 from wtb_async.runtime.text_files import read_decoded
 
 CONFIG_FORMAT = 1
@@ -18,6 +22,9 @@ _MAX_CONFIG_BYTES = 2**20
 _PATH_KEYS = ("sites", "out", "replay")
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _LIST_KEYS = ("tool", "category")
+_FILES_IN_RESERVE = 48
+# A fetch may hold a look-up and two racing sockets, and a program holds its pipes.
+_FILES_PER_SLOT = 4
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -57,3 +64,19 @@ def make_settings(given: Mapping[str, Any]) -> Settings:
             raise InputError(f"bad value for `{key}`: {value!r} is not a path in UTF-8")
         values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
     return read_options(values, Settings, also=())
+
+
+def within_file_limit(
+    settings: Settings, tools: Sequence[ReadyTool], notify: Callable[[str], None]
+) -> Settings:
+    slots = sum(ready.driver.concurrency for ready in tools) + worker_count(settings.workers)
+    reserved = _FILES_IN_RESERVE + _FILES_PER_SLOT * slots
+    limit = allow_open_files(reserved + _FILES_PER_SLOT * settings.concurrency)
+    affordable = max(1, (limit - reserved) // _FILES_PER_SLOT)
+    if affordable >= settings.concurrency:
+        return settings
+    notify(
+        f"Concurrency is lowered to {affordable} to stay within the limit of {limit} open files "
+        "(ulimit -n)."
+    )
+    return msgspec.structs.replace(settings, concurrency=affordable)

@@ -1,42 +1,43 @@
 """The stages of a sweep, and the queues between them.
 
-    baseline -> inspect -> tokenize -> each tool -> inspect -> tokenize -> sink
+    fetch pool -> read the page -> each tool's driver pool -> measure the output -> journal
 
-A failure leaves at the stage that finds it and goes straight to the sink.
+Reading and measuring are one call each to the pool of worker processes, which also counts the
+tokens. A very large text is cut and spread over that pool. A failure leaves at the stage that
+finds it and goes straight to the journal.
 """
 
-from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import AsyncIterable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
 import anyio
-import msgspec
 
+from wtb_async.drivers.calling import ToolCaller
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.baseline_pool import BaselinePool, Source
-from wtb_async.engine.hooks import Hooks
-from wtb_async.engine.items import Job, Page, Trial, fail, per_tool
+from wtb_async.engine import worker_calls
+from wtb_async.engine.driver_pool import DriverPool
+from wtb_async.engine.fetch_pool import FetchPool
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.tool_pool import ToolPool
+from wtb_async.engine.work import Hooks, Job, Page, Trial, fail, per_tool
 from wtb_async.errors import SessionError
-from wtb_async.net.fetcher import Fetcher
-from wtb_async.net.pacing import Pacer
-from wtb_async.page import verdicts as checks
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import StageLoad
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
-from wtb_async.runtime.clock import deadline
-from wtb_async.runtime.limits import allow_open_files, cores
+from wtb_async.runtime.limits import worker_count
 from wtb_async.runtime.tasks import task_group
-from wtb_async.runtime.worker_pool import CallError, WorkerPool
+from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
+from wtb_async.sources.base import Source
+from wtb_async.tokens.counters import Counting
 from wtb_async.tokens.stage import Tokenizer
 
 T = TypeVar("T")
 
-_MAX_DEFAULT_WORKERS = 16
+_CALLS_PER_WORKER = 4
 
 
 class _HarnessError(SessionError):
@@ -47,59 +48,44 @@ class Pipeline:
     """Turns jobs into sessions. It knows nothing of where either is kept."""
 
     def __init__(
-        self,
-        settings: Settings,
-        tools: Sequence[ReadyTool],
-        hooks: Hooks,
-        *,
-        replay: Source | None = None,
+        self, settings: Settings, tools: Sequence[ReadyTool], source: Source, hooks: Hooks
     ) -> None:
-        self._settings = settings
+        self._archives = settings.archive
+        self._source = source
         self._drain = hooks.drain
-        workers = settings.workers or min(cores(), _MAX_DEFAULT_WORKERS)
-        self._workers = WorkerPool(workers)
-        self._tokenizer = Tokenizer(settings, self._workers)
-        pacer = Pacer(settings.rate)
-        self._fetcher = Fetcher(settings, pacer)
+        # A short --timeout is meant for sites and tools; it must not fail a large page here.
+        self._patience_s = max(settings.timeout, PROTOCOL_TIMEOUT_S)
+        self._counting = counting = Counting.of(settings.counter, settings.encoding)
+        size, depth = worker_count(settings.workers), _CALLS_PER_WORKER
+        warm_up = partial(worker_calls.warm_up, counting)
+        self._workers = WorkerPool(size, warm_up=warm_up, depth=depth)
+        self._tokenizer = Tokenizer(counting, self._workers)
 
         self._journal = Stage("journal", hooks.sink, slots=1, queued=64)
-        self._page_inspector = Stage("inspect", self._inspect_page, slots=workers, queued=16)
-        self._page_counter = Stage("tokenize", self._count_page, slots=workers, queued=workers)
-        self._output_inspector = Stage("inspect", self._inspect_output, slots=workers, queued=8)
-        self._output_counter = Stage("tokenize", self._count_output, slots=workers, queued=8)
-        self._baseline = BaselinePool(
-            settings,
-            replay or self._fetcher,
-            pacer,
-            hand_on=self._page_inspector.put,
-            record=self._journal.put,
-            answered_before=hooks.answered_before,
-        )
+        self._reading = Stage("inspect", self._read_page, slots=size, depth=depth, queued=8)
+        self._measuring = Stage("inspect", self._measure_output, slots=size, depth=depth, queued=8)
+        self._fetching = FetchPool(settings, source, hooks, self._reading.put, self._journal.put)
         self._tools = {
-            ready.tool.key: ToolPool(
-                ready,
-                settings,
-                site_pacer=pacer,
-                drain=hooks.drain,
-                hand_on=self._output_inspector.put,
-                record=self._journal.put,
-                on_stop=hooks.on_stop,
+            ready.tool.key: DriverPool(
+                ToolCaller(source.adapt(ready), settings, self._workers, source.pacer, hooks.drain),
+                hooks,
+                self._measuring.put,
+                self._journal.put,
             )
             for ready in tools
         }
         # In order of flow; the stages of one step run side by side.
-        self._steps: list[list[Stage[Any]]] = [
-            [self._page_inspector],
-            [self._page_counter],
-            [pool.stage for pool in self._tools.values()],
-            [self._output_inspector],
-            [self._output_counter],
+        self._steps: list[Sequence[Stage[Any]]] = [
+            [self._fetching],
+            [self._reading],
+            list(self._tools.values()),
+            [self._measuring],
             [self._journal],
         ]
 
     @property
     def loads(self) -> list[StageLoad]:
-        return [self._baseline.stage.load, *(stage.load for step in self._steps for stage in step)]
+        return [stage.load for step in self._steps for stage in step]
 
     @property
     def recounted_texts(self) -> int:
@@ -112,78 +98,59 @@ class Pipeline:
             await self._workers.start(4)
             await resources.enter_async_context(self._tokenizer)
             for pool in self._tools.values():
-                await resources.enter_async_context(pool.driver.running())
-            resources.enter_context(self._fetcher)
-            async with task_group() as tasks:
-                tasks.start_soon(self._baseline.feed, jobs, self._drain)
-                await self._run_through(len(self._steps) - 1)
+                await resources.enter_async_context(pool.caller.driver.running())
+            await resources.enter_async_context(self._source.running())
+            await self._run_through(len(self._steps) - 1, jobs)
 
-    async def _run_through(self, last: int) -> None:
+    async def _run_through(self, last: int, jobs: AsyncIterable[Job]) -> None:
         """Run the steps up to `last`. Each step's queue closes when the one before it has ended."""
-        if last < 0:
-            await self._baseline.run(self._drain)
-            return
         async with task_group() as tasks:
             for stage in self._steps[last]:
                 tasks.start_soon(stage.run)
-            await self._run_through(last - 1)
+            await (self._run_through(last - 1, jobs) if last else self._fetching.feed(jobs))
             for stage in self._steps[last]:
                 stage.close()
 
-    async def _inspect_page(self, page: Page) -> None:
-        stage, session = self._page_inspector, page.session
-        if self._settings.archive:
+    async def _read_page(self, page: Page) -> None:
+        stage, shared, response = self._reading, page.session, page.response
+        if self._archives:
             from wtb_async.store.archive_records import response_record
 
-            session.html_sha256 = await self._archive(response_record, session, page.response)
+            shared.html_sha256 = await self._archive(response_record, shared, response)
+        step = Step(worker_calls.read_page, (response, self._counting), self._patience_s)
+        await self._workers.run(step)
         try:
-            found = await self._inspect(stage, session, checks.inspect_baseline, page.response)
+            found, count = self._result(stage, shared, step)
+            shared.charset, shared.title = found.charset, found.title
+            html = response.body if found.utf8 is None else found.utf8
+            shared.html_tokens = await self._tokens(shared, html, count)
         except SessionError as error:
-            await self._fail(stage, per_tool(page.job, session), Side.BASELINE, error)
-            return
-        session.charset, session.title = found.charset, found.title
-        page.utf8 = page.response.body if found.utf8 is None else found.utf8
-        page.reference = found.reference
-        with stage.blocked():
-            await self._page_counter.put(page)
-
-    async def _count_page(self, page: Page) -> None:
-        stage, shared = self._page_counter, page.session
-        try:
-            shared.html_tokens = await self._count(shared, page.utf8)
-        except SessionError as error:
-            await self._fail(stage, per_tool(page.job, shared), Side.HARNESS, error)
+            await self._fail(stage, per_tool(page.job, shared), Side.BASELINE, error)
             return
         with stage.blocked():
             for session in per_tool(page.job, shared):
                 pool = self._tools[session.tool]
-                response = None if pool.driver.fetches else page.response
-                await pool.stage.put(Trial(session, page.reference, response))
+                arguments = (None, (), found.reference, self._counting)
+                measuring = Step(worker_calls.measure_output, arguments, self._patience_s)
+                await pool.put(Trial(session, None if pool.fetches else html, measuring))
 
-    async def _inspect_output(self, trial: Trial) -> None:
-        stage, session = self._output_inspector, trial.session
-        if self._settings.archive:
+    async def _measure_output(self, trial: Trial) -> None:
+        stage, session, step, output = self._measuring, trial.session, trial.measuring, trial.output
+        assert output
+        if self._archives:
             from wtb_async.store.archive_records import output_record
 
-            session.output_sha256 = await self._archive(output_record, session, trial.output)
-        arguments = (trial.output, trial.http_status, trial.headers, trial.reference)
+            session.output_sha256 = await self._archive(output_record, session, output.utf8)
+        if step.worked_s is None:  # a built-in converter's worker has done it already
+            step.arguments = (output.utf8, output.http_status, output.headers, *step.arguments[2:])
+            await self._workers.run(step)
         try:
-            kept = await self._inspect(stage, session, checks.inspect_output, *arguments)
+            scores, count = self._result(stage, session, step)
+            session.tool_tokens = await self._tokens(session, output.utf8, count)
         except SessionError as error:
             await self._fail(stage, [session], Side.TOOL, error)
             return
-        session.scores = kept
-        with stage.blocked():
-            await self._output_counter.put(trial)
-
-    async def _count_output(self, trial: Trial) -> None:
-        stage, session = self._output_counter, trial.session
-        try:
-            session.tool_tokens = await self._count(session, trial.output)
-        except SessionError as error:
-            await self._fail(stage, [session], Side.HARNESS, error)
-            return
-        session.status = "success"
+        session.status, session.scores = "success", scores
         with stage.blocked():
             await self._journal.put(session)
 
@@ -194,43 +161,31 @@ class Pipeline:
         await self._journal.put(record)
         return sha256
 
-    async def _inspect(
-        self, stage: Stage[Any], session: Session, check: Callable[..., T], *arguments: object
-    ) -> T:
-        @contextmanager
-        def waiting_for_worker() -> Iterator[None]:
-            with clock.paused(), stage.blocked():
-                yield
-
+    def _result(self, stage: Stage[Any], session: Session, step: Step[T]) -> T:
+        stage.worked(step.worked_s or 0)
+        session.timings.add("inspect_ms", step.worked_s or 0)
         try:
-            # A short --timeout is meant for sites and tools; it must not fail a large page here.
-            with deadline(max(self._settings.timeout, PROTOCOL_TIMEOUT_S)) as clock:
-                try:
-                    found = await self._workers.call(
-                        check, *arguments, off_clock=waiting_for_worker
-                    )
-                finally:
-                    timings = session.timings
-                    timings.inspect_ms = round(timings.inspect_ms + clock.elapsed_ms, 1)
+            return step.result()
         except CallError as error:
             raise _HarnessError(Code.CRASH, "Inspection failed", str(error)) from None
         except SessionError as error:
             if error.code in (Code.CRASH, Code.TIMEOUT):
                 raise _HarnessError(error.code, "Inspection failed", str(error)) from None
             raise
-        return found
 
-    async def _count(self, session: Session, utf8: bytes) -> int:
-        started_s = perf_counter()
-        session.counter = self._tokenizer.counter
+    async def _tokens(self, session: Session, utf8: bytes, count: worker_calls.Count) -> int:
+        started_s, tokens = perf_counter() - count.spent_s, count.tokens
+        session.counter = self._counting.counter
+        session.timings.add("inspect_ms", -count.spent_s)
         try:
-            return await self._tokenizer.count(utf8)
+            tokens = await self._tokenizer.count(utf8) if tokens is None else tokens
         except (CallError, SessionError) as error:
             code = error.code if isinstance(error, SessionError) else Code.CRASH
             raise _HarnessError(code, "Counting failed", str(error)) from None
         finally:
-            spent_ms = (perf_counter() - started_s) * 1000
-            session.timings.tokenize_ms = round(session.timings.tokenize_ms + spent_ms, 1)
+            session.timings.add("tokenize_ms", perf_counter() - started_s)
+        self._tokenizer.check(utf8, tokens)
+        return tokens
 
     async def _fail(
         self, stage: Stage[Any], sessions: Iterable[Session], side: Side, error: SessionError
@@ -239,24 +194,3 @@ class Pipeline:
         with stage.blocked():
             for session in sessions:
                 await self._journal.put(fail(session, side, error))
-
-
-_FILES_IN_RESERVE = 48
-# A fetch may hold a look-up and two racing sockets, and a program holds its pipes.
-_FILES_PER_SLOT = 4
-
-
-def within_file_limit(
-    settings: Settings, tools: Sequence[ReadyTool], notify: Callable[[str], None]
-) -> Settings:
-    slots = sum(ready.driver.concurrency for ready in tools) + (settings.workers or cores())
-    reserved = _FILES_IN_RESERVE + _FILES_PER_SLOT * slots
-    limit = allow_open_files(reserved + _FILES_PER_SLOT * settings.concurrency)
-    affordable = max(1, (limit - reserved) // _FILES_PER_SLOT)
-    if affordable >= settings.concurrency:
-        return settings
-    notify(
-        f"Concurrency is lowered to {affordable} to stay within the limit of {limit} open files "
-        "(ulimit -n)."
-    )
-    return msgspec.structs.replace(settings, concurrency=affordable)

@@ -1,5 +1,6 @@
 """One start of the engine: measures what a journal still lacks, and appends it."""
 
+import logging
 import os
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
@@ -10,11 +11,10 @@ from typing import Protocol
 
 import anyio
 
-from wtb_async.engine.hooks import Finding, Hooks
-from wtb_async.engine.items import Job
-from wtb_async.engine.observer import Observer
+from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
 from wtb_async.records.run import Sitting, StageLoad
+from wtb_async.records.session import Session
 from wtb_async.runtime.limits import cores
 from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.store.files import ARCHIVE_FILE, SESSIONS_FILE
@@ -23,6 +23,19 @@ from wtb_async.store.manifest import write_run
 from wtb_async.store.ndjson import Appender
 
 _LAG_PROBE_S = 0.05
+
+
+class Observer:
+    """Logs notices and ignores the rest. The command line overrides each method."""
+
+    def notice(self, message: str) -> None:
+        logging.getLogger("wtb_async").warning("%s", message)
+
+    def started(self, due: int, done: int) -> None:
+        """`due` sessions are to be measured now, and `done` were finished earlier."""
+
+    def recorded(self, session: Session) -> None:
+        """A session has reached the journal."""
 
 
 class Measurer(Protocol):

@@ -1,8 +1,7 @@
 """A pool of slots behind a bounded queue, which keeps account of its time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from time import perf_counter
 from typing import Generic, TypeVar
 
@@ -15,18 +14,28 @@ T = TypeVar("T")
 
 
 class Stage(Generic[T]):
+    """With a `depth`, each slot holds several items, so that its worker process never idles.
+
+    Such a stage is busy only for the time that it reports with `worked`.
+    """
+
     def __init__(
-        self, name: str, work: Callable[[T], Awaitable[None]], *, slots: int, queued: int = 1
+        self,
+        name: str,
+        work: Callable[[T], Awaitable[None]],
+        *,
+        slots: int,
+        depth: int = 1,
+        queued: int = 1,
     ) -> None:
         self.load = StageLoad(name=name, slots=slots)
         self._work = work
+        self._depth = depth
         # anyio's streams yield to the loop on every call, which costs more than a stage's own work.
         self._queue: asyncio.Queue[T] = asyncio.Queue(queued)
         self._closed = anyio.Event()
-
-    async def put(self, item: T) -> None:
-        """Queue an item, waiting for room: this is how a slow stage slows those before it."""
-        await self._queue.put(item)
+        # Waiting for room in the queue is how a slow stage slows those before it.
+        self.put = self._queue.put
 
     def close(self) -> None:
         """No more is coming. `run` returns when the queue is worked off."""
@@ -34,22 +43,19 @@ class Stage(Generic[T]):
 
     async def run(self) -> None:
         async with task_group() as tasks:
-            for _ in range(self.load.slots):
+            for _ in range(self.load.slots * self._depth):
                 tasks.start_soon(self._serve)
             await self._closed.wait()
             await self._queue.join()
             tasks.cancel_scope.cancel()
 
-    @contextmanager
-    def blocked(self) -> Iterator[None]:
-        """Count the time in this block as waiting for something else, not as work."""
-        started_s = perf_counter()
-        try:
-            yield
-        finally:
-            waited_s = perf_counter() - started_s
-            self.load.blocked_s += waited_s
-            self.load.busy_s -= waited_s
+    def blocked(self) -> "_Blocked":
+        """Count the time in a `with` block as waiting for something else, not as work."""
+        return _Blocked(self.load, self._depth)
+
+    def worked(self, duration_s: float) -> None:
+        if self._depth > 1:
+            self.load.busy_s += duration_s
 
     async def _serve(self) -> None:
         while True:
@@ -58,10 +64,25 @@ class Stage(Generic[T]):
                 item = await self._queue.get()
             finally:
                 taken_s = perf_counter()
-                self.load.idle_s += taken_s - free_s
+                self.load.idle_s += (taken_s - free_s) / self._depth
             try:
                 await self._work(item)
             finally:
-                self.load.busy_s += perf_counter() - taken_s
+                if self._depth == 1:
+                    self.load.busy_s += perf_counter() - taken_s
             del item  # an idle slot must not hold its last page
             self._queue.task_done()
+
+
+class _Blocked:
+    def __init__(self, load: StageLoad, depth: int) -> None:
+        self._load, self._depth = load, depth
+
+    def __enter__(self) -> None:
+        self._started_s = perf_counter()
+
+    def __exit__(self, *_: object) -> None:
+        waited_s = perf_counter() - self._started_s
+        self._load.blocked_s += waited_s / self._depth
+        if self._depth == 1:
+            self._load.busy_s -= waited_s

@@ -5,30 +5,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
 from wtb_async.engine import run_folder
-from wtb_async.engine.config import make_settings
-from wtb_async.engine.hooks import Hooks
-from wtb_async.engine.observer import Observer
-from wtb_async.engine.pipeline import Pipeline, within_file_limit
-from wtb_async.engine.recording import Measurer, measure
+from wtb_async.engine.config import make_settings, within_file_limit
+from wtb_async.engine.pipeline import Pipeline
+from wtb_async.engine.recording import Measurer, Observer, measure
+from wtb_async.engine.work import Hooks
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run
 from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.tasks import Drain
+from wtb_async.sources.base import Source, open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
 from wtb_async.store.files import RUN_FILE, exclusive
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
-
-if TYPE_CHECKING:
-    from wtb_async.sources.replay import Replay
 
 SiteItems = Iterable[str | tuple[str, str] | Site]
 
@@ -57,12 +54,12 @@ async def run_sweep(
             settings = make_settings(run_folder.inherit(earlier, given))
         run_folder.check_combination(settings)
         ready = await load_tools(settings)
-        replay = await _open_replay(settings)
-        make_measurer = await _prepare(settings, ready, replay, observer, resources)
+        source = await open_source(settings)
+        make_measurer = await _prepare(settings, ready, source, observer, resources)
 
         tools = [each.tool for each in ready]
-        setup = run_folder.Setup(settings, tools, replay.sha256 if replay else None)
-        planned = _planned_sites(settings, sites, replay, observer)
+        setup = run_folder.Setup(settings, tools, source.sha256)
+        planned = _planned_sites(settings, sites, source, observer)
         # In a thread, since a long list would keep Ctrl-C from being heard.
         if earlier is None:
             start = partial(run_folder.start_run, demo=demo)
@@ -82,18 +79,10 @@ async def run_sweep(
         return Journal(folder)
 
 
-async def _open_replay(settings: Settings) -> "Replay | None":
-    if settings.replay is None:
-        return None
-    from wtb_async.sources.replay import Replay
-
-    return await anyio.to_thread.run_sync(Replay, Path(settings.replay), settings.max_bytes)
-
-
 async def _prepare(
     settings: Settings,
     ready: list[ReadyTool],
-    replay: "Replay | None",
+    source: Source,
     observer: Observer,
     resources: AsyncExitStack,
 ) -> Callable[[Hooks], Measurer]:
@@ -107,20 +96,14 @@ async def _prepare(
         choose_counter, settings.counter, settings.encoding, observer.notice
     )
     settings = msgspec.structs.replace(settings, counter=counter)
-    if replay:
-        from wtb_async.drivers.replayed import replayed
-
-        ready = [replayed(each, replay) for each in ready]
-        settings = msgspec.structs.replace(settings, per_host=0, rate=None)  # no site is visited
-    settings = within_file_limit(settings, ready, observer.notice)
-    return partial(Pipeline, settings, ready, replay=replay)
+    return partial(Pipeline, within_file_limit(settings, ready, observer.notice), ready, source)
 
 
 def _planned_sites(
-    settings: Settings, items: SiteItems | None, replay: "Replay | None", observer: Observer
+    settings: Settings, items: SiteItems | None, source: Source, observer: Observer
 ) -> Iterator[Site]:
-    if items is None and replay and not settings.sites:
-        items = replay.sites()
+    if items is None and not settings.sites:
+        items = source.sites()
     if items is not None:
         listed = parse_sites(items, observer.notice)
     else:

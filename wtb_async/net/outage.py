@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import urlsplit
 
 import anyio
@@ -15,7 +16,7 @@ from yarl import URL
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError, resolve
-from wtb_async.net.domains import is_public, literal_address
+from wtb_async.net.domains import is_public, literal_address, registered_domain
 from wtb_async.net.environment import proxy_for
 from wtb_async.net.urls import request_url
 from wtb_async.records.failure import Code
@@ -26,6 +27,9 @@ _SILENT_WEIGHT = 16
 _SUSPICION_LIMIT = 256
 _MIN_SITES_FOR_OUTAGE = 3
 _PROBE_TIMEOUT_S = 5
+_WITNESSES = 5
+_MIN_WITNESSES = 2
+_REMEMBERED = 64
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class NetworkWatch:
     ) -> None:
         self._record = record
         self._held: deque[_Held] = deque()
-        self._answered = deque((url for url in answered_before if is_remote(url)), maxlen=3)
+        self._answered = Witnesses(answered_before)
         self._local_answer = False
         self._in_flight = 0
         self._verdict = anyio.Lock()
@@ -60,7 +64,7 @@ class NetworkWatch:
         if not is_remote(url):
             self._local_answer = True
             return
-        self._answered.append(url)
+        self._answered.answered(url)
         await self._release(started_at_s)
 
     async def failed(self, url: str, error: SessionError, sessions: list[Session]) -> None:
@@ -90,10 +94,9 @@ class NetworkWatch:
 
     async def _confirm(self) -> None:
         asked_at_s = anyio.current_time()
-        for url in reversed(list(self._answered)):
-            if await accepts_connections(url):
-                await self._release(asked_at_s)
-                return
+        if await self._answered.any_reachable():
+            await self._release(asked_at_s)
+            return
         if self._held:
             raise LocalError(
                 f"No network, it seems: {len(self._held)} sites in a row could not be reached "
@@ -121,4 +124,58 @@ async def accepts_connections(url: str) -> bool:
             with suppress(OSError):
                 async with await anyio.connect_tcp(address, peer.port or 0):
                     return True
+    return False
+
+
+class Witnesses:
+    """Hosts that the run uses anyway. A connection to one, with nothing sent, shows a network."""
+
+    def __init__(self, urls: Iterable[str] = ()) -> None:
+        self._urls = {registered_domain(url): url for url in urls if is_remote(url)}
+        self._answered: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._urls)
+
+    def answered(self, url: str) -> None:
+        if is_remote(url):
+            site = registered_domain(url)
+            self._urls.pop(site, None)  # the latest to answer are asked first
+            self._urls[site] = url
+            self._answered.add(site)
+            if len(self._answered) > _REMEMBERED:
+                self._answered.discard(oldest := next(iter(self._urls)))
+                del self._urls[oldest]
+
+    def _latest(self, but: str = "") -> list[str]:
+        return list(islice((site for site in reversed(self._urls) if site != but), _WITNESSES))
+
+    async def any_reachable(self, but: str = "") -> bool:
+        for url in [self._urls[site] for site in self._latest(but)]:
+            if await accepts_connections(url):
+                return True
+        return False
+
+    async def confirm(self, url: str) -> None:
+        """Raises LocalError if the failure to reach `url` seems to be this machine's."""
+        if not is_remote(url) or await accepts_connections(url):
+            return
+        own = registered_domain(url)
+        if await self.any_reachable(but=own):
+            return
+        witnesses = self._latest(but=own)
+        enough = len(witnesses) >= _MIN_WITNESSES or self._answered.intersection(witnesses)
+        if enough or await _resolver_is_silent(url):
+            raise LocalError(
+                f"No network, it seems: {', '.join([own, *witnesses])} cannot be reached. "
+                "Check the connection and any proxy"
+            )
+
+
+async def _resolver_is_silent(url: str) -> bool:
+    target = request_url(url.encode())
+    try:
+        await resolve((proxy_for(target) or target).raw_host or "")
+    except UnreachableError as error:
+        return not error.conclusive
     return False

@@ -33,6 +33,9 @@ class Timings(msgspec.Struct, kw_only=True):
     tool_ms: float = 0
     tokenize_ms: float = 0
 
+    def add(self, name: Literal["inspect_ms", "tokenize_ms"], duration_s: float) -> None:
+        setattr(self, name, max(0, round(getattr(self, name) + duration_s * 1000, 1)))
+
 
 class Session(msgspec.Struct, kw_only=True):
     format: int = JOURNAL_FORMAT

@@ -138,6 +138,6 @@ def _cpu_remedy(journal: Journal, stage: _Stage) -> str:
     could_be_native = journal.run.settings.encoding == "cl100k_base" and not (
         journal.counters["native"] or journal.run.counter_fault
     )
-    if stage.load.name == "tokenize" and could_be_native:
+    if stage.load.name in ("inspect", "tokenize") and could_be_native:
         return "--counter native counts faster."
     return _MORE_MACHINES

@@ -19,6 +19,10 @@ class Clock:
     def elapsed_ms(self) -> float:
         return round((anyio.current_time() - self._started_s) * 1000, 1)
 
+    def charge(self, duration_s: float) -> None:
+        """Add work that was timed elsewhere, under a deadline of its own."""
+        self._started_s -= duration_s
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Keep the time spent in this block off the deadline."""
@@ -39,4 +43,8 @@ def deadline(timeout_s: float) -> Iterator[Clock]:
     with anyio.move_on_after(timeout_s) as scope:
         yield Clock(scope)
     if scope.cancelled_caught:
-        raise SessionError(Code.TIMEOUT, f"Timed out after {timeout_s:g} s")
+        raise timed_out(timeout_s)
+
+
+def timed_out(timeout_s: float) -> SessionError:
+    return SessionError(Code.TIMEOUT, f"Timed out after {timeout_s:g} s")

@@ -3,20 +3,40 @@
 import errno
 import os
 import sys
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.records.failure import Code
 
+_CGROUPS = Path("/sys/fs/cgroup")
+_MAX_DEFAULT_WORKERS = 16
 _EXHAUSTED = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.ENOSPC, errno.EAGAIN}
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, within its container's CPU limit."""
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    return min(len(os.sched_getaffinity(0)), *_cpu_quotas(), sys.maxsize)
+
+
+def worker_count(asked: int | None) -> int:
+    return asked or min(cores(), _MAX_DEFAULT_WORKERS)
+
+
+def _cpu_quotas() -> Iterator[int]:
+    """In whole cores: those of our control group and its parents, in either version."""
+    places = [(_CGROUPS / "cpu" / "cpu.cfs_quota_us", _CGROUPS / "cpu" / "cpu.cfs_period_us")]
+    own = Path("/")
+    with suppress(OSError):
+        own /= Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip()
+    for files in [*places, *([_CGROUPS / f".{each}/cpu.max"] for each in (own, *own.parents))]:
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
+            if quota > 0:
+                yield -(-quota // period)
 
 
 def allow_open_files(wanted: int) -> int:

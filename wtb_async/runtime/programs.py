@@ -59,7 +59,7 @@ async def child(
             try:
                 yield process
             finally:
-                _kill_tree(process)
+                kill_tree(process.pid, process.returncode is None)
                 with anyio.move_on_after(_EXIT_GRACE_S, shield=True):
                     await process.aclose()
 
@@ -108,16 +108,17 @@ async def keep_tail(stream: ByteReceiveStream, tail: bytearray) -> None:
         del tail[:-_STDERR_KEPT_BYTES]
 
 
-def _kill_tree(process: Process) -> None:
-    if process.returncode is None:
+def kill_tree(pid: int, running: bool) -> None:
+    """End a process that leads a group, with all that it started."""
+    if running:
         import psutil
 
         # Descendants that moved to a group of their own can be found only while it lives.
         with suppress(psutil.Error):
-            root = psutil.Process(process.pid)
+            root = psutil.Process(pid)
             for member in (*root.children(recursive=True), root):
                 with suppress(psutil.Error):
                     member.kill()
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(pid, signal.SIGKILL)

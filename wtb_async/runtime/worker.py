@@ -4,6 +4,8 @@ import os
 import pickle
 import struct
 import sys
+from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 from wtb_async.errors import SessionError
@@ -23,10 +25,13 @@ def frame(message: object) -> list[bytes]:
     return pieces
 
 
-def _call(payload: bytes) -> tuple[str, Any]:
+def warm_up(functions: list[Callable[[], object]]) -> None:
+    for function in functions:
+        function()
+
+
+def _attempt(function: Callable[..., object], *arguments: object) -> tuple[str, Any]:
     try:
-        function, arguments = pickle.loads(payload)
-        del payload
         return "returned", function(*arguments)
     except SessionError as error:
         return "refused", (error.code, error.reason, error.detail)
@@ -35,13 +40,26 @@ def _call(payload: bytes) -> tuple[str, Any]:
 
 
 def _serve() -> None:
-    calls = sys.stdin.buffer
-    # A library that prints must not write into the replies.
+    # A library that prints, or reads its input, must not touch the calls and replies.
+    calls = os.fdopen(os.dup(0), "rb", buffering=1 << 16)
     replies = os.fdopen(os.dup(1), "wb", buffering=1 << 16)
     os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     while header := calls.read(LENGTH.size):
-        replies.writelines(frame(_call(calls.read(LENGTH.unpack(header)[0]))))
-        replies.flush()
+        kind, steps = _attempt(pickle.loads, calls.read(LENGTH.unpack(header)[0]))
+        if kind != "returned":
+            replies.writelines(frame((kind, steps, 0.0)))
+            replies.flush()
+            continue
+        handed_on: tuple[object, ...] = ()
+        for function, arguments in steps:
+            started_s = perf_counter()
+            kind, value = _attempt(function, *handed_on, *arguments)
+            replies.writelines(frame((kind, value, perf_counter() - started_s)))
+            replies.flush()
+            if kind != "returned":
+                break
+            handed_on = (value,)
     os._exit(0)
 
 

@@ -3,27 +3,34 @@
 The standard library's pool cannot kill one worker, and one crash breaks all of it.
 """
 
+import asyncio
+import math
 import os
 import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, AsyncExitStack, nullcontext, suppress
-from subprocess import PIPE
-from typing import Any, Self, TypeVar, cast
+from contextlib import ExitStack
+from dataclasses import dataclass
+from subprocess import DEVNULL
+from time import perf_counter
+from typing import Any, Generic, Self, TypeVar, cast
 
 import anyio
-from anyio.abc import Process
-from anyio.streams.buffered import BufferedByteReceiveStream
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.records.failure import Code
-from wtb_async.runtime.programs import child, describe_exit
-from wtb_async.runtime.worker import LENGTH, frame
+from wtb_async.runtime.cleanup import watched_group
+from wtb_async.runtime.clock import timed_out
+from wtb_async.runtime.programs import describe_exit, kill_tree
+from wtb_async.runtime.worker import LENGTH, frame, warm_up
 
 T = TypeVar("T")
 
 _START_TIMEOUT_S = 120
+_EXIT_GRACE_S = 2
+# A busy worker is sent further calls while it holds less than this, so it never waits for us.
+_QUEUED_BYTES = 512 * 1024
 _WORKER_ENV = {
     # By default glibc returns each page-sized buffer to the kernel, then faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
@@ -31,50 +38,183 @@ _WORKER_ENV = {
     # The pool already has a process for each core.
     "OPENBLAS_NUM_THREADS": "1",
 }
-_BROKEN = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
 class CallError(Exception):
     """The function raised in its worker, which is still sound."""
 
 
-class _Worker:
-    def __init__(self, process: Process, custody: AsyncExitStack) -> None:
-        assert process.stdin and process.stdout
-        self.process = process
-        self.ready = False
-        self._calls = process.stdin
-        self._replies = BufferedByteReceiveStream(process.stdout)
-        self._custody = custody
+@dataclass(slots=True)
+class Step(Generic[T]):
+    """A function for a worker to run, on a clock of its own, and what came of it."""
 
-    async def send(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
-        with suppress(*_BROKEN):  # `receive` reports the death
-            await self._calls.send(b"".join(frame((function, arguments))))
+    function: Callable[..., T]
+    arguments: tuple[object, ...] = ()
+    timeout_s: float = math.inf
+    worked_s: float | None = None  # None until it has ended
+    outcome: Any = None
 
-    async def receive(self) -> tuple[str, Any]:
+    def result(self) -> T:
+        """Raises SessionError for a refusal, a crash or a time-out, and else CallError."""
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return cast(T, self.outcome)
+
+
+@dataclass(slots=True, eq=False)
+class _Call:
+    steps: deque[Step[Any]]  # those that have not ended
+    message: list[bytes]
+    size_bytes: int
+    ended: asyncio.Future[None]
+
+    @classmethod
+    def of(cls, *steps: Step[Any]) -> Self:
+        message = frame([(step.function, step.arguments) for step in steps])
+        ended = asyncio.get_running_loop().create_future()
+        return cls(deque(steps), message, sum(map(len, message)), ended)
+
+
+class _Worker(asyncio.SubprocessProtocol):
+    """Works off its calls in order. The first is its warm-up."""
+
+    def __init__(self, pool: "WorkerPool") -> None:
+        self._pool = pool
+        self._loop = asyncio.get_running_loop()
+        self._transport: asyncio.SubprocessTransport | None = None
+        self._received = bytearray()
+        self._timer: asyncio.TimerHandle | None = None
+        self._began_s = 0.0
+        self._custody = ExitStack()
+        self.gone: asyncio.Future[None] = self._loop.create_future()
+        self._warm_up = _Call.of(Step(warm_up, (pool.warm_ups,), _START_TIMEOUT_S))
+        self.calls = deque([self._warm_up])
+        self._starting = self._loop.create_task(self._start())
+
+    @property
+    def ready(self) -> bool:
+        return not self._warm_up.steps
+
+    @property
+    def load(self) -> int:
+        return len(self.calls) - (not self.ready)
+
+    def send(self, call: _Call) -> None:
+        self.calls.append(call)
+        if self._transport:
+            self._input.writelines(call.message)
+            if len(self.calls) == 1:
+                self._begin_step()
+
+    def stop(self, error: Exception | None = None) -> None:
+        """Kill it. `error` ends the step in hand, and the calls behind go to other workers."""
+        if self not in self._pool.workers:
+            return
+        self._pool.workers.remove(self)
+        if self._timer:
+            self._timer.cancel()
+        if self._transport:
+            kill_tree(self._transport.get_pid(), self._transport.get_returncode() is None)
+        if error and not self.ready:
+            self.calls.popleft()
+            for call in self.calls:
+                if not call.ended.done():
+                    failure = LocalError(f"A worker process could not start: {error}")
+                    call.ended.set_exception(failure)
+        elif error and self.calls:
+            self._end_step(error, perf_counter() - self._began_s)
+        unbegun = [call for call in self.calls if call is not self._warm_up]
+        self.calls.clear()
+        self._pool.waiting.extendleft(reversed(unbegun))
+        self._pool.dispatch()
+
+    async def _start(self) -> None:
+        search_path = os.pathsep.join(filter(None, sys.path))
+        env = {**_WORKER_ENV, **os.environ, **self._pool.env, "PYTHONPATH": search_path}
+        argv = [sys.executable, "-P", "-m", "wtb_async.runtime.worker"]
         try:
-            (size_bytes,) = LENGTH.unpack(await self._replies.receive_exactly(LENGTH.size))
-            outcome: tuple[str, Any] = pickle.loads(await self._replies.receive_exactly(size_bytes))
-        except _BROKEN:
-            how = describe_exit(await self.process.wait())
-            raise SessionError(Code.CRASH, "A worker process crashed", how) from None
-        return outcome
+            await self._loop.subprocess_exec(
+                lambda: self, *argv, env=env, stderr=DEVNULL, start_new_session=True
+            )
+        except OSError as error:
+            self.stop(error)
+            self.gone.set_result(None)
 
-    async def retire(self) -> None:
-        """End an idle worker, which quits when its input closes."""
-        with anyio.move_on_after(0.2 if self.ready else 0, shield=True), suppress(*_BROKEN):
-            await self._calls.aclose()
-            await self.process.wait()
-        await self.kill()
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._custody.enter_context(watched_group(self._transport.get_pid()))
+        if self not in self._pool.workers:
+            kill_tree(self._transport.get_pid(), running=True)
+            return
+        for call in self.calls:
+            self._input.writelines(call.message)
+        self._begin_step()
 
-    async def kill(self) -> None:
-        await self._custody.aclose()
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        received = self._received
+        received += cast(bytes, data)
+        while self.calls and len(received) >= LENGTH.size:
+            end = LENGTH.size + LENGTH.unpack_from(received)[0]
+            if len(received) < end:
+                break
+            kind, value, worked_s = pickle.loads(memoryview(received)[LENGTH.size : end])
+            del received[:end]
+            if kind != "returned":
+                value = SessionError(*value) if kind == "refused" else CallError(value)
+                if not self.ready:
+                    self.stop(value)
+                    return
+            self._end_step(value, worked_s)
+            self._begin_step()
+        self._pool.dispatch()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        """Nothing to do: `process_exited` follows."""
+
+    def process_exited(self) -> None:
+        assert self._transport
+        # Ends its descendants, so that the pipe closes once the last replies are read.
+        kill_tree(self._transport.get_pid(), running=False)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        assert self._transport
+        how = describe_exit(self._transport.get_returncode() or 0)
+        self.stop(SessionError(Code.CRASH, "A worker process crashed", how))
+        self._transport.close()
+        self._custody.close()
+        self.gone.set_result(None)
+
+    def _begin_step(self) -> None:
+        self._began_s = perf_counter()
+        if self.calls and (timeout_s := self.calls[0].steps[0].timeout_s) < math.inf:
+            self._timer = self._loop.call_later(timeout_s, lambda: self.stop(timed_out(timeout_s)))
+
+    def _end_step(self, outcome: object, worked_s: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        call = self.calls[0]
+        step = call.steps.popleft()
+        step.outcome, step.worked_s = outcome, worked_s
+        if isinstance(outcome, Exception) or not call.steps:
+            self.calls.popleft()
+            if not call.ended.done():
+                call.ended.set_result(None)
+
+    def retire(self) -> None:
+        """An idle worker quits when its input closes, which is cheaper than a kill."""
+        if self._transport and not self.calls:
+            self._input.close()
+            self._timer = self._loop.call_later(0.2, self.stop)
+        else:
+            self.stop()
 
 
 class WorkerPool:
     """Runs module-level functions in up to `size` processes. Cancelling a call kills its worker.
 
-    `warm_up` runs once in each worker, off every clock: the place for slow imports.
+    `warm_up` runs once in each worker, off every clock: the place for slow imports. A worker
+    holds up to `depth` calls at once, which suits calls that are short and never wait.
     """
 
     def __init__(
@@ -83,78 +223,72 @@ class WorkerPool:
         *,
         warm_up: Callable[[], object] = int,
         env: Mapping[str, str] | None = None,
+        depth: int = 1,
     ) -> None:
         self.size = size
-        self._warm_up = warm_up
-        self._env = env or {}
-        self._vacancies = anyio.Semaphore(size, fast_acquire=True)
-        self._idle: deque[_Worker] = deque()
+        self.depth = depth
+        self.warm_ups = [warm_up]
+        self.env = dict(env or {})
+        self.workers: list[_Worker] = []
+        self.waiting: deque[_Call] = deque()
+        self._exits: set[asyncio.Future[None]] = set()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with anyio.CancelScope(shield=True):
-            async with anyio.create_task_group() as tasks:
-                while self._idle:
-                    tasks.start_soon(self._idle.pop().retire)
+        self.size = 0
+        for worker in list(self.workers):
+            worker.retire()
+        if self._exits:
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait(self._exits, timeout=_EXIT_GRACE_S)
 
     async def start(self, count: int) -> None:
         """Start workers ahead of the first call, without waiting for them to warm up."""
-        while len(self._idle) < min(count, self.size):
-            self._idle.append(await self._spawn())
+        while len(self.workers) < min(count, self.size):
+            self._spawn()
+        await anyio.lowlevel.checkpoint()
 
     async def call(
-        self,
-        function: Callable[..., T],
-        *arguments: object,
-        off_clock: Callable[[], AbstractContextManager[object]] = nullcontext,
+        self, function: Callable[..., T], *arguments: object, timeout_s: float = math.inf
     ) -> T:
-        """Call `function` in a worker. The wait for a ready worker happens inside `off_clock`."""
-        async with AsyncExitStack() as lease:
-            with off_clock():
-                await lease.enter_async_context(self._vacancies)
-                worker = await self._ready_worker()
-            try:
-                await worker.send(function, arguments)
-                kind, value = await worker.receive()
-            except BaseException:
-                await worker.kill()
-                raise
-            self._idle.append(worker)
-        if kind == "refused":
-            raise SessionError(*value)
-        if kind == "raised":
-            raise CallError(value)
-        return cast(T, value)
+        """Call `function` in a worker. The wait for one is not on the clock."""
+        step = Step(function, arguments, timeout_s)
+        await self.run(step)
+        return step.result()
 
-    async def _ready_worker(self) -> _Worker:
-        while self._idle and self._idle[-1].process.returncode is not None:
-            await self._idle.pop().kill()
-        worker = self._idle.pop() if self._idle else await self._spawn()
-        if worker.ready:
-            return worker
+    async def run(self, *steps: Step[Any]) -> None:
+        """Run steps in one worker, until one fails. Each is first given the result of the last."""
+        call = _Call.of(*steps)
+        self.waiting.append(call)
+        self.dispatch()
         try:
-            with anyio.fail_after(_START_TIMEOUT_S):
-                kind, value = await worker.receive()
-            if kind != "returned":
-                raise CallError(value)
-        except BaseException as error:
-            await worker.kill()
-            if isinstance(error, Exception):
-                raise LocalError(f"A worker process could not start: {error!r}") from error
+            await call.ended
+        except asyncio.CancelledError:
+            for worker in self.workers:
+                if worker.calls and worker.calls[0] is call:
+                    worker.stop()
+                    break
             raise
-        worker.ready = True
-        return worker
 
-    async def _spawn(self) -> _Worker:
-        search_path = os.pathsep.join(filter(None, sys.path))
-        env = {**_WORKER_ENV, **os.environ, **self._env, "PYTHONPATH": search_path}
-        argv = [sys.executable, "-P", "-m", "wtb_async.runtime.worker"]
-        custody = AsyncExitStack()
-        with anyio.CancelScope(shield=True):
-            worker = _Worker(
-                await custody.enter_async_context(child(argv, env=env, stdin=PIPE)), custody
-            )
-            await worker.send(self._warm_up, ())
+    def dispatch(self) -> None:
+        while self.waiting and self.size:
+            if self.waiting[0].ended.done():
+                self.waiting.popleft()
+                continue
+            worker = min(self.workers, key=lambda each: each.load, default=None)
+            if worker is None or (worker.load and len(self.workers) < self.size):
+                worker = self._spawn()
+            elif worker.load >= self.depth or (
+                worker.load > 1 and sum(call.size_bytes for call in worker.calls) > _QUEUED_BYTES
+            ):
+                return
+            worker.send(self.waiting.popleft())
+
+    def _spawn(self) -> _Worker:
+        worker = _Worker(self)
+        self.workers.append(worker)
+        self._exits.add(worker.gone)
+        worker.gone.add_done_callback(self._exits.discard)
         return worker

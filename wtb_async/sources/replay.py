@@ -22,6 +22,7 @@ from wtb_async.records.response import Response
 from wtb_async.records.session import Category
 from wtb_async.runtime.clock import Clock
 from wtb_async.runtime.limits import check_size
+from wtb_async.sources.base import Source
 from wtb_async.sources.urls import is_url
 from wtb_async.store.archive_records import CATEGORY, FINAL_URL, INDEX, LISTED_URL
 
@@ -40,10 +41,11 @@ class _Entry:
     listed_as: tuple[int, str] | None
 
 
-class Replay:
+class Replay(Source):
     """Indexes a WARC's responses. Of several for one URL, the last is used."""
 
     def __init__(self, path: Path, max_bytes: int) -> None:
+        super().__init__()
         self.path = path
         self._max_bytes = max_bytes
         self._entries: dict[str, _Entry] = {}

@@ -1,7 +1,7 @@
 """Counting the tokens of one text, with the native kernel or with tiktoken."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wtb_async.errors import InputError
 from wtb_async.tokens import CL100K
@@ -18,6 +18,20 @@ CounterChoice = Literal["auto", "native", "tiktoken"]
 
 _NO_KERNEL = "The native token counter is not built"
 _BUILD_HINT = "To build it, install GCC or Clang and Python's headers, then reinstall wtb-async."
+
+
+class Counting(NamedTuple):
+    """How a run counts."""
+
+    counter: Counter
+    encoding: str
+    large_bytes: int  # from this size, a text is cut and shared among the worker processes
+
+    @classmethod
+    def of(cls, choice: CounterChoice, encoding: str) -> "Counting":
+        counter = resolve_counter(choice, encoding)
+        # The kernel is not much slower than a pipe, so it takes a larger text for that to pay.
+        return cls(counter, encoding, (8 if counter == "native" else 4) * 2**20)
 
 
 def count_tokens(text: str) -> int:

@@ -8,7 +8,6 @@ import anyio
 from anyio.abc import TaskStatus
 
 from wtb_async.errors import CounterMismatchError, LocalError, SessionError, WtbError
-from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import count_utf8
 
@@ -86,8 +85,7 @@ class Recounter:
     async def _ask_tiktoken(self, text: bytes) -> int:
         for _ in range(_TRIES):
             try:
-                with deadline(_TIMEOUT_S):
-                    return await self._pool.call(count_utf8, text, "tiktoken")
+                return await self._pool.call(count_utf8, text, "tiktoken", timeout_s=_TIMEOUT_S)
             except (CallError, LocalError, SessionError) as error:
                 cause = str(error)
         raise LocalError(f"tiktoken could not check the native counter ({cause})")

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from wtb_async.engine.items import Trial
+from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
 from wtb_async.page.verdicts import inspect_baseline, inspect_output
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
-from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.webbench.records import AUTH_REQUIRED, CAPTCHA, SITE_DOWN
 
@@ -31,15 +30,14 @@ def from_failed_fetch(error: SessionError) -> Obstacle:
 
 async def recognise(pool: WorkerPool, response: Response) -> Obstacle | None:
     """What is wrong with a page. A check that breaks finds nothing, and the judge still looks."""
-    with suppress(SessionError, CallError), deadline(_INSPECT_TIMEOUT_S) as clock:
-        return await pool.call(_obstacle, response, off_clock=clock.paused)
+    with suppress(SessionError, CallError):
+        return await pool.call(_obstacle, response, timeout_s=_INSPECT_TIMEOUT_S)
     return None
 
 
-async def is_content(pool: WorkerPool, trial: Trial) -> bool:
-    with suppress(SessionError, CallError), deadline(_INSPECT_TIMEOUT_S) as clock:
-        seen = trial.output, trial.http_status, trial.headers, trial.reference
-        await pool.call(inspect_output, *seen, off_clock=clock.paused)
+async def is_content(pool: WorkerPool, output: Rendered) -> bool:
+    with suppress(SessionError, CallError):
+        await pool.call(inspect_output, *output, b"", timeout_s=_INSPECT_TIMEOUT_S)
         return True
     return False
 

@@ -18,7 +18,7 @@ from wtb_async.errors import (
     WtbError,
 )
 from wtb_async.net.api_client import Reply, VendorClient, api_url, read_key
-from wtb_async.net.pacing import Pacer, pause_s
+from wtb_async.net.pacing import Retrier
 from wtb_async.tokens.counters import count_tokens
 from wtb_async.webbench.records import Tokens, Usage
 
@@ -104,29 +104,22 @@ class Endpoint:
         self._url = self.base_url.with_path(f"{path}/chat/completions", keep_query=True)
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = client
-        self._pacer = Pacer(None)
+        self._retrier = Retrier()
         self.budget = budget
 
     async def post(
         self, body: Mapping[str, Any], off_clock: Callable[[], AbstractContextManager[object]]
     ) -> Reply:
         """Waits out a busy endpoint, boundedly. Raises VendorFaultError if it keeps breaking."""
-        refusals = 0
-        while True:
+
+        async def wait(pause_s: float | None) -> None:
             with off_clock():
-                await self._pacer.wait()
-            try:
-                return await self._post_once(body)
-            except AccountError as error:
-                raise EndpointError(f"The model endpoint cannot be used: {error}") from None
-            except VendorBusyError as error:
-                refusals += 1
-                if (wait_s := pause_s(refusals, error.retry_after_s)) is not None:
-                    self._pacer.hold(wait_s)
-                elif isinstance(error, VendorFaultError):
-                    raise
-                else:
-                    raise EndpointError(f"The model endpoint is not available: {error}") from None
+                await self._retrier.wait(pause_s)
+
+        try:
+            return await self._retrier.call(lambda: self._post_once(body), wait)
+        except AccountError as error:
+            raise EndpointError(f"The model endpoint cannot be used: {error}") from None
 
     async def _post_once(self, body: Mapping[str, Any]) -> Reply:
         with anyio.move_on_after(_CALL_TIMEOUT_S):

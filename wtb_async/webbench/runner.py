@@ -11,11 +11,11 @@ import anyio
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError
 from wtb_async.net.api_client import VendorClient
+from wtb_async.net.outage import Witnesses
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.store.ndjson import Appender
 from wtb_async.webbench.agents.choice import check_flags, start_agents
-from wtb_async.webbench.connectivity import Connectivity
 from wtb_async.webbench.execution import execute
 from wtb_async.webbench.folder import (
     RESULTS_FILE,
@@ -71,7 +71,7 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         models = [Model(endpoint, name) for name in names]
         # A cmd: agent may reach its own model in its own way.
         ours = models if options.agent in (None, BROWSER, READER) else models[:1]
-        network = Connectivity(task.url for task in tasks)
+        network = Witnesses(task.url for task in tasks)
         record = _recorder(options.out, resources, listener, total - len(jobs), total)
 
         async def work(job: Job) -> None:
@@ -184,7 +184,7 @@ def _recorder(
     return record
 
 
-async def _rule_out_our_side(trace: Trace, model: Model, network: Connectivity) -> None:
+async def _rule_out_our_side(trace: Trace, model: Model, network: Witnesses) -> None:
     """Stop the run, with the trace unsaved, if the endpoint or the network may be what failed."""
     if _met_dead_site(trace):
         await network.confirm(trace.task.url)

@@ -14,12 +14,10 @@ import msgspec
 
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.cluster import worker
-from wtb_async.engine.cluster.limits import divide
-from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
-from wtb_async.engine.hooks import Hooks
-from wtb_async.engine.items import Job
+from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements, divide
 from wtb_async.engine.run_folder import library_versions
 from wtb_async.engine.stage import Stage
+from wtb_async.engine.work import Hooks, Job
 from wtb_async.errors import InputError, LocalError, WtbError
 from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import StageLoad

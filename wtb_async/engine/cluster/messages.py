@@ -1,8 +1,12 @@
 """What the client and the workers tell each other."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import msgspec
 
-from wtb_async.engine.items import Job
+from wtb_async.drivers.registry import ReadyTool
+from wtb_async.engine.work import Job
 from wtb_async.records.run import StageLoad, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
@@ -45,3 +49,32 @@ class Report(msgspec.Struct):
 class Outcome(msgspec.Struct):
     loads: list[StageLoad]
     recounted_texts: int
+
+
+@dataclass(frozen=True)
+class Division:
+    """Each lane has one batch out at a time, so the lanes' shares add up to the limits."""
+
+    lanes: int
+    shares: dict[str, Share]
+    rate_per_s: float | None
+    spacing_s: float  # between two requests, under the strictest rate of the whole run
+
+
+def divide(settings: Settings, tools: Sequence[ReadyTool], worker_count: int) -> Division:
+    # A local tool's default concurrency is sized for one machine, so each worker keeps it.
+    caps = {
+        each.tool.key: each.driver.concurrency
+        for each in tools
+        if each.driver.hosted
+        or settings.tool_concurrency
+        or "concurrency" in settings.tools.get(each.tool.key, {})
+    }
+    lanes = min([worker_count, *caps.values()])
+    shares, rates_per_s = {}, [settings.rate] if settings.rate else []
+    for each in tools:
+        cap, rate = caps.get(each.tool.key), each.driver.rate_per_minute
+        shares[each.tool.key] = Share(cap and cap // lanes, rate and rate / lanes)
+        rates_per_s += [rate / 60] if rate else []
+    spacing_s = 1 / min(rates_per_s) if rates_per_s else 0
+    return Division(lanes, shares, settings.rate and settings.rate / lanes, spacing_s)

@@ -9,14 +9,15 @@ import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
-from wtb_async.engine.hooks import Finding, Hooks
-from wtb_async.engine.items import Job
-from wtb_async.engine.pipeline import Pipeline, within_file_limit
+from wtb_async.engine.config import within_file_limit
+from wtb_async.engine.pipeline import Pipeline
 from wtb_async.engine.run_folder import Setup, check_combination, differences, library_versions
+from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import InputError, WtbError
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.tasks import Drain, task_group
+from wtb_async.sources.base import open_source
 from wtb_async.tokens.counters import choose_counter
 
 _REPORT_INTERVAL_S = 0.2
@@ -71,7 +72,8 @@ async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
         each.driver.rate_per_minute = share.rate_per_minute
     settings = msgspec.structs.replace(settings, rate=batch.rate_per_s)
     hooks = Hooks(courier.take, courier.drain, courier.note_stop, batch.answered_before)
-    pipeline = Pipeline(within_file_limit(settings, ready, _log.warning), ready, hooks)
+    settings = within_file_limit(settings, ready, _log.warning)
+    pipeline = Pipeline(settings, ready, await open_source(settings), hooks)
 
     async def jobs() -> AsyncIterator[Job]:
         await anyio.sleep(batch.delay_s)

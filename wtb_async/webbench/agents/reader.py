@@ -1,25 +1,21 @@
 """An agent that reads pages through one of the sweep's tools, and follows links."""
 
-import itertools
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 from urllib.parse import urljoin
 
 import anyio
-from anyio.streams.memory import MemoryObjectSendStream
 
+from wtb_async.drivers.calling import Rendered, ToolCaller
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.items import Trial
-from wtb_async.engine.tool_pool import ToolPool
-from wtb_async.errors import AccountError, SessionError
+from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
+from wtb_async.page.decoding import to_counted_text
 from wtb_async.records.response import Response
-from wtb_async.records.session import Category, Session
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
-from wtb_async.runtime.tasks import Drain, task_group
+from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.agents.stepping import Stepper, View
@@ -36,69 +32,31 @@ class Reader(Agent):
         self, ready: ReadyTool, settings: Settings, model: Model, inspectors: WorkerPool
     ) -> None:
         self.tool = ready.tool.key
-        self._key = ready.tool.key
         self.fetches = ready.driver.fetches
         self.inspectors = inspectors
-        self._settings, self._model = settings, model
+        self._timeout_s, self._model = settings.timeout, model
         self._fetcher = Fetcher(settings)
-        self._numbers = itertools.count()
-        self._waiting: dict[int, MemoryObjectSendStream[Trial | SessionError]] = {}
-        self._pool = ToolPool(
-            ready,
-            settings,
-            site_pacer=Pacer(settings.rate),
-            drain=Drain(),
-            hand_on=self._rendered,
-            record=self._failed,
-            on_stop=self._stop,
-        )
+        self._caller = ToolCaller(ready, settings, inspectors, Pacer(settings.rate), Drain())
+        self._slots = anyio.Semaphore(ready.driver.concurrency)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         with self._fetcher:
-            async with self._pool.driver.running(), task_group() as tasks:
-                tasks.start_soon(self._pool.stage.run)
+            async with self._caller.driver.running():
                 yield
-                tasks.cancel_scope.cancel()
 
     async def execute(self, attempt: Attempt) -> None:
         await Stepper(attempt, self._model, _Reading(self, Bounds(attempt.trace.task))).run()
 
     async def fetch(self, url: str) -> Response:
-        with deadline(self._settings.timeout) as clock:
+        with deadline(self._timeout_s) as clock:
             return await self._fetcher.fetch(url, clock)
 
-    async def render(self, response: Response) -> Trial:
+    async def render(self, response: Response) -> Rendered:
         """The tool's output for a page that the address guard has let through."""
-        session = Session(
-            index=next(self._numbers),
-            url=response.url,
-            category=Category.GENERAL,
-            tool=self._key,
-            started_at=datetime.now(UTC),
-        )
-        send, receive = anyio.create_memory_object_stream[Trial | SessionError](1)
-        self._waiting[session.index] = send
-        try:
-            with send, receive:
-                await self._pool.stage.put(Trial(session, reference=b"", response=response))
-                outcome = await receive.receive()
-        finally:
-            del self._waiting[session.index]
-        if isinstance(outcome, SessionError):
-            raise outcome
-        return outcome
-
-    async def _rendered(self, trial: Trial) -> None:
-        if waiting := self._waiting.get(trial.session.index):
-            waiting.send_nowait(trial)
-
-    async def _failed(self, session: Session) -> None:
-        if (failure := session.failure) and (waiting := self._waiting.get(session.index)):
-            waiting.send_nowait(SessionError(failure.code, failure.reason, failure.detail))
-
-    def _stop(self, tool: str, reason: str) -> None:
-        raise AccountError(f"{tool} cannot go on: {reason}")
+        html = None if self.fetches else to_counted_text(response)[1]
+        async with self._slots:
+            return await self._caller.call(response.url, html)
 
 
 class _Reading:
@@ -138,12 +96,12 @@ class _Reading:
         inspectors = self._reader.inspectors
         obstacle = await recognise(inspectors, response)
         try:
-            trial = await self._reader.render(response)
+            output = await self._reader.render(response)
         except SessionError as error:
             return f"Failed: {error}", View(response.url, "", obstacle)
         # A tool that fetches for itself may get past the challenge that we met.
         challenged = obstacle is not None and obstacle.blocker == CAPTCHA
-        if challenged and self._reader.fetches and await is_content(inspectors, trial):
+        if challenged and self._reader.fetches and await is_content(inspectors, output):
             obstacle = None
         outcome = f"Done. {obstacle.reason}" if obstacle else "Done"
-        return outcome, View(response.url, trial.output.decode(errors="replace"), obstacle)
+        return outcome, View(response.url, output.utf8.decode(errors="replace"), obstacle)

@@ -1,7 +1,7 @@
 """Letting a tool that fetches for itself read frozen pages."""
 
 import dataclasses
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 import anyio
@@ -9,30 +9,22 @@ from aiohttp import web
 from yarl import URL
 
 from wtb_async.drivers.base import Driver, Output, Request
-from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import SessionError
 from wtb_async.net.urls import request_url
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
-from wtb_async.sources.replay import Replay
 from wtb_async.tokens.counters import to_utf8
 
 
-def replayed(ready: ReadyTool, replay: Replay) -> ReadyTool:
-    if not ready.driver.fetches:
-        return ready
-    return dataclasses.replace(ready, driver=_Replayed(ready.driver, replay))
-
-
-class _Replayed(Driver):
+class Replayed(Driver):
     """Gives each session a loopback origin that stands in for its page's.
 
     Paths stay as they were, so relative links and archived scripts and styles work.
     """
 
-    def __init__(self, driver: Driver, replay: Replay) -> None:
+    def __init__(self, driver: Driver, fetch: Callable[[str], Awaitable[Response]]) -> None:
         self._driver = driver
-        self._replay = replay
+        self._fetch = fetch
         self.concurrency = driver.concurrency
 
     async def identify(self) -> Identity:
@@ -43,11 +35,12 @@ class _Replayed(Driver):
 
     async def render(self, request: Request) -> Output:
         with request.off_clock():
-            page = await self._replay.fetch(request.url)
+            page = await self._fetch(request.url)
         url = request_url(page.url.encode())
         async with self._serving(url, page) as authority:
             local_url = f"http://{authority}{url.raw_path_qs}"
-            rendered = await self._driver.render(dataclasses.replace(request, url=local_url))
+            frozen = dataclasses.replace(request, url=local_url, replayed=True)
+            rendered = await self._driver.render(frozen)
         output = rendered if isinstance(rendered, Output) else Output(rendered)
         content = to_utf8(output.content) if isinstance(output.content, str) else output.content
         # A tool that writes links in full would otherwise be counted on our port number.
@@ -64,7 +57,7 @@ class _Replayed(Driver):
             wanted = f"{url.origin()}/{asked.raw_path.removeprefix('/')}"
             try:
                 is_page = URL(wanted, encoded=True).human_repr() == url.human_repr()
-                found = page if is_page else await self._replay.fetch(wanted)
+                found = page if is_page else await self._fetch(wanted)
             except (SessionError, ValueError):
                 return web.Response(status=404)
             kind = "".join(filter(str.isprintable, found.header("content-type") or "text/html"))

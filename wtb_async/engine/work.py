@@ -1,14 +1,19 @@
-"""What moves through the pipeline's queues."""
+"""What moves through the pipeline's queues, and what the pipeline is told of its run."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
+from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Failure, Side
-from wtb_async.records.response import Headers, Response
+from wtb_async.records.response import Response
 from wtb_async.records.session import Session, Site, Timings
 from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.tasks import Drain
+from wtb_async.runtime.worker_pool import Step
 
 _MAX_DETAIL_CHARS = 1000
 
@@ -27,19 +32,15 @@ class Page(msgspec.Struct):
     job: Job
     session: Session  # what all the tools' sessions share
     response: Response
-    utf8: bytes = b""
-    reference: bytes = b""
 
 
 class Trial(msgspec.Struct):
     """One tool's turn at a page."""
 
     session: Session
-    reference: bytes
-    response: Response | None  # kept only until a tool that converts it has done so
-    output: bytes = b""
-    http_status: int | None = None
-    headers: Headers = ()
+    html: bytes | None  # kept only until a tool that converts it has done so
+    measuring: Step[Any]  # the worker's call for the output, less the output
+    output: Rendered | None = None
 
 
 def per_tool(job: Job, shared: Session) -> Iterator[Session]:
@@ -56,3 +57,16 @@ def fail(session: Session, side: Side, error: SessionError) -> Session:
     reason, detail = (text.encode(errors="replace").decode() for text in (error.reason, detail))
     session.failure = Failure(side, error.code, redact(reason), detail)
     return session
+
+
+# A session, or a WARC record. A record always comes before the sessions that cite it.
+Finding = Session | bytes
+
+
+@dataclass(frozen=True)
+class Hooks:
+    sink: Callable[[Finding], Awaitable[None]]
+    drain: Drain
+    on_stop: Callable[[str, str], None]  # a tool's key, and why it has stopped
+    answered_before: Sequence[str] = ()  # URLs that can show whether the network is up
+    due_sites: int = 0

@@ -1,0 +1,64 @@
+import os
+import time
+
+import anyio
+import pytest
+
+from wtb_async.errors import SessionError
+from wtb_async.runtime import limits
+from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
+
+
+async def test_a_crash_or_a_hang_costs_one_call():
+    async with WorkerPool(1) as pool:
+        first = await pool.call(os.getpid)
+        with pytest.raises(CallError, match="ValueError"):
+            await pool.call(int, "not a number")
+        assert await pool.call(print, "noise on stdout") is None
+        assert await pool.call(os.getpid) == first
+
+        with pytest.raises(SessionError, match="signal 6"):
+            await pool.call(os.abort)
+        second = await pool.call(os.getpid)
+        with pytest.raises(SessionError, match="Timed out"):
+            await pool.call(time.sleep, 600, timeout_s=0.2)
+        assert len({first, second, await pool.call(os.getpid)}) == 3
+        with pytest.raises(ProcessLookupError):
+            os.kill(second, 0)
+
+
+async def test_calls_queued_behind_a_crash_or_a_hang_are_unharmed():
+    steps = [Step(os.abort), Step(abs, (-1,)), Step(time.sleep, (600,), 0.2), Step(abs, (-2,), 0.1)]
+    async with WorkerPool(1, depth=4) as pool, anyio.create_task_group() as tasks:
+        for step in steps:
+            tasks.start_soon(pool.run, step)
+    assert [getattr(step.outcome, "code", step.outcome) for step in steps] == [
+        "crash",
+        1,
+        "timeout",
+        2,
+    ]
+
+
+async def test_each_step_of_a_call_has_its_own_clock_and_fault():
+    first, second = Step(abs, (-600,), 60), Step(time.sleep, (), 0.1)
+    async with WorkerPool(1) as pool:
+        await pool.run(first, second)
+    assert first.result() == 600 and first.worked_s < second.worked_s
+    with pytest.raises(SessionError, match=r"Timed out after 0\.1 s"):
+        second.result()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"cpu.max": "50000 100000"}, {"cpu/cpu.cfs_quota_us": "100", "cpu/cpu.cfs_period_us": "100"}],
+)
+def test_the_pool_keeps_within_a_containers_cpu_limit(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
+    (tmp_path / "cpu").mkdir()
+    (tmp_path / "cpu.max").write_text("max 100000")
+    assert limits.worker_count(None) == 8
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert (limits.worker_count(None), limits.worker_count(3)) == (1, 3)

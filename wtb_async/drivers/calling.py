@@ -1,0 +1,206 @@
+"""Calling a tool: its deadline, its pace, repeats for a busy API, and whose fault a failure is."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+import anyio
+
+from wtb_async.drivers.base import Output, Request
+from wtb_async.drivers.registry import ReadyTool
+from wtb_async.errors import (
+    AccountError,
+    InputError,
+    LocalError,
+    RejectedError,
+    SessionError,
+    SharedCrashError,
+    ToolError,
+    VendorBusyError,
+    VendorFaultError,
+    WtbError,
+)
+from wtb_async.net.pacing import Pacer, Retrier
+from wtb_async.records.response import Headers
+from wtb_async.records.session import Timings
+from wtb_async.records.settings import Settings
+from wtb_async.runtime.clock import Clock, deadline
+from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.tasks import Drain
+from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
+from wtb_async.tokens.counters import to_utf8
+
+Waiting = Callable[[], AbstractContextManager[object]]
+
+# So many pages in a row are no coincidence: the API is down, or every call is wrong.
+_FAULTS_IN_A_ROW = 3
+_REJECTIONS_AT_START = 5
+
+
+class Rendered(NamedTuple):
+    utf8: bytes
+    http_status: int | None
+    headers: Headers
+
+
+class DoubtfulError(ToolError):
+    """The page's failure if the API goes on to serve another page, and else nobody's."""
+
+
+class ToolStoppedError(AccountError):
+    """The tool takes no more pages. With no `reason`, it is the run that is winding down."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(f"{key} cannot go on: {reason}")
+        self.reason = reason
+
+
+class ToolCaller:
+    """Make it before `workers` start, since a built-in converter is loaded into them."""
+
+    def __init__(
+        self,
+        ready: ReadyTool,
+        settings: Settings,
+        workers: WorkerPool,
+        site_pacer: Pacer,
+        drain: Drain,
+    ) -> None:
+        self.key, self.driver = ready.tool.key, ready.driver
+        self.depth = 1  # how many calls may wait in line for each that works
+        if shared := self.driver._shares_workers():
+            workers.warm_ups.append(shared.warm_up)
+            workers.env |= shared.env
+            self.depth = workers.depth if self.driver.concurrency >= workers.size else 1
+        self._settings = settings
+        self._workers = workers
+        self._site_pacer = site_pacer
+        self._drain = drain
+        self._retrier = Retrier(self.driver.rate_per_minute and self.driver.rate_per_minute / 60)
+        self._halt = Drain()
+        self._stop_reason = ""
+        self._doubts = 0
+        self._rendering = 0
+        self._alone = anyio.Lock()
+
+    async def call(
+        self,
+        url: str,
+        html: bytes | None,
+        timings: Timings | None = None,
+        *,
+        then: Step[Any] | None = None,
+        waiting: Waiting = nullcontext,
+    ) -> Rendered:
+        """The tool's output. Raises SessionError for this page, or ToolStoppedError for all.
+
+        `html` is the page in UTF-8, for a tool that converts it. A built-in converter's worker
+        goes on to run `then` on the output. Waits that are off the clock happen inside `waiting`.
+        """
+        render = partial(self._render, url, html, timings or Timings(), then)
+        try:
+            rendered = await self._retrier.call(
+                partial(self._render_beside_others, render, waiting), partial(self._wait, waiting)
+            )
+        except ToolStoppedError:
+            raise
+        except (AccountError, InputError) as error:
+            raise self._stop(str(error)) from None
+        except VendorFaultError as error:
+            if error.others_served:
+                raise ToolError(str(error)) from None
+            raise self._doubt(str(error), _FAULTS_IN_A_ROW) from None
+        except RejectedError as error:
+            if self._retrier.has_served:
+                raise
+            raise self._doubt(error.detail, _REJECTIONS_AT_START) from None
+        self._doubts = 0
+        return rendered
+
+    def _stop(self, reason: str) -> ToolStoppedError:
+        self._stop_reason = self._stop_reason or redact(reason)
+        self._halt.request()
+        return ToolStoppedError(self.key, self._stop_reason)
+
+    def _doubt(self, detail: str, limit: int) -> WtbError:
+        self._doubts += 1
+        if self._doubts < limit and not self._halt.requested:
+            return DoubtfulError(detail)
+        return self._stop(f"{limit} pages in a row failed in the API; {detail}")
+
+    async def _wait(self, waiting: Waiting, pause_s: float | None) -> None:
+        """Wait, off every clock, until the tool may be called. `pause_s` is set for a repeat."""
+        waits = self.driver.fetches or self.driver.rate_per_minute or pause_s is not None
+        if waits:
+            with waiting(), self._drain.cuts_short(), self._halt.cuts_short():
+                await self._retrier.wait(pause_s)
+                if self.driver.fetches:
+                    await self._site_pacer.wait()
+        if self._halt.requested or (waits and self._drain.requested):
+            raise ToolStoppedError(self.key, self._stop_reason)
+
+    async def _render_beside_others(
+        self, render: Callable[[], Awaitable[Rendered]], waiting: Waiting
+    ) -> Rendered:
+        if self._alone.locked():
+            with waiting():
+                await self._alone.acquire()
+            self._alone.release()
+        self._rendering += 1
+        try:
+            return await render()
+        except SharedCrashError:
+            pass
+        finally:
+            self._rendering -= 1
+        # After a crash that sessions shared, a second crash must be this page's alone.
+        await self._wait(waiting, 0)
+        async with self._alone:
+            while self._rendering:
+                await anyio.sleep(0.02)
+            return await render()
+
+    async def _render(
+        self, url: str, html: bytes | None, timings: Timings, then: Step[Any] | None
+    ) -> Rendered:
+        settings = self._settings
+        with deadline(settings.timeout) as clock:
+            request = Request(
+                url=url,
+                timeout_s=settings.timeout,
+                max_bytes=settings.max_bytes,
+                allow_private=settings.allow_private,
+                off_clock=clock.paused,
+                _utf8=html,
+                _in_worker=partial(self._in_worker, clock, then),
+            )
+            try:
+                rendered = await self.driver.render(request)
+            except (SessionError, AccountError, InputError, VendorBusyError, LocalError):
+                raise
+            except CallError as error:
+                raise ToolError(str(error)) from None
+            except Exception as error:  # a driver's bug costs one session
+                raise_if_exhausted(error)
+                raise ToolError(f"{type(error).__name__}: {error}") from None
+            finally:
+                timings.tool_ms = clock.elapsed_ms
+        output = rendered if isinstance(rendered, Output) else Output(rendered)
+        if not isinstance(content := output.content, str | bytes):
+            raise ToolError(f"the driver returned {type(content).__name__}, not text")
+        utf8 = to_utf8(content) if isinstance(content, str) else content
+        check_size(len(utf8), settings.max_bytes)
+        return Rendered(utf8, output.http_status, tuple(output.headers.items()))
+
+    async def _in_worker(
+        self, clock: Clock, then: Step[Any] | None, step: Step[Any], pool: WorkerPool | None
+    ) -> None:
+        step.timeout_s = self._settings.timeout
+        with clock.paused():
+            if pool is None and then:
+                await self._workers.run(step, then)
+            else:
+                await (pool or self._workers).run(step)
+        clock.charge(step.worked_s or 0)

@@ -1,0 +1,44 @@
+"""The two calls that a worker process serves: one for a page, and one for each output."""
+
+import gc
+from contextlib import suppress
+from time import perf_counter
+from typing import NamedTuple
+
+from wtb_async.errors import SessionError
+from wtb_async.page.verdicts import Inspected, inspect_baseline, inspect_output
+from wtb_async.records.response import Headers, Response
+from wtb_async.tokens.counters import Counting, count_utf8
+
+_SCRATCH_BYTES = 16_000_000
+
+
+class Count(NamedTuple):
+    tokens: int | None  # None for a text that is left to the tokenizer stage
+    spent_s: float
+
+
+def warm_up(counting: Counting) -> None:
+    # Having freed one large block, glibc reuses memory instead of mapping it for each page.
+    bytes(_SCRATCH_BYTES)
+    count_utf8(b"", counting.counter, counting.encoding)
+    gc.freeze()  # or each collection walks every imported module again
+
+
+def read_page(response: Response, counting: Counting) -> tuple[Inspected, Count]:
+    page = inspect_baseline(response)
+    return page, _count(response.body if page.utf8 is None else page.utf8, counting)
+
+
+def measure_output(
+    output: bytes, http_status: int | None, headers: Headers, reference: bytes, counting: Counting
+) -> tuple[dict[str, float | None], Count]:
+    return inspect_output(output, http_status, headers, reference), _count(output, counting)
+
+
+def _count(utf8: bytes, counting: Counting) -> Count:
+    started_s, tokens = perf_counter(), None
+    if len(utf8) < counting.large_bytes:
+        with suppress(SessionError):  # raised from here, it would be charged to the page
+            tokens = count_utf8(utf8, counting.counter, counting.encoding)
+    return Count(tokens, perf_counter() - started_s)

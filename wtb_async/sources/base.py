@@ -1,0 +1,70 @@
+"""Where a run's pages come from: the live web, or any other source that `open_source` knows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+
+from wtb_async.drivers.registry import ReadyTool
+from wtb_async.net.fetcher import Fetcher
+from wtb_async.net.pacing import Pacer
+from wtb_async.records.response import Response
+from wtb_async.records.settings import Settings
+from wtb_async.runtime.clock import Clock
+
+
+class Source(ABC):
+    """All that the engine knows of its pages' origin. The defaults suit frozen pages."""
+
+    live = False  # true when it visits sites, so that politeness and outages matter
+    sha256: str | None = None  # of frozen pages, so that a resumed run is held to the same ones
+
+    def __init__(self, rate_per_s: float | None = None) -> None:
+        self.pacer = Pacer(rate_per_s)  # spaces the requests that reach sites, the tools' too
+
+    @abstractmethod
+    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
+        """The last response of `url`'s redirects, whatever its status. Raises SessionError."""
+
+    def sites(self) -> Iterator[tuple[str, str]] | None:
+        """Its own URLs with their categories, for a run that is given no list."""
+        return None
+
+    def adapt(self, ready: ReadyTool) -> ReadyTool:
+        """The tool, set up so that it reads this source's pages if it fetches for itself."""
+        if self.live or not ready.driver.fetches:
+            return ready
+        from wtb_async.sources.replay_server import Replayed
+
+        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Holds whatever its fetches share, for the length of a run."""
+        yield
+
+
+class LiveWeb(Source):
+    live = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.rate)
+        self._fetcher = Fetcher(settings, self.pacer)
+
+    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
+        return await self._fetcher.fetch(url, clock)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with self._fetcher:
+            yield
+
+
+async def open_source(settings: Settings) -> Source:
+    if settings.replay is None:
+        return LiveWeb(settings)
+    from wtb_async.sources.replay import Replay
+
+    return await anyio.to_thread.run_sync(Replay, Path(settings.replay), settings.max_bytes)
