@@ -120,7 +120,7 @@ class Pipeline:
         step = Step(worker_calls.read_page, (response, self._counting), self._patience_s)
         await self._workers.run(step)
         try:
-            found, count = self._result(stage, shared, step)
+            found, count, shared.html_sha256 = self._result(stage, shared, step)
             shared.charset, shared.title = found.charset, found.title
             html = response.body if found.utf8 is None else found.utf8
             shared.html_tokens = await self._tokens(shared, html, count)

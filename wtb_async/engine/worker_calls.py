@@ -1,6 +1,7 @@
 """The two calls that a worker process serves: one for a page, and one for each output."""
 
 import gc
+import hashlib
 from contextlib import suppress
 from time import perf_counter
 from typing import NamedTuple
@@ -25,9 +26,11 @@ def warm_up(counting: Counting) -> None:
     gc.freeze()  # or each collection walks every imported module again
 
 
-def read_page(response: Response, counting: Counting) -> tuple[Inspected, Count]:
+def read_page(response: Response, counting: Counting) -> tuple[Inspected, Count, str]:
+    """What it is, its tokens, and the digest of its body."""
     page = inspect_baseline(response)
-    return page, _count(response.body if page.utf8 is None else page.utf8, counting)
+    count = _count(response.body if page.utf8 is None else page.utf8, counting)
+    return page, count, hashlib.sha256(response.body).hexdigest()
 
 
 def measure_output(

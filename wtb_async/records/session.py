@@ -8,7 +8,7 @@ import msgspec
 
 from wtb_async.records.failure import Failure
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 
 
 class Category(StrEnum):
@@ -37,6 +37,13 @@ class Timings(msgspec.Struct, kw_only=True):
         setattr(self, name, max(0, round(getattr(self, name) + duration_s * 1000, 1)))
 
 
+class Loss(msgspec.Struct, frozen=True):
+    """A piece of a page's main content that an output lacks."""
+
+    kind: str  # "passage", "heading", "number", "cell" or "code"
+    text: str
+
+
 class Session(msgspec.Struct, kw_only=True):
     format: int = JOURNAL_FORMAT
     index: int  # the site's place in the planned list, from 0
@@ -58,10 +65,12 @@ class Session(msgspec.Struct, kw_only=True):
     fetched_with: Literal["aiohttp", "curl", "replay"] | None = None
     captured_at: datetime | None = None  # when a replayed page was first fetched
     counter: Literal["native", "tiktoken"] | None = None
-    html_sha256: str | None = None  # the two digests tie the session to the archive
+    html_sha256: str | None = None  # tells the same page in two runs, and finds it in the archive
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)
     failure: Failure | None = None
+    measures_version: int = 1  # scores of two versions are never averaged or compared
+    lost: tuple[Loss, ...] = ()  # a few short ones, in page order
     scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own
 
     @property
