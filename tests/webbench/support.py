@@ -63,6 +63,8 @@ class ScriptedModel:
         if refusal := self.refuse(request):
             return refusal
         content = request["messages"][-1]["content"]
+        if isinstance(content, list):  # text, and then pictures
+            content = content[0]["text"]
         reply = {"ready": True}
         if content.startswith("{"):
             message = json.loads(content)

@@ -3,11 +3,12 @@
 import json
 import shutil
 
+import msgspec
 import pytest
 
 from tests.webbench.support import python_agent, sample
 from wtb_async.commands.webbench import progress_line
-from wtb_async.webbench.records import Result, Tokens
+from wtb_async.webbench.records import Result, Tokens, Trace
 from wtb_async.webbench.report import wilson
 
 
@@ -92,7 +93,8 @@ def test_format_1_of_an_agents_input_and_output(bench):
     assert given.keys() == expected.keys()
     assert given | varying == expected | varying
     varying = dict.fromkeys(("duration_ms", "agent"))
-    assert bench.trace("0.1") | varying == json.loads(sample("trace-1.json").read_text()) | varying
+    written, kept = bench.trace("0.1"), json.loads(sample("trace-1.json").read_text())
+    assert msgspec.convert(written | varying, Trace) == msgspec.convert(kept | varying, Trace)
 
 
 def test_judging_needs_a_model_and_a_folder(bench):

@@ -100,11 +100,23 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
 @click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
 @click.option("--report-only", is_flag=True, help="Only write the report from the results.")
 @click.option(
-    "--agent", metavar="NAME", help="browser, reader or 'cmd:PROGRAM'.  [default: browser]"
+    "--agent",
+    metavar="NAME",
+    help="browser, reader, 'mcp:COMMAND' or 'cmd:PROGRAM'.  [default: browser]",
 )
 @click.option("--tool", multiple=True, metavar="NAME", help="The reader's tool. Repeatable.")
 @click.option("--config", type=_FILE, help="A sweep's config file, for the reader's tools.")
 @click.option("--storage-state", type=_FILE, help="Your logins, as Playwright saves them.")
+@click.option("--vision", is_flag=True, help="Show the model screenshots, and let it click points.")
+@click.option(
+    "--allow-domain",
+    multiple=True,
+    metavar="SITE,...",
+    help="Let the agent go to these sites too, for logins and downloads.",
+)
+@click.option(
+    "--upload", type=_FILE, multiple=True, help="A file that the agent may upload. Repeatable."
+)
 @click.option("--model", metavar="NAME", help="The agent's model. The key is OPENAI_API_KEY.")
 @click.option("--judge-model", metavar="NAME", help="The judge's model.  [default: --model]")
 @_model_options

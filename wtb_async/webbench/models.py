@@ -1,9 +1,12 @@
 """Asking a model for JSON through an OpenAI-compatible endpoint."""
 
+import base64
+import mimetypes
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
@@ -88,6 +91,11 @@ def _as_json(data: object) -> str:
     return msgspec.json.encode(data).decode().replace("<|", "\\u003c|")
 
 
+def _image_part(path: Path) -> dict[str, Any]:
+    kind, encoded = mimetypes.guess_type(path)[0], base64.b64encode(path.read_bytes()).decode()
+    return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{encoded}"}}
+
+
 class Endpoint:
     def __init__(self, client: VendorClient, base_url: str | None, budget: Budget) -> None:
         given = base_url or os.environ.get(URL_VARIABLE)
@@ -160,13 +168,15 @@ class Model:
         schema: Mapping[str, Any],
         usage: Usage,
         off_clock: Callable[[], AbstractContextManager[object]] = nullcontext,
+        *,
+        images: Sequence[Path] = (),
     ) -> T:
         """The model's reply to `data`. What the call cost is added to `usage`, readable or not."""
         self._endpoint.budget.check()
         name = kind.__name__.lower()
         try:
             text = await self._complete(
-                instructions, _as_json(data), name, schema, usage, off_clock
+                instructions, _as_json(data), name, schema, usage, off_clock, images
             )
         except PromptTooLongError:
             raise
@@ -189,12 +199,14 @@ class Model:
         schema: Mapping[str, Any],
         usage: Usage,
         off_clock: Callable[[], AbstractContextManager[object]],
+        images: Sequence[Path] = (),
     ) -> str:
+        parts = [{"type": "text", "text": message}, *map(_image_part, images)]
         request = {
             "model": self.name,
             "messages": [
                 {"role": "system", "content": instructions},
-                {"role": "user", "content": message},
+                {"role": "user", "content": parts if images else message},
             ],
             "temperature": 0,
             "response_format": {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 BROWSER = "browser"
 READER = "reader"
+MCP_PREFIX = "mcp:"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Options:
     tool: Sequence[str] = ()
     config: Path | None = None
     storage_state: Path | None = None
+    vision: bool = False
+    allow_domain: Sequence[str] = ()
+    upload: Sequence[Path] = ()
     model: str | None = None
     judge_model: str | None = None
     base_url: str | None = None

@@ -62,6 +62,7 @@ class Action(msgspec.Struct):
     url: str = ""  # where it was afterwards
     page: str = ""  # what it was shown afterwards
     blocker: str | None = None  # what the engine recognised afterwards
+    screenshot: str | None = None  # of the page afterwards: a file in the attempt's folder
 
 
 class Trace(msgspec.Struct, kw_only=True):
@@ -82,6 +83,9 @@ class Trace(msgspec.Struct, kw_only=True):
     # `blocked`: the first page was a blocker, so the agent never had a turn.
     ending: Literal["answer", "blocked", "step_limit", "timeout", "agent_error"] = "answer"
     detail: str = ""
+    vision: bool = False  # the model was shown the screenshots too
+    allowed_domains: list[str] = []  # where the agent might go, besides the task's site
+    page_tokens: Count | None = None  # of all that the browser or tool returned, in cl100k_base
 
 
 class Download(msgspec.Struct):
