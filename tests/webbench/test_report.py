@@ -94,7 +94,8 @@ def test_format_1_of_an_agents_input_and_output(bench):
     assert given | varying == expected | varying
     varying = dict.fromkeys(("duration_ms", "agent"))
     written, kept = bench.trace("0.1"), json.loads(sample("trace-1.json").read_text())
-    assert msgspec.convert(written | varying, Trace) == msgspec.convert(kept | varying, Trace)
+    written |= {name: kept[name] for name in varying}
+    assert msgspec.convert(written, Trace) == msgspec.convert(kept, Trace)
 
 
 def test_judging_needs_a_model_and_a_folder(bench):
