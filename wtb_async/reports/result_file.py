@@ -89,6 +89,13 @@ def read_result(path: Path) -> tuple[str, Any]:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 
 
+def is_bare_list(document: Any) -> bool:
+    """Whether it is what the protocol's own harness writes: rows, with nothing around them."""
+    return isinstance(document, list) and any(
+        isinstance(row, dict) and "html_tokens" in row for row in document
+    )
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     value = dict(pairs)
     if len(value) < len(pairs):

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +67,13 @@ class Journal:
             if shard is None or shard_number(site.url, shard) == shard.number:
                 yield index, site
 
-    def sessions(self, tool: str) -> Iterator[Session]:
-        """A tool's sessions that count, in site-list order."""
+    def sessions(self, tool: str, indexes: Iterable[int] | None = None) -> Iterator[Session]:
+        """A tool's sessions that count, in site-list order, or those of the sites at `indexes`."""
         if not self.done(tool):
             return
+        offsets = self._latest[tool].offsets
         with (self.folder / SESSIONS_FILE).open("rb") as stream:
-            for offset in self._latest[tool].offsets:
+            for offset in offsets if indexes is None else map(offsets.__getitem__, indexes):
                 if offset != _ABSENT:
                     stream.seek(offset)
                     yield decode_session(stream.readline())

@@ -11,7 +11,7 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
-from wtb_async.reports.result_file import read_result, result_path
+from wtb_async.reports.result_file import is_bare_list, read_result, result_path
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.validation import arithmetic
@@ -48,6 +48,13 @@ class Validator:
                 raise InputError(f"{path / RUN_FILE} names no tool")
             return [self.check_tool(journal, tool)[0] for tool in journal.run.tools]
         _, document = read_result(path)
+        if is_bare_list(document):
+            refusal = failed(
+                "It is a bare list of rows, as the protocol's own harness writes, and not a result "
+                "file: it names no tool, date or tokenizer, so no other rule can be checked",
+                "Measure with `wtb-async run`. `compare` and `leaderboard` read the list as it is.",
+            )
+            return [Validation(path, {"schema": refusal})]
         return [Validation(path, self._judge(document, _run_beside(path, document)))]
 
     def check_tool(self, journal: Journal, tool: Tool) -> tuple[Validation, str]:
