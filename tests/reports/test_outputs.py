@@ -208,4 +208,4 @@ def test_every_measure_reaches_every_output_with_its_own_score(tmp_path):
         shown = f"{scores[measure.name]:.0%}"
         assert (row[measure.label], float(cells[measure.name])) == (shown, scores[measure.name])
         assert f"| {measure.label} | {shown} |" in markdown
-        assert f"<td>{measure.label}</td><td>{shown}</td>" in page
+        assert re.search(f">{measure.label}</td><td[^>]*>{shown}<", page)

@@ -4,13 +4,13 @@ A piece's text is raw: each form escapes it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from html import escape
 from typing import NamedTuple
 
-from wtb_async.reports.escaping import markdown_text, one_line
+from wtb_async.reports.escaping import html_text, markdown_text, one_line
 
 # A longer first cell, such as a URL, sticks out of its column rather than widen the table.
 _MAX_COLUMN_CHARS = 64
+_MAX_PHONE_COLUMNS = 3
 
 
 class Heading(NamedTuple):
@@ -85,15 +85,20 @@ def _html(block: Block) -> str:
         case Bullets(items):
             return f"<ul>{_tagged('li', items)}</ul>"
         case Table(columns, rows):
-            body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in rows)
+            body = "".join(f"<tr>{''.join(map(_html_cell, columns, row))}</tr>" for row in rows)
+            classes = "scroll wide" if len(columns) > _MAX_PHONE_COLUMNS else "scroll"
             return (
-                f'<div class="scroll"><table><thead><tr>{_tagged("th", columns)}</tr></thead>'
+                f'<div class="{classes}"><table><thead><tr>{_tagged("th", columns)}</tr></thead>'
                 f"<tbody>{body}</tbody></table></div>"
             )
 
 
+def _html_cell(column: str, text: str) -> str:
+    return f'<td data-label="{html_text(column)}">{html_text(text)}</td>'
+
+
 def _tagged(tag: str, texts: Sequence[str]) -> str:
-    return "".join(f"<{tag}>{escape(one_line(text))}</{tag}>" for text in texts)
+    return "".join(f"<{tag}>{html_text(text)}</{tag}>" for text in texts)
 
 
 class Line(NamedTuple):

@@ -1,9 +1,10 @@
 """Keeping text from pages, tools and users inert wherever we write it."""
 
 import re
+from html import escape
 
-# Controls, line separators, the marks that reverse the direction of text, and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls, line separators, marks that reverse the direction of text, and what XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN = re.compile(
     r"[\\`*_\[\]<>&|~#$]"
     r"|:(?=\S)"  # links and emoji
@@ -24,6 +25,11 @@ def one_line(text: str) -> str:
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def html_text(text: str) -> str:
+    """Text that reads as itself in HTML or SVG, between tags or in a quoted attribute."""
+    return escape(one_line(text))
 
 
 def markdown_text(text: str) -> str:

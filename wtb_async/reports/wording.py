@@ -15,6 +15,10 @@ def sentence_start(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def shortened(text: str, max_chars: int) -> str:
+    return text if len(text) <= max_chars else text[: max_chars - 1].rstrip() + "…"
+
+
 def times(ratio: float) -> str:
     return f"{ratio:,.1f}x"
 
