@@ -14,6 +14,10 @@ _LIBRARIES = {
     "html-to-markdown": "import html_to_markdown as m; text = m.convert(page).content",
     "trafilatura": "import trafilatura; text = trafilatura.extract(page)",
     "markitdown": "import markitdown; text = markitdown.MarkItDown().convert(url).markdown",
+    "html2text": "import html2text; text = html2text.html2text(page)",
+    "markdownify": "import markdownify; text = markdownify.markdownify(page)",
+    "readability-lxml": "import readability; text = readability.Document(page).summary()",
+    "resiliparse": "import resiliparse.extract.html2text as m; text = m.extract_plain_text(page)",
     "playwright": """
 from playwright.sync_api import sync_playwright
 with sync_playwright() as playwright:

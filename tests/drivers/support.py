@@ -16,6 +16,7 @@ from wtb_async.drivers.registry import load_tools
 from wtb_async.records.settings import USER_AGENT, Settings
 
 CONVERTERS = ["html-to-markdown", "trafilatura", "markitdown"]
+CONVERTERS += ["html2text", "markdownify", "readability-lxml", "resiliparse"]
 BROWSERS = ["lightpanda", "playwright", "playwright-mcp", "crawl4ai"]
 STAND_INS = ["plasmate", "firecrawl", "jina", "own-command", "own-api", "own-mcp"]
 FETCHERS = [*STAND_INS, "markdown-negotiation", *BROWSERS]

@@ -28,12 +28,24 @@ class LibraryOptions(msgspec.Struct):
 
 
 def check_keywords(function: Callable[..., object], keywords: Keywords) -> None:
+    kinds = {
+        name: bool if str(parameter.annotation) == "bool | None" else type(parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+    }
+    _check_kinds(kinds, keywords)
+
+
+def check_attributes(defaults: object, keywords: Keywords) -> None:
+    """For a library whose options are the attributes of an object."""
+    kinds = {name: type(value) for name, value in vars(defaults).items() if name[0] != "_"}
+    _check_kinds(kinds, keywords)
+
+
+def _check_kinds(kinds: Mapping[str, type], keywords: Keywords) -> None:
     """A library would take `include_links = "no"` for yes, so hold each to its default's type."""
-    parameters = inspect.signature(function).parameters
-    refuse_unknown(keywords, list(parameters))
+    refuse_unknown(keywords, list(kinds))
     for key, value in keywords.items():
-        kind, stated = type(parameters[key].default), str(parameters[key].annotation)
-        kind = bool if stated == "bool | None" else kind
+        kind = kinds[key]
         allowed = (int, float) if kind is float else (kind,)
         if kind in (bool, int, float) and type(value) not in allowed:
             raise InputError(f"bad value for `{key}`: expected {kind.__name__}")
@@ -153,3 +165,79 @@ def _markitdown() -> Any:
     import markitdown
 
     return markitdown.MarkItDown()
+
+
+class ReadabilityLxml(Converter):
+    package = Identity(
+        "readability-lxml", "", "https://github.com/buriy/python-readability", "Apache-2.0"
+    )
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        import readability
+
+        article: str = readability.Document(html, **keywords).summary()
+        return article
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        import readability
+
+        check_keywords(readability.Document, keywords)
+
+
+class Resiliparse(Converter):
+    package = Identity(
+        "resiliparse", "", "https://github.com/chatnoir-eu/chatnoir-resiliparse", "Apache-2.0"
+    )
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        from resiliparse.extract.html2text import extract_plain_text
+
+        text: str = extract_plain_text(html, **keywords)
+        return text
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        from resiliparse.extract.html2text import extract_plain_text
+
+        check_keywords(extract_plain_text, keywords)
+
+
+class Html2Text(Converter):
+    package = Identity("html2text", "", "https://github.com/Alir3z4/html2text", "GPL-3.0-or-later")
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        import html2text
+
+        parser = html2text.HTML2Text()
+        vars(parser).update(keywords)
+        markdown: str = parser.handle(html)
+        return markdown
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        import html2text
+
+        check_attributes(html2text.HTML2Text(), keywords)
+
+
+class Markdownify(Converter):
+    package = Identity(
+        "markdownify", "", "https://github.com/matthewwithanm/python-markdownify", "MIT"
+    )
+
+    @staticmethod
+    def convert(html: str, keywords: Keywords) -> str:
+        import markdownify
+
+        markdown: str = markdownify.markdownify(html, **keywords)
+        return markdown
+
+    @staticmethod
+    def check(keywords: Keywords) -> None:
+        import markdownify
+
+        check_attributes(markdownify.MarkdownConverter.DefaultOptions, keywords)
