@@ -246,7 +246,7 @@ async def test_being_offline_is_no_sites_failure(
     hosts = [f"shop-{number}.test" for number in range(site_count)]
     bench.load(*((site.url("/", host), "READ", "Look") for host in hosts))
     model.judge = lambda _: verdict("FAIL", None if claimed else "site_down")
-    agent = python_agent(f"trace['blockers'] = {claimed}")
+    agent = python_agent(f"trace.update(blockers={claimed}, actions=[dict(action='go')])")
     if site_count == 1:
         stub_dns["*"] = socket.gaierror(socket.EAI_AGAIN, "Temporary failure")
     with pytest.raises(LocalError, match="No network"):

@@ -43,19 +43,25 @@ _folder_option = click.option(
 )
 _selection_options = _options(
     click.option(
-        "--dataset", metavar="FILE|URL", help="The tasks.  [default: from Hugging Face, once]"
+        "--dataset",
+        metavar="FILE|URL",
+        help="WebBench's, WebVoyager's or Online-Mind2Web's tasks.  "
+        "[default: WebBench's from Hugging Face, once]",
     ),
     click.option(
         "--category",
         multiple=True,
         metavar="NAME",
-        help="Only READ, CREATE, UPDATE, DELETE or FILE_MANIPULATION. Repeatable.",
+        help="Only READ, CREATE, UPDATE, DELETE, FILE_MANIPULATION or GENERAL. Repeatable.",
     ),
     click.option("--sample", type=_COUNT, metavar="N", help="Only N tasks, drawn with seed 42."),
     click.option("--allow", multiple=True, metavar="SITE,...", help="Only these sites."),
     click.option("--block", multiple=True, metavar="SITE,...", help="Not these sites."),
 )
 _model_options = _options(
+    click.option(
+        "--judge-screenshots", is_flag=True, help="Show the judge the last three screenshots."
+    ),
     click.option(
         "--base-url",
         metavar="URL",
@@ -98,6 +104,17 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
 @command.command()
 @_selection_options
 @click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
+@click.option(
+    "--retry-infrastructure",
+    is_flag=True,
+    help="Run only the infrastructure failures again; with --resume, also what is still due.",
+)
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="Run each task N times, for pass@k and pass^k.  [default: 1]",
+)
 @click.option("--report-only", is_flag=True, help="Only write the report from the results.")
 @click.option(
     "--agent",
@@ -135,6 +152,14 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     show_default=True,
     metavar="SECONDS",
     help="Time limit for a task.",
+)
+@click.option(
+    "--max-idle",
+    type=click.IntRange(min=0),
+    default=_DEFAULTS.max_idle,
+    show_default=True,
+    metavar="N",
+    help="Stop when N tasks in a row show no action. 0 never stops.",
 )
 @_folder_option
 def run(report_only: bool, **flags: Any) -> None:

@@ -1,7 +1,8 @@
-"""Reading the tasks from the published CSV, a spreadsheet's copy of it, or JSON lines."""
+"""Reading tasks: WebBench's CSV, our JSON lines, and WebVoyager's and Online-Mind2Web's files."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -9,12 +10,13 @@ import msgspec
 from wtb_async.errors import InputError, LocalError, SessionError
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.records.settings import Settings
+from wtb_async.reports.escaping import one_line
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.text_files import read_decoded
-from wtb_async.sources.tables import LineError, Row, naming_the_line, numbered_lines, read_columns
+from wtb_async.sources.tables import LineError, naming_the_line, numbered_lines, read_columns
 from wtb_async.sources.urls import normalise_url
-from wtb_async.webbench.records import CATEGORIES, Category, Task
+from wtb_async.webbench.records import CATEGORIES, Category, Count, Task, TaskId
 
 DATASET_URLS = (
     "https://huggingface.co/datasets/Halluminate/WebBench/resolve/main/webbenchfinal.csv",
@@ -23,10 +25,42 @@ DATASET_URLS = (
 
 _MAX_BYTES = 32 * 2**20
 _DOWNLOAD_TIMEOUT_S = 120
+_MAX_ID_CHARS = 200
 _COLUMNS = ("ID", "Starting URL", "Category", "Task")
 _ID = re.compile(r"'?([0-9]{1,15}|[0-9]{1,3}(?:[,. \xa0\u202f'][0-9]{3})+)(?:[.,]00?)?")
 
 Notify = Callable[[str], None]
+
+
+class _WebVoyagerTask(msgspec.Struct):
+    id: Count | str
+    web: str
+    ques: str
+
+
+class _Mind2WebTask(msgspec.Struct):
+    task_id: Count | str
+    website: str
+    confirmed_task: str
+
+
+@contextmanager
+def at_line(number: int) -> Iterator[None]:
+    """Turns a bad value into a LineError."""
+    try:
+        yield
+    except (ValueError, msgspec.DecodeError) as error:
+        raise LineError(number, str(error)) from None
+    except RecursionError:
+        raise LineError(number, "the JSON is nested too deeply") from None
+
+
+def parse_number(text: str) -> int:
+    """A numeric id, in any of the ways that a spreadsheet shows one."""
+    digits = _ID.fullmatch(text)
+    if not digits:
+        raise ValueError(f"the ID {text[:40]!r} is not a whole number")
+    return int(re.sub("[^0-9]", "", digits[1]))
 
 
 def parse_category(text: str) -> Category:
@@ -41,15 +75,12 @@ def read_tasks(path: Path, notify: Notify) -> list[Task]:
     text, guessed_encoding = read_decoded(path, max_bytes=_MAX_BYTES)
     if guessed_encoding:
         notify(f"{path} is not UTF-8, and was read as {guessed_encoding}.")
-    tasks: dict[int, Task] = {}
-    table = read_columns(text, _COLUMNS, optional_prefix="starting")
-    with naming_the_line(path):
-        for number, cells in _json_rows(text) if text.lstrip()[:1] == "{" else table:
-            try:
-                task = _task(*cells)
-            except ValueError as error:
-                raise LineError(number, str(error)) from None
-            if tasks.setdefault(task.id, task) is not task:
+    start = text.lstrip()[:1]
+    read = {"{": _from_json_lines, "[": _from_json_array}.get(start, _from_table)
+    tasks: dict[str, Task] = {}
+    with naming_the_line(path, "item" if start == "[" else "line"):
+        for number, task in read(text):
+            if tasks.setdefault(str(task.id), task) is not task:
                 raise LineError(number, f"the ID {task.id} is used twice")
     if not tasks:
         raise InputError(f"{path} holds no tasks")
@@ -86,21 +117,43 @@ async def _download(fetcher: Fetcher, url: str, notify: Notify) -> list[Task]:
             raise InputError(str(error).replace(str(path), "the reply")) from None
 
 
-def _task(task_id: str, url: str, category: str, text: str) -> Task:
-    digits = _ID.fullmatch(task_id)
-    if not digits:
-        raise ValueError(f"the ID {task_id[:40]!r} is not a whole number")
-    if not text:
-        raise ValueError("the task is empty")
-    number = int(re.sub("[^0-9]", "", digits[1]))
-    return Task(number, normalise_url(url), parse_category(category), text)
+def _from_table(text: str) -> Iterator[tuple[int, Task]]:
+    for number, (task_id, *cells) in read_columns(text, _COLUMNS, optional_prefix="starting"):
+        with at_line(number):
+            yield number, _task(parse_number(task_id), *cells)
 
 
-def _json_rows(text: str) -> Iterator[tuple[int, Row]]:
+def _from_json_lines(text: str) -> Iterator[tuple[int, Task]]:
     for number, line in numbered_lines(text):
         if line.strip():
-            try:
-                task = msgspec.json.decode(line, type=Task)
-            except msgspec.DecodeError as error:
-                raise LineError(number, str(error)) from None
-            yield number, [str(task.id), task.url.strip(), task.category, task.task.strip()]
+            with at_line(number):
+                yield number, _from_json(msgspec.json.decode(line))
+
+
+def _from_json_array(text: str) -> Iterator[tuple[int, Task]]:
+    with at_line(1):
+        items = msgspec.json.decode(text, type=list[object])
+    for number, item in enumerate(items, 1):
+        with at_line(number):
+            yield number, _from_json(item)
+
+
+def _from_json(item: object) -> Task:
+    fields = msgspec.convert(item, dict[str, object])
+    if "ques" in fields:
+        voyager = msgspec.convert(fields, _WebVoyagerTask)
+        return _task(voyager.id, voyager.web, "GENERAL", voyager.ques)
+    if "confirmed_task" in fields:
+        mind2web = msgspec.convert(fields, _Mind2WebTask)
+        return _task(mind2web.task_id, mind2web.website, "GENERAL", mind2web.confirmed_task)
+    return _task(*msgspec.structs.astuple(msgspec.convert(fields, Task)))
+
+
+def _task(task_id: TaskId, url: str, category: str, text: str) -> Task:
+    if isinstance(task_id, str):
+        task_id = task_id.strip()
+        if not (0 < len(task_id) <= _MAX_ID_CHARS and one_line(task_id) == task_id):
+            raise ValueError(f"an ID must be one line of 1 to {_MAX_ID_CHARS} characters")
+    if not text.strip():
+        raise ValueError("the task is empty")
+    return Task(task_id, normalise_url(url.strip()), parse_category(category), text.strip())

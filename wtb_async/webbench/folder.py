@@ -1,7 +1,8 @@
 """The working folder: its file names, its results and its traces."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -9,18 +10,24 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.store.files import cannot_write, replacing
 from wtb_async.store.ndjson import read_records
-from wtb_async.webbench.records import Key, Result, Trace
+from wtb_async.webbench.records import Key, Result, TaskId, Trace
 
 TASKS_FILE = "web-bench-tasks.jsonl"
 ALL_TASKS_FILE = "web-bench-all-tasks.jsonl"
 RESULTS_FILE = "web-bench-results.jsonl"
 REPORT_FILE = "web-bench-report.md"
+VIEWER_FILE = "web-bench-report.html"
+VIEWER_FOLDER = "web-bench-report-files"
+LABELS_FILE = "web-bench-labels.jsonl"
 LOCK_FILE = ".web-bench.lock"
 TRACES_FOLDER = "web-bench-traces"
 TRACE_FILE = "trace.json"
 DOWNLOADS_FOLDER = "downloads"
 
-_ATTEMPT_NAME = re.compile(r"([0-9]+)(?:\.(.+))?\.([0-9]+)")
+_LAST_SCREENSHOT = "screenshot.png"
+_ATTEMPT_NAME = re.compile(r"(.+)\.([0-9]+)")
+_UNSAFE_IN_NAME = re.compile(r"^-|[^A-Za-z0-9_-]+")
+_MAX_NAME_CHARS = 64
 
 
 def read_results(folder: Path) -> list[Result]:
@@ -29,42 +36,67 @@ def read_results(folder: Path) -> list[Result]:
 
 
 def latest(results: Iterable[Result]) -> dict[Key, Result]:
-    return {result.key: result for result in results}
+    """The lines that count. A task run again with fewer repeats loses its further ones."""
+    tasks: dict[tuple[TaskId, str | None], dict[int, Result]] = defaultdict(dict)
+    for result in results:
+        runs = tasks[result.id, result.tool]
+        for repeat in [repeat for repeat in runs if repeat > result.repeats]:
+            del runs[repeat]
+        runs[result.repeat] = result
+    return {result.key: result for runs in tasks.values() for result in runs.values()}
 
 
 class Traces:
-    """A folder for each attempt, named ID.ATTEMPT or ID.TOOL.ATTEMPT. None is ever rewritten."""
+    """A folder for each attempt, named ID.ATTEMPT or ID.TOOL.ATTEMPT. None is ever rewritten.
+
+    A text id is cut down to safe characters. Ids that then look alike, in any case, share one
+    count of attempts, so only the trace says whose a folder is.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._root = folder.absolute() / TRACES_FOLDER
-        self._attempts: dict[Key, int] = {}
+        self._numbers: dict[str, int] = {}
+        self._counts = Counter[str]()
         for path in self._root.glob("*"):
             if named := _ATTEMPT_NAME.fullmatch(path.name):
-                key = int(named[1]), named[2]
-                self._attempts[key] = max(self._attempts.get(key, 0), int(named[3]))
+                stem, self._numbers[path.name] = named[1].lower(), int(named[2])
+                self._counts[stem] = max(self._counts[stem], int(named[2]))
 
     def begin(self, key: Key) -> Path:
-        self._attempts[key] = self._attempts.get(key, 0) + 1
-        path = self._newest(key)
+        safe_id = _UNSAFE_IN_NAME.sub("_", str(key.task_id))[:_MAX_NAME_CHARS]
+        stem = f"{safe_id}.{key.tool}" if key.tool else safe_id
+        self._counts[stem.lower()] += 1
+        path = self._root / f"{stem}.{self._counts[stem.lower()]}"
         try:
             path.mkdir(parents=True)
         except OSError as error:
             raise cannot_write(path, error) from error
         return path
 
-    def finished(self) -> dict[Key, Path]:
-        """Each task's newest attempt, where that ran to its end."""
-        newest = {key: self._newest(key) for key in sorted(self._attempts, key=lambda key: key[0])}
-        return {key: path for key, path in newest.items() if (path / TRACE_FILE).exists()}
+    def unjudged(self, results: Sequence[Result]) -> dict[Key, Path]:
+        """The attempts that ran to their end after the last one that has a line."""
+        judged = {result.trace for result in results}
+        last = {result.key: self._numbers.get(result.trace or "", 0) for result in results}
+        found = {}
+        for name, number in sorted(self._numbers.items(), key=lambda pair: pair[::-1]):
+            if name not in judged and (self._root / name / TRACE_FILE).exists():
+                key = read_trace(self._root / name).key
+                if number > last.get(key, 0):
+                    found[key] = self._root / name
+        return found
 
     def of(self, result: Result) -> Path | None:
         """The attempt that a line judged, if it is still there."""
-        path = self._root / Path(result.trace or "").name
-        return path if result.trace and (path / TRACE_FILE).exists() else None
+        path = self._root / (result.trace or "")
+        return path if result.trace in self._numbers and (path / TRACE_FILE).exists() else None
 
-    def _newest(self, key: Key) -> Path:
-        task_id, tool = key
-        return self._root / ".".join(filter(None, (str(task_id), tool, str(self._attempts[key]))))
+
+def screenshots(attempt: Path, trace: Trace) -> dict[int, Path]:
+    """The pictures on disk, by their action's place. A lone one of the end follows the last."""
+    names = {at: each.screenshot for at, each in enumerate(trace.actions) if each.screenshot}
+    names = names or {len(trace.actions): _LAST_SCREENSHOT}
+    paths = {at: attempt / Path(name).name for at, name in names.items()}
+    return {at: path for at, path in paths.items() if path.is_file() and not path.is_symlink()}
 
 
 def write_trace(attempt: Path, trace: Trace) -> None:
@@ -76,5 +108,5 @@ def read_trace(attempt: Path) -> Trace:
     path = attempt / TRACE_FILE
     try:
         return msgspec.json.decode(path.read_bytes(), type=Trace)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or from a later release: {error}") from None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wtb_async.webbench.records import Price
+
 BROWSER = "browser"
 READER = "reader"
 MCP_PREFIX = "mcp:"
@@ -23,6 +25,10 @@ class Options:
     dataset: str | None = None
     filters: Filters = field(default_factory=Filters)
     resume: bool = False
+    retry_infrastructure: bool = False
+    repeat: int | None = None  # by default 1, or when resuming that of the results
+    max_idle: int = 3
+    price: Price | None = None
     concurrency: int = 4
     agent: str | None = None
     tool: Sequence[str] = ()
@@ -33,6 +39,7 @@ class Options:
     upload: Sequence[Path] = ()
     model: str | None = None
     judge_model: str | None = None
+    judge_screenshots: bool = False
     base_url: str | None = None
     max_steps: int = 25
     timeout: float = 600

@@ -1,13 +1,18 @@
 """Tasks, traces and results. The original runner's fields come first, in its order."""
 
+import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 import msgspec
 
-Category = Literal["READ", "CREATE", "UPDATE", "DELETE", "FILE_MANIPULATION"]
+# GENERAL is ours, for the tasks of a set that has no categories.
+Category = Literal["READ", "CREATE", "UPDATE", "DELETE", "FILE_MANIPULATION", "GENERAL"]
 Verdict = Literal["PASS", "PARTIAL", "FAIL"]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Ordinal = Annotated[int, msgspec.Meta(ge=1, le=1000)]
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+TaskId = int | str
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 SCORES: dict[Verdict, float] = {"PASS": 1.0, "PARTIAL": 0.5, "FAIL": 0.0}
@@ -27,7 +32,7 @@ def now() -> str:
 
 
 class Task(msgspec.Struct, frozen=True):
-    id: Count
+    id: Count | str
     url: str
     category: Category
     task: str
@@ -43,6 +48,16 @@ class Tokens(msgspec.Struct, frozen=True):
 
     def __add__(self, other: Self) -> "Tokens":
         return Tokens(self.input + other.input, self.output + other.output)
+
+
+class Price(msgspec.Struct, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+
+    def of(self, tokens: Tokens) -> float:
+        return (tokens.input * self.input + tokens.output * self.output) / 1e6
 
 
 class Usage(msgspec.Struct):
@@ -66,7 +81,7 @@ class Action(msgspec.Struct):
 
 
 class Trace(msgspec.Struct, kw_only=True):
-    task_id: int
+    task_id: TaskId
     actions: list[Action] = []
     final_url: str | None = None
     blockers: list[str] = []  # as the agent reports them
@@ -86,6 +101,11 @@ class Trace(msgspec.Struct, kw_only=True):
     vision: bool = False  # the model was shown the screenshots too
     allowed_domains: list[str] = []  # where the agent might go, besides the task's site
     page_tokens: Count | None = None  # of all that the browser or tool returned, in cl100k_base
+    repeat: Ordinal = 1
+
+    @property
+    def key(self) -> "Key":
+        return Key(self.task.id, self.tool, self.repeat)
 
 
 class Download(msgspec.Struct):
@@ -95,8 +115,14 @@ class Download(msgspec.Struct):
     start: str  # its first characters, if it is text
 
 
+class Requirement(msgspec.Struct, kw_only=True):
+    requirement: str
+    evidence: str | None = None
+    met: bool
+
+
 class Result(msgspec.Struct, kw_only=True):
-    id: int
+    id: TaskId
     url: str
     category: str
     task: str = ""
@@ -119,10 +145,46 @@ class Result(msgspec.Struct, kw_only=True):
     requirements_total: int | None = None
     pages_left_out: int = 0  # of the judge's evidence, for lack of room
     trace: str | None = None  # its folder's name
+    repeat: Ordinal = 1  # which run of the task this is
+    repeats: Ordinal = 1  # how many were asked for
+    vision: bool = False
+    page_tokens: Count | None = None
+    price: Price | None = None
+    screenshots_judged: int | None = None  # None without --judge-screenshots
+    requirements: list[Requirement] = []
 
     @property
     def key(self) -> "Key":
-        return self.id, self.tool
+        return Key(self.id, self.tool, self.repeat)
+
+    @property
+    def attempt(self) -> str:
+        """What was judged. The original runner keeps no trace, so its lines go by their time."""
+        return self.trace or f"{self.id}@{self.timestamp or ''}"
+
+    @property
+    def judge(self) -> str | None:
+        """Who gave the verdict. A model that sees screenshots is another judge."""
+        if self.judge_model and self.screenshots_judged is not None:
+            return f"{self.judge_model} with screenshots"
+        return self.judge_model
+
+    @property
+    def met_infrastructure(self) -> bool:
+        return self.verdict == "FAIL" and self.error in INFRASTRUCTURE
 
 
-Key = tuple[int, str | None]  # a task's id, and the reader's tool
+class Key(NamedTuple):
+    """One run of a task. Its latest line is the one that counts."""
+
+    task_id: TaskId
+    tool: str | None
+    repeat: int
+
+
+def id_order(task_id: TaskId) -> tuple[bool, list[TaskId]]:
+    """Sorts numbers first, and `Shop--2` before `Shop--10`."""
+    if isinstance(task_id, int):
+        return False, [task_id]
+    parts = re.split(r"([0-9]{1,15})", task_id)
+    return True, [int(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -23,7 +23,14 @@ from wtb_async.reports.wording import NOT_KNOWN, counted, interval
 from wtb_async.store.files import replacing
 from wtb_async.webbench.dataset import Notify, read_tasks
 from wtb_async.webbench.folder import REPORT_FILE, RESULTS_FILE, TASKS_FILE, latest, read_results
-from wtb_async.webbench.records import CATEGORIES, INFRASTRUCTURE, JUDGE_ERROR, SCORES, Result
+from wtb_async.webbench.records import (
+    CATEGORIES,
+    INFRASTRUCTURE,
+    JUDGE_ERROR,
+    SCORES,
+    Result,
+    TaskId,
+)
 from wtb_async.webbench.selection import site_name
 
 Rows = Sequence[Result]
@@ -55,7 +62,7 @@ def publish(folder: Path, notify: Notify) -> list[str]:
     return [*summary, *_warnings(rows, chosen), f"Report: {folder / REPORT_FILE}"]
 
 
-def _blocks(rows: Rows, chosen: set[int] | None) -> Iterator[Block]:
+def _blocks(rows: Rows, chosen: set[TaskId] | None) -> Iterator[Block]:
     yield _header(rows, chosen)
     yield from map(Alert, _warnings(rows, chosen))
     groups = _by_tool(rows)
@@ -78,7 +85,7 @@ def wilson(successes: int, count: int) -> Estimate:
     return Estimate(successes / count, max(0.0, centre - half), min(1.0, centre + half))
 
 
-def _chosen_ids(path: Path, notify: Notify) -> set[int] | None:
+def _chosen_ids(path: Path, notify: Notify) -> set[TaskId] | None:
     try:
         return {task.id for task in read_tasks(path, notify)} if path.exists() else None
     except InputError as error:
@@ -86,7 +93,7 @@ def _chosen_ids(path: Path, notify: Notify) -> set[int] | None:
         return None
 
 
-def _header(rows: Rows, chosen: set[int] | None) -> Bullets:
+def _header(rows: Rows, chosen: set[TaskId] | None) -> Bullets:
     done = {row.id for row in rows}
     return Bullets(
         [
@@ -100,7 +107,7 @@ def _header(rows: Rows, chosen: set[int] | None) -> Bullets:
     )
 
 
-def _warnings(rows: Rows, chosen: set[int] | None) -> Iterator[str]:
+def _warnings(rows: Rows, chosen: set[TaskId] | None) -> Iterator[str]:
     for tool, group in _by_tool(rows):
         prefix = f"{tool}: " if tool else ""
         if chosen and (missing := len(chosen - {row.id for row in group})):

@@ -1,4 +1,4 @@
-"""What `--resume` finds still to do."""
+"""What `--resume` and `--retry-infrastructure` find still to do."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,12 @@ from wtb_async.webbench.records import JUDGE_ERROR, Key, Result, Task
 class Job(NamedTuple):
     agent: Agent
     task: Task
-    saved: Path | None  # an attempt that ran to its end, and only needs its verdict
+    repeat: int
+    saved: Path | None = None  # an attempt that ran to its end, and only needs its verdict
+
+    @property
+    def key(self) -> Key:
+        return Key(self.task.id, self.agent.tool, self.repeat)
 
 
 def inherit(options: Options, results: Sequence[Result]) -> Options:
@@ -25,11 +30,17 @@ def inherit(options: Options, results: Sequence[Result]) -> Options:
     last = ours[-1]
     if options.agent is None and last.agent != BROWSER:
         raise InputError(f"This run's agent was {last.agent}: give --agent again, with its flags")
-    judges = [result.judge_model for result in ours if result.judge_model]
+    judged = next((result for result in reversed(ours) if result.judge_model), last)
+    judge_model = options.judge_model or judged.judge_model
+    saw_screenshots = judge_model == judged.judge_model and judged.screenshots_judged is not None
     return replace(
         options,
         model=options.model or last.model,
-        judge_model=options.judge_model or (judges[-1] if judges else None),
+        vision=options.vision or last.vision,
+        judge_model=judge_model,
+        judge_screenshots=options.judge_screenshots or saw_screenshots,
+        repeat=options.repeat or last.repeats,
+        price=options.price or last.price,
     )
 
 
@@ -37,34 +48,38 @@ def check_same_agent(agents: Sequence[Agent], options: Options, results: Sequenc
     last = {result.tool: result for result in results if result.format}
     for agent in agents:
         line = last.get(agent.tool)
-        if line and (line.agent, line.model) != (agent.name, options.model):
+        if line and (line.agent, line.model, line.vision) != (
+            agent.name,
+            options.model,
+            options.vision,
+        ):
             raise InputError(
-                f"These results are from {line.agent} with {line.model or 'its own model'}, and "
+                f"These results are from {line.agent} with {line.model or 'its own model'}"
+                f"{' and no --vision' if options.vision > line.vision else ''}, and "
                 "--resume would mix them with another's. Use the same, or another folder."
             )
 
 
-def unjudged_attempts(traces: Traces, results: Sequence[Result]) -> dict[Key, Path]:
-    judged = {result.trace for result in results}
-    return {key: path for key, path in traces.finished().items() if path.name not in judged}
-
-
-def still_due(jobs: Sequence[Job], results: Sequence[Result], traces: Traces) -> list[Job]:
-    lines, unjudged = latest(results), unjudged_attempts(traces, results)
+def still_due(
+    jobs: Sequence[Job], results: Sequence[Result], traces: Traces, options: Options
+) -> list[Job]:
+    lines, unjudged = latest(results), traces.unjudged(results)
     due = []
     for job in jobs:
-        key = job.task.id, job.agent.tool
-        line, saved = lines.get(key), unjudged.get(key)
+        line, saved = lines.get(job.key), unjudged.get(job.key)
         # Another dataset may reuse an id. The original runner's texts are cut short.
         if line and line.format and (line.url, line.task) != (job.task.url, job.task.task):
             line = None
+        retried = options.retry_infrastructure and line and line.met_infrastructure
+        if not (options.resume or retried):
+            continue
         if (
             saved
             and (trace := read_trace(saved)).task == job.task
             and trace.agent == job.agent.name
         ):
             due.append(job._replace(saved=saved))
-        elif line is None:
+        elif line is None or retried:
             due.append(job)
         elif line.error == JUDGE_ERROR:
             due.append(job._replace(saved=traces.of(line)))

@@ -26,14 +26,17 @@ from wtb_async.webbench.folder import (
     read_trace,
     write_trace,
 )
+from wtb_async.webbench.idle_tasks import Finished, IdleWatch
 from wtb_async.webbench.judge import judge, needs_model
 from wtb_async.webbench.models import Budget, BudgetSpentError, Endpoint, Model
-from wtb_async.webbench.options import BROWSER, READER, Options
+from wtb_async.webbench.options import READER, Options
 from wtb_async.webbench.records import JUDGE_ERROR, SITE_DOWN, Key, Result, Task, Trace
-from wtb_async.webbench.resuming import Job, check_same_agent, inherit, still_due, unjudged_attempts
+from wtb_async.webbench.resuming import Job, check_same_agent, inherit, still_due
 from wtb_async.webbench.selection import describe, load
 
 T = TypeVar("T")
+
+_ONLY_READ = "--category READ leaves them out."
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Listener:
 async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     """Execute and judge the selection. The caller holds the folder's lock."""
     results = read_results(options.out)
-    if options.resume:
+    goes_on = options.resume or options.retry_infrastructure
+    if options.retry_infrastructure and not (results or options.resume):
+        raise InputError(f"There are no results to retry in {options.out / RESULTS_FILE}")
+    if goes_on:
         options = inherit(options, results)
     check_flags(options)
     async with AsyncExitStack() as resources:
@@ -57,11 +63,14 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         _check_doable(tasks, options)
         agents = await start_agents(options, endpoint, resources)
         traces = Traces(options.out)
-        jobs = [Job(agent, task, None) for task in tasks for agent in agents]
+        # Round by round, so that a run cut short has done all tasks about equally often.
+        rounds = range(1, (options.repeat or 1) + 1)
+        jobs = [Job(agent, task, repeat) for repeat in rounds for task in tasks for agent in agents]
         total = len(jobs)
-        if options.resume:
+        if goes_on:
             check_same_agent(agents, options, results)
-            jobs = still_due(jobs, results, traces)
+            jobs = still_due(jobs, results, traces, options)
+            total = total if options.resume else len(jobs)
         for line in describe(tasks):
             listener.notice(line)
         _announce(jobs, total, options, bool(results), listener)
@@ -69,30 +78,70 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
             return
         names = dict.fromkeys(filter(None, (options.judge_model, options.model)))
         models = [Model(endpoint, name) for name in names]
-        # A cmd: agent may reach its own model in its own way.
-        ours = models if options.agent in (None, BROWSER, READER) else models[:1]
-        network = Witnesses(task.url for task in tasks)
+        # A bad key or model name shows here, before any agent acts on a site.
+        await models[0].check()
+        if not (options.agent or "").startswith("cmd:"):  # which may reach its model in its own way
+            for model in models[1:]:
+                await model.check()
         record = _recorder(options.out, resources, listener, total - len(jobs), total)
+        network = Witnesses(task.url for task in tasks)
+        run = _Run(options, traces, endpoint.budget, models[0], network, record, drain)
+        await _work_off(jobs, run.work, options, listener, drain)
+        if not drain.requested:
+            await _work_off(run.idle.rest(), run.save_and_judge, options, listener, drain)
 
-        async def work(job: Job) -> None:
-            if job.saved:
-                attempt, trace = job.saved, read_trace(job.saved)
-            else:
-                endpoint.budget.check()
-                attempt = traces.begin((job.task.id, job.agent.tool))
-                trace = await execute(job.agent, job.task, attempt, options)
-                await _rule_out_our_side(trace, models[0], network)
-                await anyio.to_thread.run_sync(write_trace, attempt, trace)
-            result = await judge(trace, attempt.name, models[0])
-            if result.error == SITE_DOWN and not (job.saved or _met_dead_site(trace)):
-                try:
-                    await network.confirm(job.task.url)
-                except LocalError:
-                    (attempt / TRACE_FILE).unlink()  # so that --resume runs the task again
-                    raise
-            record(result)
 
-        await _work_off(jobs, work, ours, options, listener, drain)
+@dataclass
+class _Run:
+    """A task's way from its start to its line."""
+
+    options: Options
+    traces: Traces
+    budget: Budget
+    judge_model: Model
+    network: Witnesses
+    record: Callable[[Result], None]
+    drain: Drain
+
+    def __post_init__(self) -> None:
+        self.idle = IdleWatch(self.options.max_idle)
+
+    async def work(self, job: Job) -> None:
+        if job.saved:
+            self.record(await self._judge(job.saved, read_trace(job.saved)))
+            return
+        async with self.idle.turn() as place:
+            if self.drain.requested:
+                return
+            self.budget.check()
+            attempt = self.traces.begin(job.key)
+            trace = await execute(job.agent, job.task, attempt, self.options)
+            trace.repeat = job.repeat
+            await _rule_out_our_side(trace, self.judge_model, self.network)
+            cleared = self.idle.cleared(place, Finished(attempt, trace))
+            # This one first: the agent has acted, so its trace must not wait to be saved.
+            for finished in reversed(cleared):
+                await self.save_and_judge(finished)
+
+    async def save_and_judge(self, finished: Finished) -> None:
+        attempt, trace = finished
+        await anyio.to_thread.run_sync(write_trace, attempt, trace)
+        result = await self._judge(attempt, trace)
+        if result.error == SITE_DOWN and not _met_dead_site(trace):
+            try:
+                await self.network.confirm(trace.task.url)
+            except LocalError:
+                (attempt / TRACE_FILE).unlink()  # so that --resume runs the task again
+                raise
+        self.record(result)
+
+    async def _judge(self, attempt: Path, trace: Trace) -> Result:
+        options = self.options
+        result = await judge(
+            trace, attempt, self.judge_model, with_screenshots=options.judge_screenshots
+        )
+        result.repeats, result.price = options.repeat or 1, options.price
+        return result
 
 
 async def judge_again(options: Options, listener: Listener, drain: Drain) -> None:
@@ -102,7 +151,7 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     results = read_results(options.out)
     earlier, traces = latest(results), Traces(options.out)
     saved = {key: path for key, line in earlier.items() if (path := traces.of(line))}
-    saved |= unjudged_attempts(traces, results)
+    saved |= traces.unjudged(results)
     if not saved:
         raise InputError(f"{options.out.absolute()} holds no saved traces")
     if missing := len(earlier.keys() - saved.keys()):
@@ -112,10 +161,14 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
         line = earlier.get(key)
         if line is None or line.trace != attempt.name or line.error == JUDGE_ERROR:
             return True
-        done = options.resume and line.judge_model == options.judge_model
+        asked = options.judge_model, options.judge_screenshots
+        done = options.resume and (line.judge_model, line.screenshots_judged is not None) == asked
         return not done and needs_model(read_trace(attempt))
 
     due = [attempt for key, attempt in saved.items() if is_due(key, attempt)]
+    repeats = max(key.repeat for key in (*earlier, *saved))
+    if results:
+        repeats = max(repeats, results[-1].repeats)
     changes: list[bool] = []
     async with AsyncExitStack() as resources:
         client = await resources.enter_async_context(VendorClient())
@@ -124,8 +177,11 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
         record = _recorder(options.out, resources, listener, 0, len(due))
 
         async def work(attempt: Path) -> None:
-            result = await judge(read_trace(attempt), attempt.name, model)
+            result = await judge(
+                read_trace(attempt), attempt, model, with_screenshots=options.judge_screenshots
+            )
             line = earlier.get(result.key)
+            result.repeats, result.price = repeats, line.price if line else None
             if line and line.trace == attempt.name and line.error != JUDGE_ERROR:
                 if result.error == JUDGE_ERROR:
                     listener.notice(f"Task {line.id} keeps its {line.verdict}. {result.reasoning}")
@@ -133,14 +189,15 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
                 changes.append(line.verdict != result.verdict)
             record(result)
 
-        await _work_off(due, work, [model] if due else [], options, listener, drain)
+        if due:
+            await model.check()
+        await _work_off(due, work, options, listener, drain)
     listener.notice(f"{sum(changes):,} of {counted(len(changes), 'earlier verdict')} changed.")
 
 
 async def _work_off(
     items: Sequence[T],
     work: Callable[[T], Awaitable[None]],
-    models: Sequence[Model],
     options: Options,
     listener: Listener,
     drain: Drain,
@@ -155,9 +212,6 @@ async def _work_off(
             spent.append(error)
             drain.request()
 
-    # A bad key or model name shows here, before any agent acts on a site.
-    for model in models:
-        await model.check()
     stage = Stage("tasks", serve, slots=options.concurrency)
     async with task_group() as tasks:
         tasks.start_soon(stage.run)
@@ -188,7 +242,7 @@ async def _rule_out_our_side(trace: Trace, model: Model, network: Witnesses) -> 
     """Stop the run, with the trace unsaved, if the endpoint or the network may be what failed."""
     if _met_dead_site(trace):
         await network.confirm(trace.task.url)
-    elif trace.agent in (BROWSER, READER) and trace.final_url:
+    elif not trace.agent.startswith("cmd:") and trace.final_url:
         network.answered(trace.task.url)
     if trace.ending in ("timeout", "agent_error"):
         await model.check()
@@ -200,7 +254,8 @@ def _met_dead_site(trace: Trace) -> bool:
 
 
 def _check_doable(tasks: Sequence[Task], options: Options) -> None:
-    if options.agent == READER and (others := sum(task.category != "READ" for task in tasks)):
+    others = sum(task.category not in ("READ", "GENERAL") for task in tasks)
+    if options.agent == READER and others:
         raise InputError(
             f"The reader does only READ tasks, and {others:,} of those chosen are not. "
             "Add --category READ."
@@ -211,12 +266,14 @@ def _announce(
     jobs: Sequence[Job], total: int, options: Options, has_results: bool, listener: Listener
 ) -> None:
     done = f"; {total - len(jobs):,} already done" if options.resume else ""
-    listener.notice(f"{counted(len(jobs), 'task')} to run{done}.")
-    if has_results and not options.resume:
+    repeats = ", counting repeats" if any(job.repeat > 1 for job in jobs) else ""
+    listener.notice(f"{counted(len(jobs), 'task')} to run{repeats}{done}.")
+    if has_results and not (options.resume or options.retry_infrastructure):
         listener.notice(f"{RESULTS_FILE} is appended to. To skip the tasks in it, use --resume.")
-    if writes := sum(job.task.category != "READ" and not job.saved for job in jobs):
+    writes = [job.task.category for job in jobs if job.task.category != "READ" and not job.saved]
+    if writes and options.agent != READER:
+        advice = "They have no category to tell by." if "GENERAL" in writes else _ONLY_READ
         listener.notice(
-            f"Warning: {writes:,} of them can create, change or delete things. They act on real "
-            f"sites{', with your logins' if options.storage_state else ''}. "
-            "--category READ leaves them out."
+            f"Warning: {len(writes):,} of them can create, change or delete things. They act on "
+            f"real sites{', with your logins' if options.storage_state else ''}. {advice}"
         )

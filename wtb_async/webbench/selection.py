@@ -14,7 +14,7 @@ from wtb_async.webbench import dataset
 from wtb_async.webbench.dataset import Notify, download_tasks, parse_category, read_tasks
 from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE
 from wtb_async.webbench.options import Filters
-from wtb_async.webbench.records import Task
+from wtb_async.webbench.records import Task, TaskId
 
 _SEED = 42
 
@@ -109,10 +109,10 @@ def _items(values: Sequence[str]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
-def _on_sites(tasks: list[Task], sites: Sequence[str], flag: str, notify: Notify) -> set[int]:
+def _on_sites(tasks: list[Task], sites: Sequence[str], flag: str, notify: Notify) -> set[TaskId]:
     """The ids of the tasks on these sites or their subdomains."""
     hosts = {task.id: f".{site_name(task.url)}" for task in tasks} if sites else {}
-    found: set[int] = set()
+    found: set[TaskId] = set()
     for site in _items(sites):
         try:
             suffix = f".{site_name(normalise_url(site))}"
