@@ -1,11 +1,12 @@
 """Asking a model for JSON through an OpenAI-compatible endpoint."""
 
 import base64
+import math
 import mimetypes
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +23,16 @@ from wtb_async.errors import (
 )
 from wtb_async.net.api_client import Reply, VendorClient, api_url, read_key
 from wtb_async.net.pacing import Retrier
+from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import count_tokens
+from wtb_async.webbench.completions import (
+    Completion,
+    decode_reply,
+    is_too_long,
+    raise_unless_about_request,
+    read_completion,
+    with_true_status,
+)
 from wtb_async.webbench.records import Tokens, Usage
 
 T = TypeVar("T")
@@ -36,11 +46,17 @@ _MAX_REPLY_BYTES = 4 * 2**20
 _MIN_KEY_CHARS = 8
 # Some servers and reasoning models refuse these, and the prompts do without them.
 _OPTIONAL = ("temperature", "response_format")
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|too (long|large)|too many tokens|maximum number of tokens",
-    re.IGNORECASE,
+# A black square. Some providers refuse a picture of only a few pixels.
+_TEST_PICTURE = (
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAAAAACPAi4CAAAAG0lEQVR42u3B"
+    "gQAAAADDoPlT3+AEVQEAAAB8AxBAAAG9PLePAAAAAElFTkSuQmCC"
 )
-_FENCED = re.compile(r"(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```|(.*))", re.DOTALL)
+# Tokenizers agree this closely on English, so a smaller count means that text went unread.
+_LEAST_SHARE_READ = 0.65
+_PADDING_TOKENS = 100
+_BE_BRIEF = "\nYour last reply was cut off at the output limit. Keep this one short."
+
+OffClock = Callable[[], AbstractContextManager[object]]
 
 
 class EndpointError(WtbError):
@@ -91,9 +107,41 @@ def _as_json(data: object) -> str:
     return msgspec.json.encode(data).decode().replace("<|", "\\u003c|")
 
 
-def _image_part(path: Path) -> dict[str, Any]:
-    kind, encoded = mimetypes.guess_type(path)[0], base64.b64encode(path.read_bytes()).decode()
-    return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{encoded}"}}
+def _data_url(path: Path) -> str:
+    encoded = base64.b64encode(path.read_bytes()).decode()
+    return f"data:{mimetypes.guess_type(path)[0]};base64,{encoded}"
+
+
+@dataclass(frozen=True)
+class _Prompt:
+    instructions: str
+    message: str
+    schema_name: str
+    schema: Mapping[str, Any]
+    image_urls: Sequence[str] = ()
+
+    def request(self, model: str) -> dict[str, Any]:
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in self.image_urls]
+        parts = [{"type": "text", "text": self.message}, *images]
+        return {
+            "model": model,
+            "messages": [
+                {"role": "system", "content": self.instructions},
+                {"role": "user", "content": parts if images else self.message},
+            ],
+            "temperature": 0,
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": self.schema_name, "strict": True, "schema": self.schema},
+            },
+        }
+
+    @property
+    def text(self) -> str:
+        return self.instructions + self.message
+
+    def holds(self, quotation: str) -> bool:
+        return _as_json(quotation)[1:-1] in self.message
 
 
 class Endpoint:
@@ -115,9 +163,7 @@ class Endpoint:
         self._retrier = Retrier()
         self.budget = budget
 
-    async def post(
-        self, body: Mapping[str, Any], off_clock: Callable[[], AbstractContextManager[object]]
-    ) -> Reply:
+    async def post(self, body: Mapping[str, Any], off_clock: OffClock) -> Reply:
         """Waits out a busy endpoint, boundedly. Raises VendorFaultError if it keeps breaking."""
 
         async def wait(pause_s: float | None) -> None:
@@ -134,12 +180,9 @@ class Endpoint:
             reply = await self._client.call(
                 "POST", self._url, max_bytes=_MAX_REPLY_BYTES, headers=self._headers, json=body
             )
-            if reply.status == 429 and b"insufficient_quota" in reply.body:
-                raise AccountError(f"the account has no credit left ({reply.describe()})")
-            reply.raise_if_refused()
-            if reply.status == 404:
-                raise AccountError(f"check --base-url and the model's name ({reply.describe()})")
-            if reply.status == 200 and _content(reply.json()) is None:
+            reply = with_true_status(reply)
+            raise_unless_about_request(reply)
+            if reply.status == 200 and read_completion(reply) is None:
                 raise VendorFaultError(f"the reply is not a chat completion ({reply.describe()})")
             return reply
         raise VendorBusyError(f"no reply came in {_CALL_TIMEOUT_S} s")
@@ -150,15 +193,24 @@ class Model:
         self.name = name
         self._endpoint = endpoint
         self._refused: set[str] = set()
+        self._least_prompt_tokens = math.inf
+        self._cut_prompt_tokens: int | None = None  # what the server reports of a prompt it cut
+        self._whole_up_to_tokens = 0
 
-    async def check(self) -> None:
-        """Raises EndpointError unless the model answers a very small request."""
-        schema = object_schema(ready={"type": "boolean"})
-        prompt = "This is a connection test. Reply in JSON.", 'Say {"ready": true}.'
+    async def check(self, schema: Mapping[str, Any] | None = None, *, images: bool = False) -> None:
+        """Raises EndpointError unless the model answers a very small request of this kind."""
+        prompt = _Prompt(
+            "This is a connection test. Reply in JSON, in very few words.",
+            'Say {"ready": true}.',
+            "check",
+            schema or object_schema(ready={"type": "boolean"}),
+            [_TEST_PICTURE] if images else [],
+        )
         try:
-            await self._complete(*prompt, "check", schema, Usage(), nullcontext)
+            await self._complete(prompt, Usage(), nullcontext)
         except (ModelError, VendorFaultError) as error:
-            raise EndpointError(f"The model {self.name} cannot be used: {error}") from None
+            use = "used with screenshots" if images else "used"
+            raise EndpointError(f"The model {self.name} cannot be {use}: {error}") from None
 
     async def ask(
         self,
@@ -167,66 +219,83 @@ class Model:
         kind: type[T],
         schema: Mapping[str, Any],
         usage: Usage,
-        off_clock: Callable[[], AbstractContextManager[object]] = nullcontext,
+        off_clock: OffClock = nullcontext,
         *,
         images: Sequence[Path] = (),
     ) -> T:
         """The model's reply to `data`. What the call cost is added to `usage`, readable or not."""
+        urls = [_data_url(path) for path in images]
+        for reminder in ("", _BE_BRIEF):
+            name = kind.__name__.lower()
+            prompt = _Prompt(instructions + reminder, _as_json(data), name, schema, urls)
+            completion = await self._answer(prompt, usage, off_clock)
+            if completion.refusal:
+                raise ModelError(f"it declined: {redact(completion.refusal)[:500]}")
+            if completion.cut_off:
+                # JSON among unfinished prose may be only a draft.
+                with suppress(msgspec.DecodeError, RecursionError):
+                    return msgspec.json.decode(completion.text, type=kind)
+                continue
+            try:
+                return decode_reply(completion.text, kind, prompt.holds)
+            except ValueError as error:
+                problem = f"the reply is not the JSON asked for: {error}"
+                raise UnreadableReplyError(problem) from None
+        raise ModelError("the reply was cut off at the output limit, twice")
+
+    async def _answer(self, prompt: _Prompt, usage: Usage, off_clock: OffClock) -> Completion:
         self._endpoint.budget.check()
-        name = kind.__name__.lower()
         try:
-            text = await self._complete(
-                instructions, _as_json(data), name, schema, usage, off_clock, images
-            )
+            completion = await self._complete(prompt, usage, off_clock)
+            with off_clock():
+                if completion.tokens and await self._was_cut(prompt, completion.tokens.input):
+                    raise PromptTooLongError(
+                        f"the server read only {completion.tokens.input:,} tokens of the prompt; "
+                        "give it a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
+                    )
         except PromptTooLongError:
             raise
         except (ModelError, VendorFaultError) as error:
             with off_clock():
                 await self.check()  # an outage stops the run; one bad request must not
             raise ModelError(str(error)) from None
-        parts = _FENCED.fullmatch(text.strip())
-        assert parts
-        try:
-            return msgspec.json.decode(parts[1] or parts[2] or "", type=kind)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise UnreadableReplyError(f"the reply is not the JSON asked for: {error}") from None
+        return completion
 
-    async def _complete(
-        self,
-        instructions: str,
-        message: str,
-        schema_name: str,
-        schema: Mapping[str, Any],
-        usage: Usage,
-        off_clock: Callable[[], AbstractContextManager[object]],
-        images: Sequence[Path] = (),
-    ) -> str:
-        parts = [{"type": "text", "text": message}, *map(_image_part, images)]
-        request = {
-            "model": self.name,
-            "messages": [
-                {"role": "system", "content": instructions},
-                {"role": "user", "content": parts if images else message},
-            ],
-            "temperature": 0,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": schema_name, "strict": True, "schema": schema},
-            },
-        }
-        completion = await self._send(request, off_clock)
-        text = _content(completion) or ""
-        tokens = _reported_tokens(completion)
-        if tokens is None:
+    async def _was_cut(self, prompt: _Prompt, read_tokens: int) -> bool:
+        """Some servers drop what does not fit, and only the count of tokens read shows it."""
+        if read_tokens <= self._least_prompt_tokens:  # even the connection test got this figure
+            return False
+        sent_tokens = count_tokens(prompt.text)
+        if read_tokens == self._cut_prompt_tokens:
+            return sent_tokens > read_tokens
+        if read_tokens >= _LEAST_SHARE_READ * sent_tokens:
+            return False
+        # Other scripts take far fewer tokens in some vocabularies. One test of that is enough.
+        latin_tokens = count_tokens(prompt.text.encode("ascii", "ignore").decode())
+        if sent_tokens <= self._whole_up_to_tokens and read_tokens >= latin_tokens:
+            return False
+        # A prompt that is cut gets the same count when it is made longer.
+        longer = replace(prompt, instructions=prompt.instructions + " ok" * _PADDING_TOKENS)
+        again = (await self._complete(longer, Usage(), nullcontext)).tokens
+        if again and abs(again.input - read_tokens) < _PADDING_TOKENS / 10:
+            self._cut_prompt_tokens = read_tokens
+            return True
+        self._whole_up_to_tokens = max(self._whole_up_to_tokens, sent_tokens * 5 // 4)
+        return False
+
+    async def _complete(self, prompt: _Prompt, usage: Usage, off_clock: OffClock) -> Completion:
+        completion = read_completion(await self._send(prompt.request(self.name), off_clock))
+        assert completion
+        if tokens := completion.tokens:
+            self._least_prompt_tokens = min(self._least_prompt_tokens, tokens.input)
+        else:
             usage.estimated = True
-            tokens = Tokens(count_tokens(instructions) + count_tokens(message), count_tokens(text))
+            tokens = Tokens(count_tokens(prompt.text), count_tokens(completion.text))
         usage.tokens += tokens
         self._endpoint.budget.spent_tokens += tokens.total
-        return text
+        return completion
 
-    async def _send(
-        self, request: Mapping[str, Any], off_clock: Callable[[], AbstractContextManager[object]]
-    ) -> Any:
+    async def _send(self, request: Mapping[str, Any], off_clock: OffClock) -> Reply:
         while True:
             body = {key: value for key, value in request.items() if key not in self._refused}
             try:
@@ -234,30 +303,13 @@ class Model:
             except SessionError as error:
                 raise ModelError(str(error)) from None
             if reply.status == 200:
-                return reply.json()
+                return reply
             complaint = reply.describe()
-            if reply.status == 413 or _TOO_LONG.search(complaint):
+            if is_too_long(reply):
                 raise PromptTooLongError(complaint)
+            if reply.status == 403:  # moderation of this text, or a key that may not do this
+                raise ModelError(f"the API refuses the key or the request ({complaint})")
             named = {key for key in _OPTIONAL if key in body and key in complaint}
             if not named:
                 raise ModelError(complaint)
             self._refused |= named
-
-
-def _content(completion: Any) -> str | None:
-    """The reply's text, which is empty for a refusal; None when this is no completion."""
-    try:
-        content = completion["choices"][0]["message"].get("content")
-    except (LookupError, TypeError, AttributeError):
-        return None
-    return content if isinstance(content, str) else ""
-
-
-def _reported_tokens(completion: Any) -> Tokens | None:
-    try:
-        usage = completion["usage"]
-        counts = {"input": usage["prompt_tokens"], "output": usage["completion_tokens"]}
-        tokens = msgspec.convert(counts, Tokens)
-    except (LookupError, TypeError, msgspec.ValidationError):
-        return None
-    return tokens if tokens.input else None  # some servers fill the field with zeros
