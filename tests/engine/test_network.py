@@ -43,7 +43,8 @@ async def test_dead_domains_among_live_ones_are_failures(site, stub_dns, tmp_pat
     assert len(site.requests) == 1
 
 
-async def test_a_network_lost_midway_leaves_the_rest_due(site, stub_dns, tmp_path):
+async def test_a_network_lost_midway_leaves_the_rest_due(site, stub_dns, tmp_path, monkeypatch):
+    monkeypatch.setattr("wtb_async.net.blame.PATIENCE_S", 1)
     stub_dns["*"] = "127.0.0.1"
     site.routes["/site-20"] = lambda _: stub_dns.update({"*": OFFLINE}) or article("last")
     settings = {"out": tmp_path, "allow_private": True, "concurrency": 4, "resume": True}

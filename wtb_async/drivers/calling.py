@@ -45,6 +45,9 @@ class Rendered(NamedTuple):
     headers: Headers
 
 
+Guard = Callable[[Callable[[], Awaitable[Rendered]]], Awaitable[Rendered]]
+
+
 class DoubtfulError(ToolError):
     """The page's failure if the API goes on to serve another page, and else nobody's."""
 
@@ -70,7 +73,9 @@ class ToolCaller:
     ) -> None:
         self.key, self.driver = ready.tool.key, ready.driver
         self.depth = 1  # how many calls may wait in line for each that works
-        if shared := self.driver._shares_workers():
+        shared = self.driver._shares_workers()
+        self.shares_workers = shared is not None
+        if shared:
             workers.warm_ups.append(shared.warm_up)
             workers.env |= shared.env
             self.depth = workers.depth if self.driver.concurrency >= workers.size else 1
@@ -93,13 +98,16 @@ class ToolCaller:
         *,
         then: Step[Any] | None = None,
         waiting: Waiting = nullcontext,
+        guard: Guard | None = None,
     ) -> Rendered:
         """The tool's output. Raises SessionError for this page, or ToolStoppedError for all.
 
         `html` is the page in UTF-8, for a tool that converts it. A built-in converter's worker
         goes on to run `then` on the output. Waits that are off the clock happen inside `waiting`.
+        `guard` runs each attempt, and may repeat one that failed through this machine's trouble.
         """
-        render = partial(self._render, url, html, timings or Timings(), then)
+        once = partial(self._render, url, html, timings or Timings(), then)
+        render = partial(guard, once) if guard else once
         try:
             rendered = await self._retrier.call(
                 partial(self._render_beside_others, render, waiting), partial(self._wait, waiting)

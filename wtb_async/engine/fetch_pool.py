@@ -1,26 +1,36 @@
 """The first stage: fetches each site's baseline once, for all the tools."""
 
 from collections import Counter, deque
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 
 import anyio
+from yarl import URL
 
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Job, Page, fail, per_tool
+from wtb_async.engine.work import Job, Page, fail, per_tool
 from wtb_async.errors import LocalError, SessionError
+from wtb_async.net.addresses import UnreachableError
+from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.net.domains import registered_domain
-from wtb_async.net.outage import NetworkWatch
+from wtb_async.net.environment import proxy_for
+from wtb_async.net.outage import is_cut_off, no_network
 from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.secrets import without_login
+from wtb_async.runtime.tasks import Drain
+from wtb_async.runtime.transfers import TRANSFER
 from wtb_async.sources.base import Source
 
-# Pauses while this machine is short of files or ports. After the last, the run stops.
-_SHORTAGE_PAUSES_S = (0.1, 0.5, 2, 5)
+# With no answer yet, the run stops at this many silent hosts. An unknown name is everyday in a
+# long list, so it counts for less.
+_MAX_SILENT_HOSTS = 16
+_UNKNOWN_NAME_WEIGHT = 1 / 16
+_MIN_HOSTS_FOR_OUTAGE = 3
 
 
 class FetchPool(Stage[Job]):
@@ -28,34 +38,80 @@ class FetchPool(Stage[Job]):
         self,
         settings: Settings,
         source: Source,
-        hooks: Hooks,
+        blame: Blame,
+        drain: Drain,
         hand_on: Callable[[Page], Awaitable[None]],
         record: Callable[[Session], Awaitable[None]],
     ) -> None:
         super().__init__("baseline", self._visit, slots=settings.concurrency)
         self._timeout_s = settings.timeout
         self._source = source
-        self._drain = hooks.drain
+        self._blame = blame
+        self._drain = drain
         self._hand_on = hand_on
+        self._record = record
         self._hosts = HostLimit(settings.per_host if source.live else 0)
-        self._network = NetworkWatch(record, hooks.answered_before)
+        # Sites that were not reached before any other had been, and how much each host tells.
+        self._undecided: list[tuple[Job, Session]] = []
+        self._silence: dict[str, float] = {}
+        self._has_local_site = False
 
     async def feed(self, jobs: AsyncIterable[Job]) -> None:
         with self._drain.cuts_short():
             await self._hosts.feed(jobs, self._start)
+            await self.idle()
+            if self._undecided:
+                await self._decide()
 
     async def run(self) -> None:
-        await super().run()
-        with self._drain.cuts_short():
-            await self._network.finish()
+        try:
+            await super().run()
+        finally:
+            self.load.least_slots = self._blame.throttle.lowest
+            self.load.waits_s = self._blame.spent_s | {"per-host": self._hosts.waited_s}
 
     async def _start(self, job: Job) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()
+        if self._silence and not self._blame.witnesses.has_answered:
+            await self._stop_if_offline()
+        if self._blame.traffic.is_full:
+            await self._blame.traffic.wait_for_room()
         await self._source.pacer.wait()
         await self.put(job)
 
+    async def _stop_if_offline(self) -> None:
+        if sum(self._silence.values()) >= _MAX_SILENT_HOSTS:
+            await self.idle()
+            if not self._blame.witnesses.has_answered:
+                raise self._offline()
+
+    async def _decide(self) -> None:
+        """Try those sites again if there proved to be a network. If not, a short list may stand."""
+        if self._blame.witnesses.has_answered:
+            undecided, self._undecided = self._undecided, []
+            await self._hosts.feed(_each(job for job, _ in undecided), self._start)
+            await self.idle()
+            return
+        urls = {registered_domain(job.site.url): job.site.url for job, _ in self._undecided}
+        if not self._has_local_site:
+            known = {*urls, *map(registered_domain, self._blame.witnesses.latest())}
+            if len(known) >= _MIN_HOSTS_FOR_OUTAGE:
+                raise self._offline()
+            for url in urls.values():
+                if proxy_for(URL(url, encoded=True)) or await is_cut_off(url):
+                    raise self._offline()
+        for job, session in self._undecided:
+            await self._fail(job, session)
+
+    def _offline(self) -> LocalError:
+        failure = self._undecided[-1][1].failure
+        return no_network(
+            f"no site of {len(self._undecided):,} could be reached "
+            f"({failure and (failure.detail or failure.reason)}), and none is recorded as a failure"
+        )
+
     async def _visit(self, job: Job) -> None:
-        url, started_at_s = job.site.url, anyio.current_time()
+        url = job.site.url
         session = Session(
             index=job.index,
             url=url,
@@ -64,12 +120,26 @@ class FetchPool(Stage[Job]):
             started_at=datetime.now(UTC),
         )
         try:
-            response = await self._fetch(job, session)
-        except SessionError as error:
-            sessions = list(per_tool(job, fail(session, Side.BASELINE, error)))
-            with self.blocked():
-                await self._network.failed(url, error, sessions)
+            try:
+                response = await self._blame.attempt(
+                    url if self._source.live else None,
+                    partial(self._fetch, session),
+                    partial(setattr, session, "remeasured"),
+                )
+            finally:
+                self._hosts.release(job)
+        except UndecidedError as undecided:
+            if isinstance(error := undecided.cause, SessionError):
+                self._undecided.append((job, fail(session, Side.BASELINE, error)))
+                unknown = isinstance(error, UnreachableError) and error.conclusive
+                self._silence[registered_domain(url)] = _UNKNOWN_NAME_WEIGHT if unknown else 1
             return
+        except SessionError as error:
+            with self.blocked():
+                await self._fail(job, fail(session, Side.BASELINE, error))
+            return
+        self._has_local_site = self._has_local_site or not self._blame.witnesses.has_answered
+        self._blame.traffic.hold(len(response.body))
         session.http_status = response.http_status
         session.final_url = response.url = without_login(response.url)
         session.html_bytes = len(response.body)
@@ -77,27 +147,25 @@ class FetchPool(Stage[Job]):
         session.inflated = response.inflated
         session.captured_at = response.captured_at
         with self.blocked():
-            await self._network.answered(url, started_at_s)
             await self._hand_on(Page(job, session, response))
 
-    async def _fetch(self, job: Job, session: Session) -> Response:
-        try:
-            with self._network.fetching():
-                for pause_s in _SHORTAGE_PAUSES_S:
-                    try:
-                        return await self._fetch_once(session)
-                    except LocalError:
-                        await anyio.sleep(pause_s)
-                return await self._fetch_once(session)
-        finally:
-            self._hosts.release(job)
-
-    async def _fetch_once(self, session: Session) -> Response:
+    async def _fetch(self, session: Session) -> Response:
         with deadline(self._timeout_s) as clock:
+            if transfer := TRANSFER.get():
+                transfer.clock = clock
             try:
                 return await self._source.fetch(session.url, clock)
             finally:
                 session.timings.baseline_ms = clock.elapsed_ms
+
+    async def _fail(self, job: Job, shared: Session) -> None:
+        for session in per_tool(job, shared):
+            await self._record(session)
+
+
+async def _each(jobs: Iterable[Job]) -> AsyncIterator[Job]:
+    for job in jobs:
+        yield job
 
 
 # How far past a busy domain's sites we look for other work.
@@ -106,6 +174,7 @@ _MAX_DEFERRED = 50_000
 
 class HostLimit:
     def __init__(self, per_host: int) -> None:
+        self.waited_s = 0.0  # with sites in hand, and none whose domain had room
         self._per_host = per_host
         self._active: Counter[str] = Counter()
         self._deferred: dict[str, deque[Job]] = {}
@@ -156,4 +225,6 @@ class HostLimit:
                 await start(self._ready.popleft())
             else:
                 self._freed = anyio.Event()
+                began_s = anyio.current_time()
                 await self._freed.wait()
+                self.waited_s += anyio.current_time() - began_s

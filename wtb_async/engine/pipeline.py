@@ -23,6 +23,7 @@ from wtb_async.engine.fetch_pool import FetchPool
 from wtb_async.engine.stage import Stage
 from wtb_async.engine.work import Hooks, Job, Page, Trial, fail, per_tool
 from wtb_async.errors import SessionError
+from wtb_async.net.blame import Blame
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import StageLoad
 from wtb_async.records.session import Session
@@ -52,7 +53,7 @@ class Pipeline:
     ) -> None:
         self._archives = settings.archive
         self._source = source
-        self._drain = hooks.drain
+        self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)
         # A short --timeout is meant for sites and tools; it must not fail a large page here.
         self._patience_s = max(settings.timeout, PROTOCOL_TIMEOUT_S)
         self._counting = counting = Counting.of(settings.counter, settings.encoding)
@@ -64,11 +65,14 @@ class Pipeline:
         self._journal = Stage("journal", hooks.sink, slots=1, queued=64)
         self._reading = Stage("inspect", self._read_page, slots=size, depth=depth, queued=8)
         self._measuring = Stage("inspect", self._measure_output, slots=size, depth=depth, queued=8)
-        self._fetching = FetchPool(settings, source, hooks, self._reading.put, self._journal.put)
+        self._fetching = FetchPool(
+            settings, source, blame, hooks.drain, self._reading.put, self._journal.put
+        )
         self._tools = {
             ready.tool.key: DriverPool(
                 ToolCaller(source.adapt(ready), settings, self._workers, source.pacer, hooks.drain),
                 hooks,
+                blame,
                 self._measuring.put,
                 self._journal.put,
             )
@@ -100,7 +104,10 @@ class Pipeline:
             for pool in self._tools.values():
                 await resources.enter_async_context(pool.caller.driver.running())
             await resources.enter_async_context(self._source.running())
-            await self._run_through(len(self._steps) - 1, jobs)
+            async with task_group() as tasks:
+                tasks.start_soon(self._blame.watch)
+                await self._run_through(len(self._steps) - 1, jobs)
+                tasks.cancel_scope.cancel()
 
     async def _run_through(self, last: int, jobs: AsyncIterable[Job]) -> None:
         """Run the steps up to `last`. Each step's queue closes when the one before it has ended."""
@@ -127,11 +134,14 @@ class Pipeline:
         except SessionError as error:
             await self._fail(stage, per_tool(page.job, shared), Side.BASELINE, error)
             return
+        finally:
+            self._blame.traffic.let_go(len(response.body))
         with stage.blocked():
             for session in per_tool(page.job, shared):
                 pool = self._tools[session.tool]
                 arguments = (None, (), found.reference, self._counting)
                 measuring = Step(worker_calls.measure_output, arguments, self._patience_s)
+                self._blame.traffic.hold(0 if pool.fetches else len(html))
                 await pool.put(Trial(session, None if pool.fetches else html, measuring))
 
     async def _measure_output(self, trial: Trial) -> None:

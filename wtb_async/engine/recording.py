@@ -6,13 +6,13 @@ import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Protocol
 
 import anyio
 
 from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
+from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import Sitting, StageLoad
 from wtb_async.records.session import Session
 from wtb_async.runtime.limits import cores
@@ -23,6 +23,7 @@ from wtb_async.store.manifest import write_run
 from wtb_async.store.ndjson import Appender
 
 _LAG_PROBE_S = 0.05
+_WITNESSES = 5
 
 
 class Observer:
@@ -72,6 +73,8 @@ async def measure(
         else:
             sessions.write(encode_session(finding))
             sitting.sessions += 1
+            if trouble := finding.remeasured:
+                sitting.remeasured[trouble] = sitting.remeasured.get(trouble, 0) + 1
             observer.recorded(finding)
 
     def on_stop(tool: str, reason: str) -> None:
@@ -81,8 +84,7 @@ async def measure(
         if len(sitting.stopped) == len(keys):
             drain.request()
 
-    answered = (s.url for s in journal.attempts() if s.http_status is not None)
-    hooks = Hooks(append, drain, on_stop, list(islice(answered, 100)), -(-due // len(keys)))
+    hooks = Hooks(append, drain, on_stop, _answered_before(journal), -(-due // len(keys)))
     measurer = make_measurer(hooks)
     resume = f"--out {journal.folder} --resume"
     started_s, cpu_before_s = time.perf_counter(), _cpu_s()
@@ -116,6 +118,17 @@ async def measure(
         journal.run.sittings.append(sitting)
         with suppress(LocalError):  # on a full disk, the sessions matter and this does not
             write_run(journal.folder, journal.run)
+
+
+def _answered_before(journal: Journal) -> list[str]:
+    """A URL each of some domains that have answered, since any one of them may have died."""
+    urls: dict[str, str] = {}
+    for session in journal.attempts():
+        if session.http_status is not None:
+            urls.setdefault(registered_domain(session.url), session.url)
+            if len(urls) == _WITNESSES:
+                break
+    return list(urls.values())
 
 
 async def _due_jobs(

@@ -41,12 +41,16 @@ class Stage(Generic[T]):
         """No more is coming. `run` returns when the queue is worked off."""
         self._closed.set()
 
+    async def idle(self) -> None:
+        """Wait until all that was queued has been worked off."""
+        await self._queue.join()
+
     async def run(self) -> None:
         async with task_group() as tasks:
             for _ in range(self.load.slots * self._depth):
                 tasks.start_soon(self._serve)
             await self._closed.wait()
-            await self._queue.join()
+            await self.idle()
             tasks.cancel_scope.cancel()
 
     def blocked(self) -> "_Blocked":

@@ -5,11 +5,13 @@ import ipaddress
 import socket
 import threading
 from concurrent.futures import Future
+from time import monotonic
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.domains import Address, is_public, literal_address
 from wtb_async.records.failure import Code
 from wtb_async.runtime.limits import raise_if_exhausted
+from wtb_async.runtime.transfers import TRANSFER
 
 
 class UnreachableError(SessionError):
@@ -42,6 +44,7 @@ async def resolve(host: str) -> list[Address]:
         threading.Thread(target=look_up, name="dns", daemon=True).start()
     except RuntimeError as error:
         raise LocalError(f"This machine ran short: {error}") from error
+    began_s = monotonic()
     try:
         return list(dict.fromkeys(await asyncio.wrap_future(found)))
     except (OSError, UnicodeError) as error:
@@ -50,6 +53,9 @@ async def resolve(host: str) -> list[Address]:
         raise UnreachableError(
             Code.DNS, "DNS look-up failed", f"{host}: {error}", conclusive=not temporary
         ) from None
+    finally:
+        if transfer := TRANSFER.get():
+            transfer.lookup_s += monotonic() - began_s
 
 
 def check_addresses(host: str, addresses: list[Address], listed_host: str) -> None:

@@ -29,7 +29,11 @@ def is_public(address: Address) -> bool:
 
 def registered_domain(url: str) -> str:
     """`bbc.co.uk` for `https://www.bbc.co.uk/news`; the host itself where it has no such part."""
-    return _domain_of((urlsplit(url).hostname or "").rstrip("."))
+    return _domain_of(host_of(url).rstrip("."))
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
 
 
 @lru_cache(maxsize=4096)

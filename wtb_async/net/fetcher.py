@@ -10,7 +10,7 @@ from typing import Self
 import anyio
 from yarl import URL
 
-from wtb_async.errors import InputError, SessionError
+from wtb_async.errors import InputError, LocalError, SessionError
 from wtb_async.net import via_curl
 from wtb_async.net.addresses import UnreachableError, check_addresses, resolve
 from wtb_async.net.domains import Address, literal_address
@@ -24,6 +24,7 @@ from wtb_async.records.response import Response
 from wtb_async.records.settings import USER_AGENT, Settings
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import Clock, deadline
+from wtb_async.runtime.transfers import TRANSFER
 
 
 class Fetcher:
@@ -70,9 +71,11 @@ class Fetcher:
         target = self._parse(url.encode(), None)
         listed_host = target.raw_host or ""
         headers = {"Accept": accept, "User-Agent": USER_AGENT}
-        used_curl = False
+        used_curl, transfer = False, TRANSFER.get()
         for _ in range(MAX_REDIRECTS + 1):
             proxy = proxy_for(target)
+            if transfer:
+                transfer.url, transfer.direct, transfer.connected = str(target), not proxy, False
             addresses = await self._addresses(target, proxy, listed_host)
             if self._robots and polite:
                 with off_clock():
@@ -142,4 +145,7 @@ class Fetcher:
 
     @cached_property
     def _scratch(self) -> Path:
-        return self._resources.enter_context(scratch_folder())
+        try:
+            return self._resources.enter_context(scratch_folder())
+        except OSError as error:
+            raise LocalError(f"No temporary folder can be made: {error}") from None

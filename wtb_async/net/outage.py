@@ -1,124 +1,102 @@
-"""Telling a dead site from a dead network, with no traffic to anyone outside the list.
+"""Whether this machine is online, found out with no request and no host from outside the run."""
 
-A site that did not answer is held back, and recorded only once the network is known to have
-worked since. If it never is, the run stops and those sites stay due.
-"""
-
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import errno
+import socket
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
-from urllib.parse import urlsplit
 
 import anyio
 from yarl import URL
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError, resolve
-from wtb_async.net.domains import is_public, literal_address, registered_domain
+from wtb_async.net.domains import host_of, is_public, literal_address, registered_domain
 from wtb_async.net.environment import proxy_for
 from wtb_async.net.urls import request_url
-from wtb_async.records.failure import Code
-from wtb_async.records.session import Session
 
-# A name that does not exist is everyday in a long list; silence from many hosts is not.
-_SILENT_WEIGHT = 16
-_SUSPICION_LIMIT = 256
-_MIN_SITES_FOR_OUTAGE = 3
 _PROBE_TIMEOUT_S = 5
-_WITNESSES = 5
-_MIN_WITNESSES = 2
+_ASKED = 5
 _REMEMBERED = 64
+_MIN_WITNESSES = 2
 
 
-@dataclass(frozen=True)
-class _Held:
-    sessions: list[Session]
-    failed_at_s: float
-    weight: int
-    cause: str
+class Witnesses:
+    """Hosts that the run uses anyway. A connection to one, with nothing sent, shows a network."""
 
+    def __init__(self, urls: Iterable[str] = ()) -> None:
+        self._urls = {registered_domain(url): url for url in urls if is_remote(url)}
+        self.has_answered = False
 
-class NetworkWatch:
-    def __init__(
-        self, record: Callable[[Session], Awaitable[None]], answered_before: Iterable[str] = ()
-    ) -> None:
-        self._record = record
-        self._held: deque[_Held] = deque()
-        self._answered = Witnesses(answered_before)
-        self._local_answer = False
-        self._in_flight = 0
-        self._verdict = anyio.Lock()
+    def __len__(self) -> int:
+        return len(self._urls)
 
-    @contextmanager
-    def fetching(self) -> Iterator[None]:
-        self._in_flight += 1
-        try:
-            yield
-        finally:
-            self._in_flight -= 1
+    def answered(self, url: str) -> None:
+        if is_remote(url):
+            site = registered_domain(url)
+            self._urls.pop(site, None)
+            self._urls[site] = url
+            self.has_answered = True
+            if len(self._urls) > _REMEMBERED:
+                del self._urls[next(iter(self._urls))]
 
-    async def answered(self, url: str, started_at_s: float) -> None:
-        """A reply proves that the network worked when its fetch began."""
-        if not is_remote(url):
-            self._local_answer = True
+    def latest(self, but: str = "") -> list[str]:
+        """A URL each of the sites that answered last."""
+        urls = (url for site, url in reversed(self._urls.items()) if site != but)
+        return list(islice(urls, _ASKED))
+
+    async def any_reachable(self, but: str = "") -> bool:
+        reached = False
+
+        async def ask(url: str, turn: int) -> None:
+            nonlocal reached
+            await anyio.sleep(0.2 * turn)  # one connection is usually enough
+            if await accepts_connections(url):
+                reached = True
+                tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            for turn, url in enumerate(self.latest(but)):
+                tasks.start_soon(ask, url, turn)
+        return reached
+
+    async def resolver_works(self) -> bool:
+        """Asks for a name that no cache can hold. That it does not exist is a sound answer."""
+        hosts = (host for host in map(host_of, self.latest()) if literal_address(host) is None)
+        for host in islice(hosts, 2):
+            with anyio.move_on_after(_PROBE_TIMEOUT_S):
+                try:
+                    await resolve(f"wtb-{uuid.uuid4().hex[:12]}.{host}")
+                except UnreachableError as error:
+                    if not error.conclusive:
+                        continue
+                return True
+        return all(literal_address(host_of(url)) for url in self.latest())
+
+    async def confirm(self, url: str) -> None:
+        """Raises LocalError if the failure to reach `url` seems to be this machine's."""
+        own = registered_domain(url)
+        if not is_remote(url) or await accepts_connections(url) or await self.any_reachable(own):
             return
-        self._answered.answered(url)
-        await self._release(started_at_s)
+        others = [registered_domain(other) for other in self.latest(but=own)]
+        enough = len(others) >= _MIN_WITNESSES or (others and self.has_answered)
+        if enough or await is_cut_off(url):
+            raise no_network(f"{', '.join([own, *others])} cannot be reached")
 
-    async def failed(self, url: str, error: SessionError, sessions: list[Session]) -> None:
-        unanswered = isinstance(error, UnreachableError) or error.code is Code.TIMEOUT
-        if not (unanswered and is_remote(url)):
-            for session in sessions:
-                await self._record(session)
-            return
-        weight = 1 if isinstance(error, UnreachableError) and error.conclusive else _SILENT_WEIGHT
-        cause = sessions[0].failure.detail if sessions[0].failure else ""
-        self._held.append(_Held(sessions, anyio.current_time(), weight, cause or error.reason))
-        async with self._verdict:
-            if sum(held.weight for held in self._held) >= _SUSPICION_LIMIT:
-                # The other slots queue up here, so no new fetch starts meanwhile.
-                while self._in_flight and not self._answered:
-                    await anyio.sleep(0.05)
-                await self._confirm()
 
-    async def finish(self) -> None:
-        if not self._held:
-            return
-        too_few_to_tell = len(self._held) < _MIN_SITES_FOR_OUTAGE
-        if not self._answered and (self._local_answer or too_few_to_tell):
-            await self._release(anyio.current_time())
-        else:
-            await self._confirm()
-
-    async def _confirm(self) -> None:
-        asked_at_s = anyio.current_time()
-        if await self._answered.any_reachable():
-            await self._release(asked_at_s)
-            return
-        if self._held:
-            raise LocalError(
-                f"No network, it seems: {len(self._held)} sites in a row could not be reached "
-                f"({self._held[-1].cause}). They are not recorded as failures. "
-                "Check the connection and any proxy"
-            )
-
-    async def _release(self, worked_at_s: float) -> None:
-        while self._held and self._held[0].failed_at_s <= worked_at_s:
-            for session in self._held.popleft().sessions:
-                await self._record(session)
+def no_network(evidence: str) -> LocalError:
+    return LocalError(f"No network, it seems: {evidence}. Check the connection and any proxy")
 
 
 def is_remote(url: str) -> bool:
-    address = literal_address(urlsplit(url).hostname or "")
+    address = literal_address(host_of(url))
     return address is None or is_public(address) or proxy_for(URL(url, encoded=True)) is not None
 
 
 async def accepts_connections(url: str) -> bool:
-    """Connect to a host that has answered before, and send nothing."""
-    target = request_url(url.encode())
-    peer = proxy_for(target) or target
+    """Connect, and send nothing."""
+    peer = _peer(url)
     with anyio.move_on_after(_PROBE_TIMEOUT_S), suppress(SessionError):
         for address in await resolve(peer.raw_host or ""):
             with suppress(OSError):
@@ -127,55 +105,24 @@ async def accepts_connections(url: str) -> bool:
     return False
 
 
-class Witnesses:
-    """Hosts that the run uses anyway. A connection to one, with nothing sent, shows a network."""
-
-    def __init__(self, urls: Iterable[str] = ()) -> None:
-        self._urls = {registered_domain(url): url for url in urls if is_remote(url)}
-        self._answered: set[str] = set()
-
-    def __bool__(self) -> bool:
-        return bool(self._urls)
-
-    def answered(self, url: str) -> None:
-        if is_remote(url):
-            site = registered_domain(url)
-            self._urls.pop(site, None)  # the latest to answer are asked first
-            self._urls[site] = url
-            self._answered.add(site)
-            if len(self._answered) > _REMEMBERED:
-                self._answered.discard(oldest := next(iter(self._urls)))
-                del self._urls[oldest]
-
-    def _latest(self, but: str = "") -> list[str]:
-        return list(islice((site for site in reversed(self._urls) if site != but), _WITNESSES))
-
-    async def any_reachable(self, but: str = "") -> bool:
-        for url in [self._urls[site] for site in self._latest(but)]:
-            if await accepts_connections(url):
-                return True
-        return False
-
-    async def confirm(self, url: str) -> None:
-        """Raises LocalError if the failure to reach `url` seems to be this machine's."""
-        if not is_remote(url) or await accepts_connections(url):
-            return
-        own = registered_domain(url)
-        if await self.any_reachable(but=own):
-            return
-        witnesses = self._latest(but=own)
-        enough = len(witnesses) >= _MIN_WITNESSES or self._answered.intersection(witnesses)
-        if enough or await _resolver_is_silent(url):
-            raise LocalError(
-                f"No network, it seems: {', '.join([own, *witnesses])} cannot be reached. "
-                "Check the connection and any proxy"
-            )
-
-
-async def _resolver_is_silent(url: str) -> bool:
-    target = request_url(url.encode())
+async def is_cut_off(url: str) -> bool:
+    """Whether the way to `url` ends here: the resolver is silent, or there is no route at all."""
     try:
-        await resolve((proxy_for(target) or target).raw_host or "")
+        addresses = await resolve(_peer(url).raw_host or "")
     except UnreachableError as error:
         return not error.conclusive
-    return False
+    for address in addresses:
+        family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+        try:
+            with socket.socket(family, socket.SOCK_DGRAM) as probe:
+                probe.connect((str(address), 9))  # only picks a route: no packet is sent
+        except OSError as error:
+            if error.errno != errno.EHOSTUNREACH:
+                continue
+        return False
+    return True
+
+
+def _peer(url: str) -> URL:
+    target = request_url(url.encode())
+    return proxy_for(target) or target

@@ -7,6 +7,7 @@ from yarl import URL
 from wtb_async.errors import SessionError
 from wtb_async.net.domains import Address
 from wtb_async.records.response import Response
+from wtb_async.runtime.transfers import TRANSFER
 
 MAX_REDIRECTS = 50  # curl's default
 
@@ -22,6 +23,12 @@ class Hop:
     proxy: URL | None
     headers: dict[str, str]
     max_bytes: int
+
+
+def note_connected() -> None:
+    """From here on the site knows of the request, so a repeat would be a second fetch."""
+    if transfer := TRANSFER.get():
+        transfer.connected = True
 
 
 def location(response: Response) -> bytes | None:

@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError, resolve
-from wtb_async.net.request import Hop, UnparsedError, location
+from wtb_async.net.request import Hop, UnparsedError, location, note_connected
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.runtime.limits import check_size, raise_if_exhausted, read_limited
@@ -59,6 +59,7 @@ class _Connector(aiohttp.TCPConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> Connection:
         connection = await super().connect(*args, **kwargs)
         self.protocol = connection.protocol
+        note_connected()
         return connection
 
 
@@ -73,7 +74,7 @@ async def request(hop: Hop, tls: ssl.SSLContext | None) -> Response:
         max_line_size=_MAX_HEADER_BYTES,
         max_field_size=_MAX_HEADER_BYTES,
         max_headers=_MAX_HEADERS,
-        read_bufsize=2**18,
+        read_bufsize=2**15,
     )
     session._retry_connection = False  # a session is one fetch; there is no public switch
     try:
@@ -129,6 +130,8 @@ def _classify(error: Exception, hop: Hop) -> Exception:
     detail = " ".join(str(error).split()) or type(error).__name__
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return UnreachableError(Code.CONNECT, "The proxy refused", detail, conclusive=False)
+    if isinstance(error, aiohttp.ClientSSLError):
+        note_connected()
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return SessionError(Code.TLS, "Invalid TLS certificate", detail)
     if isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):

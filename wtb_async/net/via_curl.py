@@ -7,10 +7,10 @@ from pathlib import Path
 
 from wtb_async.errors import InputError, LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError
-from wtb_async.net.request import Hop, location
+from wtb_async.net.request import Hop, location, note_connected
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
-from wtb_async.runtime.limits import check_size
+from wtb_async.runtime.limits import check_size, temporary_folder_is_full
 from wtb_async.runtime.programs import Completed, describe_exit, run_program
 
 _STATUS_LINE = re.compile(r"HTTP/[\d.]+ +(\d{3})", re.IGNORECASE)
@@ -35,11 +35,17 @@ async def request(hop: Hop, curl: str, scratch: Path) -> Response:
     env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
     if hop.proxy:
         env["all_proxy"] = str(hop.proxy)
+    done = None
     try:
         done = await run_program(_argv(hop, curl, head_path), max_bytes=hop.max_bytes, env=env)
         head = head_path.read_text("latin-1") if head_path.exists() else ""
     finally:
+        if not (done and done.exit_status in _UNREACHABLE):
+            note_connected()
         head_path.unlink(missing_ok=True)
+    # curl does not notice that it could not write the head.
+    if not done.exit_status and (not head or ("\n\n" not in head and temporary_folder_is_full())):
+        raise LocalError(f"curl could not write to the temporary folder {scratch.parent}")
     http_status, headers = _parse_last_head(head)
     response = Response(
         url=str(hop.url),

@@ -43,6 +43,16 @@ class Code(StrEnum):
     CRASH = "crash"
 
 
+class Trouble(StrEnum):
+    """What was wrong on the measuring machine, so that an attempt was made again."""
+
+    OUTAGE = "outage"
+    RESOLVER = "resolver"
+    LINK = "link"  # filled by our own fetches
+    SLEEP = "sleep"
+    SHORTAGE = "shortage"  # of files, ports, memory or temporary space
+
+
 class Failure(msgspec.Struct, frozen=True):
     side: Side
     code: Code

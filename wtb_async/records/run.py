@@ -41,6 +41,9 @@ class StageLoad(msgspec.Struct, kw_only=True):
     busy_s: float = 0
     idle_s: float = 0  # waiting for work
     blocked_s: float = 0  # waiting for the next stage, or for a rate limit
+    # Only for the baseline: what its slots waited on, and the fewest that trouble left it.
+    waits_s: dict[str, float] | None = None
+    least_slots: int | None = None
 
 
 class Sitting(msgspec.Struct, kw_only=True):
@@ -55,6 +58,7 @@ class Sitting(msgspec.Struct, kw_only=True):
     loop_lag_mean_ms: float = 0
     loop_lag_max_ms: float = 0
     recounted_texts: int = 0
+    remeasured: dict[str, int] = {}  # sessions, by the trouble that had them measured again
     stopped: dict[str, str] = {}  # why a tool, or under "" the whole run, stopped early
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from wtb_async.records.failure import Failure
+from wtb_async.records.failure import Failure, Trouble
 
 JOURNAL_FORMAT = 2
 
@@ -69,6 +69,7 @@ class Session(msgspec.Struct, kw_only=True):
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)
     failure: Failure | None = None
+    remeasured: Trouble | None = None  # why an attempt before this one was set aside
     measures_version: int = 1  # scores of two versions are never averaged or compared
     lost: tuple[Loss, ...] = ()  # a few short ones, in page order
     scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own

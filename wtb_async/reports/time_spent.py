@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from wtb_async.records.failure import Trouble
 from wtb_async.records.run import Run, Sitting, StageLoad, Tool
 from wtb_async.reports.document import Block, Heading, Paragraph, Table
 from wtb_async.reports.wording import counted, percent
@@ -14,6 +15,14 @@ _FULL_CORES = 0.8
 _FULL_STAGE = 0.6
 _STARVED = 0.4
 _SLOW_LOOP_MS = 50
+_NETWORK_PARTS = {Trouble.LINK: "this machine's network link", Trouble.RESOLVER: "the DNS resolver"}
+_TROUBLES = {
+    Trouble.OUTAGE: "the network was down",
+    Trouble.RESOLVER: "the DNS resolver was failing",
+    Trouble.LINK: "our own fetches had filled the link",
+    Trouble.SLEEP: "this machine was asleep or stopped",
+    Trouble.SHORTAGE: "this machine was short of files, memory or temporary space",
+}
 _MORE_MACHINES = "More cores would help, or more machines with --shard."
 
 
@@ -49,6 +58,9 @@ def time_section(journal: Journal) -> Iterator[Block]:
         ["Stage", "Slots", "Busy", "Waiting for work", "Held up"],
         [_stage_row(stage) for stage in stages],
     )
+    for trouble, cause in _TROUBLES.items():
+        if count := sum(each.remeasured.get(trouble, 0) for each in run.sittings):
+            yield Paragraph(f"Measured again because {cause}: {counted(count, 'session')}.")
     yield Paragraph(f"Bottleneck: {_bottleneck(journal, sitting, stages)}")
 
 
@@ -80,6 +92,8 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
     run, settings = journal.run, journal.run.settings
     baseline, *later = stages
     busiest, busy_share = _busiest(later or stages)
+    if slowed := _slowed_network(sitting, baseline):
+        return slowed
     if _core_share(sitting) >= _FULL_CORES:
         remedy = _cpu_remedy(journal, busiest)
         return f"the cores, which were full; {busiest.load.name} was busiest. {remedy}"
@@ -98,7 +112,9 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
     if sitting.loop_lag_mean_ms >= _SLOW_LOOP_MS:
         return "the event loop, which ran late. Lower --concurrency, or split the run with --shard."
     # A slot of the first stage waits for work only while sites are being held back.
-    if settings.per_host and baseline.share("idle_s") >= _STARVED:
+    waits_s = baseline.load.waits_s
+    deferred = waits_s is None or waits_s.get("per-host", 0) >= _STARVED * sitting.wall_s
+    if settings.per_host and deferred and baseline.share("idle_s") >= _STARVED:
         return (
             f"the limit of --per-host {settings.per_host}, as many sites share a domain. "
             "Raise it if those servers can bear more."
@@ -108,6 +124,23 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
             return f"waiting for the sites. Raise --concurrency above {baseline.load.slots}."
         return "waiting for the sites, all of which were fetched at once. No flag would help."
     return "no stage was full. The time went to starting up and to the slowest sessions."
+
+
+def _slowed_network(sitting: Sitting, baseline: _Stage) -> str | None:
+    """The link or the resolver, when it cost sessions or took most of the fetches' time."""
+    waits_s, least = baseline.load.waits_s or {}, baseline.load.least_slots
+    for trouble, name in _NETWORK_PARTS.items():
+        if least and sitting.remeasured.get(trouble):
+            return (
+                f"{name}, which could not bear our load. The run backed off to {least} at once; "
+                "start with a lower --concurrency."
+            )
+        waited_s = waits_s.get(trouble, 0)
+        if waited_s >= _FULL_STAGE * max(baseline.load.busy_s, sitting.wall_s) and (
+            _core_share(sitting) < _STARVED
+        ):
+            return f"{name}, it seems: fetches spent most of their time waiting on it."
+    return None
 
 
 def _busiest(stages: list[_Stage]) -> tuple[_Stage, float]:

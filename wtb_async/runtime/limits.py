@@ -2,13 +2,16 @@
 
 import errno
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import AsyncIterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.records.failure import Code
+from wtb_async.runtime.transfers import TRANSFER
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MAX_DEFAULT_WORKERS = 16
@@ -55,6 +58,14 @@ def allow_open_files(wanted: int) -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
+def temporary_folder_is_full() -> bool:
+    try:
+        usage = shutil.disk_usage(tempfile.gettempdir())
+    except OSError:
+        return False
+    return usage.free < min(usage.total, 2**20)
+
+
 def raise_if_exhausted(error: BaseException) -> None:
     """Turn a shortage of files, memory or processes into our own error."""
     if isinstance(error, OSError) and error.errno in _EXHAUSTED:
@@ -69,12 +80,14 @@ def check_size(size_bytes: int, max_bytes: int) -> None:
 async def read_limited(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
     """Read a stream to its end, giving up as soon as it passes the limit."""
     parts: list[bytes] = []
-    size_bytes = 0
+    size_bytes, transfer = 0, TRANSFER.get()
     try:
         async for chunk in chunks:
             size_bytes += len(chunk)
             check_size(size_bytes, max_bytes)
             parts.append(chunk)
+            if transfer:
+                await transfer.received(len(chunk))
         return b"".join(parts)
     finally:
         parts.clear()  # a traceback would keep them alive

@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 _START_TIMEOUT_S = 120
 _EXIT_GRACE_S = 2
+_TICK_S = 1
 # A busy worker is sent further calls while it holds less than this, so it never waits for us.
 _QUEUED_BYTES = 512 * 1024
 _WORKER_ENV = {
@@ -188,7 +189,15 @@ class _Worker(asyncio.SubprocessProtocol):
     def _begin_step(self) -> None:
         self._began_s = perf_counter()
         if self.calls and (timeout_s := self.calls[0].steps[0].timeout_s) < math.inf:
-            self._timer = self._loop.call_later(timeout_s, lambda: self.stop(timed_out(timeout_s)))
+            self._count_down(timeout_s, timeout_s)
+
+    def _count_down(self, timeout_s: float, left_s: float) -> None:
+        """In short ticks, so that a stop or a sleep of this machine costs a step only one."""
+        if left_s <= 0:
+            self.stop(timed_out(timeout_s))
+            return
+        tick_s = min(left_s, timeout_s / 4, _TICK_S)
+        self._timer = self._loop.call_later(tick_s, self._count_down, timeout_s, left_s - tick_s)
 
     def _end_step(self, outcome: object, worked_s: float) -> None:
         if self._timer:

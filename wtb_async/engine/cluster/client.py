@@ -3,7 +3,6 @@
 import asyncio
 import math
 import uuid
-from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -20,6 +19,7 @@ from wtb_async.engine.stage import Stage
 from wtb_async.engine.work import Hooks, Job
 from wtb_async.errors import InputError, LocalError, WtbError
 from wtb_async.net.domains import registered_domain
+from wtb_async.net.outage import Witnesses
 from wtb_async.records.run import StageLoad
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.tasks import task_group
@@ -79,7 +79,7 @@ class Cluster:
         self._settings = settings
         self._tools = tools
         self._hooks = hooks
-        self._answered = deque(hooks.answered_before, maxlen=10)
+        self._answered = Witnesses(hooks.answered_before)
         self._stopped: set[str] = set()
         self._drain_name = f"wtb-drain-{uuid.uuid4().hex}"
 
@@ -149,7 +149,7 @@ class Cluster:
             shares=division.shares,
             rate_per_s=division.rate_per_s,
             delay_s=delay_s,
-            answered_before=list(self._answered),
+            answered_before=self._answered.latest(),
             queue_name=f"wtb-{uuid.uuid4().hex}",
             drain_name=self._drain_name,
         )
@@ -192,7 +192,7 @@ class Cluster:
                     due.remove((session.index, session.tool))
                     await self._hooks.sink(session)
                     if session.http_status is not None:
-                        self._answered.append(session.url)
+                        self._answered.answered(session.url)
             for tool, reason in report.stopped.items():
                 self._stopped.add(tool)
                 self._hooks.on_stop(tool, reason)
