@@ -86,7 +86,9 @@ class Firecrawl(ApiDriver):
         except msgspec.ValidationError:
             scraped = _Scraped()
         if reply.status == 200 and scraped.success and scraped.data:
-            return Output(scraped.data.markdown or "", scraped.data.metadata.status_code or None)
+            status = scraped.data.metadata.status_code or None
+            # With a 304 its browser had the page already, and the Markdown is whole.
+            return Output(scraped.data.markdown or "", 200 if status == 304 else status)
         raise _failure(reply, scraped.code or "", scraped.error or "")
 
 
@@ -97,7 +99,11 @@ def _failure(reply: Reply, code: str, message: str) -> Exception:
     if code in _SITE_CODES:
         return SiteError(detail)
     # These come as a 500, but speak of the page: another call would fetch it again.
-    if code.startswith("SCRAPE_") or (reply.status == 403 and _UNSUPPORTED_SITE.search(message)):
+    if code.startswith("SCRAPE_"):
+        return ToolError(detail)
+    if code == "unsafe_domain_blocked" or (
+        reply.status == 403 and _UNSUPPORTED_SITE.search(message)
+    ):
         return ToolError(detail)
     asked = _RETRY_AFTER.search(message)
     if reply.status == 429 and asked and retry_after_s(reply.headers) is None:

@@ -12,16 +12,15 @@ from wtb_async.drivers.api_base import ApiDriver, base_url, check_headers, descr
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.browser import navigation_failure
 from wtb_async.drivers.options import describe_options, expand_values, read_options
-from wtb_async.errors import SessionError, ToolError
+from wtb_async.errors import SessionError, SiteError, ToolError
 from wtb_async.net.api_client import Reply, read_key
-from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 
 _HOSTED = "r.jina.ai"
 _FRESH = {"X-No-Cache": "true", "DNT": "1"}
 _TARGET_ERROR = re.compile(rb"^(?:Warning: )?Target URL returned error (\d{3})", re.MULTILINE)
-_CAPTCHA = re.compile(rb"^(?:Warning: )?This page maybe requiring CAPTCHA", re.MULTILINE)
 _CACHED = re.compile(rb"^(?:Warning: )?This is a cached snapshot", re.MULTILINE)
+_UNRESOLVED = re.compile(rb"Domain \S+ could not be resolved")
 
 
 class _Options(msgspec.Struct):
@@ -64,17 +63,21 @@ class Jina(ApiDriver):
         head = head if marker else b""
         if failed := _TARGET_ERROR.search(head):
             return Output(reply.body, int(failed[1]))
-        if _CAPTCHA.search(head):
-            raise SessionError(Code.CHALLENGE, "Challenge page", "Reader warns of a CAPTCHA")
         if _CACHED.search(head) and self._headers["X-No-Cache"] == "true":
             raise ToolError("Reader answered from its cache, though it was told not to")
         return Output(reply.body)
 
 
 def _failure(reply: Reply) -> SessionError:
+    # The error is JSON or plain text, as the Accept header has it.
+    detail = reply.describe()
+    if reply.status == 403 and b"OperationNotAllowedError" in reply.body:
+        return ToolError(detail)  # Reader refuses for an hour a URL that keeps failing
+    if reply.status == 400 and _UNRESOLVED.search(reply.body):
+        return SiteError(detail, unresolved=True)
     reply.raise_if_refused()
     if reply.status == 422:  # the page did not load
-        return navigation_failure(reply.describe())
+        return navigation_failure(detail)
     if reply.status == 451:  # Reader has blocked this site
-        return ToolError(reply.describe())
+        return ToolError(detail)
     return reply.rejection()

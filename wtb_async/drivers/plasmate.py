@@ -22,7 +22,7 @@ from wtb_async.runtime.programs import Completed
 
 _ALLOW_PRIVATE = "PLASMATE_UNSAFE_ALLOW_PRIVATE_NETWORK"
 # The program's last words are a Rust error in its debug form.
-_ERROR = re.compile(r"^Error: (\w+)(?: \{ status: (\d{3}))?", re.MULTILINE)
+_ERROR = re.compile(r"^Error: (\w+)(?: \{ status: (\d{3})|(\(.DNS resolution))?", re.MULTILINE)
 _FAILURES = {
     "BodyTooLarge": (Code.TOO_LARGE, "Larger than the tool's own limit"),
     "Timeout": (Code.TIMEOUT, "The tool gave up waiting"),
@@ -71,9 +71,9 @@ def _environment(request: Request, home: Path) -> dict[str, str]:
 
 def _failure(done: Completed) -> SessionError:
     detail = describe_end(done)
-    *_, (kind, status) = ("", ""), *_ERROR.findall(done.stderr_tail)
+    *_, (kind, status, unresolved) = ("", "", ""), *_ERROR.findall(done.stderr_tail)
     if kind == "HttpError" and status:
         return SiteError(detail, http_status=int(status))
-    if kind == "NavigationFailed":
-        return SiteError(detail)
+    if kind == "NavigationFailed" or unresolved:
+        return SiteError(detail, unresolved=bool(unresolved))
     return SessionError(*_FAILURES[kind], detail) if kind in _FAILURES else ToolError(detail)
