@@ -23,6 +23,14 @@ class AccountError(WtbError):
     """A vendor refuses the key or has no credit for it. The tool stops; no session fails."""
 
 
+class ForbiddenError(AccountError):
+    """An API forbids the call, which may be about the key or about this one request."""
+
+    def __init__(self, reply: str) -> None:
+        super().__init__(f"the API refuses the key ({reply})")
+        self.reply = reply
+
+
 class VendorBusyError(WtbError):
     """A vendor's API wants the call repeated later. The engine waits, off the clock."""
 
@@ -50,8 +58,12 @@ class SessionError(WtbError):
 class SiteError(SessionError):
     """The tool worked, and reports that the site did not."""
 
-    def __init__(self, detail: str, *, http_status: int | None = None) -> None:
-        if http_status is None:
+    def __init__(
+        self, detail: str, *, http_status: int | None = None, unresolved: bool = False
+    ) -> None:
+        if unresolved:
+            super().__init__(Code.DNS, "The tool could not resolve the site's name", detail)
+        elif http_status is None:
             super().__init__(Code.CONNECT, "The tool could not reach the site", detail)
         else:
             super().__init__(Code.HTTP_STATUS, f"HTTP {http_status}", detail)

@@ -16,6 +16,11 @@ from wtb_async.errors import SessionError
 pytestmark = pytest.mark.usefixtures("short_pauses")
 
 AWKWARD = 'http://127.0.0.1/a%2Fb/../c?x=1&format=html&q="${HOME}"{url}+é#part'
+CONSECUTIVE = "Consecutive error detected on URL http://127.0.0.1/"
+
+
+def jina_error(status, name, message):
+    return json.dumps({"code": status // 100, "status": status, "name": name, "message": message})
 
 
 def refusal(status, message, code=None, **headers):
@@ -76,7 +81,52 @@ async def test_an_api_that_serves_nobody_fails_no_site(reply, words, site, tmp_p
     with serve_api(lambda _: reply) as api:
         assert await scrape(api, site.urls(20), tmp_path) == {}
     assert words in stop_reason(tmp_path)
-    assert len({call.json["url"] for call in api.calls}) <= 6
+    assert len({call.json["url"] for call in api.calls}) <= 6 + 8  # and the test pages
+
+
+def refusing(status, refused):
+    """Firecrawl, but for the pages whose number `refused` is true of."""
+
+    def answer(call):
+        number = int(call.json["url"].rpartition("-")[2])
+        return refusal(status, "No") if refused(number) else vendors.firecrawl(call)
+
+    return answer
+
+
+@pytest.mark.parametrize(("status", "first"), [(403, 5), (400, 5), (403, 38)])
+async def test_an_api_that_refuses_the_first_pages_serves_the_rest(status, first, site, tmp_path):
+    with serve_api(refusing(status, lambda number: number < first)) as api:
+        found = await scrape(api, site.urls(40), tmp_path, concurrency=1)
+    codes = [(found[f"page-{number}"]["failure"] or {}).get("code") for number in range(40)]
+    assert codes == ["tool_error"] * first + [None] * (40 - first)
+    assert len(api.calls) <= 40 + 4
+
+
+async def test_a_key_that_is_revoked_midway_fails_no_site(site, tmp_path):
+    with serve_api(refusing(403, lambda _: len(api.calls) > 4)) as api:
+        found = await scrape(api, site.urls(7), tmp_path)
+        assert all(session["status"] == "success" for session in found.values())
+        assert len(found) <= 4 and "refuses the key" in stop_reason(tmp_path)
+
+        # All that is left is now refused for its own sake, which a finished page shows.
+        api.behaviour = refusing(403, lambda number: f"page-{number}" not in found)
+        assert len(await scrape(api, site.urls(7), tmp_path, resume=True)) == 7
+
+
+async def test_an_api_is_not_tested_on_a_page_that_robots_txt_forbids(site, tmp_path):
+    site.routes["/robots.txt"] = 200, {}, "User-agent: *\nDisallow: /page-1"
+    with serve_api(refusing(403, lambda _: True)) as api:
+        await scrape(api, site.urls(20), tmp_path, respect_robots=True)
+    assert api.calls and not any("/page-1" in call.json["url"] for call in api.calls)
+
+
+async def test_the_test_pages_are_spread_over_the_list_and_its_hosts(site, tmp_path):
+    urls = site.urls(80)
+    urls[43] = urls[43].replace("127.0.0.1", "localhost")
+    with serve_api(refusing(403, lambda number: number != 43)) as api:
+        found = await scrape(api, urls, tmp_path)
+    assert len(found) == 80 and found["page-43"]["status"] == "success"
 
 
 async def test_an_endpoint_that_cannot_be_reached_fails_no_site(site, tmp_path):
@@ -164,7 +214,9 @@ async def test_a_page_that_quotes_a_warning_of_jina_is_content():
 @pytest.mark.parametrize(
     ("status", "body", "code"),
     [
-        (200, vendors.jina_reply("url", "x", "This page maybe requiring CAPTCHA"), "challenge"),
+        (403, jina_error(40301, "OperationNotAllowedError", CONSECUTIVE), "tool_error"),
+        (403, f"OperationNotAllowedError: {CONSECUTIVE}", "tool_error"),
+        (400, jina_error(40001, "ParamValidationError", "Domain 'x' could not be resolved"), "dns"),
         (200, vendors.jina_reply("url", "x", "This is a cached snapshot of it"), "tool_error"),
         (422, "Failed to goto: net::ERR_NAME_NOT_RESOLVED", "connect"),
         (451, "Domain blocked", "tool_error"),
@@ -173,6 +225,56 @@ async def test_a_page_that_quotes_a_warning_of_jina_is_content():
 async def test_failures_that_jina_reports(status, body, code):
     with serve_api(lambda _: (status, {}, body)) as api, pytest.raises(SessionError) as raised:
         await render("jina", {"base_url": api.url("")})
+    assert raised.value.code == code
+
+
+async def test_jinas_captcha_warning_fails_only_a_real_challenge(site, tmp_path):
+    texts = {
+        "contact": "Contact\nWrite to us at the old mill, or call on any weekday before noon.",
+        "wall": "Just a moment...\nVerify you are human by completing the action below.",
+    }
+
+    def warn(call):
+        text = texts[call.path.rpartition("/")[2]]
+        return 200, {}, vendors.jina_reply("url", text, "This page maybe requiring CAPTCHA")
+
+    with serve_api(warn) as api:
+        urls = [site.url(f"/{name}") for name in texts]
+        found = await measure(urls, tmp_path, "jina", {"base_url": api.url("")})
+    assert (found["contact"]["failure"], found["wall"]["failure"]["code"]) == (None, "challenge")
+
+
+async def test_firecrawls_304_is_a_page_and_its_threat_policy_fails_one_page(site, tmp_path):
+    def answer(call):
+        if call.json["url"].endswith("/unsafe"):
+            return refusal(403, "This URL (x) is blocked by your team", "unsafe_domain_blocked")
+        status, headers, body = vendors.firecrawl(call)
+        return status, headers, body.replace('"statusCode": 200', '"statusCode": 304')
+
+    with serve_api(answer) as api:
+        unsafe = await scrape(api, [site.url("/unsafe")], tmp_path / "alone")
+        unchanged = await scrape(api, site.urls(1), tmp_path / "unchanged")
+    assert unsafe["unsafe"]["failure"]["code"] == "tool_error"
+    assert unchanged["page-0"]["status"] == "success"
+
+
+@pytest.mark.parametrize(
+    ("reason", "code"),
+    [
+        ("DNS resolution failed for 'x': no such host", "dns"),
+        ("DNS resolution returned no addresses", "dns"),
+        ("private address", "private_address"),
+    ],
+)
+async def test_plasmate_blocks_a_url_for_two_reasons(reason, code, tmp_path):
+    program = tmp_path / "plasmate"
+    program.write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && exec echo 0.6.0\n'
+        f'cat >&2 <<END\nError: UrlBlocked("{reason}")\nEND\nexit 1\n'
+    )
+    program.chmod(0o755)
+    with pytest.raises(SessionError) as raised:
+        await render("plasmate", {"program": str(program)})
     assert raised.value.code == code
 
 

@@ -11,15 +11,16 @@ from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import (
     AccountError,
+    ForbiddenError,
     InputError,
     LocalError,
     RejectedError,
     SessionError,
     SharedCrashError,
+    SiteError,
     ToolError,
     VendorBusyError,
     VendorFaultError,
-    WtbError,
 )
 from wtb_async.net.pacing import Pacer, Retrier
 from wtb_async.records.response import Headers
@@ -34,9 +35,9 @@ from wtb_async.tokens.counters import to_utf8
 
 Waiting = Callable[[], AbstractContextManager[object]]
 
-# So many pages in a row are no coincidence: the API is down, or every call is wrong.
+# After so many pages in a row, the API is tested on other pages.
 _FAULTS_IN_A_ROW = 3
-_REJECTIONS_AT_START = 5
+_REFUSALS_IN_A_ROW = 5
 
 
 class Rendered(NamedTuple):
@@ -50,6 +51,14 @@ Guard = Callable[[Callable[[], Awaitable[Rendered]]], Awaitable[Rendered]]
 
 class DoubtfulError(ToolError):
     """The page's failure if the API goes on to serve another page, and else nobody's."""
+
+    def __init__(self, detail: str, in_a_row: int, *, of_key: str = "") -> None:
+        super().__init__(detail)
+        self.in_a_row = in_a_row
+        self.of_key = bool(of_key)
+        self.at_s = anyio.current_time()
+        # Why the tool stops, if it comes to that.
+        self.verdict = of_key or f"{in_a_row} pages in a row failed in the API; {detail}"
 
 
 class ToolStoppedError(AccountError):
@@ -72,6 +81,7 @@ class ToolCaller:
         drain: Drain,
     ) -> None:
         self.key, self.driver = ready.tool.key, ready.driver
+        self.timeout_s = settings.timeout
         self.depth = 1  # how many calls may wait in line for each that works
         shared = self.driver._shares_workers()
         self.shares_workers = shared is not None
@@ -86,7 +96,6 @@ class ToolCaller:
         self._retrier = Retrier(self.driver.rate_per_minute and self.driver.rate_per_minute / 60)
         self._halt = Drain()
         self._stop_reason = ""
-        self._doubts = 0
         self._rendering = 0
         self._alone = anyio.Lock()
 
@@ -108,35 +117,46 @@ class ToolCaller:
         """
         once = partial(self._render, url, html, timings or Timings(), then)
         render = partial(guard, once) if guard else once
-        try:
-            rendered = await self._retrier.call(
-                partial(self._render_beside_others, render, waiting), partial(self._wait, waiting)
-            )
-        except ToolStoppedError:
-            raise
-        except (AccountError, InputError) as error:
-            raise self._stop(str(error)) from None
-        except VendorFaultError as error:
-            if error.others_served:
-                raise ToolError(str(error)) from None
-            raise self._doubt(str(error), _FAULTS_IN_A_ROW) from None
-        except RejectedError as error:
-            if self._retrier.has_served:
-                raise
-            raise self._doubt(error.detail, _REJECTIONS_AT_START) from None
-        self._doubts = 0
-        return rendered
+        return await self._call(partial(self._render_beside_others, render, waiting), waiting)
 
-    def _stop(self, reason: str) -> ToolStoppedError:
+    async def serves(self, url: str) -> bool:
+        """Whether the API takes this page on. A fault is not repeated, and no output is kept."""
+
+        async def attempt() -> Rendered:
+            try:
+                return await self._render(url, None, Timings(), None)
+            except VendorFaultError as error:
+                raise ToolError(str(error)) from None
+
+        try:
+            await self._call(attempt, nullcontext)
+        except SessionError as error:
+            return isinstance(error, SiteError)
+        return True
+
+    def stop(self, reason: str) -> ToolStoppedError:
         self._stop_reason = self._stop_reason or redact(reason)
         self._halt.request()
         return ToolStoppedError(self.key, self._stop_reason)
 
-    def _doubt(self, detail: str, limit: int) -> WtbError:
-        self._doubts += 1
-        if self._doubts < limit and not self._halt.requested:
-            return DoubtfulError(detail)
-        return self._stop(f"{limit} pages in a row failed in the API; {detail}")
+    async def _call(self, attempt: Callable[[], Awaitable[Rendered]], waiting: Waiting) -> Rendered:
+        try:
+            return await self._retrier.call(attempt, partial(self._wait, waiting))
+        except ToolStoppedError:
+            raise
+        except ForbiddenError as error:
+            detail = f"the API forbids this page ({error.reply})"
+            raise DoubtfulError(detail, _REFUSALS_IN_A_ROW, of_key=str(error)) from None
+        except (AccountError, InputError) as error:
+            raise self.stop(str(error)) from None
+        except VendorFaultError as error:
+            if error.others_served:
+                raise ToolError(str(error)) from None
+            raise DoubtfulError(str(error), _FAULTS_IN_A_ROW) from None
+        except RejectedError as error:
+            if self._retrier.has_served:
+                raise
+            raise DoubtfulError(error.detail, _REFUSALS_IN_A_ROW) from None
 
     async def _wait(self, waiting: Waiting, pause_s: float | None) -> None:
         """Wait, off every clock, until the tool may be called. `pause_s` is set for a repeat."""

@@ -1,15 +1,20 @@
 """The driver stage for one tool: its own queue and slots."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
+import anyio
+
 from wtb_async.drivers.calling import DoubtfulError, Rendered, ToolCaller, ToolStoppedError
+from wtb_async.engine.refusals import Refusals
 from wtb_async.engine.stage import Stage
 from wtb_async.engine.work import Hooks, Trial, fail
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side
 from wtb_async.records.session import Session
+from wtb_async.sources.base import Source
 
 _APOLOGY_BYTES = 600  # an output this short may only say that the tool was offline
 
@@ -18,6 +23,7 @@ class DriverPool(Stage[Trial]):
     def __init__(
         self,
         caller: ToolCaller,
+        source: Source,
         hooks: Hooks,
         blame: Blame,
         hand_on: Callable[[Trial], Awaitable[None]],
@@ -31,16 +37,21 @@ class DriverPool(Stage[Trial]):
         self._blame = blame
         self._hand_on = hand_on
         self._record = record
-        # Failures that are the page's if the API goes on to serve another, and else are not.
-        self._doubtful: list[Session] = []
+        self._refusals = Refusals(caller, source, hooks.test_urls, record)
 
     async def run(self) -> None:
         await super().run()
-        if not self._hooks.drain.requested:  # with no page left to settle a doubt, it stands
-            await self._record_doubtful()
+        if not self._hooks.drain.requested:
+            with self._unless_stopped():
+                await self._refusals.finish()
 
     async def _try(self, trial: Trial) -> None:
+        with self._unless_stopped():
+            await self._call(trial)
+
+    async def _call(self, trial: Trial) -> None:
         session, html_bytes = trial.session, len(trial.html or b"")
+        began_s = anyio.current_time()
         try:
             trial.output = await self.caller.call(
                 session.url,
@@ -53,20 +64,16 @@ class DriverPool(Stage[Trial]):
             )
         except UndecidedError:
             pass  # the session stays due
-        except ToolStoppedError as stop:
-            # No site is at fault, so nothing is recorded and the sessions stay due.
-            if stop.reason:
-                self._doubtful.clear()
-                self._hooks.on_stop(self.caller.key, stop.reason)
         except DoubtfulError as error:
-            self._doubtful.append(fail(session, Side.TOOL, error))
+            with self.blocked():
+                await self._refusals.refused(fail(session, Side.TOOL, error), error)
         except SessionError as error:
             with self.blocked():
                 await self._record(fail(session, Side.TOOL, error))
         else:
             trial.html, session.tool_bytes = None, len(trial.output.utf8)
             with self.blocked():
-                await self._record_doubtful()
+                await self._refusals.served(session.url, began_s)
                 await self._hand_on(trial)
         finally:
             self.worked(session.timings.tool_ms / 1000)
@@ -81,6 +88,12 @@ class DriverPool(Stage[Trial]):
             lambda output: len(output.utf8) < _APOLOGY_BYTES,
         )
 
-    async def _record_doubtful(self) -> None:
-        while self._doubtful:
-            await self._record(self._doubtful.pop())
+    @contextmanager
+    def _unless_stopped(self) -> Iterator[None]:
+        try:
+            yield
+        except ToolStoppedError as stop:
+            # No site is at fault, so nothing is recorded and the sessions stay due.
+            if stop.reason:
+                self._refusals.forget()
+                self._hooks.on_stop(self.caller.key, stop.reason)

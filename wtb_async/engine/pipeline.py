@@ -71,6 +71,7 @@ class Pipeline:
         self._tools = {
             ready.tool.key: DriverPool(
                 ToolCaller(source.adapt(ready), settings, self._workers, source.pacer, hooks.drain),
+                source,
                 hooks,
                 blame,
                 self._measuring.put,

@@ -6,10 +6,12 @@ import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from functools import cache, partial
 from typing import Protocol
 
 import anyio
 
+from wtb_async.engine.refusals import spread_urls
 from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
 from wtb_async.net.domains import registered_domain
@@ -84,7 +86,14 @@ async def measure(
         if len(sitting.stopped) == len(keys):
             drain.request()
 
-    hooks = Hooks(append, drain, on_stop, _answered_before(journal), -(-due // len(keys)))
+    hooks = Hooks(
+        append,
+        drain,
+        on_stop,
+        _answered_before(journal),
+        -(-due // len(keys)),
+        test_urls=cache(partial(spread_urls, journal, retry_failed=retry_failed)),
+    )
     measurer = make_measurer(hooks)
     resume = f"--out {journal.folder} --resume"
     started_s, cpu_before_s = time.perf_counter(), _cpu_s()

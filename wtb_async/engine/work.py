@@ -70,3 +70,4 @@ class Hooks:
     on_stop: Callable[[str, str], None]  # a tool's key, and why it has stopped
     answered_before: Sequence[str] = ()  # URLs that can show whether the network is up
     due_sites: int = 0
+    test_urls: Callable[[str], Sequence[str]] = lambda tool: ()  # to test a tool's API on

@@ -18,6 +18,7 @@ from yarl import URL
 from wtb_async import __version__
 from wtb_async.errors import (
     AccountError,
+    ForbiddenError,
     InputError,
     RejectedError,
     VendorBusyError,
@@ -57,8 +58,10 @@ class Reply:
 
     def raise_if_refused(self) -> None:
         """Raise for the statuses that speak of the account or the API, and not of the request."""
-        if self.status in (401, 403):
+        if self.status == 401:
             raise AccountError(f"the API refuses the key ({self.describe()})")
+        if self.status == 403:
+            raise ForbiddenError(self.describe())
         if self.status == 402:
             raise AccountError(f"the account has no credit left ({self.describe()})")
         if self.status == 407:

@@ -150,6 +150,11 @@ class Cluster:
             rate_per_s=division.rate_per_s,
             delay_s=delay_s,
             answered_before=self._answered.latest(),
+            test_urls={
+                each.tool.key: self._hooks.test_urls(each.tool.key)
+                for each in self._tools
+                if each.driver.fetches
+            },
             queue_name=f"wtb-{uuid.uuid4().hex}",
             drain_name=self._drain_name,
         )

@@ -34,6 +34,7 @@ class Batch(msgspec.Struct):
     rate_per_s: float | None
     delay_s: float  # keeps the first request from crowding those of other batches
     answered_before: list[str]
+    test_urls: dict[str, Sequence[str]]
     queue_name: str
     drain_name: str
 

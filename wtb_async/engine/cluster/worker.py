@@ -71,7 +71,13 @@ async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
         each.driver.concurrency = share.concurrency or each.driver.concurrency
         each.driver.rate_per_minute = share.rate_per_minute
     settings = msgspec.structs.replace(settings, rate=batch.rate_per_s)
-    hooks = Hooks(courier.take, courier.drain, courier.note_stop, batch.answered_before)
+    hooks = Hooks(
+        courier.take,
+        courier.drain,
+        courier.note_stop,
+        batch.answered_before,
+        test_urls=batch.test_urls.__getitem__,
+    )
     settings = within_file_limit(settings, ready, _log.warning)
     pipeline = Pipeline(settings, ready, await open_source(settings), hooks)
 
