@@ -5,12 +5,15 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
+import wtb_async
 from tests.support.runs import (
     alive,
     cli,
@@ -31,7 +34,7 @@ class Dask:
     def __init__(self, folder, stack):
         self._folder, self._stack, self.workers = folder, stack, []
         contact = folder / "scheduler.json"
-        self._start("scheduler", "--port", "0", "--scheduler-file", contact)
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", contact)
         wait_until(lambda: contact.exists() and contact.read_text().strip().endswith("}"))
         self.address = json.loads(contact.read_text())["address"]
 
@@ -119,3 +122,26 @@ def test_workers_that_differ_are_refused_at_the_start(dask, site, tmp_path):
     assert "wtb-async 0.1" in done.stderr
     assert "cat" in done.stderr
     assert not site.requests
+
+
+async def test_a_port_that_accepts_and_stays_silent_is_no_scheduler(site, tmp_path, monkeypatch):
+    monkeypatch.setattr("wtb_async.engine.cluster.client._CONNECT_TIMEOUT_S", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(wtb_async.InputError, match="No Dask scheduler answers"):
+            await wtb_async.sweep(site.urls(1), out=tmp_path, cluster=address)
+
+
+def test_a_scheduler_that_dies_with_a_call_pending_gives_only_a_message(dask, site, tmp_path):
+    dask.add_workers({})
+    site.delay_s, out = 0.1, tmp_path / "out"
+    sites = site_file(tmp_path, site.urls(400))
+    process = start_cli("run", "--sites", sites, "--out", out, "--cluster", dask.address)
+    wait_until(lambda: sessions(out))
+    dask.scheduler.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    dask.scheduler.kill()
+    _, stderr = process.communicate()
+    assert (process.returncode, "--resume" in stderr, "Traceback" in stderr) == (1, True, False), (
+        stderr
+    )

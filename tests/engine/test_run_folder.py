@@ -1,10 +1,12 @@
 import itertools
+import re
 
 import anyio
 import pytest
 
 import wtb_async
 from tests.support.runs import cli, site_file
+from wtb_async.engine.merge import merge
 
 
 async def test_a_resumed_run_takes_a_new_price(site, tmp_path):
@@ -43,3 +45,32 @@ def test_an_empty_shard_is_no_error(site, tmp_path):
     run = ["run", "--sites", site_file(tmp_path, site.urls(1))]
     for number in (1, 2):
         assert cli(*run, "--shard", f"{number}/2", "--out", tmp_path / str(number)).returncode == 0
+
+
+async def test_a_cut_archive_is_refused_and_a_torn_uncited_record_is_dropped(site, tmp_path):
+    out = tmp_path / "out"
+    await wtb_async.sweep(site.urls(4), out=out, archive=True)
+    whole = (archive := out / "pages.warc.gz").read_bytes()
+    archive.write_bytes(whole + whole[:50])
+    assert (await wtb_async.sweep(out=out, resume=True)).finished
+
+    archive.write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(wtb_async.InputError, match="cut short"):
+        await wtb_async.sweep(out=out, resume=True)
+    with pytest.raises(wtb_async.InputError, match="cut short"):
+        merge([out], tmp_path / "merged", print)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "moment"),
+    [
+        ("sessions.ndjson", "started_at", "0001-01-01T00:00:00+14:00"),
+        ("run.json", "created_at", "2026-01-01T00:00:00"),
+    ],
+)
+async def test_a_date_that_cannot_be_used_is_named(site, tmp_path, name, key, moment):
+    await wtb_async.sweep(site.urls(1), out=tmp_path)
+    text = (tmp_path / name).read_text()
+    (tmp_path / name).write_text(re.sub(f'"{key}": ?"[^"]*"', f'"{key}":"{moment}"', text))
+    with pytest.raises(wtb_async.InputError, match="damaged"):
+        merge([tmp_path], tmp_path / "merged", print)

@@ -23,6 +23,7 @@ _COMMANDS = (
     "validate",
     "submit",
     "merge",
+    "rescore",
     "sites",
     "tools",
     "count",

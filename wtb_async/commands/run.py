@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from wtb_async.commands import EXIT_FAILED
 from wtb_async.records.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -79,6 +80,8 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)
 @_setting("--archive", "Keep every page and output in DIR/pages.warc.gz.", is_flag=True)
 @_setting("--replay", "Measure the pages of a WARC file, with no network.", type=_FILE)
+@_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)
+@_setting("--strict", "Exit with 1 if any tool is left unfinished.", is_flag=True)
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
@@ -99,5 +102,7 @@ def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
             lambda drain: run_sweep(given, observer=display, drain=drain), display.notice
         )
     publish_and_print(journal)
+    if given.get("strict") and not (journal.finished or interrupted):
+        ctx.exit(EXIT_FAILED)
     # A shard can come out empty, which must not fail its CI job.
     ctx.exit(exit_status(journal, interrupted=interrupted) if journal.planned else 0)

@@ -49,9 +49,12 @@ class Playwright(Driver):
             proxy = fence and {"server": fence.proxy, "bypass": fence.bypass}
             async with self._browser.context(request.off_clock, proxy=proxy) as context:
                 context.set_default_timeout(0)  # the engine keeps the deadline
-                return await self._snapshot(await context.new_page(), request.url)
+                return await self._snapshot(await context.new_page(), request)
 
-    async def _snapshot(self, page: "Page", url: str) -> Output:
+    async def _read(self, page: "Page", request: Request) -> str:
+        return await page.aria_snapshot(mode=self._options.mode)
+
+    async def _snapshot(self, page: "Page", request: Request) -> Output:
         from playwright.async_api import Error
 
         # `goto` knows only the first document, and a script may have gone on to another.
@@ -63,8 +66,8 @@ class Playwright(Driver):
 
         page.on("response", note)
         try:
-            await page.goto(url, wait_until=self._options.wait_until)
-            snapshot = await page.aria_snapshot(mode=self._options.mode)
+            await page.goto(request.url, wait_until=self._options.wait_until)
+            snapshot = await self._read(page, request)
         except Error as error:
             # Chromium takes an error status with no body for a failed navigation.
             if not (documents and "ERR_HTTP_RESPONSE_CODE_FAILURE" in error.message):

@@ -6,17 +6,15 @@ from functools import partial
 
 import anyio
 
-from wtb_async.drivers.calling import DoubtfulError, Rendered, ToolCaller, ToolStoppedError
+from wtb_async.drivers.calling import DoubtfulError, ToolCaller, ToolStoppedError
 from wtb_async.engine.refusals import Refusals
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Trial, fail
+from wtb_async.engine.work import Hooks, Trial, fail, guarded
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side
 from wtb_async.records.session import Session
 from wtb_async.sources.base import Source
-
-_APOLOGY_BYTES = 600  # an output this short may only say that the tool was offline
 
 
 class DriverPool(Stage[Trial]):
@@ -60,7 +58,9 @@ class DriverPool(Stage[Trial]):
                 then=trial.measuring,
                 waiting=self.blocked,
                 # A worker process keeps its own clock, and needs nothing else of this machine.
-                guard=None if self.caller.shares_workers else partial(self._guard, session),
+                guard=None
+                if self.caller.shares_workers
+                else partial(guarded, self._blame, session, self.fetches),
             )
         except UndecidedError:
             pass  # the session stays due
@@ -78,15 +78,6 @@ class DriverPool(Stage[Trial]):
         finally:
             self.worked(session.timings.tool_ms / 1000)
             self._blame.traffic.let_go(html_bytes)
-
-    async def _guard(self, session: Session, render: Callable[[], Awaitable[Rendered]]) -> Rendered:
-        visits_site = self.fetches and session.fetched_with != "replay"
-        return await self._blame.attempt(
-            session.url if visits_site else None,
-            render,
-            partial(setattr, session, "remeasured"),
-            lambda output: len(output.utf8) < _APOLOGY_BYTES,
-        )
 
     @contextmanager
     def _unless_stopped(self) -> Iterator[None]:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from wtb_async.engine.run_folder import differences, setup_of
+from wtb_async.engine.run_folder import check_archive, differences, refuse_existing_run, setup_of
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run
 from wtb_async.store.files import (
     ARCHIVE_FILE,
     PLAN_FILE,
-    RUN_FILE,
     SESSIONS_FILE,
     exclusive,
     replacing,
@@ -28,8 +27,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
     _check_alike(journals)
     _check_disjoint(journals)
     with exclusive(out):
-        if any((out / name).exists() for name in (RUN_FILE, SESSIONS_FILE)):
-            raise InputError(f"{out} already holds a journal. Choose another --out.")
+        refuse_existing_run(out)
         if journals[0].run.settings.archive:
             _join_archives(journals, out / ARCHIVE_FILE)
         with replacing(out / PLAN_FILE) as stream, (folders[0] / PLAN_FILE).open("rb") as plan:
@@ -81,14 +79,13 @@ def _join_archives(journals: Sequence[Journal], path: Path) -> None:
 
     with replacing(path) as stream:
         for journal in journals:
+            check_archive(journal)
             source = journal.folder / ARCHIVE_FILE
             if source.exists():
                 end = stream.tell() + whole_size(source)
                 with source.open("rb") as records:
                     shutil.copyfileobj(records, stream)
                 stream.truncate(stream.seek(end))
-            elif any(session.html_sha256 for session in journal.attempts()):
-                raise InputError(f"{source} is missing")
 
 
 def _joined(runs: Sequence[Run]) -> Run:
@@ -99,6 +96,8 @@ def _joined(runs: Sequence[Run]) -> Run:
         runs[0],
         created_at=min(run.created_at for run in runs),
         settings=msgspec.structs.replace(runs[0].settings, shard=None),
+        format=max(run.format for run in runs),
+        rescored_with=next((run.rescored_with for run in runs if run.rescored_with), None),
         shard=None,
         demo=any(run.demo for run in runs),
         platform=distinct([run.platform for run in runs]),

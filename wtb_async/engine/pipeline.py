@@ -4,7 +4,8 @@
 
 Reading and measuring are one call each to the pool of worker processes, which also counts the
 tokens. A very large text is cut and spread over that pool. A failure leaves at the stage that
-finds it and goes straight to the journal.
+finds it and goes straight to the journal. With --rendered, Chromium renders each page after it
+has been read.
 """
 
 from collections.abc import AsyncIterable, Callable, Iterable, Sequence
@@ -15,17 +16,18 @@ from typing import Any, TypeVar
 
 import anyio
 
-from wtb_async.drivers.calling import ToolCaller
+from wtb_async.drivers.calling import ToolCaller, ToolStoppedError
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine import worker_calls
 from wtb_async.engine.driver_pool import DriverPool
 from wtb_async.engine.fetch_pool import FetchPool
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Job, Page, Trial, fail, per_tool
+from wtb_async.engine.work import Hooks, Job, Page, Trial, fail, guarded, per_tool
 from wtb_async.errors import SessionError
-from wtb_async.net.blame import Blame
+from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Code, Side
-from wtb_async.records.run import StageLoad
+from wtb_async.records.response import Response
+from wtb_async.records.run import Identity, StageLoad, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
@@ -53,6 +55,7 @@ class Pipeline:
     ) -> None:
         self._archives = settings.archive
         self._source = source
+        self._drain = hooks.drain
         self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)
         # A short --timeout is meant for sites and tools; it must not fail a large page here.
         self._patience_s = max(settings.timeout, PROTOCOL_TIMEOUT_S)
@@ -79,10 +82,16 @@ class Pipeline:
             )
             for ready in tools
         }
+        self._rendering: list[Stage[Page]] = []
+        if driver := source.renderer:
+            ready = source.adapt(ReadyTool(Tool(key="render", identity=Identity("")), driver))
+            self._renderer = ToolCaller(ready, settings, self._workers, source.pacer, hooks.drain)
+            self._rendering = [Stage("render", self._render_page, slots=driver.concurrency)]
         # In order of flow; the stages of one step run side by side.
         self._steps: list[Sequence[Stage[Any]]] = [
             [self._fetching],
             [self._reading],
+            self._rendering,
             list(self._tools.values()),
             [self._measuring],
             [self._journal],
@@ -104,6 +113,8 @@ class Pipeline:
             await resources.enter_async_context(self._tokenizer)
             for pool in self._tools.values():
                 await resources.enter_async_context(pool.caller.driver.running())
+            if self._rendering:
+                await resources.enter_async_context(self._renderer.driver.running())
             await resources.enter_async_context(self._source.running())
             async with task_group() as tasks:
                 tasks.start_soon(self._blame.watch)
@@ -125,25 +136,65 @@ class Pipeline:
             from wtb_async.store.archive_records import response_record
 
             shared.html_sha256 = await self._archive(response_record, shared, response)
-        step = Step(worker_calls.read_page, (response, self._counting), self._patience_s)
+        arguments = (response, self._counting, bool(self._rendering))
+        step = Step(worker_calls.read_page, arguments, self._patience_s)
         await self._workers.run(step)
         try:
             found, count, shared.html_sha256 = self._result(stage, shared, step)
             shared.charset, shared.title = found.charset, found.title
-            html = response.body if found.utf8 is None else found.utf8
-            shared.html_tokens = await self._tokens(shared, html, count)
+            page.html = response.body if found.utf8 is None else found.utf8
+            page.reference = found.reference
+            shared.html_tokens = await self._tokens(shared, page.html, count)
         except SessionError as error:
             await self._fail(stage, per_tool(page.job, shared), Side.BASELINE, error)
             return
         finally:
             self._blame.traffic.let_go(len(response.body))
         with stage.blocked():
-            for session in per_tool(page.job, shared):
-                pool = self._tools[session.tool]
-                arguments = (None, (), found.reference, self._counting)
-                measuring = Step(worker_calls.measure_output, arguments, self._patience_s)
-                self._blame.traffic.hold(0 if pool.fetches else len(html))
-                await pool.put(Trial(session, None if pool.fetches else html, measuring))
+            await (self._rendering[0].put(page) if self._rendering else self._hand_to_tools(page))
+
+    async def _render_page(self, page: Page) -> None:
+        """Where Chromium gives no content, a served page that has some is the reference."""
+        stage, shared = self._rendering[0], page.session
+        guard = partial(guarded, self._blame, shared, self._renderer.driver.fetches)
+        try:
+            html, http_status, _ = await self._renderer.call(shared.url, None, guard=guard)
+            url, headers = page.response.url, (("Content-Type", "text/html; charset=utf-8"),)
+            shown = Response(url=url, http_status=http_status or 200, headers=headers, body=html)
+            step = Step(worker_calls.read_page, (shown, self._counting), self._patience_s)
+            await self._workers.run(step)
+            found, count, sha256 = self._result(stage, shared, step)
+            shared.rendered_tokens = await self._tokens(shared, html, count)
+            shared.title, shared.rendered_sha256, page.reference = (
+                found.title,
+                sha256,
+                found.reference,
+            )
+            if self._archives:
+                from wtb_async.store.archive_records import rendering_record
+
+                await self._archive(rendering_record, shared, html)
+        except (UndecidedError, ToolStoppedError):
+            if not self._drain.requested:
+                raise
+            return  # the site stays due
+        except SessionError as error:
+            if not page.reference:
+                shared.html_tokens = None
+                shell = SessionError(Code.SCRIPT_SHELL, "Empty script shell", f"rendered: {error}")
+                await self._fail(stage, per_tool(page.job, shared), Side.BASELINE, shell)
+                return
+        with stage.blocked():
+            await self._hand_to_tools(page)
+
+    async def _hand_to_tools(self, page: Page) -> None:
+        for session in per_tool(page.job, page.session):
+            pool = self._tools[session.tool]
+            arguments = (None, (), page.reference, self._counting)
+            measuring = Step(worker_calls.measure_output, arguments, self._patience_s)
+            html = None if pool.fetches else page.html
+            self._blame.traffic.hold(len(html or b""))
+            await pool.put(Trial(session, html, measuring))
 
     async def _measure_output(self, trial: Trial) -> None:
         stage, session, step, output = self._measuring, trial.session, trial.measuring, trial.output

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,15 +15,18 @@ from wtb_async import __version__
 from wtb_async.drivers.registry import COMMAND_PREFIX
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run, Tool
-from wtb_async.records.session import Site
+from wtb_async.records.session import RENDERING, Site
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
 
+if TYPE_CHECKING:
+    from wtb_async.store.archive import ArchiveIndex
+
 _LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
-_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
+_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "strict", "cluster", "counter")
 
 
 @dataclass(frozen=True)
@@ -120,13 +123,37 @@ def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | Non
             f"Cannot resume with settings that would alter the numbers: {'; '.join(changes)}. "
             "Restore them, or choose another --out."
         )
-    archive = folder / ARCHIVE_FILE
-    lost = settings.archive and not archive.exists()
-    if lost and any(session.html_sha256 for session in Journal(folder).attempts()):
-        raise InputError(f"Cannot resume: the journal cites {archive}, which is missing")
+    if settings.archive:
+        check_archive(Journal(folder))
     if settings.price != run.settings.price:
         run.settings = msgspec.structs.replace(run.settings, price=settings.price)
         write_run(folder, run)
+
+
+def refuse_existing_run(out: Path) -> None:
+    if any((out / name).exists() for name in (RUN_FILE, SESSIONS_FILE)):
+        raise InputError(f"{out} already holds a journal. Choose another --out.")
+
+
+def check_archive(journal: Journal) -> "ArchiveIndex":
+    """Refuse to build on an archive that lacks a record which its journal cites."""
+    from wtb_async.store.archive import ArchiveIndex
+
+    path = journal.folder / ARCHIVE_FILE
+    index = ArchiveIndex(path)
+    for session in journal.attempts():
+        for tool, sha256 in (
+            (None, session.html_sha256),
+            (session.tool, session.output_sha256),
+            (RENDERING, session.rendered_sha256),
+        ):
+            if sha256 and index.offset_of(session.url, tool, sha256) is None:
+                state = "has been cut short or changed" if path.exists() else "is missing"
+                raise InputError(
+                    f"{path} {state}: the journal cites a record of {session.url} that is not "
+                    "there. Restore the file, or measure again into another --out."
+                )
+    return index
 
 
 def setup_of(run: Run) -> Setup:

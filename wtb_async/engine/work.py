@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
+from wtb_async.net.blame import Blame
 from wtb_async.records.failure import Failure, Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session, Site, Timings
@@ -16,6 +18,7 @@ from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import Step
 
 _MAX_DETAIL_CHARS = 1000
+_APOLOGY_BYTES = 600  # an output this short may only say that the tool was offline
 
 
 class Job(msgspec.Struct, gc=False):
@@ -32,6 +35,8 @@ class Page(msgspec.Struct):
     job: Job
     session: Session  # what all the tools' sessions share
     response: Response
+    html: bytes = b""  # its text in UTF-8, once it has been read
+    reference: bytes = b""  # what outputs are held against
 
 
 class Trial(msgspec.Struct):
@@ -47,6 +52,18 @@ def per_tool(job: Job, shared: Session) -> Iterator[Session]:
     for tool, attempt in job.attempts:
         timings = Timings(**msgspec.structs.asdict(shared.timings))
         yield msgspec.structs.replace(shared, tool=tool, attempt=attempt, timings=timings)
+
+
+async def guarded(
+    blame: Blame, session: Session, fetches: bool, render: Callable[[], Awaitable[Rendered]]
+) -> Rendered:
+    """Call a tool, and again if this machine's trouble may explain what came of it."""
+    return await blame.attempt(
+        session.url if fetches and session.fetched_with != "replay" else None,
+        render,
+        partial(setattr, session, "remeasured"),
+        lambda output: len(output.utf8) < _APOLOGY_BYTES,
+    )
 
 
 def fail(session: Session, side: Side, error: SessionError) -> Session:

@@ -7,7 +7,9 @@ from time import perf_counter
 from typing import NamedTuple
 
 from wtb_async.errors import SessionError
+from wtb_async.page.decoding import to_counted_text
 from wtb_async.page.verdicts import Inspected, inspect_baseline, inspect_output
+from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 from wtb_async.tokens.counters import Counting, count_utf8
 
@@ -26,9 +28,18 @@ def warm_up(counting: Counting) -> None:
     gc.freeze()  # or each collection walks every imported module again
 
 
-def read_page(response: Response, counting: Counting) -> tuple[Inspected, Count, str]:
-    """What it is, its tokens, and the digest of its body."""
-    page = inspect_baseline(response)
+def read_page(
+    response: Response, counting: Counting, will_render: bool = False
+) -> tuple[Inspected, Count, str]:
+    """What it is, its tokens, and the digest of its body. A shell has no reference."""
+    try:
+        page = inspect_baseline(response)
+    except SessionError as error:
+        is_shell = error.code in (Code.SCRIPT_SHELL, Code.EMPTY) and response.body.strip()
+        if not (will_render and is_shell):
+            raise
+        charset, utf8 = to_counted_text(response)
+        page = Inspected(charset=charset, utf8=utf8, title=None, reference=b"")
     count = _count(response.body if page.utf8 is None else page.utf8, counting)
     return page, count, hashlib.sha256(response.body).hexdigest()
 

@@ -132,12 +132,14 @@ class Blame:
         if code and code not in _DOUBTED and code not in _DOUBTED_OF_TOOLS:
             return None
         self._note_sleep()
+        if error and self._seen(transfer, Trouble.SLEEP):
+            return Trouble.SLEEP
         if error and transfer.url and transfer.was_crowded():
             return Trouble.LINK
         if code is Code.PROTOCOL and transfer.waited_s > 1 and Trouble.SHORTAGE not in excuses:
             return Trouble.SHORTAGE  # the server may have tired of our wait for memory
         if not (transfer.url and is_remote(transfer.url)):
-            return self._seen(transfer, Trouble.SLEEP) if error else None
+            return None
 
         silent = isinstance(error, UnreachableError) and not error.conclusive
         of_resolver = transfer.lookup_s >= _SLOW_LOOKUP_S or (silent and code is Code.DNS)
@@ -147,7 +149,7 @@ class Blame:
             if len(excuses) < _MAX_ATTEMPTS / 2 and await accepts_connections(transfer.url):
                 return Trouble.RESOLVER if of_resolver or code is Code.DNS else Trouble.OUTAGE
             await self._await_network(error, of_resolver)
-        return self._seen(transfer, Trouble.SLEEP, Trouble.RESOLVER, Trouble.OUTAGE)
+        return self._seen(transfer, Trouble.RESOLVER, Trouble.OUTAGE)
 
     def _seen(self, transfer: Transfer, *troubles: Trouble) -> Trouble | None:
         return next((each for each in troubles if self._troubled_s[each] >= transfer.began_s), None)
@@ -192,7 +194,6 @@ class Blame:
         if trouble:
             self._troubled_s[trouble] = monotonic()
             return False
-        self.witnesses.has_answered = True
         self._sound_s[False] = self._sound_s[of_resolver] = began_s
         return True
 

@@ -54,6 +54,7 @@ class Witnesses:
             await anyio.sleep(0.2 * turn)  # one connection is usually enough
             if await accepts_connections(url):
                 reached = True
+                self.answered(url)
                 tasks.cancel_scope.cancel()
 
         async with anyio.create_task_group() as tasks:

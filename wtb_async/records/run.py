@@ -76,4 +76,5 @@ class Run(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     # Set when tiktoken contradicts the native counter; that voids every native count.
     counter_fault: str | None = None
+    rescored_with: str | None = None  # the release that scored the stored outputs again
     sittings: list[Sitting] = []

@@ -9,6 +9,7 @@ import msgspec
 from wtb_async.records.failure import Failure, Trouble
 
 JOURNAL_FORMAT = 2
+RENDERING = "(rendered)"  # stands for a tool's key in the archive, and can be none
 
 
 class Category(StrEnum):
@@ -35,6 +36,11 @@ class Timings(msgspec.Struct, kw_only=True):
 
     def add(self, name: Literal["inspect_ms", "tokenize_ms"], duration_s: float) -> None:
         setattr(self, name, max(0, round(getattr(self, name) + duration_s * 1000, 1)))
+
+
+def is_usable_time(moment: datetime) -> bool:
+    """It has a time zone, and is far enough from the calendar's ends to be moved to another."""
+    return moment.tzinfo is not None and 1 < moment.year < 9999
 
 
 class Loss(msgspec.Struct, frozen=True):
@@ -69,6 +75,8 @@ class Session(msgspec.Struct, kw_only=True):
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)
     failure: Failure | None = None
+    rendered_tokens: int | None = None  # with --rendered: of the HTML that was the reference
+    rendered_sha256: str | None = None
     remeasured: Trouble | None = None  # why an attempt before this one was set aside
     measures_version: int = 1  # scores of two versions are never averaged or compared
     lost: tuple[Loss, ...] = ()  # a few short ones, in page order

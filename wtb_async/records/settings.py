@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     allow_private: bool = False
     respect_robots: bool = False
     archive: bool = False
+    rendered: bool = False
     # How fast
     concurrency: Annotated[int, Meta(ge=1, le=20_000)] = 32
     per_host: Annotated[int, Meta(ge=0)] = 4
@@ -42,6 +43,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     out: str | None = None
     resume: bool = False
     retry_failed: bool = False
+    strict: bool = False
     price: Annotated[float, Meta(ge=0, le=1e6)] = DEFAULT_PRICE
 
 
@@ -54,4 +56,5 @@ MEASUREMENT_FIELDS = (
     "allow_private",
     "respect_robots",
     "archive",
+    "rendered",
 )

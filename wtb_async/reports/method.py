@@ -17,7 +17,7 @@ class Provenance:
     def __init__(self) -> None:
         self.fetched_with: Counter[str | None] = Counter()
         self.counters: Counter[str | None] = Counter()
-        self.inflated = 0
+        self.inflated = self.remeasured = self.unrendered = 0
         self.oldest: datetime | None = None
         self.newest: datetime | None = None
 
@@ -25,6 +25,8 @@ class Provenance:
         self.fetched_with[session.fetched_with] += 1
         self.counters[session.counter] += 1
         self.inflated += session.inflated is not None
+        self.remeasured += session.remeasured is not None
+        self.unrendered += bool(session.html_tokens and not session.rendered_tokens)
         moment = session.captured_at or session.started_at
         if self.oldest is None or moment < self.oldest:
             self.oldest = moment
@@ -56,6 +58,13 @@ def _run_deviations(run: Run) -> Iterator[str]:
             f"A body or output over {settings.max_bytes:,} bytes failed its session; "
             f"the usual limit is {usual_bytes:,}."
         )
+    if settings.rendered:
+        yield (
+            "Outputs were held against each page as Chromium rendered it, and an empty script "
+            "shell that rendered to content was a usable page. html_tokens is the served HTML's."
+        )
+    if run.rescored_with:
+        yield f"The stored outputs were counted and scored again by wtb-async {run.rescored_with}."
     if settings.respect_robots:
         yield "robots.txt was obeyed, and a page that it refuses is a failure."
     if settings.allow_private:
@@ -112,6 +121,16 @@ def _fetch_notes(run: Run, seen: Provenance) -> Iterator[str]:
         )
         if fallbacks := seen.fetched_with["curl"]:
             yield f"curl itself fetched {counted(fallbacks, 'page')} that aiohttp could not."
+    if seen.remeasured:
+        yield (
+            f"For {counted(seen.remeasured, 'session')}, an attempt was set aside and made again "
+            "because the measuring machine was in trouble; `remeasured` in the journal says why."
+        )
+    if run.settings.rendered and seen.unrendered:
+        yield (
+            f"Chromium gave no content for {counted(seen.unrendered, 'usable page')}, so there "
+            "the served HTML was the reference."
+        )
     if seen.inflated:
         yield (
             f"{counted(seen.inflated, 'page')} came compressed unasked. Such a body was inflated "

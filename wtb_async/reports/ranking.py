@@ -50,7 +50,7 @@ def net_ratio(session: Session) -> float | None:
 
 def tokens_without_tool(session: Session) -> int:
     """What must be read to get the page's content. The net ratio charges loss at this."""
-    return session.html_tokens or 0
+    return max(session.html_tokens or 0, session.rendered_tokens or 0)
 
 
 def mean_net_ratio(column: Iterable[float]) -> Estimate | None:

@@ -130,10 +130,10 @@ def _slowed_network(sitting: Sitting, baseline: _Stage) -> str | None:
     """The link or the resolver, when it cost sessions or took most of the fetches' time."""
     waits_s, least = baseline.load.waits_s or {}, baseline.load.least_slots
     for trouble, name in _NETWORK_PARTS.items():
-        if least and sitting.remeasured.get(trouble):
+        if least and 2 * sitting.remeasured.get(trouble, 0) > sum(sitting.remeasured.values()):
             return (
-                f"{name}, which could not bear our load. The run backed off to {least} at once; "
-                "start with a lower --concurrency."
+                f"{name}, which gave way under our load. The run backed off to {least} at once. "
+                "If that happens again, start with a lower --concurrency."
             )
         waited_s = waits_s.get(trouble, 0)
         if waited_s >= _FULL_STAGE * max(baseline.load.busy_s, sitting.wall_s) and (

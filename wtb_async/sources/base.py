@@ -7,6 +7,7 @@ from pathlib import Path
 
 import anyio
 
+from wtb_async.drivers.base import Driver
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
@@ -20,6 +21,7 @@ class Source(ABC):
 
     live = False  # true when it visits sites, so that politeness and outages matter
     sha256: str | None = None  # of frozen pages, so that a resumed run is held to the same ones
+    renderer: Driver | None = None  # gives the reference in place of the served HTML
 
     def __init__(self, rate_per_s: float | None = None) -> None:
         self.pacer = Pacer(rate_per_s)  # spaces the requests that reach sites, the tools' too
@@ -63,6 +65,15 @@ class LiveWeb(Source):
 
 
 async def open_source(settings: Settings) -> Source:
+    source = await _open_pages(settings)
+    if settings.rendered:
+        from wtb_async.sources.renderings import open_renderer
+
+        source.renderer = await open_renderer(settings)
+    return source
+
+
+async def _open_pages(settings: Settings) -> Source:
     if settings.replay is None:
         return LiveWeb(settings)
     from wtb_async.sources.replay import Replay

@@ -1,9 +1,11 @@
 """`pages.warc.gz`, which has one gzip member for each record, so that it survives a kill."""
 
+import gzip
 import hashlib
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -29,10 +31,10 @@ class Member:
     record: bytes
 
 
-def whole_members(path: Path) -> Iterator[Member]:
+def whole_members(path: Path, start: int = 0) -> Iterator[Member]:
     """Each member whose checksum holds. One that the file's end cuts short is left out."""
-    start = 0
     with path.open("rb") as stream:
+        stream.seek(start)
         while True:
             inflater, parts = zlib.decompressobj(wbits=31), []
             try:
@@ -73,9 +75,43 @@ class Evidence:
 
 def read_evidence(path: Path, url: str | None = None) -> Iterator[Evidence]:
     """Every baseline and output, or those of one listed URL."""
-    for member in whole_members(path):
+    return (each for _, each in _located(path) if url in (None, each.url))
+
+
+class ArchiveIndex:
+    """Where each record is. It holds no payloads. `offsets_by_url` are those of one `tool`."""
+
+    def __init__(self, path: Path, tool: str | None = None) -> None:
+        self._path = path
+        self._offsets: dict[bytes, int] = {}
+        self.offsets_by_url: dict[str, int] = {}
+        for offset, each in _located(path) if path.exists() else ():
+            self._offsets[_key(each.url, each.tool, each.sha256)] = offset
+            if tool and each.tool == tool:
+                self.offsets_by_url[each.url] = offset
+
+    def offset_of(self, url: str, tool: str | None, sha256: str) -> int | None:
+        return self._offsets.get(_key(url, tool, sha256))
+
+    def read(self, offset: int) -> Evidence:
+        return next(_located(self._path, offset))[1]
+
+
+def is_ours(path: Path) -> bool:
+    """Whether the file begins as a run's own archive does."""
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as records:
+        return b"wtb-format: " in records.read(1024)
+    return False
+
+
+def _key(url: str, tool: str | None, sha256: str) -> bytes:
+    return hashlib.sha256(f"{url} {tool or ''} {sha256}".encode()).digest()[:16]
+
+
+def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Evidence]]:
+    for member in whole_members(path, start):
         try:
-            yield from (each for each in _parse(member.record) if url in (None, each.url))
+            yield from ((member.start, each) for each in _parse(member.record))
         except Exception as error:  # warcio's errors have no common root
             where = f"{path} is damaged in the record at byte {member.start:,}"
             raise DamagedArchiveError(f"{where}: {' '.join(str(error).split())[:300]}") from None

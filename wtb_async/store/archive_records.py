@@ -12,7 +12,7 @@ from warcio.warcwriter import WARCWriter
 
 from wtb_async import __version__
 from wtb_async.records.response import Response
-from wtb_async.records.session import Session
+from wtb_async.records.session import RENDERING, Session
 
 ARCHIVE_FORMAT = 1
 # Our extension fields. Their values are percent-encoded.
@@ -58,6 +58,11 @@ def output_record(session: Session, output: bytes) -> tuple[bytes, str]:
     """The record, and the digest that ties the session to it."""
     fields = {TOOL: session.tool, "Content-Type": "text/plain; charset=utf-8"}
     return _record("conversion", session, output, fields, None)
+
+
+def rendering_record(session: Session, html: bytes) -> tuple[bytes, str]:
+    fields = {TOOL: RENDERING, "Content-Type": "text/html; charset=utf-8"}
+    return _record("conversion", session, html, fields, None)
 
 
 def _record(

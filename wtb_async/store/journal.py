@@ -10,7 +10,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.session import JOURNAL_FORMAT, Session, Site
+from wtb_async.records.session import JOURNAL_FORMAT, Session, Site, is_usable_time
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.manifest import digest_plan, read_run, shard_number
 from wtb_async.store.ndjson import read_lines, read_records
@@ -130,7 +130,9 @@ class Journal:
 
 
 def _is_sound(session: Session) -> bool:
-    if not all(moment.tzinfo for moment in (session.started_at, session.captured_at) if moment):
+    if not all(
+        is_usable_time(moment) for moment in (session.started_at, session.captured_at) if moment
+    ):
         return False
     if session.failure:
         return session.status == "failure"

@@ -11,7 +11,7 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import Run, Shard
-from wtb_async.records.session import JOURNAL_FORMAT, Site
+from wtb_async.records.session import JOURNAL_FORMAT, Site, is_usable_time
 from wtb_async.store.files import RUN_FILE, replacing
 
 
@@ -33,6 +33,8 @@ def read_run(folder: Path) -> Run:
         raise InputError(f"Cannot read {path}: {error}") from None
     if not 0 < len(run.tools) == len({tool.key for tool in run.tools}):
         raise InputError(f"{path} is damaged: it names no tool, or one twice")
+    if not all(map(is_usable_time, (run.created_at, *(each.started_at for each in run.sittings)))):
+        raise InputError(f"{path} is damaged: a date in it has no time zone, or cannot be true")
     if run.shard and not 1 <= run.shard.number <= run.shard.count:
         raise InputError(f"{path} is damaged: it names a shard that cannot exist")
     return run

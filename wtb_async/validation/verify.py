@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wtb_async.errors import InputError
 from wtb_async.page.decoding import decode
-from wtb_async.records.session import Session
+from wtb_async.records.session import RENDERING, Session
 from wtb_async.reports.result_file import result_path
 from wtb_async.runtime.limits import cores
 from wtb_async.store.archive import DamagedArchiveError, Evidence, read_evidence
@@ -103,6 +103,7 @@ def _against_archive(session: Session, recounts: dict[_Key, set[_Recount]]) -> I
     for side, tool, sha256, tokens, size_bytes in (
         ("html", None, session.html_sha256, session.html_tokens, session.html_bytes),
         ("tool", session.tool, session.output_sha256, session.tool_tokens, session.tool_bytes),
+        ("rendered", RENDERING, session.rendered_sha256, session.rendered_tokens, None),
     ):
         if sha256 is None and tokens is None:
             continue

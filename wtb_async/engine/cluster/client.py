@@ -1,10 +1,11 @@
 """Sending batches to a Dask scheduler, and taking each session into the journal exactly once."""
 
 import asyncio
+import logging
 import math
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -42,25 +43,39 @@ async def connected(settings: Settings, tools: Sequence[ReadyTool]) -> AsyncIter
         from distributed import Client
     except ImportError:
         raise InputError('--cluster needs Dask: pip install ".[cluster]"') from None
-    try:
-        client = await Client(
-            settings.cluster, asynchronous=True, set_as_default=False, timeout=_CONNECT_TIMEOUT_S
-        )
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"No Dask scheduler answers at {settings.cluster}: {error}") from None
-    try:
-        message = msgspec.msgpack.encode(_requirements(settings, tools))
+    async with AsyncExitStack() as resources:
+        # What goes wrong reaches us as an error too, and we say it without a traceback.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            resources.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
+        try:
+            client = Client(
+                settings.cluster,
+                asynchronous=True,
+                set_as_default=False,
+                timeout=_CONNECT_TIMEOUT_S,
+            )
+            resources.push_async_callback(_close, client)
+            # Dask's own time-out does not cover a port that accepts and then says nothing.
+            with anyio.fail_after(_CONNECT_TIMEOUT_S + 2):
+                await client
+        except (OSError, ValueError, TypeError) as error:
+            cause = str(error) or "it timed out"
+            raise InputError(f"No Dask scheduler answers at {settings.cluster}: {cause}") from None
         try:
             await client.wait_for_workers(1, timeout=_CONNECT_TIMEOUT_S)
         except TimeoutError:
             raise InputError(f"The scheduler at {settings.cluster} has no workers") from None
+        message = msgspec.msgpack.encode(_requirements(settings, tools))
         answers = await client.run(worker.objection, message, on_error="return")
         if refused := [f"{name}: {answer}" for name, answer in answers.items() if answer]:
             raise InputError("These workers cannot take part:\n  " + "\n  ".join(refused))
         yield client
-    finally:
-        with anyio.move_on_after(_CONNECT_TIMEOUT_S, shield=True):
-            await client.close()
+
+
+async def _close(client: Any) -> None:
+    with anyio.move_on_after(_SILENCE_S, shield=True), suppress(Exception):
+        await client.close()
 
 
 def _requirements(settings: Settings, tools: Sequence[ReadyTool]) -> Requirements:
