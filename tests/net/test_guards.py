@@ -1,18 +1,24 @@
 """Addresses, sizes, proxies and look-ups. No name here is ever looked up for real."""
 
+import asyncio
+import contextlib
 import gzip
 import shutil
+import ssl
 import threading
 import zlib
 
 import anyio
 import brotli
 import pytest
+import trustme
+from hypothesis import given
+from hypothesis import strategies as st
 from yarl import URL
 
 from tests.support.quirk_server import article
 from wtb_async.errors import SessionError
-from wtb_async.net import via_aiohttp, via_curl
+from wtb_async.net import urls, via_aiohttp, via_curl
 from wtb_async.net.addresses import check_addresses, resolve
 from wtb_async.net.domains import literal_address
 from wtb_async.net.environment import proxy_for
@@ -157,3 +163,47 @@ def test_proxy_variables_read_as_in_curl(monkeypatch, variables, url, port):
         monkeypatch.setenv(name, value)
     proxy = proxy_for(URL(url))
     assert (proxy and proxy.port) == port
+
+
+@pytest.mark.parametrize("proxy_scheme", ["http", "https"])
+async def test_https_is_tunnelled_through_a_proxy(proxy_scheme, stub_dns, monkeypatch, tmp_path):
+    authority, tls, heads = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    authority.issue_cert("secure.test", "127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    async def serve(reader, writer):
+        heads.append(await reader.readuntil(b"\r\n\r\n"))
+        if heads[-1].startswith(b"GET"):
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsecret")
+        elif b"secure.test:443" in heads[-1]:
+            far_reader, far_writer = await asyncio.open_connection(*site.sockets[0].getsockname())
+            writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+            await asyncio.gather(relay(reader, far_writer), relay(far_reader, writer))
+        else:
+            writer.write(b"HTTP/1.1 403 Forbidden\r\n\r\n")
+        writer.close()
+
+    async def relay(reader, writer):
+        with contextlib.suppress(OSError, RuntimeError):
+            while data := await reader.read(2**16):
+                writer.write(data)
+        writer.close()
+
+    site = await asyncio.start_server(serve, "127.0.0.1", ssl=tls)
+    proxy = await asyncio.start_server(
+        serve, "127.0.0.1", ssl=tls if proxy_scheme == "https" else None
+    )
+    port = proxy.sockets[0].getsockname()[1]
+    monkeypatch.setenv("https_proxy", f"{proxy_scheme}://me:p%40ss@127.0.0.1:{port}")
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    with contextlib.closing(site), contextlib.closing(proxy), Fetcher(Settings()) as fetcher:
+        assert (await fetcher.fetch("https://secure.test/page")).body == b"secret"
+        with pytest.raises(SessionError, match="The proxy refused"):
+            await fetcher.fetch("https://other.test/")
+    assert b"Proxy-Authorization: Basic bWU6cEBzcw==" in heads[0]
+    assert heads[1].startswith(b"GET /page ") and b"Proxy" not in heads[1]
+
+
+@given(st.from_regex(urls._PLAIN, fullmatch=True))
+def test_the_short_way_with_a_plain_url_changes_nothing(plain):
+    assert str(urls.request_url(plain)) == str(urls.request_url(plain + b"#"))

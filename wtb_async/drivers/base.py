@@ -55,6 +55,8 @@ class SharedWorkers(NamedTuple):
 
     warm_up: Callable[[], object]
     env: Mapping[str, str]
+    convert: Callable[[bytes, Mapping[str, Any], int], bytes]  # of a page, `keywords` and a limit
+    keywords: Mapping[str, Any]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import anyio
 
-from wtb_async.drivers.base import Output, Request
+from wtb_async.drivers.base import Output, Request, SharedWorkers
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import (
     AccountError,
@@ -83,7 +83,7 @@ class ToolCaller:
         self.key, self.driver = ready.tool.key, ready.driver
         self.timeout_s = settings.timeout
         self.depth = 1  # how many calls may wait in line for each that works
-        shared = self.driver._shares_workers()
+        self._shared = shared = self.driver._shares_workers()
         self.shares_workers = shared is not None
         if shared:
             workers.warm_ups.append(shared.warm_up)
@@ -115,7 +115,10 @@ class ToolCaller:
         goes on to run `then` on the output. Waits that are off the clock happen inside `waiting`.
         `guard` runs each attempt, and may repeat one that failed through this machine's trouble.
         """
-        once = partial(self._render, url, html, timings or Timings(), then)
+        if self._shared and then and html is not None:
+            await self._wait(waiting, None)
+            return await self._convert(self._shared, html, timings or Timings(), then)
+        once = partial(self._render, url, html, timings or Timings())
         render = partial(guard, once) if guard else once
         return await self._call(partial(self._render_beside_others, render, waiting), waiting)
 
@@ -124,7 +127,7 @@ class ToolCaller:
 
         async def attempt() -> Rendered:
             try:
-                return await self._render(url, None, Timings(), None)
+                return await self._render(url, None, Timings())
             except VendorFaultError as error:
                 raise ToolError(str(error)) from None
 
@@ -169,6 +172,20 @@ class ToolCaller:
         if self._halt.requested or (waits and self._drain.requested):
             raise ToolStoppedError(self.key, self._stop_reason)
 
+    async def _convert(
+        self, shared: SharedWorkers, html: bytes, timings: Timings, then: Step[Any]
+    ) -> Rendered:
+        """The short way, for a converter: it needs no repeats, and its worker keeps the clock."""
+        step = Step(
+            shared.convert, (html, shared.keywords, self._settings.max_bytes), self.timeout_s
+        )
+        await self._workers.run(step, then)
+        timings.tool_ms = round((step.worked_s or 0) * 1000, 1)
+        try:
+            return Rendered(step.result(), None, ())
+        except CallError as error:
+            raise ToolError(str(error)) from None
+
     async def _render_beside_others(
         self, render: Callable[[], Awaitable[Rendered]], waiting: Waiting
     ) -> Rendered:
@@ -190,9 +207,7 @@ class ToolCaller:
                 await anyio.sleep(0.02)
             return await render()
 
-    async def _render(
-        self, url: str, html: bytes | None, timings: Timings, then: Step[Any] | None
-    ) -> Rendered:
+    async def _render(self, url: str, html: bytes | None, timings: Timings) -> Rendered:
         settings = self._settings
         with deadline(settings.timeout) as clock:
             request = Request(
@@ -202,7 +217,7 @@ class ToolCaller:
                 allow_private=settings.allow_private,
                 off_clock=clock.paused,
                 _utf8=html,
-                _in_worker=partial(self._in_worker, clock, then),
+                _in_worker=partial(self._in_worker, clock),
             )
             try:
                 rendered = await self.driver.render(request)
@@ -222,13 +237,8 @@ class ToolCaller:
         check_size(len(utf8), settings.max_bytes)
         return Rendered(utf8, output.http_status, tuple(output.headers.items()))
 
-    async def _in_worker(
-        self, clock: Clock, then: Step[Any] | None, step: Step[Any], pool: WorkerPool | None
-    ) -> None:
+    async def _in_worker(self, clock: Clock, step: Step[Any], pool: WorkerPool | None) -> None:
         step.timeout_s = self._settings.timeout
         with clock.paused():
-            if pool is None and then:
-                await self._workers.run(step, then)
-            else:
-                await (pool or self._workers).run(step)
+            await (pool or self._workers).run(step)
         clock.charge(step.worked_s or 0)

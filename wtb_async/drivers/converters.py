@@ -86,7 +86,8 @@ class Converter(Driver):
         return msgspec.structs.replace(self.package, version=version)
 
     def _shares_workers(self) -> SharedWorkers:
-        return SharedWorkers(partial(self._warm_up, self._keywords), self.env)
+        warm_up = partial(self._warm_up, self._keywords)
+        return SharedWorkers(warm_up, self.env, self._convert_utf8, self._keywords)
 
     async def render(self, request: Request) -> bytes:
         arguments = utf8_of(request), self._keywords, request.max_bytes

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
+@lru_cache(maxsize=256)
 def literal_address(host: str) -> Address | None:
     """The address that a host spells out, in any notation that a resolver would take."""
     if host.rstrip(".").rpartition(".")[2] == "localhost":
@@ -21,6 +22,7 @@ def literal_address(host: str) -> Address | None:
         return None
 
 
+@lru_cache(maxsize=256)
 def is_public(address: Address) -> bool:
     mapped = address.ipv4_mapped if address.version == 6 else None
     address = mapped or address
@@ -33,7 +35,12 @@ def registered_domain(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    return urlsplit(url).hostname or ""
+    return _host_of_origin("/".join(url.split("/", 3)[:3]))
+
+
+@lru_cache(maxsize=256)
+def _host_of_origin(origin: str) -> str:
+    return urlsplit(origin).hostname or ""
 
 
 @lru_cache(maxsize=4096)

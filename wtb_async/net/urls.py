@@ -6,11 +6,18 @@ from urllib.parse import unquote, urlsplit
 from yarl import URL
 
 _UNSAFE_BYTE = re.compile(rb"[\x00-\x20\x7f-\xff]")
+# Most URLs, which the rest of `request_url` would leave as they are.
+_PLAIN = re.compile(
+    rb"https?://(?!.*xn--)[a-z0-9]+(?:[.-][a-z0-9]+)*(?::(?!80/|443/)(?:[1-5]\d{4}|[1-9]\d{0,3}))?"
+    rb"(?:/(?!\.)[\w.%~-]*)+(?:\?[\w.%~=&+-]+)?"
+)
 _HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 
 
 def request_url(reference: bytes, base: URL | None = None) -> URL:
     """Resolve `reference`, keeping its escapes as they are. Raises ValueError."""
+    if _PLAIN.fullmatch(reference):
+        return URL(reference.decode(), encoded=True)
     path, mark, query = reference.strip().partition(b"#")[0].partition(b"?")
     escaped = _UNSAFE_BYTE.sub(_escape, path + mark + query.replace(b" ", b"+")).decode()
     if base is not None and not _HAS_SCHEME.match(escaped):
