@@ -13,9 +13,9 @@ _OPTION = re.compile(r"^  (-[\w-]+(?:(?:, | / )-[\w-]+)*)(?: (\S+))?(.*(?:\n {3,
 def commands(help_of, path=()):
     """Every command at or under `path`. `help_of(*path)` returns a help text."""
     text = help_of(*path)
-    head, _, listed = text.partition("\nCommands:\n")
+    head, _, listed = text.partition("\nCommands")
     options = {}
-    for flags, value, rest in _OPTION.findall(head.partition("\nOptions:\n")[2]):
+    for flags, value, rest in _OPTION.findall(re.split(r"\n\w[\w ]*:\n", head, maxsplit=1)[1]):
         rest = " ".join(rest.split())
         number = re.search(r"\[default: ([\d.]+)[;\]]", rest)
         for flag in re.split(", | / ", flags):
@@ -30,7 +30,7 @@ def commands(help_of, path=()):
         for word in text.partition("\n\n")[0].partition("[OPTIONS]")[2].split()
     ]
     found = {" ".join(path): {"arguments": arguments, "options": options}}
-    names = re.findall(r"^  (\S+)", listed.partition("\n\n")[0], re.M)
+    names = re.findall(r"^  (\S+)", listed, re.M)
     with ThreadPoolExecutor(4) as pool:
         for below in pool.map(lambda name: commands(help_of, (*path, name)), names):
             found |= below

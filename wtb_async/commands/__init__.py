@@ -13,24 +13,13 @@ EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
-_COMMANDS = (
-    "demo",
-    "run",
-    "report",
-    "compare",
-    "show",
-    "verify",
-    "validate",
-    "submit",
-    "merge",
-    "rescore",
-    "sites",
-    "tools",
-    "count",
-    "profile",
-    "schema",
-    "webbench",
-)
+_PURPOSES = {
+    "Commands that measure": ("demo", "run", "merge", "rescore", "webbench"),
+    "Commands that read results": ("report", "show", "compare"),
+    "Commands for publishing": ("verify", "validate", "submit", "schema"),
+    "Commands that look things up": ("sites", "tools", "count", "profile"),
+}
+_COMMANDS = [name for names in _PURPOSES.values() for name in names]
 _CHECKS = ("show", "verify", "validate", "submit", "schema")
 
 
@@ -46,6 +35,18 @@ class _Commands(click.Group):
         module, prefix = ("checks", f"{cmd_name}_") if cmd_name in _CHECKS else (cmd_name, "")
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), f"{prefix}command")
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for purpose, names in _PURPOSES.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [
+                        (f"{name:<11}", each.get_short_help_str(120))
+                        for name, each in commands
+                        if each
+                    ]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -14,6 +14,25 @@ _DEFAULTS = Settings()
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
+_PURPOSES = {
+    "What to measure": "sites replay tool category sample seed config",
+    "Where it goes": "out archive resume retry_failed price strict",
+    "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
+    "Politeness": "per_host rate respect_robots",
+    "Speed and scale": "concurrency tool_concurrency workers shard cluster",
+}
+
+
+class _Grouped(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        left = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        groups = {
+            purpose: [left.pop(name) for name in names.split()]
+            for purpose, names in _PURPOSES.items()
+        }
+        for purpose, records in (groups | {"Other options": list(left.values())}).items():
+            with formatter.section(purpose):
+                formatter.write_dl([record for record in records if record])
 
 
 def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
@@ -28,7 +47,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     return [name for name in installed_names() if name.startswith(typed)]
 
 
-@click.command("run")
+@click.command("run", cls=_Grouped)
 @_setting("--sites", "Site list.  [default: the bundled list]", type=_FILE)
 @_setting(
     "--out",
@@ -63,7 +82,10 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     metavar="N",
 )
 @_setting(
-    "--workers", "Processes that inspect and count.  [default: the cores]", type=_COUNT, metavar="N"
+    "--workers",
+    "Processes that read, convert and count.  [default: the cores]",
+    type=_COUNT,
+    metavar="N",
 )
 @_setting(
     "--timeout", "Limit for the baseline, and for each tool.", type=_POSITIVE, metavar="SECONDS"

@@ -20,6 +20,7 @@ class Measure:
     compared: bool = True  # whether `compare` shows it, and fails on its regression
 
 
+MEASURES_VERSION = 1
 MEASURES = (
     Measure(
         "content_kept",
