@@ -4,6 +4,7 @@ import ipaddress
 import os
 import ssl
 from contextlib import suppress
+from pathlib import Path
 
 from yarl import URL
 
@@ -57,8 +58,18 @@ def tls_context() -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=bundle, capath=folder if bundle else None)
     except OSError as error:
         raise InputError(f"{name} names {bundle}, which holds no certificates: {error}") from None
+    if not (bundle or folder or _has_roots(context)):
+        import certifi  # python.org's Python for macOS comes with no roots
+
+        context.load_verify_locations(certifi.where())
     context.set_ciphers("DEFAULT")
     context.set_alpn_protocols(["http/1.1"])
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return context
+
+
+def _has_roots(context: ssl.SSLContext) -> bool:
+    """A folder of certificates is read only on demand, so the context does not count it."""
+    folder = ssl.get_default_verify_paths().capath
+    return bool(context.cert_store_stats()["x509"] or (folder and any(Path(folder).glob("*"))))

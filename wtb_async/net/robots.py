@@ -1,5 +1,6 @@
 """Asking a site's robots.txt before fetching from it, as RFC 9309 describes."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ _PRODUCT_TOKEN = USER_AGENT.partition("/")[0]
 _MAX_PARSED_BYTES = 512 * 1024
 _ORIGINS_REMEMBERED = 1024
 _UNREADABLE = "robots.txt could not be read, so the page was not fetched"
+_AGENT_LINE = re.compile(r"\s*user[- ]?agent(?:\s*:|\s)\s*([^#\s][^#]*)", re.IGNORECASE)
 
 
 @dataclass
@@ -60,4 +62,15 @@ class Robots:
         if response.http_status >= 500:
             return SessionError(Code.ROBOTS, _UNREADABLE, f"HTTP {response.http_status}")
         body = response.body[:_MAX_PARSED_BYTES] if response.http_status < 300 else b""
-        return await anyio.to_thread.run_sync(Protego.parse, body.decode("utf-8-sig", "replace"))
+        return await anyio.to_thread.run_sync(_parse, body.decode("utf-8-sig", "replace"))
+
+
+def _parse(text: str) -> Protego:
+    """Protego applies a group named by any prefix of our token, so other names are replaced."""
+    lines = text.splitlines()
+    for number, line in enumerate(lines):
+        if (agent := _AGENT_LINE.match(line)) and agent[1].strip() != "*":
+            token = re.split(r"[^A-Za-z_-]", agent[1].lstrip("*"))[0]
+            is_ours = token.lower() == _PRODUCT_TOKEN.lower()
+            lines[number] = f"User-agent: {_PRODUCT_TOKEN if is_ours else 'other'}"
+    return Protego.parse("\n".join(lines))
