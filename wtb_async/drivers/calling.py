@@ -28,7 +28,7 @@ from wtb_async.records.session import Timings
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import Clock, deadline
 from wtb_async.runtime.limits import check_size, raise_if_exhausted
-from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.secrets import about_page, redact
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
 from wtb_async.tokens.counters import to_utf8
@@ -120,7 +120,8 @@ class ToolCaller:
             return await self._convert(self._shared, html, timings or Timings(), then)
         once = partial(self._render, url, html, timings or Timings())
         render = partial(guard, once) if guard else once
-        return await self._call(partial(self._render_beside_others, render, waiting), waiting)
+        with about_page(url):
+            return await self._call(partial(self._render_beside_others, render, waiting), waiting)
 
     async def serves(self, url: str) -> bool:
         """Whether the API takes this page on. A fault is not repeated, and no output is kept."""
@@ -132,7 +133,8 @@ class ToolCaller:
                 raise ToolError(str(error)) from None
 
         try:
-            await self._call(attempt, nullcontext)
+            with about_page(url):
+                await self._call(attempt, nullcontext)
         except SessionError as error:
             return isinstance(error, SiteError)
         return True

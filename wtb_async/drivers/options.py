@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 import msgspec
 
 from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.runtime.secrets import declare_secret, redact
+from wtb_async.runtime.secrets import without_login
 
 S = TypeVar("S", bound=msgspec.Struct)
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# Deviations go into a tool's fingerprint as this leaves them, so it must stay as it is.
+# Other secrets are masked afterwards.
 _SECRET_NAME = re.compile(r"auth|cookie|key$|token$|secret|passw", re.IGNORECASE)
-_MIN_SECRET_CHARS = 8
 
 
 class Tuning(msgspec.Struct, kw_only=True, frozen=True):
@@ -74,13 +75,8 @@ def expand(text: str, encode: Callable[[str], str] = str) -> str:
 
 
 def expand_values(table: Mapping[str, str]) -> dict[str, str]:
-    """Headers or variables, expanded. A secret written into the config is masked as well."""
-    values = {name: expand(value) for name, value in table.items()}
-    for name, value in values.items():
-        secret = value.rpartition(" ")[2]  # less a scheme such as "Bearer"
-        if _SECRET_NAME.search(name) and len(secret) >= _MIN_SECRET_CHARS:
-            declare_secret(secret)
-    return values
+    """Headers or variables, expanded."""
+    return {name: expand(value) for name, value in table.items()}
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -107,7 +103,7 @@ def describe_arguments(arguments: Sequence[str]) -> list[str]:
         else:
             shown.append(f"{name}=[redacted]" if secret and name != argument else argument)
         hidden = secret and name == argument
-    return [redact(f"The tool ran with the arguments {shlex.join(shown)}.")] if shown else []
+    return [without_login(f"The tool ran with the arguments {shlex.join(shown)}.")] if shown else []
 
 
 def _settings(options: Mapping[str, Any], prefix: str) -> Iterator[str]:
@@ -117,4 +113,4 @@ def _settings(options: Mapping[str, Any], prefix: str) -> Iterator[str]:
         elif isinstance(value, str) and _SECRET_NAME.search(key):
             yield f"{prefix}{key} = [redacted]"
         else:
-            yield redact(f"{prefix}{key} = {msgspec.json.encode(value).decode()}")
+            yield without_login(f"{prefix}{key} = {msgspec.json.encode(value).decode()}")

@@ -13,7 +13,7 @@ from wtb_async.net.blame import Blame
 from wtb_async.records.failure import Failure, Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session, Site, Timings
-from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.secrets import about_page, redact
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import Step
 
@@ -67,12 +67,13 @@ async def guarded(
 
 
 def fail(session: Session, side: Side, error: SessionError) -> Session:
-    detail = redact(error.detail)
+    with about_page(session.url):
+        reason, detail = redact(error.reason), redact(error.detail)
     if len(detail) > _MAX_DETAIL_CHARS:
         # A program's last words are usually the ones that explain it.
         detail = f"{detail[: _MAX_DETAIL_CHARS // 4]} … {detail[-_MAX_DETAIL_CHARS * 3 // 4 :]}"
-    reason, detail = (text.encode(errors="replace").decode() for text in (error.reason, detail))
-    session.failure = Failure(side, error.code, redact(reason), detail)
+    reason, detail = (text.encode(errors="replace").decode() for text in (reason, detail))
+    session.failure = Failure(side, error.code, reason, detail)
     return session
 
 

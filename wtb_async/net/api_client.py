@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Self
-from urllib.parse import quote
 
 import aiohttp
 import orjson
@@ -159,9 +158,7 @@ def read_key(variable: str) -> str:
     if not key.isprintable():
         raise InputError(f"{variable} holds a character that no key has")
     if len(key) >= _MIN_KEY_CHARS:
-        # An API may echo it as it stood in a query, or escaped for JSON.
-        for form in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
-            declare_secret(form)
+        declare_secret(key)
     return key
 
 

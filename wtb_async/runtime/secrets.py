@@ -1,31 +1,130 @@
 """Keeping secrets out of text that we store or print."""
 
+import json
 import os
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from itertools import pairwise
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)PAT(_|$)", re.IGNORECASE)
+_SECRET_SETTING = re.compile(
+    r"auth(?!or(?!i[sz]))|bearer|cookie|credential|passw|secret|session|signature|token(?!s|iz)"
+    r"|key(?![a-z])|(?<![a-z])(hmac|jwt|pass|pat|pwd|sid|sig)(?![a-z])",
+    re.IGNORECASE,
+)
+# `name=value`, `Name: value` or `--name value`, anywhere in a text. Matches may overlap.
+_PAIR = re.compile(
+    r"""(?<![\w.-])(?=(-[\w.-]+(?=\ )|[\w.-]+(?=["']?\ ?[=:]))["']?\ ?[=:]?\ ?["']?
+    (?:(?:Bearer|Basic|Token)\ )?([^\s&;"'\#]{1,4096}))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w+=.~-]{11,}", re.ASCII)
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,512}@")
 # Shorter values, such as "1" or "false", are switches and would garble ordinary text.
 _MIN_SECRET_CHARS = 8
+_MIN_MIXED_CHARS = 6  # of a value that is not a plain word
 _MASK = "[redacted]"
 
 _declared: set[str] = set()
+_page_url = ContextVar("page_url", default="")
 
 
 def declare_secret(value: str) -> None:
     """Mask this value from now on, whatever its variable is called."""
     if value:
-        _declared.add(value)
+        _declared.update(_spellings(value))
+
+
+def declare_literals(settings: object) -> None:
+    """Mask from now on what looks secret in a config's table or a list of arguments."""
+    for value in _maskable(_literals("", settings)):
+        declare_secret(value)
+
+
+@contextmanager
+def about_page(url: str) -> Iterator[None]:
+    """Within the block, the secrets in this URL's query are masked too."""
+    token = _page_url.set(url)
+    try:
+        yield
+    finally:
+        _page_url.reset(token)
 
 
 def redact(text: str) -> str:
     """Mask declared secrets, the values of secret-looking variables, and logins in URLs."""
-    named = (os.environ[name] for name in os.environ if _SECRET_NAME.search(name))
+    named = (os.environ[name] for name in filter(_is_secret_variable, os.environ))
     secrets = _declared.union(value for value in named if len(value) >= _MIN_SECRET_CHARS)
-    for secret in sorted(secrets, key=len, reverse=True):
+    for value in _maskable(_embedded(_page_url.get().partition("?")[2])):
+        secrets.update(_spellings(value))
+    for secret in sorted((each for each in secrets if each in text), key=len, reverse=True):
         text = text.replace(secret, _MASK)
     return without_login(text)
 
 
 def without_login(text: str) -> str:
     return _URL_LOGIN.sub("", text)
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(name))
+
+
+def _spellings(value: str) -> set[str]:
+    """A tool may echo a secret as it stood in a query, or escaped for JSON."""
+    utf8, escaped = value.encode(errors="replace"), json.dumps(value)[1:-1]
+    quoted = quote(utf8), quote(utf8, safe=""), quote_plus(utf8)
+    return {value, escaped, escaped.replace("/", "\\/"), *quoted}
+
+
+def _maskable(values: Iterator[str]) -> Iterator[str]:
+    for value in values:
+        least = _MIN_SECRET_CHARS if value.isalpha() else _MIN_MIXED_CHARS
+        if len(value) >= least and "${" not in value and "{url}" not in value:
+            yield value
+
+
+def _literals(name: str, value: object, *, in_credentials: bool = False) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from _literals(key, each, in_credentials=name in ("headers", "env"))
+    elif isinstance(value, list | tuple):
+        for before, each in pairwise(["", *value]):
+            is_flag = isinstance(before, str) and before.startswith("-") and "=" not in before
+            if not is_flag or str(each).startswith("-"):
+                yield from _literals(name, each)
+            elif before in ("-u", "--user") and ":" in str(each):
+                yield str(each).partition(":")[2]
+            else:
+                yield from _literals(before, each)
+    elif isinstance(value, str):
+        yield from _embedded(value)
+        if _SECRET_SETTING.search(name):
+            yield from _parts(value)
+        elif _OPAQUE.fullmatch(value) and (in_credentials or _RANDOM_RUN.search(value)):
+            yield value
+        elif header := re.fullmatch(r"([\w-]+)(?:: ?|=)(.+)", value):
+            yield from _parts(header[2]) if _SECRET_SETTING.search(header[1]) else ()
+
+
+def _parts(value: str) -> Iterator[str]:
+    """A secret setting's value, what follows its scheme, and the value of each cookie in it."""
+    yield value
+    if ";" not in value:
+        yield value.rpartition(" ")[2]
+    for cookie in value.split(";"):
+        yield cookie.partition("=")[2].strip('" ')
+
+
+def _embedded(text: str) -> Iterator[str]:
+    values = [value for name, value in _PAIR.findall(text) if _SECRET_SETTING.search(name)]
+    values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
+    for value in values:
+        if not value.startswith("--"):
+            yield from (value, unquote(value), unquote_plus(value))
