@@ -57,7 +57,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 )
 @_setting(
     "--tool",
-    "Tool to measure, or 'cmd:PROGRAM {url}'. Repeatable.",
+    "Tool to measure, '[NAME=]cmd:PROGRAM {url}' or [NAME=]py:MODULE:FUNCTION. Repeatable.",
     multiple=True,
     metavar="NAME",
     shell_complete=_tool_names,

@@ -76,6 +76,7 @@ class Driver(ABC):
     concurrency: int = 4
     rate_per_minute: float | None = None
     deviations: Sequence[str] = ()  # each departure from the tool's shipped defaults
+    _code_sha256 = ""  # of a user's function, so that a resumed run notices an edit
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         """`options` is the tool's own part of its `[tools.NAME]` table."""

@@ -16,6 +16,7 @@ from wtb_async.errors import InputError, SessionError, ToolError, ToolUnavailabl
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.runtime.programs import Completed, describe_exit, run_program
+from wtb_async.runtime.secrets import declare_literals
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null")
 _PLACE = re.compile(r"\{ *url *\}", re.IGNORECASE)
@@ -38,6 +39,7 @@ def split_command(command: str | Sequence[str]) -> list[str]:
             )
     if any("\0" in argument for argument in argv):
         raise InputError("A command cannot hold a NUL character")
+    declare_literals(argv[1:])
     return argv
 
 
@@ -73,14 +75,14 @@ class Command(Driver):
 
     async def identify(self) -> Identity:
         self._program = find_program(self._argv[0])
-        own = expand_values(self._options.env)
-        self._env = {**os.environ, **own} if own else None
+        self._env = {**os.environ, **expand_values(self._options.env)}
         return Identity(Path(self._argv[0]).stem)
 
     async def render(self, request: Request) -> bytes:
         arguments = (argument.replace("{url}", request.url) for argument in self._argv[1:])
         page = None if self.fetches else utf8_of(request)
-        done = await run_tool([self._program, *arguments], request, stdin=page, env=self._env)
+        env = self._env | {"WTB_URL": request.url}
+        done = await run_tool([self._program, *arguments], request, stdin=page, env=env)
         if done.exit_status:
             raise ToolError(describe_end(done))
         return done.stdout

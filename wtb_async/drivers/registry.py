@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import AsyncIterator, Callable, Container, Iterator, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
@@ -11,31 +12,39 @@ from contextlib import (
     suppress,
 )
 from dataclasses import dataclass
-from functools import partial
-from importlib.metadata import EntryPoint, entry_points
+from functools import lru_cache, partial
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.options import Tuning, read_options
+from wtb_async.drivers.specs import read_inline
 from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
 from wtb_async.records.run import Identity, Tool
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.limits import worker_count
-from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.secrets import declare_literals, redact
 
 ENTRY_POINT_GROUP = "wtb_async.drivers"
-COMMAND_PREFIX = "cmd:"
 
 # A table with one of these keys defines a tool of its own.
 _KINDS = {
     "command": "wtb_async.drivers.command:Command",
+    "function": "wtb_async.drivers.function:Function",
     "url": "wtb_async.drivers.http_api:HttpApi",
     "mcp": "wtb_async.drivers.mcp_server:McpServer",
 }
 # These say how a tool is paced or where it is installed, and leave its output alone.
 _NOT_FINGERPRINTED = ("concurrency", "rate_per_minute", "program")
+# Older configs and plugins may use these names for tools of their own, which then win.
+_YIELDING = ("html2text", "markdownify", "readability-lxml", "resiliparse")
+# Not a shell's ${NAME}, nor curl's %{name}.
+_UNKNOWN_PLACEHOLDER = re.compile(r"(?<![$%])\{(?!url\})[A-Za-z_][\w-]*\}")
+
+_Tables = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -58,17 +67,21 @@ class _Candidate:
     tuning: Tuning
     driver: Driver
     defined: bool  # by the user, who may then state all of its identity
+    name: str  # empty when it is left to the driver
 
 
-async def load_tools(settings: Settings) -> list[ReadyTool]:
+async def load_tools(
+    settings: Settings, notify: Callable[[str], object] = lambda _: None
+) -> list[ReadyTool]:
     """Check every tool of a run, before anything is fetched."""
-    _check_tables(settings, skipping=settings.tool)
+    inlines = {spec: read_inline(spec) for spec in settings.tool}
+    named = [inline.name for inline in inlines.values() if inline and inline.name]
+    _check_tables(settings, skipping=[*settings.tool, *named])
     ready: dict[str, ReadyTool] = {}
-    for spec in dict.fromkeys(settings.tool):
-        is_command = spec.startswith(COMMAND_PREFIX)
-        label = "The command" if is_command else spec
+    for spec, inline in inlines.items():
+        label = inline.name or f"The {inline.key}" if inline else spec
         with _blaming(f"{label} is not ready"):
-            candidate = _create(spec, settings.tools.get(spec, {}))
+            candidate = _create(spec, settings.tools)
             driver = candidate.driver
             if driver.hosted and settings.replay:
                 raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
@@ -76,8 +89,16 @@ async def load_tools(settings: Settings) -> list[ReadyTool]:
         _tune(driver, candidate.tuning, settings)
         driver.running = partial(_explained, label, driver.running)  # type: ignore[method-assign]
         deviations = tuple(map(redact, (*driver.deviations, *candidate.tuning.deviations)))
+        for placeholder in _unknown_placeholders(candidate):
+            notify(
+                f"{label} gets {placeholder} as it stands: the only placeholder is {{url}}. "
+                "A command without {url} reads the page on its standard input."
+            )
+        name = candidate.name or identity.name
+        if (key := _unused_key(name, ())) in ready and key in (_unused_key(n, ()) for n in named):
+            raise InputError(f"Two tools are called {key}. Give each a name of its own.")
         tool = Tool(
-            key=_unused_key(identity.name if is_command else spec, ready),
+            key=_unused_key(name, ready),
             identity=identity,
             fetches=driver.fetches,
             deviations=deviations,
@@ -88,51 +109,81 @@ async def load_tools(settings: Settings) -> list[ReadyTool]:
 
 
 def installed_names() -> list[str]:
-    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+    return sorted(_installed().names)
 
 
 async def survey(settings: Settings) -> list[Readiness]:
     """Every installed driver and every table, by name. No hosted API is called."""
     _check_tables(settings)
     names = sorted({*installed_names(), *settings.tools})
-    return [await _readiness(name, settings.tools.get(name, {})) for name in names]
+    return [await _readiness(name, settings.tools) for name in names]
 
 
-async def _readiness(name: str, table: Mapping[str, Any]) -> Readiness:
+async def _readiness(name: str, tables: _Tables) -> Readiness:
     try:
         with _blaming(""):
-            return Readiness(name, (await _identify(_create(name, table))).version)
+            return Readiness(name, (await _identify(_create(name, tables))).version)
     except InputError as error:
         return Readiness(name, remedy=redact(str(error)))
 
 
 def _check_tables(settings: Settings, skipping: Container[str] = ()) -> None:
     """Also those not in use: a misspelt name would leave its tool at the defaults, unnoticed."""
-    for name, table in settings.tools.items():
+    for name in settings.tools:
         if name not in skipping:
             with suppress(ToolUnavailableError), _blaming(""):
-                _create(name, table)
+                _create(name, settings.tools)
 
 
-def _create(spec: str, table: Mapping[str, Any]) -> _Candidate:
-    if spec.startswith(COMMAND_PREFIX):
-        command = _load(_KINDS["command"])({"command": spec.removeprefix(COMMAND_PREFIX)})
-        return _Candidate(spec, {}, Tuning(), command, defined=True)
+def _installed() -> EntryPoints:
+    """A scan is slow, so it is repeated only when a folder of packages has changed."""
+    folders = [Path(each) for each in sys.path if each]
+    return _scan(tuple((each, each.stat().st_mtime_ns) for each in folders if each.exists()))
+
+
+@lru_cache(maxsize=1)
+def _scan(_state: object) -> EntryPoints:
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+def _create(spec: str, tables: _Tables) -> _Candidate:
+    inline = read_inline(spec)
+    if inline and inline.name is not None and not re.search(r"\w", inline.name):
+        raise InputError("Put a name before the = of --tool, as in mine=py:MODULE:FUNCTION")
+    name = inline.name or "" if inline else spec
+    # A built-in's table is not meant for a command that borrows its name.
+    borrowed = inline and name in tables and name in _installed().names
+    table = {} if borrowed else tables.get(name, {})
     shared = {key: value for key, value in table.items() if key in Tuning.__struct_fields__}
     options = {key: value for key, value in table.items() if key not in shared}
-    with _in_table(spec, table):
+    options |= {inline.key: inline.value} if inline else {}
+    declare_literals(options)
+    with _in_table(name, table):
         tuning = read_options(shared, Tuning)
-        name = tuning.driver or spec
-        installed = {each.value for each in entry_points(group=ENTRY_POINT_GROUP, name=name)}
-        kinds = [_KINDS[key] for key in _KINDS if key in table and not tuning.driver]
-        if len(installed) > 1:
-            raise InputError(f"Several packages offer {name}: {', '.join(sorted(installed))}")
-        if len(kinds) > 1:
-            raise InputError("give only one of `command`, `url` and `mcp`")
+        wanted = tuning.driver or name
+        kinds = [_KINDS[key] for key in _KINDS if key in options and not tuning.driver]
+        installed = set() if inline and kinds else _offers(wanted, is_defined=bool(kinds))
+        if len(kinds) > 1 and not installed:
+            raise InputError("give only one of `command`, `function`, `url` and `mcp`")
         if not (installed or kinds):
-            raise InputError(_unknown(name, has_table=bool(table) and not tuning.driver))
+            raise InputError(_unknown(wanted, has_table=bool(table) and not tuning.driver))
         driver = _load(next(iter(installed or kinds)))(options)
-    return _Candidate(spec, table, tuning, driver, defined=not installed)
+    return _Candidate(spec, table, tuning, driver, defined=not installed, name=name)
+
+
+def _offers(name: str, *, is_defined: bool) -> set[str]:
+    offers = {each.value for each in _installed().select(name=name)}
+    if name in _YIELDING and (is_defined or len(offers) > 1):
+        offers = {each for each in offers if not each.startswith("wtb_async.")}
+    if len(offers) > 1:
+        raise InputError(f"Several packages offer {name}: {', '.join(sorted(offers))}")
+    return offers
+
+
+def _unknown_placeholders(candidate: _Candidate) -> list[str]:
+    templates = [candidate.table.get(key) for key in ("command", "url", "json", "calls")]
+    text = f"{candidate.spec} {templates}" if candidate.defined else ""
+    return list(dict.fromkeys(_UNKNOWN_PLACEHOLDER.findall(text)))
 
 
 def _load(reference: str) -> type[Driver]:
@@ -145,15 +196,18 @@ def _load(reference: str) -> type[Driver]:
 def _unknown(name: str, *, has_table: bool) -> str:
     known = ", ".join(installed_names())
     if has_table:
-        return f"give `command`, `url`, `mcp` or `driver`, or name the table after one of {known}"
+        return (
+            "give `command`, `function`, `url`, `mcp` or `driver`, "
+            f"or name the table after one of {known}"
+        )
     return (
-        f"Unknown tool {name!r}. Use one of {known}, or 'cmd:PROGRAM {{url}}', "
-        "or give the --config that defines it."
+        f"Unknown tool {name!r}. Use one of {known}, 'cmd:PROGRAM {{url}}' or "
+        "py:MODULE:FUNCTION, or give the --config that defines it."
     )
 
 
 async def _identify(candidate: _Candidate) -> Identity:
-    with _in_table(candidate.spec, candidate.table):
+    with _in_table(candidate.name, candidate.table):
         found = await candidate.driver.identify()
         if not isinstance(found, Identity):
             raise ToolUnavailableError("its `identify` must return a wtb_async.Identity")
@@ -162,8 +216,8 @@ async def _identify(candidate: _Candidate) -> Identity:
             for field in Identity.__struct_fields__
             if (value := getattr(candidate.tuning, field))
         }
-        if candidate.defined and candidate.table:
-            stated.setdefault("name", candidate.spec)
+        if candidate.defined and candidate.name:
+            stated.setdefault("name", candidate.name)
         for field in () if candidate.defined else stated:
             # A result must not pass one release off as another.
             if (own := getattr(found, field)) and own != stated[field]:
@@ -184,6 +238,7 @@ def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
 def _fingerprint(candidate: _Candidate) -> str:
     table = {key: value for key, value in candidate.table.items() if key not in _NOT_FINGERPRINTED}
     departures = list(candidate.driver.deviations)
+    departures += filter(None, [candidate.driver._code_sha256])
     facts = [candidate.spec, table, departures] if table or departures else candidate.spec
     return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:16]
 

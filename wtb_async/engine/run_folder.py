@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from wtb_async import __version__
-from wtb_async.drivers.registry import COMMAND_PREFIX
+from wtb_async.drivers.specs import must_be_repeated, storable
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.session import RENDERING, Site
@@ -80,10 +80,9 @@ def earlier_run(folder: Path, *, resume: bool) -> Run | None:
 def inherit(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
     """A resumed run keeps each setting that is not given again."""
     kept = msgspec.structs.asdict(run.settings)
-    if "tool" not in given and any(spec.startswith(COMMAND_PREFIX) for spec in kept["tool"]):
-        raise InputError(
-            "Give the same --tool options again: a command may hold secrets, so it is not stored."
-        )
+    reasons = filter(None, map(must_be_repeated, kept["tool"]))
+    if "tool" not in given and (reason := next(reasons, None)):
+        raise InputError(f"Give the same --tool options again: {reason}.")
     settings = {key: value for key, value in kept.items() if key not in _NOT_INHERITED}
     return settings | dict(given) | ({"counter": "tiktoken"} if run.counter_fault else {})
 
@@ -177,11 +176,11 @@ def differences(first: Setup, second: Setup) -> list[str]:
         if before != after:
             changes.append(f"{key} was version {before}, and is now {after}")
         elif old[key].fingerprint != new[key].fingerprint:
-            changes.append(f"the command or options of {key} differ")
+            changes.append(f"the code, command or options of {key} differ")
     return changes
 
 
 def _storable(settings: Settings) -> Settings:
     """The settings less the commands and tool tables, either of which may hold a secret."""
-    specs = (COMMAND_PREFIX if spec.startswith(COMMAND_PREFIX) else spec for spec in settings.tool)
+    specs = map(storable, settings.tool)
     return msgspec.structs.replace(settings, tool=tuple(specs), tools={}, cluster=None)

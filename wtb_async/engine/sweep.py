@@ -53,7 +53,7 @@ async def run_sweep(
         if earlier:
             settings = make_settings(run_folder.inherit(earlier, given))
         run_folder.check_combination(settings)
-        ready = await load_tools(settings)
+        ready = await load_tools(settings, observer.notice)
         source = await open_source(settings)
         make_measurer = await _prepare(settings, ready, source, observer, resources)
 

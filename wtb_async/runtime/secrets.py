@@ -123,7 +123,11 @@ def _parts(value: str) -> Iterator[str]:
 
 
 def _embedded(text: str) -> Iterator[str]:
-    values = [value for name, value in _PAIR.findall(text) if _SECRET_SETTING.search(name)]
+    values = [
+        value.split("=", 1)[-1] if "cookie" in name.lower() else value
+        for name, value in _PAIR.findall(text)
+        if _SECRET_SETTING.search(name)
+    ]
     values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
     for value in values:
         if not value.startswith("--"):

@@ -3,7 +3,8 @@
 import math
 from contextlib import AsyncExitStack
 
-from wtb_async.drivers.registry import COMMAND_PREFIX, load_tools
+from wtb_async.drivers.registry import load_tools
+from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.engine.config import make_settings, read_config
 from wtb_async.errors import InputError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder

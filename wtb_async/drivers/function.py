@@ -1,0 +1,184 @@
+"""A user's Python function, run in worker processes that do nothing else."""
+
+import asyncio
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wtb_async.drivers.base import Driver, Request, in_worker, utf8_of
+from wtb_async.drivers.options import expand_values, read_options
+from wtb_async.errors import InputError, LocalError, SessionError, ToolError, ToolUnavailableError
+from wtb_async.records.failure import Code
+from wtb_async.records.run import Identity
+from wtb_async.runtime.limits import check_size, worker_count
+from wtb_async.runtime.worker_pool import WorkerPool
+from wtb_async.tokens.counters import to_utf8
+
+_IMPORT_TIMEOUT_S = 120
+
+
+class _Options(msgspec.Struct):
+    function: str
+    env: dict[str, str] = {}
+
+
+class _Place(NamedTuple):
+    folder: str
+    module: str
+    function: str
+
+
+class _Loaded(NamedTuple):
+    call: Callable[[str, str], object]
+    version: str
+    source_sha256: str
+
+
+class Function(Driver):
+    fetches = False
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options = read_options(options, _Options)
+        self._place = _locate(self._options.function)
+        self.concurrency = worker_count(None)
+
+    async def identify(self) -> Identity:
+        self._env = expand_values(self._options.env)
+        async with WorkerPool(1, env=self._env) as pool:
+            try:
+                version, self._code_sha256 = await pool.call(
+                    _describe, self._place, timeout_s=_IMPORT_TIMEOUT_S
+                )
+            except SessionError as error:
+                cause = f"{self._place.module} cannot be imported: {error}"
+                is_ours = error.code is Code.TOOL_ERROR
+                raise ToolUnavailableError(error.detail if is_ours else cause) from None
+        return Identity(f"{self._place.module}.{self._place.function}", version)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        warm_up = partial(_warm_up, self._place, self._code_sha256)
+        async with WorkerPool(self.concurrency, warm_up=warm_up, env=self._env) as self._pool:
+            await self._pool.start(1)
+            yield
+
+    async def render(self, request: Request) -> bytes:
+        arguments = self._place, utf8_of(request), request.url, request.max_bytes
+        try:
+            return await in_worker(request, _convert, *arguments, pool=self._pool)
+        except LocalError as error:  # no worker starts, which is no page's doing
+            raise ToolUnavailableError(str(error)) from None
+
+
+def _locate(reference: str) -> _Place:
+    module, _, function = (part.strip() for part in reference.rpartition(":"))
+    folder = Path.cwd()
+    if module.endswith(".py") and (path := Path(module).expanduser().absolute()).is_file():
+        folder, module = path.parent, path.stem
+    elif "/" in module:
+        raise InputError(f"There is no Python file {module}")
+    if not (all(module.split(".")) and all(map(str.isidentifier, function.split(".")))):
+        raise InputError(f"Name a function as in py:MODULE:FUNCTION, not py:{reference}")
+    return _Place(str(folder), module, function)
+
+
+# The rest runs in the worker processes.
+
+
+def _describe(place: _Place) -> tuple[str, str]:
+    return _load(place)[1:]
+
+
+def _warm_up(place: _Place, source_sha256: str) -> None:
+    if _load(place).source_sha256 != source_sha256:
+        raise ToolError(f"{place.module} was changed during the run")
+
+
+def _convert(place: _Place, utf8: bytes, url: str, max_bytes: int) -> bytes:
+    try:
+        output = _load(place).call(utf8.decode(), url)
+        if inspect.isawaitable(output):
+            output = _event_loop().run(_awaited(output))
+    except SessionError:
+        raise
+    except Exception as error:
+        raise ToolError(_explain(error, place)) from None
+    if not isinstance(output, str | bytes):
+        raise ToolError(f"{place.function} returned {type(output).__name__}, not text")
+    output = to_utf8(output) if isinstance(output, str) else bytes(output)
+    check_size(len(output), max_bytes)
+    return output
+
+
+@cache
+def _event_loop() -> asyncio.Runner:
+    """One for the worker's life, so that a function may keep a client between pages."""
+    return asyncio.Runner()
+
+
+async def _awaited(awaitable: Awaitable[object]) -> object:
+    return await awaitable
+
+
+@cache
+def _load(place: _Place) -> _Loaded:
+    sys.path.insert(0, place.folder)
+    try:
+        module = importlib.import_module(place.module)
+    except BaseException as error:  # a script may exit as it is imported
+        cause = _explain(error, place)
+        raise ToolError(f"{place.module} cannot be imported in {place.folder}: {cause}") from None
+    file = getattr(module, "__file__", None)
+    try:
+        function = attrgetter(place.function)(module)
+    except AttributeError:
+        function = None
+    if not callable(function):
+        raise ToolError(f"{file or place.module} has no function {place.function}")
+    source = Path(file).read_bytes() if file and Path(file).is_file() else b""
+    version = getattr(sys.modules[place.module.partition(".")[0]], "__version__", "")
+    call = _adapt(function, place.function)
+    return _Loaded(call, str(version), hashlib.sha256(source).hexdigest())
+
+
+def _adapt(function: Callable[..., object], name: str) -> Callable[[str, str], object]:
+    """A second parameter with a default is some option, unless it is called `url`."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # compiled code need not tell
+        return lambda html, _url: function(html)
+
+    def takes(*arguments: str, **keywords: str) -> bool:
+        try:
+            return bool(signature.bind(*arguments, **keywords))
+        except TypeError:
+            return False
+
+    if "url" in signature.parameters and takes("", url=""):
+        return lambda html, url: function(html, url=url)
+    if takes("") and "url" not in signature.parameters:
+        return lambda html, _url: function(html)
+    if takes("", "") and next(iter(signature.parameters)) != "url":
+        return function
+    raise ToolError(f"{name}{signature} must take (html) or (html, url)")
+
+
+def _explain(error: BaseException, place: _Place) -> str:
+    """The error, and the last line of the user's own module that it passed through."""
+    package = place.module.partition(".")[0]
+    lines = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == package
+    ]
+    return f"{type(error).__name__}: {error}{lines[-1] if lines else ''}"
