@@ -59,7 +59,7 @@ def _saved_replies(folder: Path | None) -> Replies:
     return {name: _reply(read_page(path)) for name, path in find_pages(folder).items()}.get
 
 
-def _generated_replies() -> Replies:
+def _generated_replies(least_paragraphs: int) -> Replies:
     # Picking from ready-made paragraphs keeps a reply cheap and memory flat, however many pages.
     rng = Random(0)
     sentences = ENGLISH.sentences.stream(rng)
@@ -71,7 +71,11 @@ def _generated_replies() -> Replies:
             return None
         number = int(name)
         title = f"{headings[number % len(headings)]}, part {number}"
-        text = "".join(Random(number).choices(paragraphs, k=12 + number % 7))
+        text = "".join(
+            Random(number).choices(
+                paragraphs, k=least_paragraphs + number % (least_paragraphs // 2 + 1)
+            )
+        )
         return _reply(
             f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
             "<style>body{max-width:40rem;margin:auto;font:1rem/1.5 serif}</style></head>\n"
@@ -97,7 +101,7 @@ class _Connection(asyncio.Protocol):
         *requests, self._received = (self._received + data).split(b"\r\n\r\n")
         for request in requests:
             name = request.partition(b" /")[2].partition(b" ")[0].decode("latin-1")
-            reply = self._replies(name) or _NOT_FOUND
+            reply = self._replies(name.partition("?")[0]) or _NOT_FOUND
             if self._latency_seed is None:
                 self._send(reply)
             else:
@@ -121,6 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_pages_option(parser)
     parser.add_argument("--generated", action="store_true", help="serve articles, not saved pages")
+    parser.add_argument("--paragraphs", type=int, default=12, help="the least in an article")
     parser.add_argument("--latency-seed", type=int, help="delay each page by 200 to 2,000 ms")
     parser.add_argument("--port", type=int, default=0, help="default: a free one")
     args = parser.parse_args()
@@ -128,7 +133,7 @@ def main() -> None:
     _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
-    replies = _generated_replies() if args.generated else _saved_replies(args.pages)
+    replies = _generated_replies(args.paragraphs) if args.generated else _saved_replies(args.pages)
     with suppress(KeyboardInterrupt):
         uvloop.run(_serve(replies, args.latency_seed, args.port))
 

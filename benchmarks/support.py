@@ -39,6 +39,7 @@ class Usage(NamedTuple):
     wall_s: float
     cpu_s: float
     peak_mb: float  # summed RSS, so memory that processes share counts once for each
+    main_cpu_s: float  # of the first process alone
 
 
 def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Usage:
@@ -65,7 +66,7 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
     # Both are lower bounds: the kernel's leaves out workers that nobody waited for, and the
     # samples leave out each process's last moments.
     cpu_s = max(_reaped_cpu_s() - cpu_before_s, sum(sampler.cpu_s_by_pid.values()))
-    return Usage(wall_s, cpu_s, sampler.peak_bytes / 1e6)
+    return Usage(wall_s, cpu_s, sampler.peak_bytes / 1e6, sampler.cpu_s_by_pid.get(process.pid, 0))
 
 
 def _reaped_cpu_s() -> float:
@@ -137,6 +138,15 @@ def add_repeat_option(parser: argparse.ArgumentParser) -> None:
         default=1,
         metavar="N",
         help="run N rounds in alternating order and give medians",
+    )
+
+
+def add_release_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--release",
+        type=Path,
+        metavar="PYTHON",
+        help="also time the wtb-async that is installed for this interpreter",
     )
 
 

@@ -10,7 +10,7 @@ import multiprocessing
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -25,7 +25,8 @@ from w3lib.encoding import html_to_unicode
 from wtb_async.records.session import Session
 
 CONCURRENCY = 32
-PEER, ENGINE, FLOOR = "plain script", "wtb-async", "floor"
+SMALL_PAGES = 5000
+PEER, ENGINE, RELEASE, FLOOR = "plain script", "wtb-async", "other release", "floor"
 
 
 def tool_cpu_s(paths: Sequence[Path]) -> float:
@@ -64,22 +65,24 @@ def differences(sessions: Sequence[Session], expected: Mapping[str, list[int | N
     return found
 
 
-def print_figures(usages: Mapping[str, support.Usage], bound_name: str, bound_s: float) -> None:
+def print_figures(
+    usages: Mapping[str, support.Usage], pages: int, bound_name: str, bound_s: float | None
+) -> None:
     peer_s = usages[PEER].wall_s
     support.print_table(
-        ["Sweep", "Wall s", "CPU s", "Peak MB", "Speed-up", f"Over {bound_name}"],
+        ["Sweep", "Wall s", "CPU s", "Main ms a page", "Peak MB", "Speed-up", f"Over {bound_name}"],
         [
             [
                 name,
                 f"{usage.wall_s:.2f}",
                 f"{usage.cpu_s:.2f}",
+                f"{usage.main_cpu_s / pages * 1000:.2f}",
                 f"{usage.peak_mb:.0f}",
                 f"{peer_s / usage.wall_s:.2f}x",
-                f"{usage.wall_s / bound_s:.2f}x",
+                f"{usage.wall_s / bound_s:.2f}x" if bound_s else "-",
             ]
             for name, usage in usages.items()
-        ]
-        + [[bound_name, f"{bound_s:.2f}", "", "", f"{peer_s / bound_s:.2f}x", ""]],
+        ],
     )
 
 
@@ -87,6 +90,8 @@ def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     support.add_pages_option(parser)
     support.add_repeat_option(parser)
+    support.add_release_option(parser)
+    parser.add_argument("--small", action="store_true", help="sweep 5,000 generated pages of 2 KB")
     parser.add_argument(
         "--latency",
         action="store_true",
@@ -99,43 +104,51 @@ def parse_args() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_args()
-    pages = support.find_pages(args.pages)
-    latency_flags = ["--latency-seed", str(args.seed)] if args.latency else []
-    runs: dict[str, list[support.Usage]] = {PEER: [], ENGINE: []}
+    pages = {} if args.small else support.find_pages(args.pages)
+    paths = [*pages] or [*map(str, range(SMALL_PAGES))]
+    served = ["--generated", "--paragraphs", "3"] if args.small else ["--pages", args.pages]
+    served += ["--latency-seed", str(args.seed)] if args.latency else []
+    runs: dict[str, list[support.Usage]] = defaultdict(list)
     floors_s: list[float] = []
     journals: list[list[Session]] = []
     with (
         tempfile.TemporaryDirectory() as scratch,
         support.offline_tiktoken() as peer_env,
-        running_server("--pages", args.pages, *latency_flags) as origin,
+        running_server(*served) as origin,
     ):
         sites, peer_out = Path(scratch, "sites.txt"), Path(scratch, "peer.json")
-        sites.write_text("".join(f"{origin}/{name}\n" for name in pages))
+        sites.write_text("".join(f"{origin}/{name}\n" for name in paths))
         shared = ["--sites", str(sites), "--concurrency", str(CONCURRENCY)]
         peer = [sys.executable, str(Path(__file__).with_name("plain_sweep.py")), *shared]
-        engine = [*support.ENGINE, "run", *shared, "--per-host", "0", *args.flags]
-        names = [PEER, ENGINE] if args.latency else [PEER, ENGINE, FLOOR]
+        run = ["run", *shared, "--per-host", "0", *args.flags]
+        names = [PEER, ENGINE, *[RELEASE] * bool(args.release)]
+        names += [] if args.latency or args.small else [FLOOR]
         for name in support.alternating(names, args.repeat):
             print(f"Measuring: {name}", file=sys.stderr)
             if name == FLOOR:
                 floors_s.append(measure_floor_s(list(pages.values())))
             elif name == PEER:
                 runs[PEER].append(support.measure([*peer, "--out", peer_out], peer_env))
+            elif name == RELEASE:
+                out = Path(scratch, f"release-{len(runs[RELEASE])}")
+                release = [args.release, *support.ENGINE[1:], *run, "--out", out]
+                runs[RELEASE].append(support.measure(release))
             else:
                 out = Path(scratch, f"run-{len(journals)}")
-                runs[ENGINE].append(support.measure([*engine, "--out", out]))
+                runs[ENGINE].append(support.measure([*support.ENGINE, *run, "--out", out]))
                 journals.append(list(support.read_sessions(out)))
         expected = json.loads(peer_out.read_text())
 
-    print(f"{len(pages)} pages, concurrency {CONCURRENCY}, median of {args.repeat}\n")
+    print(f"{len(paths):,} pages, concurrency {CONCURRENCY}, median of {args.repeat}\n")
     usages = {name: support.median_usage(measured) for name, measured in runs.items()}
     if args.latency:
-        latencies_s = [page_latency_s(args.seed, name) for name in pages]
-        print_figures(usages, "ideal", ideal_schedule_s(latencies_s, CONCURRENCY))
-        print(f"Ideal: {CONCURRENCY} slots take the pages in list order, at no cost but latency.")
+        ideal_s = ideal_schedule_s((page_latency_s(args.seed, name) for name in paths), CONCURRENCY)
+        print_figures(usages, len(paths), "ideal", ideal_s)
+        print(f"Ideal: {ideal_s:.2f} s, if {CONCURRENCY} slots pay for nothing but latency.")
     else:
-        print_figures(usages, FLOOR, median(floors_s))
-        print("Floor: the tool's own CPU time on these pages, over the cores.")
+        print_figures(usages, len(paths), FLOOR, median(floors_s) if floors_s else None)
+        if floors_s:
+            print(f"Floor: {median(floors_s):.2f} s, the tool's own CPU time over the cores.")
 
     for outcome in dict.fromkeys(map(support.describe_outcome, journals)):
         print(outcome)

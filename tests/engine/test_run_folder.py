@@ -74,3 +74,12 @@ async def test_a_date_that_cannot_be_used_is_named(site, tmp_path, name, key, mo
     (tmp_path / name).write_text(re.sub(f'"{key}": ?"[^"]*"', f'"{key}":"{moment}"', text))
     with pytest.raises(wtb_async.InputError, match="damaged"):
         merge([tmp_path], tmp_path / "merged", print)
+
+
+async def test_a_resume_reads_the_site_file_again_only_if_it_changed(site, tmp_path):
+    sites, settings = site_file(tmp_path, site.urls(2)), {"out": tmp_path / "out", "resume": True}
+    await wtb_async.sweep(sites, **settings)
+    sites.write_text(sites.read_text() + "\n")
+    assert (await wtb_async.sweep(sites, **settings)).finished
+    with pytest.raises(wtb_async.InputError, match="site list differs"):
+        await wtb_async.sweep(site_file(tmp_path, site.urls(3)), **settings)

@@ -60,13 +60,14 @@ async def measure(
     retry_failed: bool,
     observer: Observer,
     drain: Drain,
-) -> None:
+) -> bool:
+    """False if nothing was due."""
     keys = [tool.key for tool in journal.run.tools]
     done = sum(journal.done(key) - retry_failed * journal.failed(key) for key in keys)
     due = journal.planned * len(keys) - done
     observer.started(due, done)
     if not due:
-        return
+        return False
     sitting = Sitting(started_at=datetime.now(UTC), cores=cores())
 
     async def append(finding: Finding) -> None:
@@ -127,6 +128,7 @@ async def measure(
         journal.run.sittings.append(sitting)
         with suppress(LocalError):  # on a full disk, the sessions matter and this does not
             write_run(journal.folder, journal.run)
+    return True
 
 
 def _answered_before(journal: Journal) -> list[str]:

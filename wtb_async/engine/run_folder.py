@@ -1,8 +1,11 @@
 """Starting a run's folder, or checking that a resumed run measures what it began to."""
 
+import hashlib
+import os
 import platform
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
@@ -100,6 +103,7 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
         tools=list(setup.tools),
         site_count=site_count,
         sites_sha256=sites_sha256,
+        site_file_sha256=site_file_digest(settings),
         shard=shard,
         replay_sha256=setup.replay_sha256,
         demo=demo,
@@ -108,6 +112,14 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
         | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
     )
     write_run(folder, run)
+
+
+def site_file_digest(settings: Settings) -> str | None:
+    if not (settings.sites and os.path.isfile(settings.sites)):  # noqa: PTH113
+        return None
+    with suppress(OSError), Path(settings.sites).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
 
 
 def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:

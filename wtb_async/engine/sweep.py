@@ -69,14 +69,14 @@ async def run_sweep(
             await anyio.to_thread.run_sync(
                 run_folder.resume_run, folder, earlier, setup, planned if relisted else None
             )
-        await measure(
-            Journal(folder),
+        measured = await measure(
+            journal := Journal(folder),
             make_measurer,
             retry_failed=settings.retry_failed,
             observer=observer,
             drain=drain or Drain(),
         )
-        return Journal(folder)
+        return Journal(folder) if measured else journal
 
 
 async def _prepare(
@@ -125,7 +125,9 @@ def _cancellable(sites: Iterable[Site]) -> Iterator[Site]:
 def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) -> bool:
     """Otherwise the stored plan stands, and the site file need not exist any more."""
     names = ("category", "sample", "seed")
-    return "sites" in given or any(
+    digest = earlier.site_file_sha256
+    listed = "sites" in given and not (digest and digest == run_folder.site_file_digest(settings))
+    return listed or any(
         getattr(settings, name) != getattr(earlier.settings, name) for name in names
     )
 

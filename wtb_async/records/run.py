@@ -69,6 +69,7 @@ class Run(msgspec.Struct, kw_only=True):
     tools: list[Tool]
     site_count: int  # of the whole list, also in a shard
     sites_sha256: str
+    site_file_sha256: str | None = None  # spares a resume from reading the same file again
     shard: Shard | None = None
     replay_sha256: str | None = None
     demo: bool = False
