@@ -118,7 +118,7 @@ def verify_command(ctx: click.Context, out: Path) -> None:
         click.echo(f"NOT VERIFIED. Differences: {len(found.differences):,}.")
         ctx.exit(EXIT_FAILED)
     click.echo(
-        f"Verified: tiktoken's counts of {found.records:,} archived texts agree with "
+        f"Verified: new counts of {found.records:,} archived texts agree with "
         f"{found.sessions:,} sessions and with the result files."
     )
     if not found.finished:

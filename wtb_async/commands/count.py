@@ -27,7 +27,11 @@ if TYPE_CHECKING:
     help="What counts the tokens.",
 )
 @click.option(
-    "--encoding", default=CL100K, show_default=True, metavar="NAME", help="A tiktoken encoding."
+    "--encoding",
+    default=CL100K,
+    show_default=True,
+    metavar="NAME",
+    help="A tiktoken encoding, a tokenizer.json file or hf:NAME.",
 )
 def command(
     files: tuple[str, ...], workers: int | None, counter: "CounterChoice", encoding: str

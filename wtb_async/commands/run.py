@@ -96,7 +96,11 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting("--baseline", "What fetches the baseline.", type=click.Choice(["aiohttp", "curl"]))
 @_setting("--allow-private", "Let public URLs lead to private addresses.", is_flag=True)
 @_setting("--counter", "What counts the tokens.", type=click.Choice(["auto", "native", "tiktoken"]))
-@_setting("--encoding", "A tiktoken encoding. Any other is a deviation.", metavar="NAME")
+@_setting(
+    "--encoding",
+    "A tiktoken encoding, a tokenizer.json file or hf:NAME. A change is a deviation.",
+    metavar="NAME",
+)
 @_setting("--price", "Price of a million tokens.", type=click.FloatRange(min=0), metavar="AMOUNT")
 @_setting("--rate", "Requests a second to all sites together.", type=_POSITIVE, metavar="N")
 @_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)

@@ -15,6 +15,7 @@ from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.limits import allow_open_files, worker_count
 from wtb_async.runtime.text_files import read_decoded
+from wtb_async.tokens import is_tokenizer_path
 
 CONFIG_FORMAT = 1
 
@@ -51,6 +52,8 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
     for key in given.keys() & _PATH_KEYS:
         given[key] = path.parent / os.path.expanduser(given[key])  # noqa: PTH111
+    if is_tokenizer_path(given.get("encoding", "")):
+        given["encoding"] = path.absolute().parent / os.path.expanduser(given["encoding"])  # noqa: PTH111
     return given
 
 
@@ -63,7 +66,16 @@ def make_settings(given: Mapping[str, Any]) -> Settings:
         if key in _PATH_KEYS and isinstance(value, str) and _NOT_STORABLE.search(value):
             raise InputError(f"bad value for `{key}`: {value!r} is not a path in UTF-8")
         values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
+    if isinstance(encoding := values.get("encoding"), str):
+        values["encoding"] = findable(encoding)
     return read_options(values, Settings, also=())
+
+
+def findable(encoding: str) -> str:
+    """With a tokenizer's path in full, so that `--resume` and `verify` find it from any folder."""
+    if _NOT_STORABLE.search(encoding):
+        raise InputError(f"bad value for `encoding`: {encoding!r} is not a name or path in UTF-8")
+    return str(Path(encoding).expanduser().absolute()) if is_tokenizer_path(encoding) else encoding
 
 
 def within_file_limit(

@@ -246,6 +246,8 @@ class Pipeline:
             raise _HarnessError(code, "Counting failed", str(error)) from None
         finally:
             session.timings.add("tokenize_ms", perf_counter() - started_s)
+        if not tokens:  # a tokenizer may drop every character that it does not know
+            raise _HarnessError(Code.CRASH, "Counting failed", "the tokenizer gives no token")
         self._tokenizer.check(utf8, tokens)
         return tokens
 

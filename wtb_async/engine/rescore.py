@@ -13,8 +13,14 @@ import msgspec
 from wtb_async import __version__
 from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.registry import ReadyTool
+from wtb_async.engine.config import findable
 from wtb_async.engine.pipeline import Pipeline
-from wtb_async.engine.run_folder import check_archive, refuse_existing_run
+from wtb_async.engine.run_folder import (
+    check_archive,
+    library_versions,
+    refuse_existing_run,
+    tokenizer_sha256,
+)
 from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import InputError, SessionError
 from wtb_async.page.measures import MEASURES_VERSION
@@ -46,7 +52,7 @@ async def rescore(
     if not journal.run.settings.archive:
         raise InputError(f"{folder} was run without --archive, so it kept no outputs to score")
     stored = msgspec.structs.replace(
-        journal.run.settings, encoding=encoding or journal.run.settings.encoding
+        journal.run.settings, encoding=findable(encoding or journal.run.settings.encoding)
     )
     counter = await anyio.to_thread.run_sync(choose_counter, "auto", stored.encoding, notify)
     settings = msgspec.structs.replace(stored, archive=False, counter=counter, workers=None)
@@ -73,6 +79,10 @@ async def rescore(
             journal.run,
             format=JOURNAL_FORMAT,
             settings=stored,
+            tokenizer_sha256=tokenizer_sha256(stored.encoding),
+            versions=journal.run.versions
+            | library_versions(stored.encoding)
+            | {"wtb-async": journal.run.versions.get("wtb-async", "")},
             counter_fault=None,
             rescored_with=__version__,
             sittings=[msgspec.structs.replace(s, recounted_texts=0) for s in journal.run.sittings],

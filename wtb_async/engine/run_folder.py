@@ -23,6 +23,7 @@ from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
+from wtb_async.tokens import hugging_face, is_hugging_face
 
 if TYPE_CHECKING:
     from wtb_async.store.archive import ArchiveIndex
@@ -39,6 +40,7 @@ class Setup:
     settings: Settings
     tools: Sequence[Tool]
     replay_sha256: str | None
+    tokenizer_sha256: str | None = None
 
 
 def check_combination(settings: Settings) -> None:
@@ -54,9 +56,17 @@ def check_combination(settings: Settings) -> None:
             raise InputError("--archive would write to the file being replayed; change --out")
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(encoding: str) -> dict[str, str]:
     """The releases that decide what is counted, and how."""
-    return {"wtb-async": __version__} | {name: metadata.version(name) for name in _LIBRARIES}
+    versions = {"wtb-async": __version__} | {name: metadata.version(name) for name in _LIBRARIES}
+    if is_hugging_face(encoding):
+        versions["tokenizers"] = hugging_face.library_version()
+    return versions
+
+
+def tokenizer_sha256(encoding: str) -> str | None:
+    """The digest of the file that `choose_counter` has read for this encoding, if there is one."""
+    return hugging_face.sha256_of(encoding) if is_hugging_face(encoding) else None
 
 
 def new_folder() -> Path:
@@ -106,9 +116,10 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
         site_file_sha256=site_file_digest(settings),
         shard=shard,
         replay_sha256=setup.replay_sha256,
+        tokenizer_sha256=setup.tokenizer_sha256,
         demo=demo,
         platform=f"{platform.system()} {platform.machine()}",
-        versions=library_versions()
+        versions=library_versions(settings.encoding)
         | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
     )
     write_run(folder, run)
@@ -168,16 +179,21 @@ def check_archive(journal: Journal) -> "ArchiveIndex":
 
 
 def setup_of(run: Run) -> Setup:
-    return Setup(run.settings, run.tools, run.replay_sha256)
+    return Setup(run.settings, run.tools, run.replay_sha256, run.tokenizer_sha256)
 
 
 def differences(first: Setup, second: Setup) -> list[str]:
     """In words, each way in which the second would measure differently from the first."""
+    # A tokenizer's file may move, so two of them are compared by content.
+    by_content = first.tokenizer_sha256 and second.tokenizer_sha256
     changes = [
         f"--{name.replace('_', '-')} was {before}, and is now {after}"
         for name in MEASUREMENT_FIELDS
         if (before := getattr(first.settings, name)) != (after := getattr(second.settings, name))
+        and not (by_content and name == "encoding")
     ]
+    if by_content and first.tokenizer_sha256 != second.tokenizer_sha256:
+        changes.append(f"the tokenizer {second.settings.encoding} is not the one used before")
     if first.replay_sha256 != second.replay_sha256:
         changes.append("the replayed archive differs")
     old, new = ({tool.key: tool for tool in setup.tools} for setup in (first, second))

@@ -58,7 +58,8 @@ async def run_sweep(
         make_measurer = await _prepare(settings, ready, source, observer, resources)
 
         tools = [each.tool for each in ready]
-        setup = run_folder.Setup(settings, tools, source.sha256)
+        tokenizer = run_folder.tokenizer_sha256(settings.encoding)
+        setup = run_folder.Setup(settings, tools, source.sha256, tokenizer)
         planned = _planned_sites(settings, sites, source, observer)
         # In a thread, since a long list would keep Ctrl-C from being heard.
         if earlier is None:

@@ -1,6 +1,7 @@
 """`run.json`: what a journal's sessions were measured with."""
 
 from datetime import datetime
+from pathlib import PureWindowsPath
 
 import msgspec
 
@@ -72,6 +73,7 @@ class Run(msgspec.Struct, kw_only=True):
     site_file_sha256: str | None = None  # spares a resume from reading the same file again
     shard: Shard | None = None
     replay_sha256: str | None = None
+    tokenizer_sha256: str | None = None  # of the tokenizer.json, if one did the counting
     demo: bool = False
     platform: str
     versions: dict[str, str]
@@ -79,3 +81,11 @@ class Run(msgspec.Struct, kw_only=True):
     counter_fault: str | None = None
     rescored_with: str | None = None  # the release that scored the stored outputs again
     sittings: list[Sitting] = []
+
+    @property
+    def encoding_name(self) -> str:
+        """Fit to publish. Every tokenizer's file has the same name, so its digest is added."""
+        encoding = self.settings.encoding
+        if not self.tokenizer_sha256 or encoding.startswith("hf:"):
+            return encoding
+        return f"{PureWindowsPath(encoding).name} (SHA-256 {self.tokenizer_sha256[:12]})"

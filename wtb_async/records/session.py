@@ -70,7 +70,7 @@ class Session(msgspec.Struct, kw_only=True):
     inflated: str | None = None  # the content coding that was undone
     fetched_with: Literal["aiohttp", "curl", "replay"] | None = None
     captured_at: datetime | None = None  # when a replayed page was first fetched
-    counter: Literal["native", "tiktoken"] | None = None
+    counter: Literal["native", "tiktoken", "tokenizers"] | None = None
     html_sha256: str | None = None  # tells the same page in two runs, and finds it in the archive
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)

@@ -103,7 +103,7 @@ def read_tools(path: Path) -> list[ToolRows]:
 
 
 def _from_journal(journal: Journal, tool: Tool) -> ToolRows:
-    encoding, notes = journal.run.settings.encoding, deviations(journal, tool)
+    encoding, notes = journal.run.encoding_name.lower(), deviations(journal, tool)
     if (done := journal.done(tool.key)) < journal.planned:
         notes.append(f"The run is unfinished: {done:,} of {counted(journal.planned, 'site')}.")
     side = ToolRows(tool.key, tool.identity.version, journal.folder, encoding, notes)

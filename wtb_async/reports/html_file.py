@@ -108,7 +108,7 @@ def _subtitle(report: Report) -> str:
     run = report.journal.run
     return (
         f"{counted(report.journal.planned, 'site')}, {counted(len(run.tools), 'tool')}, "
-        f"{one_line(run.settings.encoding)} tokens. Run begun on {run.created_at:%Y-%m-%d}."
+        f"{one_line(run.encoding_name)} tokens. Run begun on {run.created_at:%Y-%m-%d}."
     )
 
 

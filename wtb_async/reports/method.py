@@ -52,7 +52,7 @@ def _run_deviations(run: Run) -> Iterator[str]:
     if settings.timeout != PROTOCOL_TIMEOUT_S:
         yield f"The time-out was {settings.timeout:g} s, not {PROTOCOL_TIMEOUT_S:g} s."
     if settings.encoding != PROTOCOL_ENCODING:
-        yield f"Tokens were counted with {settings.encoding}, not {PROTOCOL_ENCODING}."
+        yield f"Tokens were counted with {run.encoding_name}, not {PROTOCOL_ENCODING}."
     if settings.max_bytes != (usual_bytes := Settings().max_bytes):
         yield (
             f"A body or output over {settings.max_bytes:,} bytes failed its session; "
@@ -157,6 +157,12 @@ def _count_notes(run: Run, seen: Provenance) -> Iterator[str]:
     if plain := seen.counters["tiktoken"]:
         share = f" in {counted(plain, 'session')}" if native else ""
         yield f"Tokens were counted by {tiktoken} with {run.settings.encoding}{share}."
+    if run.tokenizer_sha256:
+        yield (
+            f"Tokens were counted by Hugging Face's {_library(run, 'tokenizers')} with "
+            f"{run.encoding_name}, with no special tokens added and no truncation or padding. "
+            f"The file's full SHA-256 is {run.tokenizer_sha256}."
+        )
 
 
 def _tool_notes(journal: Journal, tool: Tool) -> Iterator[str]:

@@ -43,7 +43,10 @@ def result_head(run: Run, tool: Tool) -> dict[str, object]:
         "published": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "tool": {key: value or UNKNOWN for key, value in identity.items()},
         "baseline": {"method": "curl -sL", "user_agent": USER_AGENT, "timeout_ms": timeout_ms},
-        "tokenizer": {"library": "tiktoken", "model": run.settings.encoding},
+        "tokenizer": {
+            "library": "tokenizers" if run.tokenizer_sha256 else "tiktoken",
+            "model": run.encoding_name,
+        },
         "environment": {"platform": run.platform, "timeout_ms": timeout_ms},
     }
 

@@ -1,10 +1,10 @@
-"""Counting the tokens of one text, with the native kernel or with tiktoken."""
+"""Counting the tokens of one text, with the native kernel, tiktoken or Hugging Face's library."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from wtb_async.errors import InputError
-from wtb_async.tokens import CL100K
+from wtb_async.tokens import CL100K, is_hugging_face
 
 try:
     from wtb_async.tokens._kernel import count as _count_natively
@@ -13,8 +13,8 @@ except ImportError:
 else:
     HAS_KERNEL = True
 
-Counter = Literal["native", "tiktoken"]
-CounterChoice = Literal["auto", "native", "tiktoken"]
+Counter = Literal["native", "tiktoken", "tokenizers"]
+CounterChoice = Literal["auto"] | Counter
 
 _NO_KERNEL = "The native token counter is not built"
 _BUILD_HINT = "To build it, install GCC or Clang and Python's headers, then reinstall wtb-async."
@@ -30,6 +30,10 @@ class Counting(NamedTuple):
     @classmethod
     def of(cls, choice: CounterChoice, encoding: str) -> "Counting":
         counter = resolve_counter(choice, encoding)
+        if counter == "tokenizers":
+            from wtb_async.tokens.hugging_face import pinned
+
+            encoding = pinned(encoding)
         # The kernel is not much slower than a pipe, so it takes a larger text for that to pay.
         return cls(counter, encoding, (8 if counter == "native" else 4) * 2**20)
 
@@ -59,8 +63,13 @@ def count_utf8(
 
 def count_valid_utf8(data: bytes | memoryview, counter: CounterChoice, encoding: str) -> int:
     """The count of `data.decode()`. Like that call, it may raise UnicodeError."""
-    if resolve_counter(counter, encoding) == "native":
+    chosen = resolve_counter(counter, encoding)
+    if chosen == "native":
         return _count_natively(data)
+    if chosen == "tokenizers":
+        from wtb_async.tokens import hugging_face
+
+        return hugging_face.count_text(str(data, "utf-8"), encoding)
     from wtb_async.tokens.reference import count_text
 
     return count_text(str(data, "utf-8"), encoding)
@@ -71,6 +80,10 @@ def choose_counter(
 ) -> Counter:
     """The counter that will do the work, or an InputError. May wait for a download."""
     chosen = resolve_counter(counter, encoding)
+    if chosen == "tokenizers":
+        from wtb_async.tokens.hugging_face import pin
+
+        pin(encoding)
     if encoding != CL100K:
         count_utf8(b"", chosen, encoding)
     elif chosen == "tiktoken":
@@ -83,6 +96,8 @@ def choose_counter(
 
 
 def resolve_counter(counter: CounterChoice, encoding: str) -> Counter:
+    if counter != "native" and encoding != CL100K and is_hugging_face(encoding):
+        return "tokenizers"
     if counter == "auto":
         return "native" if HAS_KERNEL and encoding == CL100K else "tiktoken"
     if counter == "native" and encoding != CL100K:

@@ -56,7 +56,10 @@ def _download(name: str) -> tiktoken.Encoding:
     def load() -> None:
         try:
             if name not in (known := tiktoken.list_encoding_names()):
-                raise InputError(f"Unknown encoding {name!r}. Choose from: {', '.join(known)}.")
+                raise InputError(
+                    f"Unknown encoding {name!r}. Choose from: {', '.join(known)}. "
+                    "Or give the path of a tokenizer.json, or hf:NAME."
+                )
             outcome.set_result(tiktoken.get_encoding(name))
         except Exception as error:
             outcome.set_exception(error)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from wtb_async.engine.run_folder import tokenizer_sha256
 from wtb_async.errors import InputError
 from wtb_async.page.decoding import decode
 from wtb_async.records.session import RENDERING, Session
@@ -40,11 +41,14 @@ class Verification:
 
 
 def verify(folder: Path) -> Verification:
-    settings = read_run(folder).settings
+    run = read_run(folder)
+    settings = run.settings
     archive = folder / ARCHIVE_FILE
     if not settings.archive:
         raise InputError(f"{folder} was run without --archive, so there is nothing to recount")
     choose_counter("tiktoken", settings.encoding, lambda _: None)
+    if tokenizer_sha256(settings.encoding) != run.tokenizer_sha256:
+        raise InputError(f"The tokenizer {settings.encoding} is not the one that the run used")
     found = Verification()
     try:
         journal = Journal(folder)

@@ -15,7 +15,7 @@ import msgspec
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.cluster import worker
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements, divide
-from wtb_async.engine.run_folder import library_versions
+from wtb_async.engine.run_folder import library_versions, tokenizer_sha256
 from wtb_async.engine.stage import Stage
 from wtb_async.engine.work import Hooks, Job
 from wtb_async.errors import InputError, LocalError, WtbError
@@ -79,7 +79,8 @@ async def _close(client: Any) -> None:
 
 
 def _requirements(settings: Settings, tools: Sequence[ReadyTool]) -> Requirements:
-    return Requirements(library_versions(), settings, [each.tool for each in tools])
+    versions, tokenizer = library_versions(settings.encoding), tokenizer_sha256(settings.encoding)
+    return Requirements(versions, settings, [each.tool for each in tools], tokenizer)
 
 
 class Cluster:

@@ -18,6 +18,7 @@ class Requirements(msgspec.Struct):
     versions: dict[str, str]
     settings: Settings
     tools: list[Tool]
+    tokenizer_sha256: str | None = None
 
 
 class Share(msgspec.Struct, frozen=True):

@@ -11,7 +11,13 @@ from wtb_async.drivers.registry import ReadyTool, load_tools
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
 from wtb_async.engine.config import within_file_limit
 from wtb_async.engine.pipeline import Pipeline
-from wtb_async.engine.run_folder import Setup, check_combination, differences, library_versions
+from wtb_async.engine.run_folder import (
+    Setup,
+    check_combination,
+    differences,
+    library_versions,
+    tokenizer_sha256,
+)
 from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import InputError, WtbError
 from wtb_async.records.settings import Settings
@@ -49,7 +55,7 @@ def measure_batch(message: bytes) -> bytes:
 
 async def _meet(wanted: Requirements) -> tuple[Settings, list[ReadyTool]]:
     settings = wanted.settings
-    for name, version in library_versions().items():
+    for name, version in library_versions(settings.encoding).items():
         if version != wanted.versions[name]:
             raise InputError(f"it has {name} {version}, and the client {wanted.versions[name]}")
     check_combination(settings)
@@ -60,6 +66,8 @@ async def _meet(wanted: Requirements) -> tuple[Settings, list[ReadyTool]]:
     counter = await anyio.to_thread.run_sync(
         choose_counter, settings.counter, settings.encoding, _log.warning
     )
+    if tokenizer_sha256(settings.encoding) != wanted.tokenizer_sha256:
+        raise InputError(f"its tokenizer {settings.encoding} differs from the client's")
     return msgspec.structs.replace(settings, counter=counter), ready
 
 
