@@ -20,6 +20,7 @@ __all__ = [
     "WtbError",
     "content_kept",
     "count_tokens",
+    "read_run",
     "sweep",
 ]
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     )
     from wtb_async.page.content import content_kept
     from wtb_async.records.run import Identity
+    from wtb_async.reports.csv_file import read_run
     from wtb_async.tokens.counters import count_tokens
 
 # Loaded on first use, so that short commands and worker processes start fast.
@@ -48,6 +50,7 @@ _HOMES = {
     "SweepResult": "engine.api",
     "content_kept": "page.content",
     "count_tokens": "tokens.counters",
+    "read_run": "reports.csv_file",
     "sweep": "engine.api",
 }
 

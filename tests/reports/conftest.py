@@ -1,8 +1,9 @@
 import pytest
 
-from tests.support.journals import failure, make_tool, success, write_journal
+from tests.support.journals import failure, make_tool, scored, write_journal
 from wtb_async.records.failure import Side
 from wtb_async.records.run import Identity, Sitting
+from wtb_async.records.session import Loss
 
 _ATTACKS = (
     "</script><script>window.hacked=1</script>",
@@ -20,8 +21,11 @@ def hostile_run(tmp_path):
     sessions = []
     for attack in _ATTACKS:
         index, url = len(sessions), f"https://a.test/{attack}"
-        sessions.append(success(index, url=url, final_url=attack, title=attack, content_kept=1))
-        sessions.append(failure(index + 1, attack, side=Side.TOOL, detail=attack))
+        texts = {"url": url, "final_url": attack, "title": attack, "lost": (Loss(attack, attack),)}
+        sessions.append(scored(index, 10_000, 1000, 0.9, **texts))
+        sessions.append(
+            failure(index + 1, attack, side=Side.TOOL, detail=attack, measures_version=2)
+        )
     every = " ".join(_ATTACKS)
     tool = make_tool(identity=Identity(every, every), deviations=_ATTACKS)
     stopped = Sitting(started_at=sessions[0].started_at, stopped={tool.key: every})
@@ -35,9 +39,7 @@ def two_tools(tmp_path):
     sessions = [failure(40, tool="honest"), failure(40, tool="gutter")]
     for index in range(40):
         html_tokens, title = 1000 * (index + 1), f"Page {index}"
-        kept = 0.9 + index % 5 / 100
-        sessions.append(
-            success(index, html_tokens, 1000, tool="honest", content_kept=kept, title=title)
-        )
-        sessions.append(success(index, html_tokens, 10, tool="gutter", content_kept=0.04))
+        kept, lost = 0.9 + index % 5 / 100, (Loss("passage", f"The tide turns at {index}."),)
+        sessions.append(scored(index, html_tokens, 1000, kept, tool="honest", title=title))
+        sessions.append(scored(index, html_tokens, 10, 0.04, tool="gutter", lost=lost))
     return write_journal(tmp_path / "two", sessions)

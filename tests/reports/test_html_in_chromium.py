@@ -2,21 +2,17 @@ import shutil
 
 import pytest
 
-from tests.support.journals import failure, success, write_journal
+from tests.support.journals import failure, scored, write_journal
 from tests.support.runs import wait_until
+from wtb_async.reports import html_file
 from wtb_async.reports.publish import publish
 
 playwright = pytest.importorskip("playwright.sync_api")
 
-PAINTED_COLOURS = """id => {
-    const canvas = document.getElementById(id);
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const hex = (pixel) => "#" + [...data.slice(4 * pixel, 4 * pixel + 3)]
-        .map((byte) => byte.toString(16).padStart(2, "0")).join("");
-    return Chart.getChart(canvas).getSortedVisibleDatasetMetas()
-        .filter((meta) => meta.data.length === 1)
-        .map(({ data: [{ x, y }] }) => hex(Math.round(y) * canvas.width + Math.round(x)));
-}"""
+A4_TEXT_WIDTH_PX = 688
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll(".scroll, dialog")]
+    .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"""
+CONTROLS = """() => ["search", "tool", "status"].map((id) => document.getElementById(id).value)"""
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +34,10 @@ def open_report(browser):
         pages.append(page := browser.new_page(**options))
         page.on("pageerror", trouble.append)
         page.on("console", lambda said: said.type == "error" and trouble.append(said.text))
-        page.on("request", lambda request: request.url == address or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(address) or trouble.append(request.url),
+        )
         page.goto(address)
         page.trouble = trouble
         return page
@@ -50,35 +49,121 @@ def open_report(browser):
 
 
 def column(page, number):
-    return page.locator(f"#sessions td:nth-child({number})").all_inner_texts()
+    return page.locator(f"#listing td:nth-child({number})").all_inner_texts()
 
 
-def datasets(page, chart):
-    return page.evaluate("id => Chart.getChart(id).data.datasets.map(set => set.data)", chart)
+def view(page):
+    sorted_by = page.locator("th[aria-sort]").all_inner_texts()
+    return page.evaluate(CONTROLS), sorted_by, page.inner_text("#shown"), column(page, 1)
 
 
-def test_it_draws_each_tool_with_its_intervals(open_report, two_tools):
+def test_it_opens_with_the_answer_and_draws_it_to_scale(open_report, two_tools):
     page = open_report(two_tools)
-    honest = publish(two_tools).tools[0].shared
-    ratio, kept = honest.geometric_mean, honest.scores["content_kept"]
-    point, across, upright, *_ = datasets(page, "tradeoff")
-    assert point == [{"x": ratio.value, "y": kept.value}]
-    assert [end["x"] for end in across] == [ratio.low, ratio.high]
-    assert [end["y"] for end in upright] == [kept.low, kept.high]
-    assert datasets(page, "categories")[0] == [19, 20, 21, 22]
-    assert datasets(page, "failures") == [[1]]
-    wait_until(lambda: page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#1f6fd0", "#d55e00"])
+    assert page.inner_text("main").startswith("Pick honest.")
+    honest, gutter = (each.net_ratio.value for each in publish(two_tools).tools)
+    bars = page.get_by_role("img", name="Net ratio").locator("rect").all()
+    long, short = (bar.bounding_box()["width"] for bar in bars)
+    assert long / short == pytest.approx(honest / gutter, rel=0.01)
+    points = page.get_by_role("img", name="against fidelity").locator("circle").all()
+    high, low = (point.bounding_box() for point in points)
+    assert high["x"] < low["x"] and high["y"] < low["y"]
+    for link in page.locator("nav a").all():
+        link.click()
+        assert 0 < page.locator(":target").bounding_box()["y"] < 400
+
+
+def test_a_view_can_be_shared_and_survives_back(open_report, two_tools):
+    page = open_report(two_tools)
+    untouched = view(page)
+    page.select_option("#tool", "honest")
+    page.get_by_role("button", name="Net ratio").click()
+    before_search = view(page)
+    page.locator("#search").press_sequentially("page")
+    page.click("#next")
+    shared, address = view(page), page.url
+    assert shared[:3] == (["page", "honest", ""], ["Net ratio"], "26 to 40 of 40")
+    page.goto("about:blank")
+    page.go_back()
+    assert view(page) == shared
+    for expected in (before_search, untouched):
+        page.go_back()
+        page.go_back()
+        assert view(page) == expected
+    page.goto(address)
+    assert view(page) == shared
+    page.goto(address.partition("?")[0] + "?status=constructor&sort=x&page=-3&site=x&tool=%00")
+    assert view(page) == untouched
+
+
+def test_next_keeps_the_scroll_position_and_the_focus(open_report, two_tools):
+    page = open_report(two_tools)
+    page.locator("#listing tr").last.scroll_into_view_if_needed()
+    page.evaluate("document.getElementById('next').focus({ preventScroll: true })")
+    position = page.evaluate("scrollY")
+    for _ in range(5):
+        page.keyboard.press("Enter")
+    assert page.inner_text("#shown") == "76 to 82 of 82"
+    assert page.evaluate("[scrollY, document.activeElement.id]") == [position, "next"]
+
+
+def test_a_site_opens_to_what_each_tool_lost(open_report, two_tools):
+    page = open_report(two_tools)
+    page.locator("#listing .site").nth(6).click()
+    page.reload()
+    honest, gutter = page.locator("dialog article").all()
+    assert honest.bounding_box()["y"] == gutter.bounding_box()["y"]
+    assert "Fidelity\t93%" in honest.inner_text()
+    assert gutter.locator("blockquote").all_inner_texts() == ["The tide turns at 3."]
+    page.keyboard.press("Escape")
+    wait_until(lambda: page.evaluate("location.search") == "")
+    page.go_back()
+    assert page.is_visible("dialog")
+
+
+def test_losses_are_bounded_but_the_worst_pages_keep_theirs(open_report, two_tools, monkeypatch):
+    monkeypatch.setattr(html_file, "MAX_LOST_BYTES", 0)
+    page = open_report(two_tools)
+    page.locator("#listing .site").last.click()
+    assert "--lost prints them" in page.inner_text("dialog")
+    page.click("#close")
+    page.locator(".worst .site").last.click()
+    assert page.locator("dialog blockquote").all_inner_texts() == ["The tide turns at 4."]
+
+
+def test_only_a_whole_share_is_100_percent(open_report, tmp_path):
+    sessions = [scored(at, 1000, 10, share) for at, share in enumerate((1, 0.995, 0.004, 0))]
+    assert column(open_report(write_journal(tmp_path, sessions)), 8) == [
+        "100%",
+        ">99%",
+        "<1%",
+        "0%",
+    ]
+
+
+def test_a_phone_shows_every_figure_of_the_leaderboard(open_report, two_tools):
+    page = open_report(two_tools, viewport={"width": 360, "height": 740})
+    assert all(cell.is_visible() for cell in page.locator("#leaderboard td").all())
+    assert page.evaluate(OVERFLOWING) == []
+
+
+def test_printed_from_dark_mode_it_is_dark_on_white_and_fits_a4(open_report, hostile_run):
+    page = open_report(hostile_run, viewport={"width": A4_TEXT_WIDTH_PX, "height": 1000})
+    inks = """() => [getComputedStyle(document.body).color,
+        getComputedStyle(document.querySelector(".chart text")).fill]"""
+    light = page.evaluate(inks)
     page.emulate_media(color_scheme="dark")
-    wait_until(lambda: page.evaluate(PAINTED_COLOURS, "tradeoff") == ["#62a8ff", "#ff9a4d"])
+    assert page.evaluate(inks) != light
+    page.emulate_media(media="print")
+    assert (page.evaluate(inks), page.evaluate(OVERFLOWING)) == (light, [])
 
 
 def test_it_sorts_by_number_with_failures_last(open_report, two_tools):
     page = open_report(two_tools)
-    page.get_by_role("button", name="Ratio").click()
+    page.get_by_role("button", name="Ratio", exact=True).click()
     assert column(page, 6)[:2] == ["4,000.0x", "3,900.0x"]
-    page.get_by_role("button", name="Ratio").click()
+    page.get_by_role("button", name="Ratio", exact=True).click()
     assert column(page, 6)[:11] == [f"{ratio}.0x" for ratio in range(1, 12)]
-    while page.is_enabled("#next"):
+    while page.get_attribute("#next", "aria-disabled") == "false":
         page.click("#next")
     assert column(page, 6)[-3:] == ["4,000.0x", "-", "-"]
 
@@ -101,8 +186,10 @@ def test_hostile_text_runs_nothing_and_fits_a_phone(open_report, hostile_run):
     page = open_report(hostile_run, viewport={"width": 360, "height": 740})
     assert "</script><script>window.hacked=1</script>" in column(page, 1)[0]
     assert page.inner_text("#shown") == "1 to 12 of 12"
+    page.locator("#listing .site").first.click()
+    assert page.inner_text("dialog blockquote") == "</script><script>window.hacked=1</script>"
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate(OVERFLOWING) == []
 
 
 def test_the_policy_would_stop_a_script_that_got_in(open_report, two_tools):
@@ -116,16 +203,16 @@ def test_the_policy_would_stop_a_script_that_got_in(open_report, two_tools):
     page.trouble.clear()
 
 
-def test_charts_with_nothing_to_show_say_so(open_report, tmp_path):
+def test_a_run_with_no_success_charts_its_failures_alone(open_report, tmp_path):
     page = open_report(write_journal(tmp_path, [failure(0)]))
-    assert page.locator("canvas").count() == 1
-    assert "No session succeeded." in page.inner_text("main")
+    assert page.locator(".chart .name").all_text_contents() == ["Baseline: HTTP 404"]
+    assert "No session succeeded" in page.inner_text("main")
 
 
 def test_50_000_sessions_are_all_there_but_only_a_page_is_laid_out(open_report, tmp_path):
-    sessions = (success(index, 1000 + index, 10) for index in range(50_000))
+    sessions = (scored(index, 1000 + index, 10, 0.9) for index in range(50_000))
     page = open_report(write_journal(tmp_path, sessions))
-    page.get_by_role("button", name="Ratio").click()
+    page.get_by_role("button", name="Ratio", exact=True).click()
     assert (len(column(page, 1)), page.inner_text("#shown")) == (25, "1 to 25 of 50,000")
     page.fill("#search", "site-49999.")
     assert column(page, 4) == ["50,999"]

@@ -8,53 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tests.support.journals import failure, make_tool, success, write_journal
+import wtb_async
+from tests.support.journals import failure, make_tool, scored, success, write_journal
 from tests.support.runs import cli, result
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.failure import Side
 from wtb_async.records.run import Shard, Sitting
 from wtb_async.records.session import Site
 from wtb_async.reports import html_file, sections
 from wtb_async.reports.escaping import markdown_text, one_line
+from wtb_async.reports.json_report import report_as_json
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.reports.publish import publish
+from wtb_async.store.journal import Journal
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-
-
-def leaderboard(journal):
-    _, scope, table = sections.leaderboard(publish(journal))
-    return scope.text, [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-
-
-def test_failing_on_hard_sites_does_not_help_a_tool(tmp_path):
-    sessions = [
-        success(0, 1000, 100, tool="picky"),
-        success(0, 1000, 50, tool="steady"),
-        failure(1, tool="picky", side=Side.TOOL),
-        success(1, 1000, 1000, tool="steady"),
-    ]
-    scope, rows = leaderboard(write_journal(tmp_path, sessions))
-    assert "1 site on which every tool succeeded" in scope
-    assert [(row["Tool"], row["Success"], row["Mean"]) for row in rows] == [
-        ("steady", "100%", "20.0x"),
-        ("picky", "50%", "10.0x"),
-    ]
-    assert result(tmp_path, "steady")["summary"]["avg_ratio"] == 10.5
-
-
-def test_a_tool_with_no_success_does_not_blank_the_leaderboard(tmp_path):
-    journal = write_journal(tmp_path, [success(0)], tools=[make_tool("keyless"), make_tool()])
-    scope, rows = leaderboard(journal)
-    assert "leaving out tools with no success" in scope
-    assert [(row["Tool"], row["Mean"]) for row in rows] == [("reader", "10.0x"), ("keyless", "-")]
-
-
-def test_tools_that_share_no_success_are_not_ranked(tmp_path):
-    sessions = [success(0, tool="a"), failure(1, tool="a"), failure(0), success(1)]
-    scope, rows = leaderboard(write_journal(tmp_path, sessions))
-    assert "cannot be ranked" in scope
-    assert {row["Geo. mean"] for row in rows} == {"-"}
 
 
 def test_every_output_warns_of_the_tool_that_drops_the_page(two_tools):
@@ -64,21 +31,6 @@ def test_every_output_warns_of_the_tool_that_drops_the_page(two_tools):
         [warning] = re.findall(r"Warning: .*", text)
         assert re.search("gutter has the highest ratio.*keeps only 4%", warning)
     assert "publishable" in printed.splitlines()[-1].lower()
-
-
-def test_a_few_gutted_pages_that_lift_the_mean_are_named(tmp_path):
-    sessions = [success(index, content_kept=0.95) for index in range(19)]
-    report = publish(write_journal(tmp_path, [*sessions, success(19, 9000, 9, content_kept=0.01)]))
-    [alert] = sections.kept_alerts(report)
-    assert re.search("on 1 site.*is 10.0x, not 59.5x", alert.text)
-
-
-def test_the_price_is_the_runs_unless_given(tmp_path):
-    write_journal(tmp_path, [success(0, 10_000, 1000)], settings={"price": 7})
-    assert re.search(r"at \$7.00/M +\$7.00", cli("report", tmp_path).stdout)
-    assert re.search(r"raw HTML +\$5.00", cli("report", tmp_path, "--price", 0.5).stdout)
-    assert "$0.00" in cli("report", tmp_path, "--price", 0).stdout
-    assert cli("report", tmp_path, "--price", "nan").returncode == 2
 
 
 def test_the_summary_marks_whatever_is_not_a_whole_live_run(tmp_path):
@@ -99,7 +51,7 @@ def test_the_summary_marks_whatever_is_not_a_whole_live_run(tmp_path):
         "Replayed",
         "STOPPED: reader: the key was refused",
         "UNFINISHED: reader has 1 of 2 sites",
-        "retried 1 failed session",
+        "retried on 1 site",
         "time-out was 5 s",
     ):
         assert words in printed
@@ -108,16 +60,9 @@ def test_the_summary_marks_whatever_is_not_a_whole_live_run(tmp_path):
 
 def test_a_run_with_no_session_still_has_every_output(tmp_path):
     write_journal(tmp_path, [], sites=[Site("https://a.test/")], tools=[make_tool()])
-    assert "0 of 0 sites" in cli("report", tmp_path).stdout
+    assert "UNFINISHED: reader has 0 of 1 site" in cli("report", tmp_path).stdout
     assert result(tmp_path, "reader")["results"] == []
     assert "No session succeeded" in (tmp_path / "report.md").read_text()
-
-
-def test_endless_reasons_are_counted_in_bounded_memory(tmp_path):
-    journal = write_journal(tmp_path, [failure(index, f"Reason {index}") for index in range(900)])
-    [each] = publish(journal).tools
-    assert len(each.failures) == 201
-    assert sum(count for _, count in sections.commonest_failures(each)) == 900
 
 
 def test_the_page_says_when_it_holds_only_some_rows(two_tools, monkeypatch):
@@ -125,7 +70,7 @@ def test_the_page_says_when_it_holds_only_some_rows(two_tools, monkeypatch):
     publish(two_tools)
     page = (two_tools.folder / "report.html").read_text()
     assert "first 10 of 82 sessions" in page
-    assert page.count('["https://www.site-') == 10
+    assert page.partition('id="facts"')[0].count('["https://www.site-') == 10
 
 
 def test_deviations_and_method_come_from_the_journal(tmp_path):
@@ -185,27 +130,49 @@ def test_the_csv_is_one_that_excel_reads(two_tools):
     rows = list(csv.DictReader(raw.decode("utf-8-sig").split("\r\n")))
     assert len(rows) == 82
     assert [rows[2][key] for key in ("tool", "ratio", "content_kept")] == ["honest", "2.0", "0.91"]
+    assert (rows[2]["net_ratio"], rows[2]["measures_version"]) == ("1.6949", "2")
     assert (rows[-1]["ratio"], rows[-1]["failure_reason"]) == ("", "Baseline: HTTP 404")
     assert re.fullmatch(r"[\d-]{10} [\d:]{8}", rows[0]["fetched_at_utc"])
 
 
-def test_the_demos_foil_wins_on_ratio_and_is_shown_up(tmp_path):
-    printed = cli("demo", "--out", tmp_path).stdout
-    foil, real = (result(tmp_path, key)["summary"] for key in ("first-300", "html-to-markdown"))
-    assert foil["median_ratio"] > 10 * real["median_ratio"]
-    assert "first-300 has the highest ratio" in printed
-    assert "html-to-markdown (drops content)" not in printed
+def test_the_price_is_the_runs_unless_given(tmp_path):
+    write_journal(tmp_path, [scored(0, 10_000, 1000, 1)], settings={"price": 7})
+    assert "cost $7.00 instead of $70.00" in cli("report", tmp_path).stdout
+    assert "cost $0.50 instead of $5.00" in cli("report", tmp_path, "--price", 0.5).stdout
+    assert publish(Journal(tmp_path), price=0).price == 0
+    assert cli("report", tmp_path, "--price", "nan").returncode == 2
 
 
 def test_every_measure_reaches_every_output_with_its_own_score(tmp_path):
     scores = {measure.name: (61 + at) / 100 for at, measure in enumerate(MEASURES)}
-    session = success(0)
-    session.scores = scores
-    _, [row] = leaderboard(write_journal(tmp_path, [session]))
+    report = publish(write_journal(tmp_path, [success(0, measures_version=2, **scores)]))
     [cells] = csv.DictReader((tmp_path / "sessions.csv").read_text("utf-8-sig").splitlines())
+    [tool] = report_as_json(report)["tools"]
+    *_, table = sections.kept_section(report)
+    shown = dict(zip(table.columns, *table.rows, strict=True))
     markdown, page = ((tmp_path / name).read_text() for name in ("report.md", "report.html"))
+    assert f"| {' | '.join(table.rows[0])} |" in markdown
     for measure in MEASURES:
-        shown = f"{scores[measure.name]:.0%}"
-        assert (row[measure.label], float(cells[measure.name])) == (shown, scores[measure.name])
-        assert f"| {measure.label} | {shown} |" in markdown
-        assert re.search(f">{measure.label}</td><td[^>]*>{shown}<", page)
+        score = scores[measure.name]
+        assert (shown[measure.label], float(cells[measure.name])) == (f"{score:.0%}", score)
+        assert tool[measure.name] == score
+        assert f'data-label="{measure.label}">{score:.0%}<' in page
+
+
+def test_read_run_gives_the_rows_of_the_csv_with_real_values(hostile_run):
+    publish(hostile_run)
+    with (hostile_run.folder / "sessions.csv").open(encoding="utf-8-sig", newline="") as stream:
+        written = list(csv.DictReader(stream))
+    rows = list(wtb_async.read_run(str(hostile_run.folder)))
+    assert [list(row) for row in rows] == [list(row) for row in written]
+    assert [rows[0][key] for key in ("html_tokens", "ratio", "failure_code")] == [10_000, 10, None]
+    assert (rows[4]["title"][:4], written[4]["title"][:5]) == ("=cmd", "'=cmd")
+    kinds = {type(cell) for row in rows for cell in row.values()}
+    assert kinds == {str, int, float, datetime, type(None)}
+    with pytest.raises(wtb_async.InputError):
+        wtb_async.read_run(hostile_run.folder / "nowhere")
+
+
+def test_the_method_counts_the_sessions_that_the_table_has(two_tools):
+    _, notes = sections.method_section(publish(two_tools))
+    assert re.findall(r"\d+ sessions", " ".join(notes.items)) == ["82 sessions"]

@@ -7,14 +7,15 @@ import pytest
 
 from tests.support.journals import success
 from wtb_async.reports import bootstrap
-from wtb_async.reports.figures import Successes, cost_of_1000_pages
+from wtb_async.reports.figures import cost_of_1000_pages
+from wtb_async.reports.tallies import Successes
 
 
 def figures_of(counts):
     successes = Successes()
     for index, (html_tokens, tool_tokens) in enumerate(counts):
         successes.add(success(index, html_tokens, tool_tokens))
-    return successes.figures()
+    return successes.figures(version=1)
 
 
 def test_the_published_rows_give_the_check_figures(data):

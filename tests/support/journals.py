@@ -40,6 +40,12 @@ def success(index, html_tokens=10_000, tool_tokens=1_000, **fields):
     return _session(index, {"status": "success"} | counts | how | fields)
 
 
+def scored(index, html_tokens, tool_tokens, fidelity, **fields):
+    """A success with today's measures."""
+    scores = {"fidelity": fidelity, "content_kept": fidelity, "measures_version": 2}
+    return success(index, html_tokens, tool_tokens, **scores | fields)
+
+
 def failure(
     index, reason="HTTP 404", *, side=Side.BASELINE, code=Code.HTTP_STATUS, detail="", **fields
 ):

@@ -79,16 +79,20 @@ def geometric_mean(values: Sequence[float]) -> Estimate:
 
 def median(values: Sequence[float]) -> Estimate:
     """A resample's median is a value of the sample at a rank of known law, so none is drawn."""
-    # Sorted in pieces, because a list of a million floats is four times the size of their array.
-    starts = range(0, len(values), _SORT_CHUNK)
-    pieces = [array("d", sorted(values[start : start + _SORT_CHUNK])) for start in starts]
-    ordered = array("d", heapq.merge(*pieces))
+    ordered = in_order(values)
     count = len(ordered)
     value = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     if count < MIN_SITES:
         return Estimate(value)
     rank = int(count * (1 - Z_95 / math.sqrt(count + 2)) / 2)
     return Estimate(value, ordered[rank], ordered[-1 - rank])
+
+
+def in_order(values: Sequence[float]) -> Sequence[float]:
+    # Sorted in pieces, because a list of a million floats is four times the size of their array.
+    starts = range(0, len(values), _SORT_CHUNK)
+    pieces = [array("d", sorted(values[start : start + _SORT_CHUNK])) for start in starts]
+    return pieces[0] if len(pieces) == 1 else array("d", heapq.merge(*pieces))
 
 
 def _random_bytes(purpose: bytes, count: int) -> bytes:

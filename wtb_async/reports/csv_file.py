@@ -1,58 +1,90 @@
-"""`sessions.csv`: the sessions that count, for a spreadsheet."""
+"""The sessions that count, as rows: in `sessions.csv` for a spreadsheet, or for Python."""
 
 import codecs
 import csv
-from datetime import UTC, datetime
-from typing import BinaryIO
+import os
+from collections.abc import Iterator
+from datetime import UTC
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import Session
 from wtb_async.reports.escaping import spreadsheet_text
+from wtb_async.reports.ranking import net_ratio
+from wtb_async.reports.tallies import sessions_by_site
+from wtb_async.store.journal import Journal
 
-# In the order of 1.0.0, on which users' sheets rely. Any later measure comes after them.
+# Users' sheets rely on this order, so a new column goes at the end.
 _FIRST_COLUMNS = (
     *("url", "category", "tool", "status", "html_tokens", "tool_tokens", "ratio", "content_kept"),
     *("links_kept", "html_bytes", "tool_bytes", "http_status", "final_url", "title"),
     *("failure_side", "failure_code", "failure_reason", "failure_detail", "attempt"),
-    *("fetched_at_utc", "baseline_ms", "tool_ms"),
+    *("fetched_at_utc", "baseline_ms", "tool_ms", "net_ratio", "measures_version"),
+    *("rendered_tokens", "remeasured"),
 )
-_COLUMNS = tuple(dict.fromkeys([*_FIRST_COLUMNS, *(measure.name for measure in MEASURES)]))
+_EMPTY_ROW = dict.fromkeys([*_FIRST_COLUMNS, *(measure.name for measure in MEASURES)])
+_FOREIGN_TEXT = ("url", "tool", "final_url", "title", "failure_reason", "failure_detail")
+
+
+def read_run(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+    """Each site's last attempt with each tool, as a dict with the keys of `sessions.csv`.
+
+    Figures are numbers, the time is a datetime, text is exact and an empty cell is None.
+    Raises InputError if `path` is not a run's folder.
+    """
+    sites = sessions_by_site(Journal(Path(path)))
+    return (session_row(session) for sessions in sites for session in sessions)
+
+
+def session_row(session: Session) -> dict[str, Any]:
+    ratio, net = session.ratio, net_ratio(session)
+    row = _EMPTY_ROW.copy()
+    row.update(
+        session.scores,
+        url=session.url,
+        category=str(session.category),
+        tool=session.tool,
+        status=session.status,
+        html_tokens=session.html_tokens,
+        tool_tokens=session.tool_tokens,
+        ratio=ratio and round(ratio, 1),
+        html_bytes=session.html_bytes,
+        tool_bytes=session.tool_bytes,
+        http_status=session.http_status,
+        final_url=session.final_url,
+        title=session.title,
+        attempt=session.attempt,
+        fetched_at_utc=(session.captured_at or session.started_at).astimezone(UTC),
+        baseline_ms=session.timings.baseline_ms,
+        tool_ms=session.timings.tool_ms,
+        net_ratio=net and round(net, 4),
+        measures_version=session.measures_version,
+        rendered_tokens=session.rendered_tokens,
+        remeasured=session.remeasured and str(session.remeasured),
+    )
+    if failure := session.failure:
+        row.update(
+            failure_side=str(failure.side),
+            failure_code=str(failure.code),
+            failure_reason=failure.published_reason,
+            failure_detail=failure.detail or None,
+        )
+    return row
 
 
 class CsvWriter:
     def __init__(self, stream: BinaryIO) -> None:
         # Without the byte-order mark, Excel reads the file in the machine's code page.
-        self._writer = csv.writer(codecs.getwriter("utf-8-sig")(stream))
-        self._writer.writerow(_COLUMNS)
+        stream.write(codecs.BOM_UTF8)
+        self._writer = csv.writer(codecs.getwriter("utf-8")(stream))
+        self._writer.writerow(_EMPTY_ROW)
 
     def add(self, session: Session) -> None:
-        ratio, failure = session.ratio, session.failure
-        cells = {
-            "url": spreadsheet_text(session.url),
-            "category": session.category,
-            "tool": spreadsheet_text(session.tool),
-            "status": session.status,
-            "html_tokens": session.html_tokens,
-            "tool_tokens": session.tool_tokens,
-            "ratio": ratio and round(ratio, 1),
-            "html_bytes": session.html_bytes,
-            "tool_bytes": session.tool_bytes,
-            "http_status": session.http_status,
-            "final_url": session.final_url and spreadsheet_text(session.final_url),
-            "title": session.title and spreadsheet_text(session.title),
-            "failure_side": failure and failure.side,
-            "failure_code": failure and failure.code,
-            "failure_reason": failure and spreadsheet_text(failure.published_reason),
-            "failure_detail": failure and spreadsheet_text(failure.detail),
-            "attempt": session.attempt,
-            "fetched_at_utc": _spreadsheet_time(session.captured_at or session.started_at),
-            "baseline_ms": session.timings.baseline_ms,
-            "tool_ms": session.timings.tool_ms,
-            **session.scores,
-        }
-        self._writer.writerow([cells[column] for column in _COLUMNS])
-
-
-def _spreadsheet_time(moment: datetime) -> str:
-    """With a `T` or a zone in it, Excel would keep it as text."""
-    return moment.astimezone(UTC).isoformat(" ", "seconds").removesuffix("+00:00")
+        row = session_row(session)
+        for column in _FOREIGN_TEXT:
+            if text := row[column]:
+                row[column] = spreadsheet_text(text)
+        # With a `T` or a zone in it, Excel would keep it as text.
+        row["fetched_at_utc"] = row["fetched_at_utc"].isoformat(" ", "seconds")[:19]
+        self._writer.writerow(row.values())

@@ -1,26 +1,41 @@
 """What is known of a run once it is read: each tool's summary, and the statistics beside it."""
 
-import math
-from array import array
-from collections import Counter
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, filterfalse
-from operator import truediv
 from pathlib import Path
+from typing import NamedTuple
 
-from wtb_async.page.measures import MEASURES
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.failures import Failures
 from wtb_async.reports.method import Provenance
+from wtb_async.reports.ranking import FIDELITY, FIRST_VERSION_WITH_FIDELITY, Lead
 from wtb_async.store.journal import Journal
 
-CONTENT = "content_kept"  # the measure that the warnings and the chart are about
+CONTENT = "content_kept"
 HIGH_RATIO = 10
 LITTLE_KEPT = 0.5
+WINDOWS_TOKENS = (8_000, 32_000, 128_000)
+
+
+def main_measure(version: int) -> str:
+    """The one that the warnings, the chart and the worst pages are about."""
+    return FIDELITY if version >= FIRST_VERSION_WITH_FIDELITY else CONTENT
+
+
+class Sizes(NamedTuple):
+    p95_tokens: int
+    fits: tuple[float, ...]  # the share of pages, for each of WINDOWS_TOKENS
+
+    @classmethod
+    def of(cls, tokens: Sequence[float]) -> "Sizes":
+        ordered, count = bootstrap.in_order(tokens), len(tokens)
+        fits = tuple(bisect_right(ordered, window) / count for window in WINDOWS_TOKENS)
+        return cls(int(ordered[(95 * count - 1) // 100]), fits)
 
 
 @dataclass(frozen=True)
@@ -32,90 +47,59 @@ class Figures:
     median: Estimate
     geometric_mean: Estimate
     total_over_total: Estimate
-    html_tokens: Estimate  # a page, on average
+    html_tokens: Estimate  # a page, on average; the rendered HTML's where that is larger
     tool_tokens: Estimate
-    scores: dict[str, Estimate | None]  # each measure's mean, by its name
+    median_tool_ms: float
+    sizes: Sizes
+    scores: dict[str, float | None]  # each measure's mean, by its name
+    kept: Estimate | None  # the main measure's
     gutted_sites: int  # with a high ratio and little kept
     mean_without_gutted: float | None
 
     @property
     def drops_content(self) -> bool:
-        kept = self.scores[CONTENT]
+        kept = self.kept
         return kept is not None and kept.value < LITTLE_KEPT and self.geometric_mean.value > 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class ToolReport:
     tool: Tool
     summary: Summary
     result_file: Path
     own: Figures | None  # over all its successes
-    shared: Figures | None  # over the sites on which every tool succeeded
-    failures: Counter[str]  # by published reason
+    ranked: Figures | None  # over its successes among the ranking's sites
+    net_ratio: Estimate | None
+    worst: list[Session]  # the worst first
+    failures: Failures
     provenance: Provenance
+    lead: Lead | None = None  # over the tool that ranks next
+
+    @property
+    def ranking_ratio(self) -> Estimate | None:
+        """A run with no net ratio is ranked by the geometric mean of its plain ratios."""
+        return self.net_ratio or (self.ranked.geometric_mean if self.ranked else None)
 
 
 @dataclass(frozen=True)
 class Report:
     journal: Journal
-    tools: list[ToolReport]
+    tools: list[ToolReport]  # in rank order
+    ranked_sites: int
+    html_sizes: Sizes | None
+    measures_version: int  # of the scores that are shown
+    left_out: int  # successes that another version scored
     price: float  # of a million tokens
 
     @property
-    def ranked(self) -> list[ToolReport]:
-        """Highest ratio first. Unlike the other averages, this one weighs every site alike."""
-        return sorted(
-            self.tools, key=lambda each: -each.shared.geometric_mean.value if each.shared else 1
-        )
+    def has_net_ratio(self) -> bool:
+        return self.tools[0].net_ratio is not None
 
-
-class Successes:
-    """A tool's successful sessions, at 8 bytes a figure. A score that is unknown is NaN."""
-
-    def __init__(self) -> None:
-        self._html_tokens, self._tool_tokens = array("d"), array("d")
-        self._scores = {measure.name: array("d") for measure in MEASURES}
-
-    def add(self, session: Session) -> None:
-        assert session.html_tokens is not None and session.tool_tokens
-        self._html_tokens.append(session.html_tokens)
-        self._tool_tokens.append(session.tool_tokens)
-        for name, column in self._scores.items():
-            column.append(math.nan if (score := session.scores[name]) is None else score)
-
-    def figures(self, chosen: bytes | bytearray | None = None) -> Figures | None:
-        """Over all of them, or over those whose byte in `chosen` is set. None if that is none."""
-        html, tool, *columns = (
-            column if chosen is None else array("d", compress(column, chosen))
-            for column in (self._html_tokens, self._tool_tokens, *self._scores.values())
-        )
-        if not html:
-            return None
-        ratios = array("d", map(truediv, html, tool))
-        scores = dict(zip(self._scores, columns, strict=True))
-        pairs = zip(ratios, scores[CONTENT], strict=True)
-        sound = array("d", (r for r, kept in pairs if not (r >= HIGH_RATIO and kept < LITTLE_KEPT)))
-        draws = bootstrap.resampler(len(ratios))
-        html_totals, tool_totals = draws.totals(html), draws.totals(tool)
-        return Figures(
-            sites=len(ratios),
-            mean=bootstrap.mean(ratios),
-            median=bootstrap.median(ratios),
-            geometric_mean=bootstrap.geometric_mean(ratios),
-            total_over_total=bootstrap.quotient(html_totals, tool_totals),
-            html_tokens=bootstrap.quotient(html_totals, draws.counts),
-            tool_tokens=bootstrap.quotient(tool_totals, draws.counts),
-            scores={name: _mean_of_known(column) for name, column in scores.items()},
-            gutted_sites=len(ratios) - len(sound),
-            mean_without_gutted=math.fsum(sound) / len(sound) if sound else None,
-        )
+    def colour(self, each: ToolReport) -> int:
+        """By the run's order, so that a tool keeps its colour whatever its rank."""
+        return self.journal.run.tools.index(each.tool)
 
 
 def cost_of_1000_pages(tokens_a_page: Estimate, price: float) -> Estimate:
     """`price` is that of a million tokens."""
     return tokens_a_page.through(lambda tokens: tokens * price / 1000)
-
-
-def _mean_of_known(shares: Iterable[float]) -> Estimate | None:
-    known = array("d", filterfalse(math.isnan, shares))
-    return bootstrap.mean(known) if known else None

@@ -1,33 +1,35 @@
-"""`report.html`: one file that needs nothing else and may load nothing else."""
+"""`report.html`: the figures as markup, and the sessions as data for its script."""
 
-import base64
-import hashlib
-from collections.abc import Iterable
-from html import escape
-from pathlib import Path
-from string import Template
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-import msgspec
-
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.session import Session
-from wtb_async.reports import sections
-from wtb_async.reports.document import (
-    Alert,
-    Block,
-    html_fragment,
-)
-from wtb_async.reports.escaping import one_line
-from wtb_async.reports.figures import CONTENT, LITTLE_KEPT, Report
+from wtb_async.records.failure import Side
+from wtb_async.records.session import Category, Session
+from wtb_async.reports import charts, sections
+from wtb_async.reports.answer import answer, failure_notes, main_label, run_alerts
+from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.charts import Axis, Bar, Chart, Point, Series
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, html_fragment
+from wtb_async.reports.escaping import html_text, one_line
+from wtb_async.reports.figures import LITTLE_KEPT, Report, ToolReport, main_measure
+from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
+from wtb_async.reports.ranking import net_ratio
 from wtb_async.reports.time_spent import time_section
-from wtb_async.reports.wording import counted
+from wtb_async.reports.wording import counted, percent, times
 
 MAX_ROWS = 200_000
+MAX_LOST_BYTES = 8 * 2**20
 
 _MAX_NOTE_CHARS = 300
-_ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("chart.umd.min.js", "common.js", "charts.js", "sessions.js")
+_LINKS = {
+    "leaderboard": "Leaderboard",
+    "lost": "Lost",
+    "failures": "Failures",
+    "tools": "Tools",
+    "sessions": "Sessions",
+    "method": "Method",
+}
 
 
 class HtmlWriter:
@@ -35,53 +37,54 @@ class HtmlWriter:
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        self._rows = 0
-        self._scripts = [_asset(name) for name in _SCRIPTS]
-        style = _asset("report.css")
-        head, self._body = _asset("report.html").split("$rows")
-        hashes = {"script_hashes": _hashes(self._scripts), "style_hashes": _hashes([style])}
-        stream.write(Template(head).substitute(hashes, style=style).encode())
+        self._rows = self._lost_bytes = 0
+        scripts = [asset("sessions.js")]
+        self._shell = PageShell(sections.TITLE, scripts=scripts, style=asset("report.css"))
+        stream.write(self._shell.head().encode() + b'<script type="application/json" id="rows">[')
 
     def add(self, session: Session) -> None:
         if self._rows == MAX_ROWS:
             return
-        failure = session.failure
-        note = (failure.detail if failure else session.title) or ""
-        row = (  # in the order of FIELD in sessions.js
-            one_line(session.url),
-            session.tool,
-            session.category,
-            session.html_tokens,
-            session.tool_tokens,
-            session.ratio and round(session.ratio, 1),
-            failure and one_line(failure.published_reason),
-            one_line(note[:_MAX_NOTE_CHARS]),
-            *(session.scores[measure.name] for measure in MEASURES),
-        )
-        self._stream.write((b",\n" if self._rows else b"") + _script_json(row))
+        with_lost = self._lost_bytes < MAX_LOST_BYTES
+        row = script_json(_row(session, with_lost=with_lost))
+        if session.lost and with_lost:
+            self._lost_bytes += len(row)
+        self._stream.write(b",\n" + row if self._rows else row)
         self._rows += 1
 
     def finish(self, report: Report) -> None:
-        journal = report.journal
-        cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
-        page = Template(self._body).substitute(
-            subtitle=escape(_subtitle(report)),
-            run_alerts=html_fragment(sections.run_alerts(report)),
-            leaderboard=html_fragment(
-                [*sections.leaderboard(report), *sections.kept_alerts(report)]
-            ),
-            tools="".join(f"<section>{card}</section>" for card in cards),
-            row_limit=html_fragment(self._row_limit(report)),
-            method=html_fragment(
-                [*sections.deviation_section(report), *sections.method_section(report)]
-            ),
-            time_spent=html_fragment(time_section(journal)),
-            figures=_script_json(_chart_data(report)).decode(),
-            scripts="".join(f"<script>{script}</script>" for script in self._scripts),
-        )
-        self._stream.write(page.encode())
+        facts = {
+            "tools": [each.tool.key for each in report.tools],
+            "measures": [[each.name, each.label] for each in MEASURES],
+            "mainMeasure": main_measure(report.measures_version),
+            "version": report.measures_version,
+            "hasNetRatio": report.has_net_ratio,
+            "littleKept": LITTLE_KEPT,
+            "worstRows": [_row(session) for each in report.tools for session in each.worst],
+        }
+        self._stream.write(b']</script>\n<script type="application/json" id="facts">')
+        self._stream.write(script_json(facts) + b"</script>\n")
+        content = "".join(self._cards(report))
+        self._stream.write(self._shell.body(_subtitle(report), content, _LINKS).encode())
 
-    def _row_limit(self, report: Report) -> Iterable[Block]:
+    def _cards(self, report: Report) -> Iterator[str]:
+        yield section(html_fragment([*run_alerts(report), *answer(report)]), anchor="answer")
+        yield section(html_fragment(sections.leaderboard(report)), anchor="leaderboard")
+        yield side_by_side([*_ranking_card(report), *_tradeoff_card(report)])
+        yield section(
+            html_fragment([*sections.kept_section(report), *sections.size_section(report)])
+        )
+        yield side_by_side((_worst_card(report, each) for each in report.tools), anchor="lost")
+        yield side_by_side([_failure_card(report), *_category_card(report)], anchor="failures")
+        cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
+        yield side_by_side(map(section, cards), anchor="tools")
+        head = html_fragment([Heading("Sessions"), *self._row_limit(report)])
+        yield section(head, asset("sessions.html"), anchor="sessions")
+        method = [*sections.deviation_section(report), *sections.method_section(report)]
+        yield section(html_fragment(method), anchor="method")
+        yield section(html_fragment(time_section(report.journal)))
+
+    def _row_limit(self, report: Report) -> Iterator[Block]:
         total = sum(each.summary.sites_attempted for each in report.tools)
         if total > self._rows:
             yield Alert(
@@ -90,40 +93,114 @@ class HtmlWriter:
             )
 
 
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text("utf-8")
-
-
-def _hashes(sources: Iterable[str]) -> str:
-    digests = (hashlib.sha256(source.encode()).digest() for source in sources)
-    return " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
-
-
-def _script_json(value: object) -> bytes:
-    """Without a `<`, nothing in it can end its script element."""
-    return msgspec.json.encode(value).replace(b"<", b"\\u003c")
+def _row(session: Session, *, with_lost: bool = True) -> Sequence[object]:
+    """In the order of FIELDS in sessions.js. Losses that are left out are null."""
+    failure, ratio, net = session.failure, session.ratio, net_ratio(session)
+    note = (failure.detail if failure else session.title) or ""
+    lost = [(each.kind, each.text) for each in session.lost] if with_lost else None
+    return (
+        one_line(session.url),
+        session.tool,
+        session.category,
+        session.html_tokens,
+        session.tool_tokens,
+        ratio and round(ratio, 1),
+        net and round(net, 1),
+        session.timings.tool_ms,
+        failure and one_line(failure.published_reason),
+        one_line(note[:_MAX_NOTE_CHARS]),
+        session.measures_version,
+        lost if session.lost else (),
+        *session.scores.values(),
+    )
 
 
 def _subtitle(report: Report) -> str:
     run = report.journal.run
     return (
         f"{counted(report.journal.planned, 'site')}, {counted(len(run.tools), 'tool')}, "
-        f"{one_line(run.encoding_name)} tokens. Run begun on {run.created_at:%Y-%m-%d}."
+        f"{run.encoding_name} tokens. Run begun on {run.created_at:%Y-%m-%d}."
     )
 
 
-def _chart_data(report: Report) -> dict[str, object]:
-    tools = [
-        {
-            "name": each.tool.key,
-            "ratio": each.shared and each.shared.geometric_mean,
-            "kept": each.shared and each.shared.scores[CONTENT],
-            "categories": {
-                name: found.avg_ratio for name, found in each.summary.by_category.items()
-            },
-            "failures": [(one_line(cause), n) for cause, n in sections.commonest_failures(each)],
-        }
+def _chart_card(chart: Chart, caption: str) -> str:
+    return section(html_fragment([Heading(chart.title), Paragraph(caption)]), chart.inline())
+
+
+def _ranking_card(report: Report) -> Iterator[str]:
+    bars = [
+        Bar(each.tool.key, ratio, times(ratio.value), report.colour(each))
         for each in report.tools
+        if (ratio := each.ranking_ratio)
     ]
-    measures = [{"label": each.label, "isContent": each.name == CONTENT} for each in MEASURES]
-    return {"tools": tools, "measures": measures, "littleKept": LITTLE_KEPT}
+    if bars:
+        chart = charts.bar_chart(sections.ranking_label(report), bars)
+        yield _chart_card(chart, "Longer is better. The whiskers are 95% intervals.")
+
+
+def _tradeoff_card(report: Report) -> Iterator[str]:
+    series = []
+    for each in report.tools:
+        if each.ranked and (kept := each.ranked.kept):
+            key, ratio = each.tool.key, each.ranked.geometric_mean
+            hint = f"{key}: {times(ratio.value)}, {percent(kept.value)}"
+            series.append(Series(key, [Point(ratio, kept, hint)], report.colour(each)))
+    if series:
+        label = main_label(report)
+        across = charts.ratio_axis("Geometric mean ratio", (each.points[0].x for each in series))
+        title = f"Compression against {label.lower()}"
+        chart = charts.point_chart(title, series, across, charts.share_axis(label))
+        yield _chart_card(chart, "Up and to the right is better. The lines are 95% intervals.")
+
+
+def _category_card(report: Report) -> Iterator[str]:
+    series = []
+    for each in report.tools:
+        found, key = each.summary.by_category, each.tool.key
+        means = [
+            (at, name, found[name].avg_ratio) for at, name in enumerate(Category) if name in found
+        ]
+        points = [
+            Point(Estimate(at), Estimate(r), f"{key}, {name}: {times(r)}") for at, name, r in means
+        ]
+        series.append(Series(key, points, report.colour(each)))
+    if ratios := [point.y for each in series for point in each.points]:
+        ticks = [(at, name.split()[0]) for at, name in enumerate(Category)]
+        across, up = (
+            Axis("", -0.3, len(ticks) - 0.7, ticks),
+            charts.ratio_axis("Mean ratio", ratios),
+        )
+        chart = charts.point_chart("Ratio by category", series, across, up)
+        yield _chart_card(chart, "The protocol's mean, over each tool's own successes.")
+
+
+def _failure_card(report: Report) -> str:
+    bars = [
+        Bar(each.tool.key, Estimate(failed), f"{failed:,}", report.colour(each))
+        for each in report.tools
+        if (failed := each.failures.by_side[Side.TOOL])
+    ]
+    # The tools share a site's failure, so it has one bar, and no tool's colour.
+    shared: dict[str, int] = {}
+    for each in report.tools:
+        for side, reason, sites in each.failures.commonest():
+            if side is not Side.TOOL:
+                shared[reason] = max(sites, shared.get(reason, 0))
+    bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]
+    if not bars:
+        return section(html_fragment([Heading("Failures"), Paragraph("No session failed.")]))
+    notes = html_fragment([Heading("Failures"), Bullets(list(failure_notes(report)))])
+    return section(notes, charts.bar_chart("Failed sites, by tool or by cause", bars).inline())
+
+
+def _worst_card(report: Report, each: ToolReport) -> str:
+    heading = Heading(f"Worst pages of {each.tool.key}")
+    if not each.worst:
+        return section(html_fragment([heading, Paragraph("It has no page with a real loss.")]))
+    items = (
+        f'<li><button class="site">{html_text(session.url)}</button> '
+        f"<small>{html_text(sections.worst_score(report, session))}</small>"
+        f'<blockquote dir="auto">{html_text(sections.lost_quote(session))}</blockquote></li>'
+        for session in each.worst
+    )
+    return section(html_fragment([heading]), '<ol class="worst">', *items, "</ol>")

@@ -72,7 +72,10 @@ def _run_deviations(run: Run) -> Iterator[str]:
 
 
 def method_notes(journal: Journal, tool: Tool, seen: Provenance | None = None) -> list[str]:
-    """What really fetched and counted. Without `seen`, it reads the tool's sessions."""
+    """What really fetched and counted. Without `seen`, it reads the tool's sessions.
+
+    The notes count sites, not sessions, so that one which several tools share stays true.
+    """
     if seen is None:
         seen = Provenance()
         for session in journal.sessions(tool.key):
@@ -150,12 +153,12 @@ def _count_notes(run: Run, seen: Provenance) -> Iterator[str]:
         recounted = sum(sitting.recounted_texts for sitting in run.sittings)
         check = f"{counted(recounted, 'text')} of this run again and agreed"
         yield (
-            f"{counted(native, 'session')} used wtb-async's native {run.settings.encoding} "
-            f"counter, which is tested equal to tiktoken. {tiktoken} counted "
+            f"wtb-async's native {run.settings.encoding} counter, which is tested equal to "
+            f"tiktoken, was used on {counted(native, 'site')}. {tiktoken} counted "
             f"{check if recounted else 'no text of this run again'}."
         )
     if plain := seen.counters["tiktoken"]:
-        share = f" in {counted(plain, 'session')}" if native else ""
+        share = f" on {counted(plain, 'site')}" if native else ""
         yield f"Tokens were counted by {tiktoken} with {run.settings.encoding}{share}."
     if run.tokenizer_sha256:
         yield (
@@ -174,7 +177,7 @@ def _tool_notes(journal: Journal, tool: Tool) -> Iterator[str]:
             "counted as produced."
         )
     if retried := journal.retried(tool.key):
-        yield f"The run retried {counted(retried, 'failed session')}; a site's last attempt counts."
+        yield f"The run retried {counted(retried, 'site')} that failed; the last attempt counts."
     else:
         yield "No failed session was retried."
     if (done := journal.done(tool.key)) < journal.planned:

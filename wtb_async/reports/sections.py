@@ -1,137 +1,202 @@
-"""What the terminal, `report.md` and `report.html` say about a run."""
+"""The tables and notes of the terminal summary, `report.md` and `report.html`."""
 
 from collections.abc import Callable, Iterator
 
-from wtb_async.page.measures import MEASURES
+from wtb_async.page.measures import MEASURES, Measure
+from wtb_async.records.session import Session
+from wtb_async.reports.answer import answer, failure_notes, kept_alerts, main_label, run_alerts
 from wtb_async.reports.bootstrap import RESAMPLES
-from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
+from wtb_async.reports.document import Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.figures import (
-    CONTENT,
-    HIGH_RATIO,
-    LITTLE_KEPT,
+    WINDOWS_TOKENS,
     Figures,
     Report,
+    Sizes,
     ToolReport,
     cost_of_1000_pages,
+    main_measure,
 )
-from wtb_async.reports.method import deviations, is_replayed, method_notes
+from wtb_async.reports.method import deviations, method_notes
 from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import (
     NOT_KNOWN,
     counted,
+    duration,
+    fine_times,
     interval,
+    listed,
     money,
     percent,
-    sentence_start,
+    shortened,
     times,
     value,
 )
-from wtb_async.store.files import SESSIONS_FILE
 
+TITLE = "Web reading cost"
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 CSV_FILE = "sessions.csv"
 
-_MAX_FAILURE_ROWS = 12
-# Gutted sites are worth a warning once they lift the mean by this factor.
-_NOTABLE_LIFT = 1.1
-_LEADERBOARD_COLUMNS = (
-    *("Tool", "Success", "Geo. mean", "95% interval"),
-    *(measure.label for measure in MEASURES),
-    *("Mean", "Median", "1,000 pages"),
-)
+_MAX_TERMINAL_QUOTE_CHARS = 88
+_MAX_QUOTE_CHARS = 240
 
 
 def whole_report(report: Report) -> Iterator[Block]:
     yield from run_alerts(report)
+    yield from answer(report)
     yield from leaderboard(report)
-    yield from kept_alerts(report)
+    yield from kept_section(report)
+    yield from size_section(report)
+    if notes := list(failure_notes(report)):
+        yield from (Heading("Failures"), Bullets(notes))
     for each in report.tools:
         yield from tool_section(report, each)
+        if each.worst:
+            yield Paragraph("Its worst pages:")
+            yield Bullets([_worst_line(report, session) for session in each.worst])
     yield from deviation_section(report)
     yield from method_section(report)
 
 
 def terminal_summary(report: Report) -> Iterator[Block]:
-    """What matters most comes last, where it stays on the screen."""
-    journal, folder = report.journal, report.journal.folder
-    for each in report.tools:
-        yield from tool_section(report, each)
-    yield from time_section(journal)
-    if len(report.tools) > 1:
-        yield from leaderboard(report)
+    journal = report.journal
+    yield from run_alerts(report)
+    yield from answer(report)
+    yield Heading(_leaderboard_scope(report))
+    yield _leaderboard_table(report, with_leads=False)
     yield from kept_alerts(report)
+    if lines := [line for each in report.tools for line in _worst_in_brief(report, each)]:
+        yield from (Heading("Worst pages"), Bullets(lines))
+    yield Heading("Each tool's own successes")
+    yield _own_table(report)
+    if notes := list(failure_notes(report)):
+        yield from (Heading("Failures"), Bullets(notes))
     if not journal.run.demo and any(deviations(journal, each.tool) for each in report.tools):
         yield from deviation_section(report)
-    yield from run_alerts(report)
-    yield Heading("Files")
-    yield Bullets(
-        [
-            *(str(folder / name) for name in (HTML_FILE, MARKDOWN_FILE, CSV_FILE, SESSIONS_FILE)),
-            *(str(each.result_file) for each in report.tools),
-        ]
-    )
-
-
-def run_alerts(report: Report) -> Iterator[Alert]:
-    """What makes this something other than a whole, live run."""
-    journal, run = report.journal, report.journal.run
-    if run.counter_fault:
-        yield Alert(
-            f"COUNTER FAULT: {run.counter_fault.rstrip('.')}. No count of the native counter is "
-            "published; --resume measures those sessions again with tiktoken."
-        )
-    if run.demo:
-        yield Alert("Demonstration: these figures come from generated pages, not from the web.")
-    if is_replayed(run):
-        yield Alert("Replayed: these pages come from an archive, not from the live web.")
-    if run.shard:
-        yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
-    if run.sittings and not journal.finished:
-        for key, reason in run.sittings[-1].stopped.items():
-            yield Alert(f"STOPPED: {key or 'the run'}: {reason}")
-    for tool in run.tools:
-        if (done := journal.done(tool.key)) < journal.planned:
-            yield Alert(
-                f"UNFINISHED: {tool.key} has {done:,} of {counted(journal.planned, 'site')}. "
-                "Go on with --resume."
-            )
-
-
-def kept_alerts(report: Report) -> Iterator[Alert]:
-    """A warning for each tool whose ratio owes much to dropping the page."""
-    for place, each in enumerate(report.ranked):
-        # The leaderboard's figures, so that a warning agrees with the table beside it.
-        figures, key = each.shared or each.own, each.tool.key
-        if not figures or not each.own:
-            continue
-        if figures.drops_content:
-            ratio, kept = figures.geometric_mean.value, value(figures.scores[CONTENT], percent)
-            leads = place == 0 and len(report.tools) > 1 and each.shared
-            yield Alert(
-                f"Warning: {key} has {'the highest ratio,' if leads else 'a ratio of'} "
-                f"{times(ratio)}, but keeps only {kept} of the main content. "
-                "It saves tokens by dropping the page."
-            )
-        elif (sound := each.own.mean_without_gutted) and (
-            each.own.mean.value > sound * _NOTABLE_LIFT
-        ):
-            yield Alert(
-                f"Warning: on {counted(each.own.gutted_sites, 'site')}, {key} has a ratio of "
-                f"{HIGH_RATIO}x or more but keeps under {percent(LITTLE_KEPT)} of the main "
-                f"content. On the others its mean ratio is {times(sound)}, "
-                f"not {times(each.own.mean.value)}."
-            )
+    yield from (block for block in time_section(journal) if not isinstance(block, Table))
+    others = [MARKDOWN_FILE, CSV_FILE, *(each.result_file.name for each in report.tools)]
+    yield Heading(f"Open {journal.folder / HTML_FILE}")
+    yield Bullets([f"Beside it are {listed(others)}."])
 
 
 def leaderboard(report: Report) -> Iterator[Block]:
     yield Heading("Leaderboard")
-    yield Paragraph(_leaderboard_scope(report))
+    note = " A tool's failure counts as 1x. The other figures cover its successes among them."
+    yield Paragraph(_leaderboard_scope(report) + (note if report.has_net_ratio else ""))
+    yield _leaderboard_table(report, with_leads=len(report.tools) > 1)
+    yield from kept_alerts(report)
+
+
+def _leaderboard_scope(report: Report) -> str:
+    sites = counted(report.ranked_sites, "site")
+    if report.has_net_ratio:
+        absent = [each.tool.key for each in report.tools if not each.net_ratio]
+        scope = f"Ranked by net ratio, on {sites} with a usable baseline"
+    elif not any(each.own for each in report.tools):
+        return "No session succeeded, so there is no ratio."
+    elif not report.ranked_sites:
+        return "There is no site on which every tool succeeded, so the tools cannot be ranked."
+    else:
+        absent = [each.tool.key for each in report.tools if not each.ranked]
+        scope = f"Ranked by geometric mean ratio, on {sites} where every tool succeeded"
+    return scope + (f", leaving out {listed(absent)} for lack of sessions." if absent else ".")
+
+
+def _leaderboard_table(report: Report, *, with_leads: bool) -> Table:
+    rows = [_standing(report, each, with_leads) for each in report.tools]
+    return Table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _standing(report: Report, each: ToolReport, with_lead: bool) -> dict[str, str]:
+    figures, net = each.ranked, report.has_net_ratio
+    ratio = each.ranking_ratio
+    if net:
+        succeeded, sites = figures.sites if figures else 0, report.ranked_sites if ratio else 0
+    else:
+        succeeded, sites = each.summary.sites_succeeded, each.summary.sites_attempted
+    cost = cost_of_1000_pages(figures.tool_tokens, report.price) if figures else None
+    return {
+        "Tool": each.tool.key,
+        ranking_label(report): value(ratio, times),
+        "95% interval": interval(ratio, times),
+        **({"Lead over next": _lead(each)} if net and with_lead else {}),
+        "Mean ratio": value(figures.mean if figures else None, times),
+        main_label(report): value(figures.kept if figures else None, percent),
+        "Success" if net else "Success (all sites)": percent(succeeded / sites)
+        if sites
+        else NOT_KNOWN,
+        "1,000 pages": value(cost, money),
+    }
+
+
+def ranking_label(report: Report) -> str:
+    return "Net ratio" if report.has_net_ratio else "Geo. mean"
+
+
+def _lead(each: ToolReport) -> str:
+    if each.lead is None:
+        return NOT_KNOWN
+    return fine_times(each.lead.factor.value) + (
+        "" if each.lead.outside_noise else " (may be noise)"
+    )
+
+
+def measures_taken(report: Report) -> list[Measure]:
+    owns = [each.own for each in report.tools if each.own]
+    return [each for each in MEASURES if any(own.scores[each.name] is not None for own in owns)]
+
+
+def kept_section(report: Report) -> Iterator[Block]:
+    measures = measures_taken(report)
     rows = [
-        [_marked_name(each), _success_rate(each), *_leaderboard_figures(each.shared, report.price)]
-        for each in report.ranked
+        [each.tool.key, *(_share(each.ranked.scores[measure.name]) for measure in measures)]
+        for each in report.tools
+        if each.ranked
     ]
-    yield Table(_LEADERBOARD_COLUMNS, rows)
+    if measures and rows:
+        yield Heading("What was kept")
+        yield Paragraph("On the leaderboard's sites, over the pages that have such a thing.")
+        yield Table(["Tool", *(measure.label for measure in measures)], rows)
+
+
+def _share(share: float | None) -> str:
+    return NOT_KNOWN if share is None else percent(share)
+
+
+_SIZE_COLUMNS = ("p95 tokens", *(f"Fit {window // 1000}k" for window in WINDOWS_TOKENS))
+
+
+def _size_cells(sizes: Sizes) -> list[str]:
+    return [f"{sizes.p95_tokens:,}", *map(percent, sizes.fits)]
+
+
+def size_section(report: Report) -> Iterator[Block]:
+    if report.html_sizes is None:
+        return
+    rows = [
+        [each.tool.key, duration(each.own.median_tool_ms), *_size_cells(each.own.sizes)]
+        for each in report.tools
+        if each.own
+    ]
+    rows.append(["Raw HTML", NOT_KNOWN, *_size_cells(report.html_sizes)])
+    yield Heading("Time and size")
+    yield Paragraph(
+        "Over each tool's own successes: its median time, the tokens that 95% of its outputs "
+        "stay within, and the share that fit in a context window."
+    )
+    yield Table(["Tool", "Time a page", *_SIZE_COLUMNS], rows)
+
+
+def _own_table(report: Report) -> Table:
+    columns = ["Tool", "Sites", "Mean", "Median", "Time", *_SIZE_COLUMNS]
+    rows = []
+    for each in report.tools:
+        row = [each.tool.key, f"{each.summary.sites_succeeded:,}/{each.summary.sites_attempted:,}"]
+        if own := each.own:
+            row += [times(own.mean.value), times(own.median.value), duration(own.median_tool_ms)]
+            row += _size_cells(own.sizes)
+        rows.append(row + [NOT_KNOWN] * (len(columns) - len(row)))
+    return Table(columns, rows)
 
 
 def tool_section(report: Report, each: ToolReport) -> Iterator[Block]:
@@ -140,22 +205,54 @@ def tool_section(report: Report, each: ToolReport) -> Iterator[Block]:
     attempted = counted(summary.sites_attempted, "site")
     yield Heading(f"{name}: {summary.sites_succeeded:,} of {attempted} succeeded")
     if each.own and summary.peak_ratio is not None:
-        yield Table(["Figure", "Value", "95% interval"], list(_figure_rows(each.own, report.price)))
+        yield Table(["Figure", "Value", "95% interval"], list(_figure_rows(report, each.own)))
         yield Paragraph(f"Peak ratio: {times(summary.peak_ratio)}, at {summary.peak_url}")
         categories = summary.by_category.items()
         rows = [[name, f"{found.n:,}", times(found.avg_ratio)] for name, found in categories]
         yield Table(["Category", "Sites", "Mean ratio"], rows)
-    if each.failures:
-        rows = [[reason, f"{count:,}"] for reason, count in commonest_failures(each)]
-        yield Table(["Failure", "Sites"], rows)
-    if retried := report.journal.retried(key):
-        yield Paragraph(f"The run retried {counted(retried, 'failed session')}.")
+    if causes := each.failures.commonest():
+        yield Table(["Failure", "Sites"], [[cause.reason, f"{cause.sites:,}"] for cause in causes])
 
 
-def commonest_failures(each: ToolReport) -> list[tuple[str, int]]:
-    causes = each.failures.most_common(_MAX_FAILURE_ROWS)
-    rest = each.summary.sites_failed - sum(count for _, count in causes)
-    return [*causes, ("All other causes", rest)] if rest else causes
+def _figure_rows(report: Report, figures: Figures) -> Iterator[list[str]]:
+    cost, html_cost = (
+        cost_of_1000_pages(tokens, report.price)
+        for tokens in (figures.tool_tokens, figures.html_tokens)
+    )
+    for name, estimate, show in (
+        ("Mean ratio", figures.mean, times),
+        ("Median ratio", figures.median, times),
+        ("Geometric mean", figures.geometric_mean, times),
+        ("Total over total", figures.total_over_total, times),
+        (main_label(report), figures.kept, percent),
+        (f"Cost of 1,000 pages at {money(report.price)}/M", cost, money),
+        ("The same as raw HTML", html_cost, money),
+    ):
+        if estimate:
+            yield [name, value(estimate, show), interval(estimate, show)]
+
+
+def worst_score(report: Report, session: Session) -> str:
+    kept = session.scores[main_measure(report.measures_version)]
+    return f"{main_label(report).lower()} {_share(kept)}"
+
+
+def lost_quote(session: Session, max_chars: int = _MAX_QUOTE_CHARS) -> str:
+    """A passage says more than a heading or a number does."""
+    loss = min(session.lost, key=lambda each: each.kind != "passage", default=None)
+    return shortened(" ".join(loss.text.split()), max_chars) if loss else ""
+
+
+def _worst_line(report: Report, session: Session) -> str:
+    quote = lost_quote(session)
+    return f"{session.url}, {worst_score(report, session)}." + (quote and f' Lost: "{quote}"')
+
+
+def _worst_in_brief(report: Report, each: ToolReport) -> Iterator[str]:
+    for session in each.worst[:1]:
+        yield f"{each.tool.key}: {worst_score(report, session)} at {session.url}"
+        if quote := lost_quote(session, _MAX_TERMINAL_QUOTE_CHARS):
+            yield f'  Lost: "{quote}"'
 
 
 def deviation_section(report: Report) -> Iterator[Block]:
@@ -165,17 +262,23 @@ def deviation_section(report: Report) -> Iterator[Block]:
 
 
 def method_section(report: Report) -> Iterator[Block]:
-    notes = _merged(report, lambda each: method_notes(report.journal, each.tool, each.provenance))
-    meanings = ", and ".join(f"{each.label.lower()} is {each.meaning}" for each in MEASURES)
+    sessions = counted(sum(each.summary.sites_attempted for each in report.tools), "session")
+    net = (
+        "A page's net ratio is html_tokens / (tool_tokens + (1 - fidelity) × html_tokens), and at "
+        "least 1. It is 1 where the tool failed, and for every tool on a page with no main "
+        "content. A tool's net ratio is the geometric mean, and a lead is paired site by site."
+    )
     yield Heading("Method")
     yield Bullets(
         [
-            "A ratio is the tokens of the raw HTML over the tokens of the tool's output.",
-            f"{sentence_start(meanings)}. {'Both' if len(MEASURES) == 2 else 'All'} are estimates, "
-            "outside the protocol.",
+            f"The run has {sessions}, each of one site with one tool.",
+            "A ratio is the tokens of the raw HTML over the tokens of the tool's output. The mean "
+            "ratio is the protocol's figure; the net ratio and the measures are outside it.",
+            *([net] if report.has_net_ratio else []),
+            *(f"{each.label} is {each.meaning}." for each in measures_taken(report)),
             f"Intervals come from a seeded bootstrap over the sites ({RESAMPLES:,} resamples).",
             f"Costs are for input at {money(report.price)} a million tokens.",
-            *notes,
+            *_merged(report, lambda each: method_notes(report.journal, each.tool, each.provenance)),
         ]
     )
 
@@ -190,58 +293,3 @@ def _merged(report: Report, sentences_of: Callable[[ToolReport], list[str]]) -> 
         sentence if len(keys) == len(report.tools) else f"{', '.join(keys)}: {sentence}"
         for sentence, keys in holders.items()
     ]
-
-
-def _leaderboard_scope(report: Report) -> str:
-    contenders = [each for each in report.tools if each.own]
-    if not contenders:
-        return "No session succeeded, so there is no ratio."
-    if not (shared := contenders[0].shared):
-        return "There is no site on which every tool succeeded, so the tools cannot be ranked."
-    sites = counted(shared.sites, "site")
-    if len(report.tools) == 1:
-        return f"Figures cover the {sites} that succeeded."
-    whole = len(contenders) == len(report.tools)
-    return (
-        f"Ranked by geometric mean ratio. Apart from success, the figures cover the {sites} on "
-        f"which every tool succeeded{'' if whole else ', leaving out tools with no success'}."
-    )
-
-
-def _marked_name(each: ToolReport) -> str:
-    return each.tool.key + (" (drops content)" if each.shared and each.shared.drops_content else "")
-
-
-def _success_rate(each: ToolReport) -> str:
-    succeeded, attempted = each.summary.sites_succeeded, each.summary.sites_attempted
-    return percent(succeeded / attempted) if attempted else NOT_KNOWN
-
-
-def _leaderboard_figures(figures: Figures | None, price: float) -> list[str]:
-    if figures is None:
-        return [NOT_KNOWN] * (len(_LEADERBOARD_COLUMNS) - 2)
-    return [
-        value(figures.geometric_mean, times),
-        interval(figures.geometric_mean, times),
-        *(value(figures.scores[measure.name], percent) for measure in MEASURES),
-        value(figures.mean, times),
-        value(figures.median, times),
-        value(cost_of_1000_pages(figures.tool_tokens, price), money),
-    ]
-
-
-def _figure_rows(figures: Figures, price: float) -> Iterator[list[str]]:
-    cost, html_cost = (
-        cost_of_1000_pages(tokens, price) for tokens in (figures.tool_tokens, figures.html_tokens)
-    )
-    for name, estimate, show in (
-        ("Mean ratio", figures.mean, times),
-        ("Median ratio", figures.median, times),
-        ("Geometric mean", figures.geometric_mean, times),
-        ("Total over total", figures.total_over_total, times),
-        *((measure.label, figures.scores[measure.name], percent) for measure in MEASURES),
-        (f"Cost of 1,000 pages at {money(price)}/M", cost, money),
-        ("The same as raw HTML", html_cost, money),
-    ):
-        if estimate:
-            yield [name, value(estimate, show), interval(estimate, show)]

@@ -1,6 +1,6 @@
 """Figures as words, the same in every output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wtb_async.reports.bootstrap import Estimate
 
@@ -23,12 +23,27 @@ def times(ratio: float) -> str:
     return f"{ratio:,.1f}x"
 
 
+def fine_times(ratio: float) -> str:
+    """For a factor that may lie close to 1."""
+    return f"{ratio:.2f}x" if ratio < 2 else times(ratio)
+
+
 def percent(share: float) -> str:
     """Never 0% or 100% for a share that is only near them."""
     text = f"{share:.0%}"
     if text == "0%" and share > 0:
         return "<1%"
     return ">99%" if text == "100%" and share < 1 else text
+
+
+def duration(time_ms: float) -> str:
+    if time_ms >= 1000:
+        return f"{time_ms / 1000:,.1f} s"
+    return f"{time_ms:.0f} ms" if time_ms >= 10 else f"{time_ms:.1f} ms"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def relative(change: float) -> str:

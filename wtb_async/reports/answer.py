@@ -1,0 +1,206 @@
+"""What a report says first, in words: which tool to pick, and what to beware of."""
+
+from collections.abc import Iterator
+
+from wtb_async.page.measures import MEASURES
+from wtb_async.records.failure import Side
+from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.document import Alert, Block, Bullets, Heading
+from wtb_async.reports.figures import (
+    HIGH_RATIO,
+    LITTLE_KEPT,
+    Figures,
+    Report,
+    ToolReport,
+    cost_of_1000_pages,
+    main_measure,
+)
+from wtb_async.reports.method import is_replayed
+from wtb_async.reports.ranking import FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.wording import counted, fine_times, interval, listed, money, percent, times
+
+# Below this net ratio, a tool saves next to nothing.
+_WORTH_USING = 1.05
+# Gutted sites are worth a warning once they lift the mean by this factor.
+_NOTABLE_LIFT = 1.1
+_WEAK_SHARE = 0.9
+_PARTS_OF_FIDELITY = ("content_kept", "numbers_kept", "tables_kept", "code_kept", "headings_kept")
+_MANY_SHELLS, _MANY_SHELLS_SHARE = 3, 0.05
+_RESCORE = "`wtb-async rescore` measures a run again, if it was made with --archive."
+
+
+def answer(report: Report) -> Iterator[Block]:
+    best, *others = report.tools
+    if best.net_ratio is None:
+        return
+    rival = others[0] if best.lead else None
+    yield Heading(_headline(best, best.net_ratio, rival))
+    sentences = [
+        f"Its net ratio is {_with_interval(best.net_ratio)}: a page takes that many times fewer "
+        "tokens than its HTML, after paying for what was lost."
+    ]
+    if best.ranked:
+        sentences += [_saving(best.ranked, report.price), _loss(best.ranked, report.ranked_sites)]
+    if best.lead and rival:
+        verdict = {
+            True: "is outside the noise",
+            False: "is within the noise",
+            None: f"cannot be told from noise on fewer than {MIN_SITES} sites",
+        }[best.lead.outside_noise]
+        lead = _with_interval(best.lead.factor)
+        sentences.append(f"Its lead over {rival.tool.key}, {lead}, {verdict}.")
+    yield Bullets(sentences)
+
+
+def _headline(best: ToolReport, net_ratio: Estimate, rival: ToolReport | None) -> str:
+    key = best.tool.key
+    if net_ratio.value < _WORTH_USING:
+        return f"{key} {'ranks first, but ' if rival else ''}does no better than raw HTML."
+    if rival is None or best.lead is None:
+        return f"{key} makes reading {times(net_ratio.value)} cheaper."
+    if best.lead.outside_noise:
+        return f"Pick {key}."
+    return f"{key} ranks first, but {rival.tool.key} may be as good."
+
+
+def _with_interval(ratio: Estimate) -> str:
+    bounds = f" ({interval(ratio, fine_times)})" if ratio.low is not None else ""
+    return fine_times(ratio.value) + bounds
+
+
+def _saving(figures: Figures, price: float) -> str:
+    tool, html = figures.tool_tokens, figures.html_tokens
+    cost, html_cost = (cost_of_1000_pages(tokens, price).value for tokens in (tool, html))
+    share = 1 - tool.value / html.value
+    return (
+        f"It {'saves' if share >= 0 else 'adds'} {percent(abs(share))} of the tokens, with "
+        f"{tool.value:,.0f} a page against {html.value:,.0f}: 1,000 pages cost {money(cost)} "
+        f"instead of {money(html_cost)}."
+    )
+
+
+def _loss(figures: Figures, ranked_sites: int) -> str:
+    if figures.kept is None:
+        text = "No page that it read has main content to judge it by"
+    elif figures.kept.value == 1:
+        text = "It loses none of the main content's information"
+    else:
+        text = f"It loses {percent(1 - figures.kept.value)} of the main content's information"
+    parts = [
+        (share, each.subject)
+        for each in MEASURES
+        if each.name in _PARTS_OF_FIDELITY and (share := figures.scores[each.name]) is not None
+    ]
+    if parts and (weakest := min(parts))[0] < _WEAK_SHARE:
+        text += f", keeping only {percent(weakest[0])} of {weakest[1]}"
+    if failed := ranked_sites - figures.sites:
+        text += f". It fails on {failed:,} of {counted(ranked_sites, 'site')}"
+    return text + "."
+
+
+def run_alerts(report: Report) -> Iterator[Alert]:
+    """What makes this something other than a whole, live run with today's measures."""
+    run = report.journal.run
+    yield from _unfinished(report)
+    if run.counter_fault:
+        yield Alert(
+            f"COUNTER FAULT: {run.counter_fault.rstrip('.')}. No count of the native counter is "
+            "published; --resume measures those sessions again with tiktoken."
+        )
+    if run.demo:
+        yield Alert("Demonstration: these figures come from generated pages, not from the web.")
+    if is_replayed(run):
+        yield Alert("Replayed: these pages come from an archive, not from the live web.")
+    if run.shard:
+        yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
+    if 0 < report.measures_version < FIRST_VERSION_WITH_FIDELITY:
+        yield Alert(
+            "No net ratio: this run has the measures of wtb-async 1.0.0, which lack fidelity. "
+            + _RESCORE
+        )
+    if report.left_out:
+        yield Alert(
+            f"Two versions of the measures scored this run. Version {report.measures_version} is "
+            f"shown, and the scores of {counted(report.left_out, 'session')} are left out. "
+            + _RESCORE
+        )
+
+
+def _unfinished(report: Report) -> Iterator[Alert]:
+    journal, run = report.journal, report.journal.run
+    if journal.finished:
+        return
+    finished = [
+        each.tool.key
+        for each in report.tools
+        if each.own and journal.done(each.tool.key) == journal.planned
+    ]
+    others = f", while {listed(finished)} finished" if finished else ""
+    for key, reason in run.sittings[-1].stopped.items() if run.sittings else ():
+        yield Alert(f"STOPPED: {key or 'the run'}{others}: {reason}")
+        others = ""
+    for tool in run.tools:
+        if (done := journal.done(tool.key)) < journal.planned:
+            yield Alert(
+                f"UNFINISHED: {tool.key} has {done:,} of {counted(journal.planned, 'site')}"
+                f"{others}. Go on with --resume."
+            )
+            others = ""
+
+
+def kept_alerts(report: Report) -> Iterator[Alert]:
+    """A warning for each tool whose ratio on the ranking's sites comes of dropping the page."""
+    rivals = [(each.tool.key, each.ranked) for each in report.tools if each.ranked]
+    for key, figures in rivals:
+        mean = figures.mean.value
+        if figures.drops_content and figures.kept:
+            highest = len(rivals) > 1 and all(mean >= other.mean.value for _, other in rivals)
+            yield Alert(
+                f"Warning: {key} has {'the highest ratio,' if highest else 'a ratio of'} "
+                f"{times(mean)}, but keeps only {percent(figures.kept.value)} of the main "
+                "content. It saves tokens by dropping the page."
+            )
+        elif (sound := figures.mean_without_gutted) and mean > sound * _NOTABLE_LIFT:
+            yield Alert(
+                f"Warning: on {counted(figures.gutted_sites, 'site')}, {key} has a ratio of "
+                f"{HIGH_RATIO}x or more but keeps under {percent(LITTLE_KEPT)} of the main "
+                f"content. On the others its mean ratio is {times(sound)}, not {times(mean)}."
+            )
+
+
+def failure_notes(report: Report) -> Iterator[str]:
+    journal = report.journal
+    for each in report.tools:
+        key = each.tool.key
+        if error := each.failures.commonest_error():
+            failed_sites = each.failures.by_side[Side.TOOL]
+            failed = counted(failed_sites, "site")
+            yield f'{key} failed on {failed}, {_of_them(error[1], failed_sites)} "{error[0]}"'
+        if retried := journal.retried(key):
+            yield f"{key} was retried on {counted(retried, 'site')} after a failure."
+    # Every tool shares a site's baseline, so the tool that went furthest has seen them all.
+    furthest = max(report.tools, key=lambda each: each.failures.by_side[Side.BASELINE]).failures
+    if unusable := furthest.by_side[Side.BASELINE]:
+        cause = next(each for each in furthest.commonest() if each.side is Side.BASELINE)
+        yield (
+            f"{counted(unusable, 'site')} had no usable baseline, through no tool's fault, "
+            f"{_of_them(cause.sites, unusable)} {cause.reason.removeprefix('Baseline: ')}."
+        )
+    if ours := sum(each.failures.by_side[Side.HARNESS] for each in report.tools):
+        yield f"wtb-async itself failed in {counted(ours, 'session')}, which count for no tool."
+    shells, reached = furthest.script_shells, max(journal.done(t.key) for t in journal.run.tools)
+    many = shells >= min(_MANY_SHELLS, reached / 2) and shells > reached * _MANY_SHELLS_SHARE
+    if many and not journal.run.settings.rendered:
+        yield (
+            f"Scripts build {counted(shells, 'site')} from an empty shell. Run with --rendered to "
+            "judge the tools on what Chromium shows there."
+        )
+
+
+def _of_them(sites: int, total: int) -> str:
+    return "with" if sites == total else f"most often ({sites:,}) with"
+
+
+def main_label(report: Report) -> str:
+    name = main_measure(report.measures_version)
+    return next((each.label for each in MEASURES if each.name == name), name.title())

@@ -1,0 +1,102 @@
+"""`report --json`: every figure of the summary, for programs."""
+
+import msgspec
+
+from wtb_async.page.measures import MEASURES
+from wtb_async.records.failure import Side
+from wtb_async.reports.answer import answer, failure_notes, kept_alerts, run_alerts
+from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.document import terminal_lines
+from wtb_async.reports.figures import (
+    WINDOWS_TOKENS,
+    Figures,
+    Report,
+    Sizes,
+    ToolReport,
+    cost_of_1000_pages,
+    main_measure,
+)
+from wtb_async.reports.method import deviations
+
+_FORMAT = 1
+
+
+def report_as_json(report: Report) -> dict[str, object]:
+    """Every key is always there, and a figure that is not known is null."""
+    return {
+        "format": _FORMAT,
+        "finished": report.journal.finished,
+        "sites_planned": report.journal.planned,
+        "sites_ranked": report.ranked_sites,
+        "measures_version": report.measures_version or None,
+        "sessions_of_other_versions": report.left_out,
+        "price": report.price,
+        "answer": [line.text.strip() for line in terminal_lines(answer(report))],
+        "warnings": [alert.text for alert in (*run_alerts(report), *kept_alerts(report))],
+        "notes": list(failure_notes(report)),
+        "html": _sizes(report.html_sizes),
+        "tools": [_tool(report, place) for place in range(len(report.tools))],
+    }
+
+
+def _tool(report: Report, place: int) -> dict[str, object]:
+    each = report.tools[place]
+    summary, error = each.summary, each.failures.commonest_error()
+    return {
+        "tool": each.tool.key,
+        **_estimate("net_ratio", each.net_ratio),
+        "rank": place + 1 if each.ranking_ratio else None,
+        "lead": each.lead
+        and {
+            "over": report.tools[place + 1].tool.key,
+            **_estimate("factor", each.lead.factor),
+            "outside_noise": each.lead.outside_noise,
+        },
+        "version": each.tool.identity.version,
+        **msgspec.to_builtins(summary),
+        **_figures(report, each.own),
+        "on_ranked_sites": each.ranked
+        and {"sites_succeeded": each.ranked.sites, **_figures(report, each.ranked)},
+        "failures_by_side": {str(side): each.failures.by_side[side] for side in Side},
+        "failures": [cause._asdict() for cause in each.failures.commonest()],
+        "commonest_error": error and {"text": error[0], "sites": error[1]},
+        "worst_pages": _worst_pages(report, each),
+        "deviations": deviations(report.journal, each.tool),
+    }
+
+
+def _figures(report: Report, own: Figures | None) -> dict[str, object]:
+    tool, html = (own.tool_tokens, own.html_tokens) if own else (None, None)
+    return {
+        **_estimate("mean_ratio", own.mean if own else None),
+        **_estimate("geometric_mean_ratio", own.geometric_mean if own else None),
+        **_estimate("total_over_total", own.total_over_total if own else None),
+        **{each.name: own and own.scores[each.name] for each in MEASURES},
+        "mean_tool_tokens": tool and tool.value,
+        "mean_html_tokens": html and html.value,
+        "cost_of_1000_pages": tool and cost_of_1000_pages(tool, report.price).value,
+        "html_cost_of_1000_pages": html and cost_of_1000_pages(html, report.price).value,
+        "median_tool_ms": own and own.median_tool_ms,
+        **_sizes(own.sizes if own else None),
+    }
+
+
+def _estimate(name: str, estimate: Estimate | None) -> dict[str, object]:
+    middle, low, high = estimate or (None, None, None)
+    return {name: middle, f"{name}_interval": None if low is None else [low, high]}
+
+
+def _sizes(sizes: Sizes | None) -> dict[str, object]:
+    fits = {
+        f"fit_{window // 1000}k": sizes and sizes.fits[at]
+        for at, window in enumerate(WINDOWS_TOKENS)
+    }
+    return {"p95_tokens": sizes and sizes.p95_tokens, **fits}
+
+
+def _worst_pages(report: Report, each: ToolReport) -> list[dict[str, object]]:
+    name = main_measure(report.measures_version)
+    return [
+        {"url": session.url, name: session.scores[name], "lost": msgspec.to_builtins(session.lost)}
+        for session in each.worst
+    ]
