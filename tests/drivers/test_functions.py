@@ -14,6 +14,7 @@ from wtb_async import InputError, sweep
 from wtb_async.drivers.registry import load_tools
 from wtb_async.records.settings import Settings
 
+MANUAL = (Path(__file__).parents[2] / "docs/tools.md").read_text("utf-8")
 MINE = """
 import asyncio, os, sys, time
 __version__ = "1.2"
@@ -132,14 +133,19 @@ async def test_an_unknown_placeholder_is_warned_of():
     assert len(said) == 1 and "{html}" in said[0]
 
 
-async def test_the_documented_readability_command(tmp_path):
+async def test_the_documented_function(site):
+    Path("mine.py").write_text(re.search(r"(?s)```python\n(.*?)```", MANUAL)[1])
+    assert (await sweep(site.urls(1), out="out", tool="mine=py:mine:convert", workers=1)).finished
+    assert sessions("out")[0]["status"] == "success"
+
+
+async def test_the_documented_readability_command():
     modules = os.environ.get("WTB_NODE_MODULES")
     if not (modules and shutil.which("node")):
         (pytest.fail if os.environ.get("WTB_REQUIRE_TOOLS") else pytest.skip)("no Readability")
-    manual = (Path(__file__).parents[2] / "docs/tools.md").read_text("utf-8")
-    Path("readability.mjs").write_text(re.search(r"(?s)```js\n(.*?)```", manual)[1])
+    Path("readability.mjs").write_text(re.search(r"(?s)```js\n(.*?)```", MANUAL)[1])
     Path("node_modules").symlink_to(modules)
-    (ready,) = await load_tools(Settings(tool=(re.search("'(readability=.*?)'", manual)[1],)))
+    (ready,) = await load_tools(Settings(tool=(re.search("'(readability=.*?)'", MANUAL)[1],)))
     story = "The tide comes in twice a day at Zürich, as <a href=b>the tables</a> show. " * 12
     page = f"<html><body><nav><a href=/>Menu</a></nav><article><p>{story}</p></article></html>"
     output = await ready.driver.render(request("http://tides.test/a/", _utf8=page.encode()))

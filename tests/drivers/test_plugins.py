@@ -18,7 +18,7 @@ def test_the_documented_plugin_installs_and_runs(site, tmp_path, tiktoken_count)
         pytest.skip("nothing here can build a wheel offline")
     source, target = tmp_path / "wtb-outline", tmp_path / "installed"
     source.mkdir()
-    page = (DOCS / "plugins.md").read_text("utf-8")
+    page = (DOCS / "tools.md").read_text("utf-8")
     for name, text in re.findall(r"(?ms)^`([\w.]+)`:\n\n```\w+\n(.*?)^```", page):
         (source / name).write_text(text)
     offline = ["--no-index", "--no-build-isolation", "--disable-pip-version-check"]

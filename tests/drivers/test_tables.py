@@ -91,7 +91,12 @@ async def test_hosted_apis_default_to_their_free_tiers(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("html-to-markdown", {"extract_metadata": False}), ("trafilatura", {"with_metadata": True})],
+    [
+        ("html-to-markdown", {"extract_metadata": False}),
+        ("trafilatura", {"with_metadata": True}),
+        ("html2text", {"body_width": 20}),
+        ("markdownify", {"heading_style": "atx"}),
+    ],
 )
 async def test_a_library_option_changes_the_output(name, options, site, tmp_path):
     need(name)
@@ -166,10 +171,10 @@ def test_checking_a_library_does_not_import_it():
 
 @pytest.mark.parametrize(
     "name",
-    ["configs/tools.toml", "configs/compare-tools.toml", "docs/tools.md", "docs/custom-tools.md"],
+    ["configs/tools.toml", "configs/compare-tools.toml", "docs/tools.md"],
 )
 async def test_the_published_tables_are_valid(name):
     text = (ROOT / name).read_text("utf-8")
-    for block in re.findall(r"(?ms)^```toml\n(.*?)^```", text) or [text]:
+    for block in re.findall(r"(?ms)^```toml\n(\[tools.*?)^```", text) or [text]:
         tables = tomllib.loads(block)["tools"]
         assert tables and await load_tools(Settings(tools=tables))
