@@ -11,7 +11,7 @@ import wtb_async
 from tests.support.quirk_server import article, serve
 from tests.support.runs import cli, python_tool, result, sessions, site_file
 from tests.support.site import serve_site
-from wtb_async.sources.replay import Replay
+from wtb_async.sources.archives.captures import Archive
 
 # Prints its URL and a style sheet with the page, as a browser's output would reflect both.
 FETCHER = python_tool(
@@ -114,11 +114,11 @@ def test_a_file_that_is_no_warc_is_named(tmp_path, content):
 async def test_a_crawls_unusable_url_is_left_out_and_reading_is_off_the_clock(
     tmp_path, stub_dns, monkeypatch
 ):
-    def slow_read(*arguments, read=Replay._read):
+    def slow_read(*arguments, read=Archive.read):
         time.sleep(0.6)
         return read(*arguments)
 
-    monkeypatch.setattr(Replay, "_read", slow_read)
+    monkeypatch.setattr(Archive, "read", slow_read)
     urls = ["https://me:word@one.test/", "https://two.test/"]
     warc = crawl(tmp_path / "cc.warc.gz", [(url, "text/html", article("a"), {}) for url in urls])
     await wtb_async.sweep(replay=warc, out=tmp_path / "out")

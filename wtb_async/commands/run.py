@@ -15,7 +15,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _PURPOSES = {
-    "What to measure": "sites replay tool category sample seed config",
+    "What to measure": "sites replay tool category sample seed lenient config",
     "Where it goes": "out archive resume retry_failed price strict",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
@@ -48,7 +48,13 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 
 
 @click.command("run", cls=_Grouped)
-@_setting("--sites", "Site list.  [default: the bundled list]", type=_FILE)
+@_setting(
+    "--sites",
+    "Site list or sitemap.  [default: the bundled list]",
+    type=click.Path(),
+    metavar="FILE|URL",
+)
+@_setting("--lenient", "Skip bad URLs, and read unknown categories as General.", is_flag=True)
 @_setting(
     "--out",
     "Folder for the run.  [default: a new dated folder]",
@@ -105,7 +111,11 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting("--rate", "Requests a second to all sites together.", type=_POSITIVE, metavar="N")
 @_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)
 @_setting("--archive", "Keep every page and output in DIR/pages.warc.gz.", is_flag=True)
-@_setting("--replay", "Measure the pages of a WARC file, with no network.", type=_FILE)
+@_setting(
+    "--replay",
+    "Measure a folder of pages, or a WARC, WACZ or HAR file, with no network.",
+    type=click.Path(path_type=Path),
+)
 @_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)
 @_setting("--strict", "Exit with 1 if any tool is left unfinished.", is_flag=True)
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")

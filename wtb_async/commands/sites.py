@@ -3,13 +3,12 @@
 import csv
 import io
 from collections import Counter
-from pathlib import Path
 
 import click
 
 
 @click.command("sites")
-@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.argument("file", required=False, type=click.Path(readable=False), metavar="[FILE|URL]")
 @click.option(
     "--category",
     "categories",
@@ -24,12 +23,24 @@ import click
     help="Keep N sites, balanced across the categories.",
 )
 @click.option("--seed", type=int, default=42, show_default=True, help="Seed of the sample.")
-def command(file: Path | None, categories: tuple[str, ...], sample: int | None, seed: int) -> None:
-    """Print a site list as url,category CSV, and check it against the protocol's minimums.
+@click.option(
+    "--lenient", is_flag=True, help="Skip bad URLs, and read unknown categories as General."
+)
+@click.option("--allow-private", is_flag=True, help="Let a sitemap lead to private addresses.")
+def command(
+    file: str | None,
+    categories: tuple[str, ...],
+    sample: int | None,
+    seed: int,
+    lenient: bool,
+    allow_private: bool,
+) -> None:
+    """Print a site list or sitemap as url,category CSV, and check the protocol's minimums.
 
-    Without FILE, print the bundled list. Nothing is fetched.
+    Without FILE, print the bundled list. Only sitemaps are fetched, never the sites.
     """
     from wtb_async.records.session import Category
+    from wtb_async.records.settings import Settings
     from wtb_async.sources.categories import shortfalls
     from wtb_async.sources.site_lists import read_sites, select
 
@@ -39,7 +50,8 @@ def command(file: Path | None, categories: tuple[str, ...], sample: int | None, 
     text = io.TextIOWrapper(output, encoding="utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(("url", "category"))
-    for site in select(read_sites(file, _note), categories=categories, sample=sample, seed=seed):
+    listed = read_sites(file, _note, Settings(lenient=lenient, allow_private=allow_private))
+    for site in select(listed, categories=categories, sample=sample, seed=seed):
         counts[site.category] += 1
         writer.writerow((site.url, site.category))
     text.flush()

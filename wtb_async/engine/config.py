@@ -15,6 +15,7 @@ from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.limits import allow_open_files, worker_count
 from wtb_async.runtime.text_files import read_decoded
+from wtb_async.sources.urls import has_scheme
 from wtb_async.tokens import is_tokenizer_path
 
 CONFIG_FORMAT = 1
@@ -51,7 +52,8 @@ def read_config(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for key in given.keys() & _PATH_KEYS:
-        given[key] = path.parent / os.path.expanduser(given[key])  # noqa: PTH111
+        if key != "sites" or not has_scheme(given[key]):
+            given[key] = path.parent / os.path.expanduser(given[key])  # noqa: PTH111
     if is_tokenizer_path(given.get("encoding", "")):
         given["encoding"] = path.absolute().parent / os.path.expanduser(given["encoding"])  # noqa: PTH111
     return given

@@ -54,7 +54,7 @@ async def run_sweep(
             settings = make_settings(run_folder.inherit(earlier, given))
         run_folder.check_combination(settings)
         ready = await load_tools(settings, observer.notice)
-        source = await open_source(settings)
+        source = await open_source(settings, observer.notice)
         make_measurer = await _prepare(settings, ready, source, observer, resources)
 
         tools = [each.tool for each in ready]
@@ -106,9 +106,9 @@ def _planned_sites(
     if items is None and not settings.sites:
         items = source.sites()
     if items is not None:
-        listed = parse_sites(items, observer.notice)
+        listed = parse_sites(items, observer.notice, lenient=settings.lenient)
     else:
-        listed = read_sites(Path(settings.sites) if settings.sites else None, observer.notice)
+        listed = read_sites(settings.sites or None, observer.notice, settings, source)
     yield from select(
         _cancellable(listed),
         categories=settings.category,

@@ -15,6 +15,7 @@ DEFAULT_PRICE = 3.0
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
     # What is measured
     sites: str | None = None
+    lenient: bool = False
     category: tuple[str, ...] = ()
     sample: Annotated[int, Meta(ge=1)] | None = None
     seed: int = 42

@@ -31,9 +31,13 @@ def read_text(path: Path, *, max_bytes: int) -> str:
 
 def read_decoded(path: Path, *, max_bytes: int) -> Decoded:
     """As `read_text`, for callers that must know whether the encoding was a guess."""
+    return decode_text(read_bytes(path, max_bytes), path)
+
+
+def decode_text(data: bytes, path: object) -> Decoded:
+    """As `read_decoded`, for bytes at hand. `path` names them in messages."""
     from w3lib.encoding import html_to_unicode
 
-    data = bytes(_read_bytes(path, max_bytes))
     for signature, kind in _BINARY_KINDS:
         if data.startswith(signature):
             raise InputError(f"{path} is not a text file: it is {kind}")
@@ -51,7 +55,7 @@ def read_decoded(path: Path, *, max_bytes: int) -> Decoded:
     return Decoded(text.lstrip("\ufeff").removesuffix("\x1a"), guessed_encoding)
 
 
-def _read_bytes(path: Path, max_bytes: int) -> bytearray:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     data = bytearray()
     if path.is_dir():
         raise InputError(f"{path} is a directory, not a file")
@@ -67,4 +71,4 @@ def _read_bytes(path: Path, max_bytes: int) -> bytearray:
         raise InputError(f"{path} cannot be read: {error.strerror or error}") from None
     if size_bytes > max_bytes:
         raise InputError(f"{path} is too large: the limit is {max_bytes:,} bytes")
-    return data
+    return bytes(data)

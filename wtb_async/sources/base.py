@@ -1,8 +1,8 @@
 """Where a run's pages come from: the live web, or any other source that `open_source` knows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -64,8 +64,8 @@ class LiveWeb(Source):
             yield
 
 
-async def open_source(settings: Settings) -> Source:
-    source = await _open_pages(settings)
+async def open_source(settings: Settings, notify: Callable[[str], None] = lambda _: None) -> Source:
+    source = await _open_pages(settings, notify)
     if settings.rendered:
         from wtb_async.sources.renderings import open_renderer
 
@@ -73,9 +73,16 @@ async def open_source(settings: Settings) -> Source:
     return source
 
 
-async def _open_pages(settings: Settings) -> Source:
+async def _open_pages(settings: Settings, notify: Callable[[str], None]) -> Source:
     if settings.replay is None:
         return LiveWeb(settings)
-    from wtb_async.sources.replay import Replay
+    from wtb_async.sources.replay import open_replay
 
-    return await anyio.to_thread.run_sync(Replay, Path(settings.replay), settings.max_bytes)
+    path = Path(settings.replay)
+    return await anyio.to_thread.run_sync(open_replay, path, settings.max_bytes, notify)
+
+
+def stop_if_cancelled() -> None:
+    """For long work in a run's thread, so that Ctrl-C is heard. Elsewhere it does nothing."""
+    with suppress(anyio.NoEventLoopError):
+        anyio.from_thread.check_cancelled()

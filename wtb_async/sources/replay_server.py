@@ -11,8 +11,10 @@ from yarl import URL
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
 from wtb_async.net.urls import request_url
+from wtb_async.page.decoding import decode
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
+from wtb_async.sources.urls import SAVED_ORIGIN
 from wtb_async.tokens.counters import to_utf8
 
 
@@ -61,6 +63,9 @@ class Replayed(Driver):
             except (SessionError, ValueError):
                 return web.Response(status=404)
             kind = "".join(filter(str.isprintable, found.header("content-type") or "text/html"))
+            # A saved file has lost its header, and a browser would guess otherwise than we do.
+            if found.url.startswith(SAVED_ORIGIN) and kind.startswith("text/"):
+                kind += "; charset=utf-8" if decode(found)[0] == "utf-8" else ""
             return web.Response(
                 status=found.http_status, body=found.body, headers={"Content-Type": kind}
             )

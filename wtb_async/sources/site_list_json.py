@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
+from itertools import islice
 from typing import Any
 
-from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
 from wtb_async.sources.site_list_fields import Entry, find_fields
-from wtb_async.sources.tables import (
-    LineError,
-)
+from wtb_async.sources.tables import LineError
+from wtb_async.sources.urls import is_url, quoted
 
 # Not `[::1]`, which starts a plain list.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _RECORD_CHARS = 1 << 20
+_MAX_DEPTH = 4
 _LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items")
 
 
@@ -23,10 +24,10 @@ def is_json(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def json_entries(text: str) -> Iterator[Entry]:
+def json_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
     cursor = _Cursor(text)
     if not _is_json_lines(text, cursor.position):
-        yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor)
+        yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor, notify)
     while cursor.peek():
         yield _entry(cursor.line(), cursor.value(), "")
 
@@ -109,32 +110,70 @@ def _array(cursor: _Cursor, category: str) -> Iterator[Entry]:
         yield _entry(cursor.line(), cursor.value(), category)
 
 
-def _document(cursor: _Cursor) -> Iterator[Entry]:
+def _document(cursor: _Cursor, notify: Callable[[str], None]) -> Iterator[Entry]:
     """An object that holds lists of sites, or else is one site."""
     line = cursor.line()
     members: dict[str, Any] = {}
+    others: dict[str, _Cursor] = {}  # lists of sites under keys that we do not know
     found = False
-    for _ in cursor.members("{", "}"):
-        key = cursor.value()
-        if not isinstance(key, str) or key in members:
-            raise LineError(cursor.line(), "invalid JSON: a key is repeated or is not a string")
-        cursor.expect(":")
+    for key in _keys(cursor):
         is_category = find_category(key) is not None
         if cursor.peek() == "[" and (is_category or key.lower() in _LIST_KEYS):
-            found, members[key] = True, None
-            yield from _array(cursor, key if is_category else "")
+            members[key] = None
+            for entry in _array(cursor, key if is_category else ""):
+                found = True
+                yield entry
         else:
-            members[key] = cursor.value()
-    if not found:
-        yield _entry(line, members, "")
-    elif any(map(find_category, members)):
-        for key, value in members.items():
-            if isinstance(value, list):
-                raise LineError(
-                    line, f"unknown category {key!r}; use one of: {', '.join(Category)}"
-                )
-    elif any(members[key] for key in members if find_fields((key,)).categories):
+            members[key] = _noting_lists(cursor, key, others)
+    if any(map(find_category, members)):
+        for key, start in others.items():
+            yield from _array(start, key)
+        return
+    if (found or others) and any(members[key] for key in members if find_fields((key,)).categories):
         raise LineError(line, "a category must stand beside each URL, not beside the list")
+    names = ", ".join(map(quoted, islice(others, 5)))
+    if found:
+        if others:
+            notify(f"the URLs under {names} are left out")
+    elif len(others) > 1:
+        raise LineError(line, f'there are URLs under {names}; name the right list "sites"')
+    elif others:
+        notify(f"the sites come from the list under {names}")
+        yield from _array(others.popitem()[1], "")
+    elif "log" in members:
+        raise LineError(line, "this is a HAR file, not a site list; give it to `run --replay`")
+    else:
+        yield _entry(line, members, "")
+
+
+def _keys(cursor: _Cursor) -> Iterator[str]:
+    """Stops before each value of an object, for the caller to read it."""
+    seen = set()
+    for _ in cursor.members("{", "}"):
+        key = cursor.value()
+        if not isinstance(key, str) or key in seen:
+            raise LineError(cursor.line(), "invalid JSON: a key is repeated or is not a string")
+        seen.add(key)
+        cursor.expect(":")
+        yield key
+
+
+def _noting_lists(cursor: _Cursor, path: str, lists: dict[str, _Cursor]) -> Any:
+    """Reads a value, and notes in `lists` where each list of sites in it starts."""
+    if cursor.peek() == "{" and path.count(".") < _MAX_DEPTH:
+        return {key: _noting_lists(cursor, f"{path}.{key}", lists) for key in _keys(cursor)}
+    cursor.line()
+    start, value = copy(cursor), cursor.value()
+    if isinstance(value, list) and any(map(_is_site, value[:20])):
+        lists[path] = start
+    return value
+
+
+def _is_site(value: Any) -> bool:
+    try:
+        return is_url(_entry(0, value, "")[1])
+    except LineError:
+        return False
 
 
 def _entry(line: int, value: Any, category: Any) -> Entry:
@@ -142,7 +181,7 @@ def _entry(line: int, value: Any, category: Any) -> Entry:
     if isinstance(value, dict):
         fields = find_fields(tuple(value))
         if not fields.urls:
-            raise LineError(line, 'the object has no "url", nor a list under "sites" or "results"')
+            raise LineError(line, 'the object has no "url", nor a list of URLs')
         values = list(value.values())
         url = values[fields.urls[0]]
         if fields.categories and values[fields.categories[0]] is not None:

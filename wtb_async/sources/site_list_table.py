@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
 from wtb_async.sources.site_list_fields import Entry, find_fields
 from wtb_async.sources.tables import (
@@ -51,6 +52,8 @@ def _find_columns(text: str, notify: Callable[[str], None]) -> _Columns:
     lines = ((number, line) for number, line in numbered_lines(text) if not _is_skipped(line))
     head = [(number, line[:_HEAD_LINE_CHARS]) for number, line in islice(lines, _HEAD_LINES)]
     first_data = next((at for at, (_, line) in enumerate(head) if _is_data(line)), len(head))
+    if _heads_the_rest([line for _, line in head[first_data:]]):
+        first_data += 1
     header = _find_header(head[:first_data], head[first_data:])
     if header is None:
         return _without_header(text, [line for _, line in head], notify)
@@ -72,8 +75,8 @@ def _without_comment(line: str) -> str:
 
 
 def _is_blank(line: str) -> bool:
-    """Also true of an empty row, and of the `sep=;` hint that Excel reads."""
-    return line.strip(DELIMITERS + ' "') in ("", "sep=")
+    """Also true of an empty row, a ruled line, and the `sep=;` hint that Excel reads."""
+    return line.strip(DELIMITERS + ' "-:') in ("", "sep=")
 
 
 def _is_skipped(line: str) -> bool:
@@ -94,6 +97,20 @@ def _is_data(line: str) -> bool:
             return True
         if len(cells) > 1 and any(map(find_category, cells)):
             return True
+    return False
+
+
+def _heads_the_rest(lines: list[str]) -> bool:
+    """Whether the first line only seems to be data, by a heading such as `Avg.Visits`."""
+    for delimiter in DELIMITERS if len(lines) > 1 else "":
+        first = split(lines[0], delimiter)[:_HEAD_COLUMNS]
+        dotted = {at for at, cell in enumerate(first) if is_url(cell)}
+        if dotted and len(first) > 1 and not any(map(_MISTYPED_URL.match, first)):
+            rows = [split(line, delimiter) for line in lines[1:]]
+            with_urls = {at for at in range(len(first)) if _count(rows, at, is_url)}
+            named = set(find_fields(tuple(first)).urls)
+            if with_urls & named or (with_urls and not with_urls & dotted):
+                return not any(map(find_category, first))
     return False
 
 
@@ -139,6 +156,8 @@ def _with_header(
         category_column = fields.categories[0]
     elif not fields.webbench:
         category_column = _category_column(rows, url_column)
+        if category_column is not None and not _holds_categories(rows, category_column):
+            category_column = None
         unused = [names[at] for at in columns if at != url_column and _count(rows, at, _is_text)]
         if category_column is not None:
             notify(f"categories come from column {category_column + 1}")
@@ -208,6 +227,13 @@ def _category_column(rows: list[Row], url_column: int) -> int | None:
     return best if best is not None and _count(rows, best, find_category) else None
 
 
+def _holds_categories(rows: list[Row], column: int) -> bool:
+    """General is an everyday word, so it says little of a column with another heading."""
+    found = [find_category(row[column]) for row in rows if column < len(row) and row[column]]
+    known = [category for category in found if category]
+    return all(found) or (2 * len(known) >= len(found) and set(known) != {Category.GENERAL})
+
+
 def _is_text(cell: str) -> bool:
     return bool(cell) and not _NUMBER.fullmatch(cell)
 
@@ -241,7 +267,7 @@ def _rows(lines: Lines, columns: _Columns, notify: Callable[[str], None]) -> Ite
                 doubtful_count += 1
                 first_doubtful = first_doubtful or number
             continue
-        if line.startswith(("sep=", '"sep=')) and _is_blank(line):
+        if line.startswith(("sep=", '"sep=', "|", "-")) and _is_blank(line):
             continue
         if '"' in line:
             cells = read_row(number, line.rstrip(" "), lines, delimiter)

@@ -1,52 +1,55 @@
-"""Site lists, from a file or from Python: checked, with no URL twice, filtered and sampled."""
+"""Site lists, from a file, a URL or Python: checked, with no URL twice, filtered and sampled."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from hashlib import blake2b
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wtb_async.errors import InputError
 from wtb_async.records.session import Category, Site
-from wtb_async.runtime.text_files import read_decoded
+from wtb_async.records.settings import Settings
 from wtb_async.sources.categories import parse_category
 from wtb_async.sources.site_list_fields import Entry
-from wtb_async.sources.site_list_json import is_json, json_entries
-from wtb_async.sources.site_list_table import table_entries
-from wtb_async.sources.tables import (
-    LineError,
-    naming_the_line,
-)
-from wtb_async.sources.urls import normalise_url, quoted, url_key
+from wtb_async.sources.site_list_files import ListReader, Part
+from wtb_async.sources.tables import LineError, naming_the_line
+from wtb_async.sources.urls import FileNameError, normalise_url, quoted, url_key
+
+if TYPE_CHECKING:
+    from wtb_async.sources.base import Source
 
 BUNDLED_PATH = Path(__file__).with_name("bundled.csv")
-MAX_LIST_BYTES = 512 << 20
 _EXAMPLES = 3
 
 
-def read_sites(path: Path | None, notify: Callable[[str], None]) -> Iterator[Site]:
-    """The sites of a file, or of the bundled list. A bad row raises InputError when reached."""
-    path = BUNDLED_PATH if path is None else path
-    text, guessed_encoding = read_decoded(path, max_bytes=MAX_LIST_BYTES)
+def read_sites(
+    place: Path | str | None,
+    notify: Callable[[str], None],
+    settings: Settings | None = None,
+    source: "Source | None" = None,
+) -> Iterator[Site]:
+    """The sites of a file, a URL or the bundled list. A bad row raises InputError when reached.
 
-    def notify_of_file(message: str) -> None:
-        notify(f"{path}: {message}")
-
-    with naming_the_line(path):
-        entries = json_entries(text) if is_json(text) else table_entries(text, notify_of_file)
-        if guessed_encoding:
-            entries = _ascii_urls_only(entries, guessed_encoding)
-        yield from _distinct_sites(entries, str(path), "line", notify)
+    Sitemaps are fetched as `settings` say, or taken from `source` if its pages are frozen.
+    """
+    name, settings = str(place or BUNDLED_PATH), settings or Settings()
+    with closing(ListReader(settings, source, notify)) as reader:
+        yield from _distinct_sites(reader.parts(name), name, "line", notify, settings.lenient)
 
 
 def parse_sites(
-    items: Iterable[str | tuple[str, str] | Site], notify: Callable[[str], None]
+    items: Iterable[str | tuple[str, str] | Site],
+    notify: Callable[[str], None],
+    *,
+    lenient: bool = False,
 ) -> Iterator[Site]:
     """As `read_sites`, for URLs, `(url, category)` pairs and sites passed from Python."""
+    name = "the site list"
     if isinstance(items, str | bytes):
-        raise InputError("the site list must be a list of URLs, not one string")
-    with naming_the_line("the site list", "item"):
-        yield from _distinct_sites(_item_entries(items), "the site list", "item", notify)
+        raise InputError(f"{name} must be a list of URLs, not one string")
+    yield from _distinct_sites([(name, _item_entries(items))], name, "item", notify, lenient)
 
 
 def _item_entries(items: Iterable[object]) -> Iterator[Entry]:
@@ -60,65 +63,70 @@ def _item_entries(items: Iterable[object]) -> Iterator[Entry]:
                 raise LineError(number, "expected a URL, a (url, category) pair or a Site")
 
 
-def _ascii_urls_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]:
-    for entry in entries:
-        line, url, _ = entry
-        if not url.strip().isascii():
-            raise LineError(
-                line,
-                f"the file is not UTF-8, so the letters in {quoted(url)} are only a guess "
-                f"({encoding}); save it as UTF-8",
-            )
-        yield entry
-
-
 def _distinct_sites(
-    entries: Iterable[Entry], source: str, unit: str, notify: Callable[[str], None]
+    parts: Iterable[Part], source: str, unit: str, notify: Callable[[str], None], lenient: bool
 ) -> Iterator[Site]:
     seen: dict[bytes, Category] = {}
-    duplicates, conflicts, blanks = _Tally(unit), _Tally(unit), _Tally(unit)
+    duplicates, conflicts, blanks, skipped, unknown = (_Tally(source, unit) for _ in range(5))
     categorised = False
-    for number, text, label in entries:
-        labelled = bool(label) and not label.isspace()
-        try:
-            url = normalise_url(text)
-            category = parse_category(label) if labelled else Category.GENERAL
-        except ValueError as error:
-            raise LineError(number, str(error)) from None
-        digest = blake2b(url_key(url).encode(), digest_size=12).digest()
-        if digest in seen:
-            duplicates.add(number, url)
-            if labelled and seen[digest] is not category:
-                conflicts.add(number, url)
-            continue
-        seen[digest] = category
-        if labelled:
-            categorised = True
-        else:
-            blanks.add(number, url)
-        yield Site(url, category)
+    for part, entries in parts:
+        with naming_the_line(part, unit):
+            for number, text, label in entries:
+                try:
+                    url = normalise_url(text)
+                except ValueError as error:
+                    if not lenient:
+                        advice = "" if isinstance(error, FileNameError) else ". --lenient skips it"
+                        raise LineError(number, f"{error}{advice}") from None
+                    skipped.add(part, number, text)
+                    continue
+                labelled = bool(label) and not label.isspace()
+                try:
+                    category = parse_category(label) if labelled else Category.GENERAL
+                except ValueError as error:
+                    if not lenient:
+                        raise LineError(number, f"{error}. --lenient reads it as General") from None
+                    unknown.add(part, number, label.strip())
+                    category = Category.GENERAL
+                digest = blake2b(url_key(url).encode(), digest_size=12).digest()
+                if digest in seen:
+                    duplicates.add(part, number, url)
+                    if labelled and seen[digest] is not category:
+                        conflicts.add(part, number, url)
+                    continue
+                seen[digest] = category
+                if labelled:
+                    categorised = True
+                else:
+                    blanks.add(part, number, url)
+                yield Site(url, category)
+    for tally, action, noun in (
+        (skipped, "skipped", "unusable URL"),
+        (unknown, "used General for the unknown category of", "row"),
+        (duplicates, "dropped", "duplicate"),
+        (conflicts, "kept the first category over", "conflicting one"),
+        (blanks, "used General for the missing category of", "site"),
+    ):
+        if tally.count and (categorised or tally is not blanks):
+            notify(f"{source}: {action} {tally.describe(noun)}")
     if not seen:
         raise InputError(f"{source} holds no sites")
-    if duplicates.count:
-        notify(f"{source}: dropped {duplicates.describe('duplicate')}")
-    if conflicts.count:
-        notify(f"{source}: kept the first category over {conflicts.describe('conflicting one')}")
-    if blanks.count and categorised:
-        notify(f"{source}: used General for the missing category of {blanks.describe('site')}")
 
 
 class _Tally:
     """Counts rows and keeps the first few, so that a million of them make one notice."""
 
-    def __init__(self, unit: str) -> None:
+    def __init__(self, source: str, unit: str) -> None:
         self.count = 0
+        self._source = source
         self._unit = unit
         self._examples: list[str] = []
 
-    def add(self, number: int, url: str) -> None:
+    def add(self, part: str, number: int, cell: str) -> None:
         self.count += 1
         if self.count <= _EXAMPLES:
-            self._examples.append(f"{quoted(url)} ({self._unit} {number})")
+            where = "" if part == self._source else f" of {part}"
+            self._examples.append(f"{quoted(cell)} ({self._unit} {number}{where})")
 
     def describe(self, noun: str) -> str:
         plural = "" if self.count == 1 else "s"

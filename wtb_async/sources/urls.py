@@ -2,6 +2,11 @@
 
 import ipaddress
 import re
+import unicodedata
+from urllib.parse import quote
+
+# RFC 2606 reserves .invalid, so no such address can ever lead to a site.
+SAVED_ORIGIN = "https://saved.invalid/"
 
 _MAX_URL_CHARS = 8000  # what RFC 9110 asks servers to accept
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -20,13 +25,36 @@ _PARTS = re.compile(r"([^:]*)://([^/?#]*?)(?::([0-9]*))?(?=[/?#]|$)/?([^#]*)")
 # A delimiter inside a password cuts the cell before its "@".
 _CUT_PASSWORD = re.compile(r"(?<=://)([^/:\[]*:)(?![0-9]+(?:[/?#]|$))[^/]+")
 _LOWER_CASE_PARTS = re.compile(r"(https?://[a-z0-9.-]++)(?:/([^#]*+))?")
+# No top-level domain has one of these names.
+_FILE_ENDINGS = {
+    *("html", "htm", "xhtml", "shtml", "mhtml", "mht", "php", "asp", "aspx", "jsp", "url"),
+    *("gz", "bz2", "xz", "zst", "tar", "warc", "wacz", "har", "pdf", "doc", "docx", "xls", "xlsx"),
+    *("txt", "csv", "tsv", "json", "jsonl", "xml", "yaml", "yml", "toml", "js", "css"),
+    *("png", "jpg", "jpeg", "gif", "svg", "webp"),
+}
+_ESCAPED_IN_PATHS = frozenset(' "#%<>?\\\ufffd')
+
+
+class FileNameError(ValueError):
+    """What should be a URL is the name of a file."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{quoted(name)} is a file name, not a URL; "
+            "to measure saved pages, give their folder to `run --replay`"
+        )
 
 
 def normalise_url(text: str) -> str:
     """The URL as typed, with `https://` before a bare host. Raises ValueError with the cause."""
-    if ordinary := _ORDINARY.fullmatch(text):
-        return text if ordinary[1] else f"https://{text}"
+    ordinary = _ORDINARY.fullmatch(text)
+    if ordinary and ordinary[1]:
+        return text
     url = text.strip(_PADDING)
+    if url.rpartition(".")[2].lower() in _FILE_ENDINGS and not _starts_with_host(url):
+        raise FileNameError(url)
+    if ordinary:
+        return f"https://{text}"
     if not url:
         raise ValueError("the URL is missing")
     try:
@@ -41,6 +69,21 @@ def is_url(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def has_scheme(text: str) -> bool:
+    """Whether something that may be a path or a URL is a URL."""
+    return _SCHEME.match(text) is not None
+
+
+def saved_url(name: str) -> str:
+    """The address of a saved file, from its path inside its folder. Letters stay readable."""
+    return SAVED_ORIGIN + "".join(
+        mark
+        if mark.isprintable() and mark not in _ESCAPED_IN_PATHS
+        else quote(mark, errors="surrogateescape")
+        for mark in unicodedata.normalize("NFC", name)  # macOS stores accents apart
+    )
 
 
 def url_key(url: str) -> str:
@@ -62,6 +105,14 @@ def quoted(text: str) -> str:
         text = "***@" + text.rpartition("@")[2]
     text = _CUT_PASSWORD.sub(r"\1***", text)
     return repr(text if len(text) <= 100 else f"{text[:97]}...")
+
+
+def _starts_with_host(text: str) -> bool:
+    """True of `example.com/a.html`; not of `a.html`, `saved/a.html` or `../a.html`."""
+    if text.lower().startswith(("file:", "./", "../")):
+        return False
+    first, *rest = re.split("[/?#]", text, maxsplit=1)
+    return text.startswith("//") or (bool(rest) and bool(re.search("[.:]|^localhost$", first)))
 
 
 def _checked(url: str) -> str:

@@ -1,0 +1,164 @@
+"""An archive's captures of each URL, and the choice among them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from wtb_async.errors import SessionError
+from wtb_async.net.request import MAX_REDIRECTS, location
+from wtb_async.net.urls import request_url
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Response
+from wtb_async.records.session import Category
+from wtb_async.sources.urls import is_url
+
+CUT_SHORT = "Cut short in the archive"
+DAMAGED = "Damaged in the archive"
+
+_PAGE_TYPES = ("text/html", "application/xhtml")
+_NOT_PAGES = ("/robots.txt", "/favicon.ico")  # crawlers ask for these, and get HTML errors
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+_RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Capture:
+    """What is known of a response without its body, which `read` gets from the disk."""
+
+    url: str
+    read: Callable[[], Response]
+    captured_at: datetime | None
+    is_page: bool  # of a redirect: it was asked for as a page
+    leads_to: str | None = None  # the key of a redirect's target
+    empty: bool = False
+    flaw: str | None = None  # why it cannot be measured
+    # Only in our own archives, which keep each site's last response under its listed URL.
+    listed_as: tuple[int, str] | None = None
+    is_part: bool = False  # a browser asked for it for another page: as a frame, or by a script
+
+    @property
+    def whole(self) -> bool:
+        return not (self.flaw or self.empty)
+
+
+def capture_of(head: Response, read: Callable[[], Response], *, empty: bool) -> Capture:
+    """`head` is the response less its body."""
+    url = head.url.partition("#")[0]
+    if target := location(head):
+        with suppress(ValueError):
+            leads_to = str(request_url(target, request_url(url.encode())))
+            # A redirect to the same URL only sets a cookie.
+            circular = leads_to == key_of(url)
+            asked = not url.endswith(_NOT_PAGES)
+            return Capture(url, read, head.captured_at, asked, leads_to, empty=circular)
+    kind = (head.header("content-type") or ("" if empty else "text/html")).lower()
+    is_page = kind.startswith(_PAGE_TYPES) and not url.endswith(_NOT_PAGES)
+    flaw = "Only a fragment is in the archive" if _is_partial(head) else None
+    return Capture(url, read, head.captured_at, is_page, None, empty, flaw)
+
+
+def _is_partial(head: Response) -> bool:
+    span = _RANGE.fullmatch(head.header("content-range") or "")
+    return head.http_status == 206 and not (span and int(span[1]) + 1 == int(span[2]))
+
+
+def asks_for_page(headers: Iterable[tuple[str, str]], resource_type: str | None = None) -> bool:
+    """False where a browser marked the request as one for a frame, or as a script's."""
+    named = {name.lower(): value.lower() for name, value in headers}
+    kinds = {named.get("sec-fetch-dest"), resource_type and resource_type.lower()}
+    return kinds <= {"document", None, ""} and named.get("x-requested-with") != "xmlhttprequest"
+
+
+def date_of(text: str | None) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat((text or "").strip().upper())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return None
+
+
+def key_of(url: str) -> str:
+    try:
+        return str(request_url(url.encode()))
+    except ValueError:
+        return url
+
+
+class Archive:
+    """Of several captures of one URL, the latest whole one is used."""
+
+    def __init__(self, captures: Iterable[Capture], sha256: str) -> None:
+        self.sha256 = sha256
+        self._page_urls: list[str] = []
+        self._captures: dict[str, list[Capture]] = {}
+        for capture in captures:
+            self._captures.setdefault(key_of(capture.url), []).append(capture)
+        for rivals in self._captures.values():
+            rivals.sort(key=_merit)
+            rivals.reverse()  # so that the later in the file wins a tie
+
+    def keep_to(self, page_urls: Iterable[str]) -> int:
+        """Takes the archive's own list of pages, if any. Returns how many that leaves out."""
+        self._page_urls = [url for url in page_urls if is_url(url)]
+        listed = set()
+        for url in self._page_urls:
+            with suppress(SessionError):
+                listed.add(self._last_hop(key_of(url))[0].url)
+        found = {self._last_hop(key_of(url))[0].url for url, _ in self._found_sites()}
+        return len(found - listed) if self._page_urls else 0
+
+    def sites(self) -> Iterator[tuple[str, str]]:
+        if self._page_urls:
+            return ((url, Category.GENERAL) for url in self._page_urls)
+        return self._found_sites()
+
+    def _found_sites(self) -> Iterator[tuple[str, str]]:
+        """The archive's pages with their categories. A redirect stands for where it leads."""
+        best = {key: rivals[0] for key, rivals in self._captures.items()}
+        ours = [(each.listed_as, each.url) for each in best.values() if each.listed_as]
+        for (_, category), url in sorted(ours):
+            yield url, category
+        pages = {key: each for key, each in best.items() if each.is_page and not each.is_part}
+        targets = {capture.leads_to for capture in pages.values()}
+        for key, capture in pages.items():
+            if not capture.listed_as and key not in targets:
+                with suppress(SessionError):
+                    if self._last_hop(key)[0].is_page and is_url(capture.url):
+                        yield capture.url, Category.GENERAL
+
+    def read(self, url: str) -> Response:
+        """Some cuts and all damage show only in the body, so an earlier capture may yet win."""
+        outcomes: list[Response | SessionError] = []
+        rivals = self._last_hop(key_of(url))
+        for capture in rivals:
+            stands_in = capture.whole and capture.is_part == rivals[0].is_part
+            if outcomes and (capture.leads_to or not stands_in):
+                continue
+            try:
+                if capture.flaw:
+                    raise SessionError(Code.NOT_ARCHIVED, capture.flaw)
+                if (response := capture.read()).body:
+                    return response
+                outcomes.append(response)
+            except SessionError as error:
+                if error.code is Code.TOO_LARGE:
+                    raise
+                outcomes.append(error)
+        if isinstance(outcomes[0], SessionError):
+            raise outcomes[0]
+        return outcomes[0]
+
+    def _last_hop(self, key: str) -> list[Capture]:
+        for _ in range(MAX_REDIRECTS + 1):
+            if (rivals := self._captures.get(key)) is None:
+                raise SessionError(Code.NOT_ARCHIVED, "Not in the archive", key)
+            if rivals[0].leads_to is None:
+                return rivals
+            key = rivals[0].leads_to
+        raise SessionError(Code.REDIRECT, f"More than {MAX_REDIRECTS} redirects", key)
+
+
+def _merit(capture: Capture) -> tuple[bool, bool, datetime]:
+    """A site may answer a script's request for a page's URL with only a piece of the page."""
+    return not capture.is_part, capture.whole, capture.captured_at or _UNDATED

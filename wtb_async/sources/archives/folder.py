@@ -1,0 +1,183 @@
+"""A folder of saved pages, with their scripts and styles."""
+
+import hashlib
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from wtb_async.errors import SessionError
+from wtb_async.net.inflate import inflate
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Response
+from wtb_async.records.session import Category
+from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.sources.archives.unpacking import GZIP_MAGIC, UnusableError
+from wtb_async.sources.archives.wacz import WARC_ENDINGS
+from wtb_async.sources.base import stop_if_cancelled
+from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
+from wtb_async.store.files import PLAN_FILE, RUN_FILE
+
+MAX_FILES = 2_000_000
+MAX_DEPTH = 64
+
+# Only these are served to a page's scripts. `mimetypes` would differ from machine to machine.
+_TYPES = {
+    **dict.fromkeys(("html", "htm"), "text/html"),
+    **dict.fromkeys(("js", "mjs"), "text/javascript"),
+    **dict.fromkeys(("txt", "md"), "text/plain"),
+    **dict.fromkeys(("jpg", "jpeg"), "image/jpeg"),
+    **{ending: f"image/{ending}" for ending in ("png", "gif", "webp", "avif")},
+    **{ending: f"font/{ending}" for ending in ("woff", "woff2", "ttf", "otf")},
+    **{ending: f"application/{ending}" for ending in ("json", "wasm", "xml")},
+    "css": "text/css",
+    "svg": "image/svg+xml",
+    "xhtml": "application/xhtml+xml",
+}
+_PAGE = re.compile(r"\.x?html?(?:\.gz)?$", re.IGNORECASE)
+# Chrome saves app.js as app.js.download, in the user's language, and wget keeps a query.
+_ENDING = re.compile(r"\.(?:(js)\.[^.]{7,}|(\w+)(?:\.gz)?(?:\?.*)?)$", re.IGNORECASE)
+# Where a browser puts the frames, scripts and styles of NAME.html.
+_COMPANION = re.compile(
+    r"(.+)[_-](?:files|Dateien|fichiers|archivos|arquivos|bestanden|pliki|file)"
+)
+
+
+class _File(NamedTuple):
+    path: str
+    size_bytes: int
+    changed_ns: int
+
+
+class Listing:
+    """A folder's files of the kinds that we read, by their paths within it."""
+
+    def __init__(self, root: Path) -> None:
+        self.files: dict[str, _File] = {}
+        self.pages: list[str] = []
+        self.warcs: list[Path] = []
+        self.frame_count = 0
+        self._root = root.resolve()
+        self._seen_count = 0
+        self._walk(str(self._root), "", in_companion=False)
+        self.pages.sort()
+        self.warcs.sort()
+
+    def _walk(self, folder: str, prefix: str, *, in_companion: bool) -> None:
+        if prefix.count("/") > MAX_DEPTH:
+            raise UnusableError(f"is nested more than {MAX_DEPTH} folders deep")
+        stop_if_cancelled()
+        with os.scandir(folder) as found:
+            entries = [each for each in found if not each.name.startswith((".", "__MACOSX"))]
+        self._seen_count += len(entries)
+        if self._seen_count > MAX_FILES:
+            raise UnusableError(f"is too large: it has more than {MAX_FILES:,} files")
+        names = {entry.name for entry in entries}
+        is_run = {RUN_FILE, PLAN_FILE} <= names  # its report is no saved page
+        if is_run and prefix:
+            return
+        stems = {_PAGE.sub("", name) for name in names if _PAGE.search(name)}
+        for entry in entries:
+            name = prefix + unicodedata.normalize("NFC", entry.name)
+            is_warc = name.lower().endswith(WARC_ENDINGS)
+            is_folder = entry.is_dir()
+            if not (is_folder or is_warc or (_type_of(entry.name) and not is_run)):
+                continue
+            if entry.is_symlink() and self._root not in _with_parents(entry.path):
+                raise UnusableError(f"has a link that leads outside it: {quoted(name)}")
+            if not is_folder:
+                self._add(entry, name, is_warc=is_warc, in_companion=in_companion)
+            elif not entry.is_symlink():  # its files are found under their own path
+                companion = (match := _COMPANION.fullmatch(entry.name)) and match[1] in stems
+                self._walk(entry.path, f"{name}/", in_companion=in_companion or bool(companion))
+
+    def _add(
+        self, entry: os.DirEntry[str], name: str, *, is_warc: bool, in_companion: bool
+    ) -> None:
+        facts = entry.stat()
+        if not stat.S_ISREG(facts.st_mode):
+            raise UnusableError(f"holds {quoted(name)}, which is not an ordinary file")
+        if name in self.files:
+            raise UnusableError(f"holds two files whose names both read {quoted(name)}")
+        if is_warc:
+            self.warcs.append(Path(entry.path))
+            return
+        self.files[name] = _File(entry.path, facts.st_size, facts.st_mtime_ns)
+        if _PAGE.search(name):
+            if in_companion:
+                self.frame_count += 1
+            else:
+                self.pages.append(name)
+
+
+class SavedPages:
+    """A file's address is its path in the folder, so it is the same wherever the folder is."""
+
+    def __init__(self, listing: Listing, max_bytes: int, notify: Callable[[str], None]) -> None:
+        self._files = listing.files
+        self._pages = listing.pages
+        self._max_bytes = max_bytes
+        self.sha256 = self._digest()
+        if listing.frame_count:
+            notify(
+                f"frames in a browser's NAME_files folders are left out: {listing.frame_count:,}"
+            )
+        if listing.warcs:
+            notify("its saved pages are measured, and its WARC files are left out")
+
+    def sites(self) -> Iterator[tuple[str, str]]:
+        return ((saved_url(name), Category.GENERAL) for name in self._pages)
+
+    def read(self, url: str) -> Response:
+        name = self._name_of(url)
+        file = self._files[name]
+        check_size(file.size_bytes, self._max_bytes)
+        try:
+            with open(file.path, "rb", buffering=0) as stream:  # noqa: PTH123
+                facts = os.fstat(stream.fileno())
+                if (facts.st_size, facts.st_mtime_ns) != file[1:]:
+                    raise SessionError(Code.NOT_ARCHIVED, "Changed since the run began", name)
+                body = stream.readall()
+        except OSError as error:
+            raise_if_exhausted(error)
+            raise SessionError(Code.NOT_ARCHIVED, "Cannot be read", error.strerror or "") from None
+        if body.startswith(GZIP_MAGIC):
+            body, _ = inflate(body, "gzip", self._max_bytes)
+        headers = (("Content-Type", _type_of(name) or "text/html"),)
+        return Response(url=url, http_status=200, headers=headers, body=body, fetched_with="replay")
+
+    def _name_of(self, url: str) -> str:
+        if url.startswith(SAVED_ORIGIN):
+            target = url.removeprefix(SAVED_ORIGIN).partition("#")[0]
+            for spelling in target, target.partition("?")[0]:
+                name = unicodedata.normalize("NFC", unquote(spelling, errors="surrogateescape"))
+                for ending in "", ".gz", "index.html":
+                    if name + ending in self._files:
+                        return name + ending
+        raise SessionError(Code.NOT_ARCHIVED, "Not in the folder", url)
+
+    def _digest(self) -> str:
+        """Of the pages, scripts and styles. Notes and pictures may change beside them."""
+        digest = hashlib.sha256()
+        for name, file in sorted(self._files.items()):
+            if _PAGE.search(name) or _type_of(name) in ("text/javascript", "text/css"):
+                stop_if_cancelled()
+                # One that is too large fails unread.
+                body = Path(file.path).read_bytes() if file.size_bytes <= self._max_bytes else b""
+                digest.update(f"{saved_url(name)} {file.size_bytes}\n".encode())
+                digest.update(body)
+        return digest.hexdigest()
+
+
+def _type_of(name: str) -> str | None:
+    ending = _ENDING.search(name)
+    return _TYPES.get((ending[1] or ending[2]).lower()) if ending else None
+
+
+def _with_parents(link: str) -> list[Path]:
+    target = Path(os.path.realpath(link))
+    return [target, *target.parents]

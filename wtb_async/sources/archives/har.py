@@ -1,0 +1,174 @@
+"""A HAR file, as a browser's network panel saves it."""
+
+import base64
+import codecs
+import json
+import mmap
+from collections.abc import Iterator
+from functools import partial
+
+import msgspec
+from w3lib.encoding import http_content_type_encoding, read_bom
+
+from wtb_async.errors import SessionError
+from wtb_async.net.inflate import inflate
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Response
+from wtb_async.runtime.limits import check_size
+from wtb_async.sources.archives.captures import (
+    CUT_SHORT,
+    DAMAGED,
+    Capture,
+    asks_for_page,
+    capture_of,
+    date_of,
+)
+from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError
+
+MAX_HAR_BYTES = 1 << 30
+_NO_TEXT = (b"null", b'""')
+# A HAR comes from someone's own browser, and `--archive` would pass their cookies on.
+_DROPPED_HEADERS = ("set-cookie", "set-cookie2", "authorization")
+
+
+class _Header(msgspec.Struct):
+    name: str
+    value: str | int | float | None = ""
+
+
+class _Request(msgspec.Struct):
+    url: str
+    method: str = "GET"
+    headers: list[_Header] | None = None
+
+
+class _Content(msgspec.Struct, rename="camel"):
+    size: float | None = None
+    mime_type: str | None = None
+    encoding: str | None = None
+    text: msgspec.Raw = msgspec.Raw(b"null")  # a place in the mapped file, not a copy
+
+
+class _Response(msgspec.Struct):
+    status: int
+    headers: list[_Header] | None = None
+    content: _Content | None = None
+    redirect_url: str | None = msgspec.field(default=None, name="redirectURL")
+
+
+class _Entry(msgspec.Struct):
+    request: _Request
+    response: _Response | None = None
+    started: str | None = msgspec.field(default=None, name="startedDateTime")
+    resource_type: str | None = msgspec.field(default=None, name="_resourceType")
+
+
+class _Log(msgspec.Struct):
+    entries: list[_Entry]
+
+
+class _Har(msgspec.Struct):
+    log: _Log
+
+
+def har_captures(extent: Extent, head: bytes, unpacker: Unpacker, max_bytes: int) -> list[Capture]:
+    """`head` is how its text starts, once unpacked."""
+    try:
+        unpacker.store(_as_utf8(extent, head, unpacker))
+        mapped = mmap.mmap(unpacker.file.fileno(), 0, access=mmap.ACCESS_READ)
+        entries = msgspec.json.decode(mapped, type=_Har, strict=False).log.entries
+    except UnicodeError:
+        raise UnusableError("is not UTF-8, as a HAR file must be; save it as UTF-8") from None
+    except msgspec.ValidationError as error:
+        raise UnusableError(f"is JSON, but not a HAR file: {error}") from None
+    except msgspec.DecodeError as error:
+        raise UnusableError(f"is a damaged or cut HAR file: {error}") from None
+    except RecursionError:
+        raise UnusableError("is nested too deeply for a HAR file") from None
+    captures = list(filter(None, (_capture(entry, max_bytes) for entry in entries)))
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapped.madvise(mmap.MADV_DONTNEED)
+    pages = [capture for capture in captures if capture.is_page and not capture.leads_to]
+    if pages and all(capture.empty for capture in pages):
+        raise UnusableError("is a HAR file without its pages' content; export it with content")
+    return captures
+
+
+def _as_utf8(extent: Extent, head: bytes, unpacker: Unpacker) -> Iterator[bytes]:
+    size_bytes = 0
+    plain = (piece for _, piece in unpacker.metered(extent))
+    for text in codecs.iterdecode(plain, read_bom(head)[0] or "utf-8"):
+        chunk = (text if size_bytes else text.removeprefix("\ufeff")).encode()
+        size_bytes += len(chunk)
+        if max(size_bytes, extent.size_bytes) > MAX_HAR_BYTES:
+            raise UnusableError(f"is too large: a HAR file may hold {MAX_HAR_BYTES:,} bytes")
+        yield chunk
+
+
+def _pairs(headers: list[_Header] | None) -> list[tuple[str, str]]:
+    # A Response holds one character for each byte.
+    return [(h.name, str(h.value or "").encode().decode("latin-1")) for h in headers or ()]
+
+
+def _capture(entry: _Entry, max_bytes: int) -> Capture | None:
+    request, response = entry.request, entry.response
+    url = request.url.strip().partition("#")[0]
+    answered = response is not None and response.status >= 200
+    if not (response and answered and request.method.strip().upper() == "GET"):
+        return None
+    if not url.lower().startswith(("http://", "https://")):
+        return None
+    content = response.content or _Content()
+    empty = len(content.text) <= 4 and bytes(content.text) in _NO_TEXT
+    headers = [
+        (name, value)
+        for name, value in _pairs(response.headers)
+        if not name.startswith(":") and name.lower() not in _DROPPED_HEADERS
+    ]
+    named = {name.lower() for name, _ in headers}
+    for name, value in ("Content-Type", content.mime_type), ("Location", response.redirect_url):
+        if value and name.lower() not in named:
+            headers += _pairs([_Header(name, value)])
+    head = Response(
+        url=url,
+        # With a 304, browsers write the body from their cache.
+        http_status=200 if response.status == 304 and not empty else response.status,
+        headers=tuple(headers),
+        body=b"",
+        fetched_with="replay",
+        captured_at=date_of(entry.started),
+    )
+    capture = capture_of(head, partial(_read, head, content, max_bytes), empty=empty)
+    capture.is_part = not asks_for_page(_pairs(request.headers), entry.resource_type)
+    if empty and not capture.leads_to and content.size != 0:
+        capture.flaw = "Its body is not in the archive"
+    return capture
+
+
+def _read(head: Response, content: _Content, max_bytes: int) -> Response:
+    check_size(len(content.text) // 6 - 1, max_bytes)  # an escape takes six bytes at most
+    text = json.loads(bytes(content.text)) or ""
+    if not isinstance(text, str):
+        raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "the body is not text")
+    response = msgspec.structs.replace(head)
+    kind = head.header("content-type") or "text/html"
+    if (content.encoding or "").strip().lower() == "base64":
+        try:
+            stored = base64.b64decode("".join(text.split()), validate=True)
+        except ValueError:
+            raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "the body is not base64") from None
+        codings = head.header("content-encoding") or ""
+        response.body, response.inflated = inflate(stored, codings, max_bytes)
+    else:
+        if "\ufffd" in text and http_content_type_encoding(kind) not in (None, "utf-8"):
+            raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "it was read in the wrong encoding")
+        # The text is decoded already, whatever its header and its <meta> say.
+        response.body = text.encode(errors="replace")
+        others = (pair for pair in head.headers if pair[0].lower() != "content-type")
+        response.headers = (*others, ("Content-Type", f"{kind.partition(';')[0]}; charset=utf-8"))
+    check_size(len(response.body), max_bytes)
+    # Browsers cut long bodies. The size alone is no proof, as it is of the original encoding.
+    short = len(response.body) + len(codecs.BOM_UTF8) < (content.size or 0)
+    if short and "html" in kind.lower() and b"</html" not in response.body[-4096:].lower():
+        raise SessionError(Code.NOT_ARCHIVED, CUT_SHORT)
+    return response

@@ -1,0 +1,152 @@
+"""Getting a site list from a file or a URL, telling its format, and following a sitemap index."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wtb_async.errors import InputError, SessionError
+from wtb_async.net.inflate import inflate
+from wtb_async.records.settings import Settings
+from wtb_async.runtime.text_files import decode_text, read_bytes
+from wtb_async.sources import site_list_markup as markup
+from wtb_async.sources.site_list_fields import Entry
+from wtb_async.sources.site_list_json import is_json, json_entries
+from wtb_async.sources.site_list_table import table_entries
+from wtb_async.sources.tables import LineError, naming_the_line
+from wtb_async.sources.urls import FileNameError, has_scheme, normalise_url, quoted, url_key
+
+if TYPE_CHECKING:
+    from wtb_async.sources.base import Source
+    from wtb_async.sources.site_list_download import Downloader
+
+MAX_LIST_BYTES = 512 << 20
+MAX_SITEMAPS = 1000
+MAX_INDEX_DEPTH = 3
+# Both top-level domains and the endings of files.
+_EITHER_ENDINGS = (".md", ".py", ".sh", ".zip", ".pl", ".rs")
+
+Part = tuple[str, Iterable[Entry]]  # one document's name, and its rows
+
+
+class ListReader:
+    """Reads one list. It opens no connection unless the list is a URL or names a sitemap."""
+
+    def __init__(
+        self, settings: Settings, source: "Source | None", notify: Callable[[str], None]
+    ) -> None:
+        self._settings = settings
+        self._source = source
+        self._notify = notify
+        self._resources = ExitStack()
+        self._downloader: Downloader | None = None
+        self._sitemaps: set[str] = set()
+        self._read_bytes = 0
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def parts(self, place: str) -> Iterator[Part]:
+        if has_scheme(place):
+            try:
+                self._sitemaps.add(url_key(normalise_url(place)))
+            except ValueError as error:
+                raise InputError(str(error)) from None
+        elif Path(place).is_dir():
+            raise InputError(f"{place} is a directory; give saved pages to `run --replay`")
+        yield from self._parts(place, depth=0)
+
+    def _parts(self, place: str, depth: int) -> Iterator[Part]:
+        fetched = has_scheme(place)
+        text, guessed_encoding = decode_text(self._bytes(place), place)
+        is_index = False
+        with naming_the_line(place):
+            if markup.is_xml(text):
+                is_index, entries = markup.read_sitemap(text)
+            elif fetched and markup.is_html(text):
+                raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
+            else:
+                entries = _entries(text, lambda message: self._notify(f"{place}: {message}"))
+            if guessed_encoding:
+                entries = _ascii_urls_only(entries, guessed_encoding)
+            if fetched:
+                entries = self._web().guarded(entries, place)
+            else:
+                entries = _without_local_files(entries, Path(place).parent)
+            children = list(self._new_sitemaps(entries, depth)) if is_index else []
+        if not is_index:
+            yield place, entries
+        del text
+        for url in children:
+            yield from self._parts(url, depth + 1)
+
+    def _new_sitemaps(self, entries: Iterable[Entry], depth: int) -> Iterator[str]:
+        for line, url, _ in entries:
+            if not url.lower().startswith(("http://", "https://")):
+                raise LineError(line, f"an index may name only http and https URLs: {quoted(url)}")
+            try:
+                key = url_key(normalise_url(url))
+            except ValueError as error:
+                raise LineError(line, str(error)) from None
+            if key in self._sitemaps:
+                continue
+            if depth >= MAX_INDEX_DEPTH:
+                raise LineError(line, f"sitemap indexes are nested over {MAX_INDEX_DEPTH} deep")
+            if len(self._sitemaps) >= MAX_SITEMAPS:
+                advice = "give one of them instead"
+                raise LineError(line, f"there are more than {MAX_SITEMAPS:,} sitemaps; {advice}")
+            self._sitemaps.add(key)
+            yield url
+
+    def _bytes(self, place: str) -> bytes:
+        try:
+            if has_scheme(place):
+                data = self._web().download(place)
+            else:
+                data = read_bytes(Path(place), MAX_LIST_BYTES)
+            data, _ = inflate(data, "gzip", markup.MAX_SITEMAP_BYTES)
+        except SessionError as error:
+            raise InputError(f"Cannot read {place}: {error}") from None
+        self._read_bytes += len(data)
+        if self._read_bytes > MAX_LIST_BYTES:
+            raise InputError(f"The sitemaps up to {place} hold over {MAX_LIST_BYTES:,} bytes")
+        return data
+
+    def _web(self) -> "Downloader":
+        if self._downloader is None:
+            from wtb_async.sources.site_list_download import Downloader
+
+            self._downloader = Downloader(self._settings, self._source, self._resources)
+        return self._downloader
+
+
+def _entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
+    if markup.is_html(text):
+        return markup.bookmark_entries(text, notify)
+    if is_json(text):
+        return json_entries(text, notify)
+    if markup.is_markdown(text):
+        return markup.markdown_entries(text, notify)
+    return table_entries(text, notify)
+
+
+def _ascii_urls_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]:
+    for entry in entries:
+        line, url, _ = entry
+        if not url.strip().isascii():
+            raise LineError(
+                line,
+                f"the file is not UTF-8, so the letters in {quoted(url)} are only a guess "
+                f"({encoding}); save it as UTF-8",
+            )
+        yield entry
+
+
+def _without_local_files(entries: Iterable[Entry], folder: Path) -> Iterator[Entry]:
+    """`notes.md` could be a site in Moldova, unless there is such a file."""
+    for entry in entries:
+        line, name, _ = entry
+        doubtful = name.endswith(_EITHER_ENDINGS) and "/" not in name and len(name) < 64
+        if doubtful and ((folder / name).is_file() or Path(name).is_file()):
+            raise LineError(line, str(FileNameError(name)))
+        yield entry
