@@ -9,7 +9,7 @@ import pytest
 from tests.webbench.support import python_agent, sample
 from wtb_async.commands.webbench import progress_line
 from wtb_async.webbench.records import Result, Tokens, Trace
-from wtb_async.webbench.report import wilson
+from wtb_async.webbench.report.rates import wilson
 
 
 def test_the_original_runners_results_are_reported(bench):
@@ -64,7 +64,7 @@ def test_progress_lines_are_the_original_runners():
 
 
 def test_wilson_intervals():
-    assert wilson(81, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson(81 / 263, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert wilson(0, 20)[1:] == pytest.approx((0, 0.1611), abs=1e-4)
 
 

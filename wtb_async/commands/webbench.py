@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+import msgspec
 
 from wtb_async.commands import EXIT_INTERRUPTED
 from wtb_async.errors import InputError, WtbError
@@ -12,7 +13,7 @@ from wtb_async.reports.escaping import one_line
 from wtb_async.store.files import exclusive
 from wtb_async.webbench.folder import LOCK_FILE, RESULTS_FILE
 from wtb_async.webbench.options import Filters, Options
-from wtb_async.webbench.records import Result
+from wtb_async.webbench.records import Price, Result
 
 if TYPE_CHECKING:
     from wtb_async.runtime.tasks import Drain
@@ -23,6 +24,19 @@ F = TypeVar("F", bound=Callable[..., Any])
 _DEFAULTS = Options()
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
+_FLIPS_LISTED = 20
+
+
+def _price(_ctx: click.Context, _option: click.Parameter, text: str | None) -> Price | None:
+    if text is None:
+        return None
+    try:
+        given, returned = (float(part.strip().removeprefix("$")) for part in text.split(","))
+        return msgspec.convert({"input": given, "output": returned}, Price)
+    except (ValueError, msgspec.ValidationError):
+        raise click.BadParameter(
+            "give the dollars for a million input and output tokens, such as 2.5,10."
+        ) from None
 
 
 def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -161,9 +175,15 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     metavar="N",
     help="Stop when N tasks in a row show no action. 0 never stops.",
 )
+@click.option(
+    "--price",
+    callback=_price,
+    metavar="IN,OUT",
+    help="Dollars for a million input and output tokens, for the cost of a task and a success.",
+)
 @_folder_option
 def run(report_only: bool, **flags: Any) -> None:
-    """Execute and judge the tasks, then write web-bench-report.md.
+    """Execute and judge the tasks, then write web-bench-report.html and .md.
 
     With no filter, it runs the selection that `load` or the last run made.
     """
@@ -172,7 +192,7 @@ def run(report_only: bool, **flags: Any) -> None:
     if report_only:
         if filters != Filters():
             _notice("The filters are not applied: --report-only covers the whole results file.")
-        _report(options.out)
+        _report(options.out, options.price)
     else:
         from wtb_async.webbench.runner import run_tasks
 
@@ -188,9 +208,44 @@ def judge(**flags: Any) -> None:
     """Judge the saved traces again, without browsing. Earlier lines stay in the file."""
     from wtb_async.webbench.runner import judge_again
 
-    if not flags["out"].is_dir():
-        raise InputError(f"{flags['out']}: no such folder")
+    _check_exists(flags["out"])
     _work(judge_again, Options(**flags))
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+@_folder_option
+def label(file: Path, out: Path) -> None:
+    """Import people's verdicts, and report how far the judge agrees with them.
+
+    FILE is a CSV with the columns id and verdict, such as web-bench-report.html exports.
+    """
+    from wtb_async.webbench.labels import import_labels
+
+    _check_exists(out)
+    with exclusive(out, LOCK_FILE):
+        import_labels(file, out, _notice)
+        _report(out)
+
+
+@command.command()
+@click.argument("sides", nargs=-1, required=True, metavar="A B...", type=click.Path(path_type=Path))
+@click.option(
+    "--all",
+    "every_flip",
+    is_flag=True,
+    help=f"List all flipped tasks, not {_FLIPS_LISTED} each way.",
+)
+def compare(sides: tuple[Path, ...], every_flip: bool) -> None:
+    """Compare runs with the first one, task by task.
+
+    Each is a run's folder, its web-bench-results.jsonl, or one of Halluminate's published result
+    CSVs. Each tool of a reader's run is a side of its own.
+    """
+    from wtb_async.commands._summary import print_blocks
+    from wtb_async.webbench.report import comparison
+
+    print_blocks(comparison.compare(sides, None if every_flip else _FLIPS_LISTED))
 
 
 def progress_line(number: int, total: int, result: Result) -> str:
@@ -207,6 +262,11 @@ def progress_line(number: int, total: int, result: Result) -> str:
     return one_line("  ".join([line, *filter(None, notes)]))
 
 
+def _check_exists(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+
+
 def _work(
     work: Callable[[Options, "Listener", "Drain"], Awaitable[None]], options: Options
 ) -> None:
@@ -218,7 +278,7 @@ def _work(
 
     def report() -> None:
         if results.exists() and results.stat().st_size:
-            _report(options.out)
+            _report(options.out, options.price)
 
     with exclusive(options.out, LOCK_FILE):
         try:
@@ -236,10 +296,10 @@ def _work(
         raise click.exceptions.Exit(EXIT_INTERRUPTED)
 
 
-def _report(folder: Path) -> None:
-    from wtb_async.webbench.report import publish
+def _report(folder: Path, price: Price | None = None) -> None:
+    from wtb_async.webbench.report.publish import publish
 
-    click.echo("\n".join(["", *map(one_line, publish(folder, _notice))]))
+    click.echo("\n".join(["", *map(one_line, publish(folder, _notice, price))]))
 
 
 def _notice(message: str) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -16,6 +15,7 @@ from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.text_files import read_decoded
 from wtb_async.sources.tables import LineError, naming_the_line, numbered_lines, read_columns
 from wtb_async.sources.urls import normalise_url
+from wtb_async.webbench.columns import at_line, parse_number
 from wtb_async.webbench.records import CATEGORIES, Category, Count, Task, TaskId
 
 DATASET_URLS = (
@@ -27,7 +27,6 @@ _MAX_BYTES = 32 * 2**20
 _DOWNLOAD_TIMEOUT_S = 120
 _MAX_ID_CHARS = 200
 _COLUMNS = ("ID", "Starting URL", "Category", "Task")
-_ID = re.compile(r"'?([0-9]{1,15}|[0-9]{1,3}(?:[,. \xa0\u202f'][0-9]{3})+)(?:[.,]00?)?")
 
 Notify = Callable[[str], None]
 
@@ -42,25 +41,6 @@ class _Mind2WebTask(msgspec.Struct):
     task_id: Count | str
     website: str
     confirmed_task: str
-
-
-@contextmanager
-def at_line(number: int) -> Iterator[None]:
-    """Turns a bad value into a LineError."""
-    try:
-        yield
-    except (ValueError, msgspec.DecodeError) as error:
-        raise LineError(number, str(error)) from None
-    except RecursionError:
-        raise LineError(number, "the JSON is nested too deeply") from None
-
-
-def parse_number(text: str) -> int:
-    """A numeric id, in any of the ways that a spreadsheet shows one."""
-    digits = _ID.fullmatch(text)
-    if not digits:
-        raise ValueError(f"the ID {text[:40]!r} is not a whole number")
-    return int(re.sub("[^0-9]", "", digits[1]))
 
 
 def parse_category(text: str) -> Category:

@@ -1,0 +1,1 @@
+"""What is said of the results: the two reports, and comparisons."""

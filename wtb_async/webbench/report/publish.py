@@ -1,0 +1,92 @@
+"""Writing both reports: a function of the results, the selection, the labels and the traces."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from wtb_async.errors import InputError
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, markdown_document
+from wtb_async.store.files import replacing
+from wtb_async.webbench.dataset import Notify, read_tasks
+from wtb_async.webbench.folder import (
+    REPORT_FILE,
+    RESULTS_FILE,
+    TASKS_FILE,
+    VIEWER_FILE,
+    read_results,
+)
+from wtb_async.webbench.labels import read_labels
+from wtb_async.webbench.records import Price, TaskId
+from wtb_async.webbench.report import sections
+from wtb_async.webbench.report.agreement import agreements
+from wtb_async.webbench.report.rates import Rows
+from wtb_async.webbench.report.results import Results, title_of
+from wtb_async.webbench.report.viewer import Cards, write_viewer
+
+Section = Callable[[Rows], Iterable[Block]]
+
+
+def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[str]:
+    """Write the reports, and return the summary's lines. `price` overrides the run's own."""
+    history = read_results(folder)
+    if not history:
+        raise InputError(f"There are no results in {folder / RESULTS_FILE}")
+    results, labels = (
+        Results(history, _chosen_ids(folder / TASKS_FILE, notify)),
+        read_labels(folder),
+    )
+    price, agreed = price or results.price, agreements(history, labels)
+    groups, warnings = list(results.by_tool.values()), list(results.warnings())
+
+    def cards(*wanted: Section) -> list[list[Block]]:
+        return [card for rows in groups for each in wanted if (card := titled(each, rows))]
+
+    def titled(section: Section, rows: Rows) -> list[Block]:
+        blocks = list(section(rows))
+        if blocks and len(groups) > 1:
+            blocks[0] = Heading(f"{blocks[0][0]}: {title_of(rows)}")
+        return blocks
+
+    figures = Cards(
+        tools=list(sections.success_against_tokens(groups)) if any(results.by_tool) else [],
+        overall=cards(sections.overall),
+        rates=cards(sections.repeats, lambda rows: sections.cost(rows, price), sections.categories),
+        agreement=[list(each.section()) for each in agreed],
+        details=cards(
+            sections.time_by_category,
+            sections.tokens_by_category,
+            sections.failure_modes,
+            sections.worst_sites,
+            sections.best_sites,
+        ),
+        method=[Heading("Method"), Bullets(sections.METHOD)],
+    )
+    blocks = _in_order(results, warnings, figures, cards(sections.sample_failures))
+    with replacing(folder / REPORT_FILE) as stream:
+        stream.write(markdown_document("WebBench report", blocks).encode())
+    write_viewer(folder, results, labels, figures)
+    return [
+        *chain(*(sections.summary(tool, rows, price) for tool, rows in results.by_tool.items())),
+        *(each.summary() for each in agreed),
+        *warnings,
+        f"Report: {folder / REPORT_FILE}",
+        f"With the traces: {folder / VIEWER_FILE}",
+    ]
+
+
+def _in_order(
+    results: Results, warnings: list[str], cards: Cards, samples: list[list[Block]]
+) -> Iterator[Block]:
+    yield Bullets(results.facts())
+    yield from map(Alert, warnings)
+    yield from cards.tools
+    yield from chain(*cards.overall, *cards.rates, *cards.agreement, *cards.details, *samples)
+    yield from cards.method
+
+
+def _chosen_ids(path: Path, notify: Notify) -> set[TaskId] | None:
+    try:
+        return {task.id for task in read_tasks(path, notify)} if path.exists() else None
+    except InputError as error:
+        notify(f"The report cannot say whether the run is complete: {error}")
+        return None

@@ -1,0 +1,122 @@
+"""One trace and its verdict as HTML.
+
+All of it came from pages, agents or models, so it is only ever text. Not even a URL is a link.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from wtb_async.reports.escaping import html_text
+from wtb_async.reports.wording import counted
+from wtb_async.webbench.folder import TRACES_FOLDER, screenshots
+from wtb_async.webbench.records import Action, Requirement, Result, Trace
+
+_ENDINGS = {
+    "answer": "",
+    "blocked": "The first page was a blocker.",
+    "step_limit": "The agent ran out of steps.",
+    "timeout": "The agent ran out of time.",
+    "agent_error": "The agent broke off.",
+}
+
+
+def task(row: Result) -> str:
+    return _facts(
+        {
+            "Task": row.task,
+            "Start": row.url,
+            "Time": "" if row.duration_ms is None else f"{row.duration_ms / 1000:,.1f}s",
+            "Tokens": f"{row.tokens_used.total:,}" if row.tokens_used else "",
+        }
+    )
+
+
+def judgement(row: Result) -> str:
+    by = f" by {html_text(row.judge)}" if row.judge else ""
+    listed = "".join(map(_requirement, row.requirements))
+    if listed:
+        listed = f'<ul class="requirements">{listed}</ul>'
+    elif row.requirements_total:
+        listed = f"<p>Requirements met: {row.requirements_met} of {row.requirements_total}.</p>"
+    return (
+        f'<div class="judged"><h3>Verdict{by}: {row.verdict}</h3>'
+        f'<div class="text">{_lines(row.reasoning or "")}</div>{listed}</div>'
+    )
+
+
+def outcome(trace: Trace) -> str:
+    answer = trace.extracted_data
+    if not isinstance(answer, str | None):
+        answer = msgspec.json.format(msgspec.json.encode(answer)).decode()
+    files = (f"{each.name} ({counted(each.size_bytes, 'byte')})" for each in trace.downloads)
+    return "<h3>What the agent gave</h3>" + _facts(
+        {
+            "Answer": answer or "(none)",
+            "Ending": f"{_ENDINGS[trace.ending]} {trace.detail}".strip(),
+            "Blockers": ", ".join(dict.fromkeys(filter(None, [trace.recognised, *trace.blockers]))),
+            "Downloads": "\n".join(files),
+            "Last page": trace.final_url or "",
+        }
+    )
+
+
+def steps(trace: Trace, attempt: Path, to_folder: str = "") -> str:
+    """`to_folder` is the way from the page that holds this to the working folder."""
+    pictures = {
+        at: _picture(to_folder + quote(f"{TRACES_FOLDER}/{attempt.name}/{path.name}"))
+        for at, path in screenshots(attempt, trace).items()
+    }
+    items, first_seen = [], dict[str, int]()
+    for at, action in enumerate(trace.actions):
+        seen = ""
+        if action.page in first_seen:
+            seen = f"<p>The model saw the same as after step {first_seen[action.page]}.</p>"
+        elif action.page:
+            first_seen[action.page] = action.step
+            seen = (
+                f"<details><summary>What the model saw, {counted(len(action.page), 'character')}"
+                f'</summary><pre tabindex="0">{_lines(action.page)}</pre></details>'
+            )
+        items.append(f"<li><div>{_action(action)}{seen}</div>{pictures.pop(at, '')}</li>")
+    items += [f"<li><div><h4>At the end</h4></div>{each}</li>" for each in pictures.values()]
+    return f'<h3>Steps</h3><ol class="steps">{"".join(items)}</ol>' if items else ""
+
+
+def _action(action: Action) -> str:
+    title = f"<h4>{action.step}. {html_text(action.action)} <code>{html_text(action.target)}</code>"
+    return f"{title}</h4>" + _facts(
+        {
+            "Note": action.note,
+            "Text": action.text,
+            "Result": action.result,
+            "URL": action.url,
+            "Blocker": action.blocker or "",
+        }
+    )
+
+
+def _requirement(each: Requirement) -> str:
+    kind, word = ("success", "Met") if each.met else ("failure", "Not met")
+    return (
+        f'<li><b class="{kind}">{word}</b><div>{html_text(each.requirement)}'
+        f'<p class="text">{_lines(each.evidence or "No evidence given.")}</p></div></li>'
+    )
+
+
+def _picture(address: str) -> str:
+    return (
+        f'<a href="{address}" target="_blank">'
+        f'<img src="{address}" loading="lazy" alt="Screenshot of the page"></a>'
+    )
+
+
+def _facts(facts: Mapping[str, str]) -> str:
+    pairs = (f"<dt>{name}</dt><dd>{_lines(text)}</dd>" for name, text in facts.items() if text)
+    return f"<dl>{''.join(pairs)}</dl>"
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(html_text, text.splitlines()))
