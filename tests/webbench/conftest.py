@@ -1,7 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.support.site import serve_site
-from tests.webbench.support import Bench, ScriptedModel
+from tests.webbench.support import KEY, Bench, ScriptedModel
+from wtb_async.net import pacing
+from wtb_async.runtime.tasks import Drain
+from wtb_async.webbench.options import Options
+from wtb_async.webbench.runner import Listener, run_tasks
 
 
 @pytest.fixture
@@ -13,6 +19,16 @@ def model():
 @pytest.fixture
 def bench(tmp_path, model):
     return Bench(tmp_path, model.url)
+
+
+@pytest.fixture
+def run_here(bench, model, monkeypatch):
+    """Runs in this process, where look-ups can be stubbed and pauses shortened."""
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr(pacing, "PAUSES_S", (0.01, 0.01))
+    monkeypatch.chdir(bench.folder)
+    options = Options(judge_model="critic", base_url=model.url, concurrency=1)
+    return lambda **given: run_tasks(replace(options, **given), Listener(print, print), Drain())
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,10 @@ import shlex
 import sys
 from pathlib import Path
 
+import msgspec
+
 from tests.support.runs import cli, start_cli
+from wtb_async.webbench.records import SCORES, Result, Tokens
 
 KEY = "sk-test-0123456789abcdef"
 JSON = {"Content-Type": "application/json"}
@@ -131,6 +134,30 @@ def python_agent(code="trace['extracted_data'] = 'Done.'"):
     """An `--agent` value whose code finds `task` and fills `trace`."""
     program = f"import json, os, sys, time\ntask = json.load(sys.stdin)\ntrace = {{}}\n{code}\n"
     return "cmd:" + shlex.join([sys.executable, "-S", "-c", program + "print(json.dumps(trace))"])
+
+
+def line(task_id, name, repeat=1, **fields):
+    """A result of ours, with the verdict `name`."""
+    usual = {
+        "url": "https://shop.example/",
+        "category": "READ",
+        "task": f"Look at shelf {task_id}.",
+        "duration_ms": 1000,
+        "tokens_used": Tokens(120_000, 11_000),
+        "agent_tokens": Tokens(100_000, 10_000),
+        "format": 1,
+        "agent": "browser",
+        "model": "actor",
+        "judge_model": "critic",
+        "trace": f"{task_id}.{repeat}",
+    }
+    return Result(id=task_id, verdict=name, score=SCORES[name], repeat=repeat, **usual | fields)
+
+
+def write_results(folder, lines):
+    folder.mkdir(exist_ok=True)
+    (folder / "web-bench-results.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(lines))
+    return folder
 
 
 def sample(name):

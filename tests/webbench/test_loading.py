@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 
@@ -102,12 +103,35 @@ def test_a_spreadsheets_copy_gives_the_same_tasks(tmp_path, text, encoding):
         (HEADER + "1,file:///etc/hosts,READ,Go\n", "only http and https"),
         (HEADER + "1,a.example,WRITE,Go\n", "'WRITE' is not one of"),
         (HEADER + "../1,a.example,READ,Go\n", "not a whole number"),
+        pytest.param('{"id":' + "[" * 100_000, "line 1: .* nested too deeply", id="deep line"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep array"),
+        ('[{"task_id": "a", "confirmed_task": "Go"}]', "item 1: .*`website`"),
+        ('{"id": "a\\nb", "web": "a.example", "ques": "Go"}', "an ID must be one line"),
+        (
+            '{"id": 1, "web": "a.example", "ques": "Go"}\n'
+            '{"id": "1", "web": "a.example", "ques": "Stop"}',
+            "line 2: the ID 1 is used",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
     (path := tmp_path / "bad.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_tasks(path, print)
+
+
+def test_other_sets_keep_their_text_ids(bench):
+    url, words = "https://shop.example/", "Find a drill."
+    voyager = [
+        {"web_name": "Shop", "id": f"A Shop--{n}", "ques": words, "web": url} for n in (0, 1)
+    ]
+    mind2web = [{"task_id": "0" * 32, "confirmed_task": words, "website": url, "level": "easy"}]
+    (bench.folder / "voyager.jsonl").write_text("\n".join(map(json.dumps, voyager)))
+    (bench.folder / "mind2web.json").write_text(json.dumps(mind2web, indent=2))
+    assert chosen(bench, "--dataset", "voyager.jsonl") == ["A Shop--0", "A Shop--1"]
+    assert chosen(bench, "--dataset", "mind2web.json") == ["0" * 32]
+    saved = read_tasks(bench.folder / "web-bench-tasks.jsonl", print)
+    assert saved == [Task("0" * 32, url, "GENERAL", words)]
 
 
 @pytest.mark.parametrize("first", [(404, {}, "Moved"), "<html>Sign in</html>"])

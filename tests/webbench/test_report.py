@@ -4,12 +4,11 @@ import json
 import shutil
 
 import msgspec
-import pytest
 
-from tests.webbench.support import python_agent, sample
+from tests.webbench.support import line, python_agent, sample, write_results
 from wtb_async.commands.webbench import progress_line
-from wtb_async.webbench.records import Result, Tokens, Trace
-from wtb_async.webbench.report.rates import wilson
+from wtb_async.webbench.records import Price, Result, Tokens, Trace
+from wtb_async.webbench.report.publish import publish
 
 
 def test_the_original_runners_results_are_reported(bench):
@@ -63,9 +62,44 @@ def test_progress_lines_are_the_original_runners():
     ]
 
 
-def test_wilson_intervals():
-    assert wilson(81 / 263, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert wilson(0, 20)[1:] == pytest.approx((0, 0.1611), abs=1e-4)
+def report_of(folder, lines, price=None):
+    publish(write_results(folder, lines), print, price)
+    return (folder / "web-bench-report.md").read_text("utf-8").replace("\\", "")
+
+
+def test_repeats_give_pass_at_k_and_pass_to_the_k(tmp_path):
+    lines = [
+        line(passes, "PASS" if run <= passes else "FAIL", run, repeats=3)
+        for passes in (0, 1, 2, 3)
+        for run in (1, 2, 3)
+    ]
+    report = report_of(tmp_path, lines)
+    table = [row.split(" | ") for row in report.splitlines() if row.startswith("| k = ")]
+    assert [(row[2], row[4]) for row in table] == [
+        ("50.0%", "50.0%"),
+        ("66.7%", "33.3%"),
+        ("75.0%", "25.0%"),
+    ]
+    assert "INCOMPLETE" not in report
+    report = report_of(tmp_path, lines[:-2])
+    assert "fewer than 3 runs of 1 task" in report
+    assert "| Pass rate | 50.0% |" in report  # every task still weighs the same
+
+
+def test_a_price_gives_the_cost_of_a_task_and_of_a_success(tmp_path):
+    lines = [line(0, "PASS"), line(1, "FAIL"), line(2, "PARTIAL"), line(3, "FAIL")]
+    assert "Cost" not in report_of(tmp_path, lines)
+    report = report_of(tmp_path, lines, Price(2.5, 10))
+    assert "| Agent | $0.35 | - | $1.40 | $1.40 |" in report
+    assert "| Agent and judge | $0.41 | - | $1.64 | $1.64 |" in report
+    unknown = report_of(tmp_path, [*lines, line(4, "PASS", agent_tokens=None)], Price(2.5, 10))
+    assert "| Agent " not in unknown
+
+
+def test_a_recorded_price_is_not_used_for_another_model(tmp_path):
+    priced = line(0, "PASS", price=Price(2.5, 10))
+    assert "| Agent | $0.35 |" in report_of(tmp_path, [priced, line(1, "PASS")])
+    assert "Cost" not in report_of(tmp_path, [priced, line(0, "PASS", model="cheaper")])
 
 
 def test_format_1_results_and_traces_still_open(bench, model):
@@ -105,6 +139,6 @@ def test_judging_needs_a_model_and_a_folder(bench):
 
 
 def test_a_later_format_is_refused(bench):
-    line = sample("results-1.jsonl").read_text().replace('"format":1', '"format":2')
-    (bench.folder / "web-bench-results.jsonl").write_text(line)
+    later = sample("results-1.jsonl").read_text().replace('"format":1', '"format":2')
+    (bench.folder / "web-bench-results.jsonl").write_text(later)
     assert "format" in bench("run", "--report-only", status=2).stderr

@@ -4,7 +4,7 @@ import json
 import signal
 import socket
 import threading
-from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -14,11 +14,7 @@ from tests.webbench.shop import CHALLENGE
 from tests.webbench.support import JSON, KEY, python_agent, verdict
 from wtb_async import count_tokens
 from wtb_async.errors import LocalError
-from wtb_async.net import pacing
-from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.models import EndpointError
-from wtb_async.webbench.options import Options
-from wtb_async.webbench.runner import Listener, run_tasks
 
 NOWHERE = "http://127.0.0.1:1/"
 COUNTING = python_agent(
@@ -41,13 +37,8 @@ def executed(bench):
 
 
 @pytest.fixture
-def run_here(bench, model, monkeypatch):
-    """Runs in this process, where look-ups can be stubbed and pauses shortened."""
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(pacing, "PAUSES_S", (0.01, 0.01))
-    monkeypatch.chdir(bench.folder)
-    options = Options(agent=COUNTING, judge_model="critic", base_url=model.url, concurrency=1)
-    return lambda **given: run_tasks(replace(options, **given), Listener(print, print), Drain())
+def run_here(run_here):
+    return partial(run_here, agent=COUNTING)
 
 
 def test_a_line_starts_with_the_original_fields(bench, model):
@@ -270,6 +261,9 @@ async def test_being_offline_is_no_sites_failure(
         (("--agent", "reader", "--model", "m"), "Add --category READ"),
         (("--storage-state", "tasks.csv", "--model", "m"), "not a Playwright storage state"),
         (("--report-only",), "no results"),
+        (("--retry-infrastructure", "--model", "m"), "no results to retry"),
+        (("--price", "2,5,10"), "such as 2.5,10"),
+        (("--price", "nan,1"), "such as 2.5,10"),
     ],
 )
 def test_bad_flags_are_refused(bench, flags, message):

@@ -76,4 +76,5 @@ class IdleWatch:
 def _is_idle(trace: Trace) -> bool:
     was_blocked = trace.recognised or set(trace.blockers).intersection(BLOCKERS)
     answered = trace.extracted_data not in (None, "", [], {})
-    return not (trace.actions or trace.downloads or answered or was_blocked)
+    acted = any(action.step for action in trace.actions)  # step 0 is our opening of the site
+    return not (acted or trace.downloads or answered or was_blocked)

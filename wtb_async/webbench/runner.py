@@ -27,7 +27,7 @@ from wtb_async.webbench.folder import (
     write_trace,
 )
 from wtb_async.webbench.idle_tasks import Finished, IdleWatch
-from wtb_async.webbench.judge import judge, needs_model
+from wtb_async.webbench.judge import SCHEMA, judge, needs_model
 from wtb_async.webbench.models import Budget, BudgetSpentError, Endpoint, Model
 from wtb_async.webbench.options import READER, Options
 from wtb_async.webbench.records import JUDGE_ERROR, SITE_DOWN, Key, Result, Task, Trace
@@ -79,10 +79,10 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         names = dict.fromkeys(filter(None, (options.judge_model, options.model)))
         models = [Model(endpoint, name) for name in names]
         # A bad key or model name shows here, before any agent acts on a site.
-        await models[0].check()
-        if not (options.agent or "").startswith("cmd:"):  # which may reach its model in its own way
-            for model in models[1:]:
-                await model.check()
+        await models[0].check(SCHEMA, images=options.judge_screenshots)
+        has_own_way = (options.agent or "").startswith("cmd:")  # of reaching its model
+        if not has_own_way and (len(models) > 1 or options.vision):
+            await models[-1].check(images=options.vision)
         record = _recorder(options.out, resources, listener, total - len(jobs), total)
         network = Witnesses(task.url for task in tasks)
         run = _Run(options, traces, endpoint.budget, models[0], network, record, drain)
@@ -190,7 +190,7 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
             record(result)
 
         if due:
-            await model.check()
+            await model.check(SCHEMA, images=options.judge_screenshots)
         await _work_off(due, work, options, listener, drain)
     listener.notice(f"{sum(changes):,} of {counted(len(changes), 'earlier verdict')} changed.")
 

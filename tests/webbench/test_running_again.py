@@ -1,0 +1,97 @@
+"""Repeats, retries, text ids, and an agent that does nothing."""
+
+import json
+
+import pytest
+
+from tests.webbench.support import python_agent, verdict
+from wtb_async.webbench.folder import Traces
+from wtb_async.webbench.idle_tasks import IdleAgentError
+from wtb_async.webbench.records import Key
+
+NOWHERE = "http://127.0.0.1:1/"
+# Each task's text is the agent's code.
+OBEDIENT = python_agent("exec(task['task'])")
+WORKS = "trace['extracted_data'] = 'Done.'"
+CRASHES = "sys.exit('401 from my model')"
+
+
+def load(bench, *programs):
+    bench.load(*((NOWHERE, "READ", program) for program in programs))
+
+
+def runs(bench):
+    return [(line["id"], line["repeat"], line["verdict"]) for line in bench.lines()]
+
+
+async def test_repeats_resume_where_they_stopped_and_can_be_added_to(bench, model, run_here):
+    load(bench, WORKS, WORKS)
+    await run_here(agent=OBEDIENT, repeat=2, max_tokens=400)
+    assert [run[:2] for run in runs(bench)] == [(0, 1), (1, 1), (0, 2)]
+    model.judge = lambda _: verdict("FAIL")
+    await run_here(agent=OBEDIENT, resume=True)
+    await run_here(agent=OBEDIENT, resume=True, repeat=3)
+    assert runs(bench)[3:] == [(1, 2, "FAIL"), (0, 3, "FAIL"), (1, 3, "FAIL")]
+
+    model.judge = lambda _: verdict("PARTIAL")
+    assert "2 tasks, 6 runs: 0 PASS, 6 PARTIAL" in bench("judge", "--model", "second").stdout
+    fresh = bench("run", "--agent", OBEDIENT, "--model", "m", "--price", "1000,10000").stdout
+    assert "2 tasks: 0 PASS, 2 PARTIAL" in fresh  # the earlier repeats are not mixed in
+    assert {tuple(line["price"].values()) for line in bench.lines()[-2:]} == {(1000, 10000)}
+
+
+async def test_only_infrastructure_failures_are_retried(bench, model, run_here):
+    load(bench, *(f"trace['extracted_data'] = {word!r}" for word in ("captcha", "popup", "", "x")))
+    await run_here(agent=OBEDIENT, max_idle=0, max_tokens=400)
+    before = bench.lines()
+    before[0] |= {"verdict": "FAIL", "score": 0, "error": "captcha"}
+    before[1] |= {"verdict": "FAIL", "score": 0, "error": "popup"}
+    results = bench.folder / "web-bench-results.jsonl"
+    results.write_text("".join(f"{json.dumps(line)}\n" for line in before))
+    done = bench("run", "--agent", OBEDIENT, "--retry-infrastructure")
+    assert [(line["trace"], line["verdict"]) for line in bench.lines()[3:]] == [("0.2", "PASS")]
+    assert "After an infrastructure failure, 1 task ran again" in done.stdout
+    await run_here(agent=OBEDIENT, retry_infrastructure=True, resume=True)
+    assert [line["id"] for line in bench.lines()[4:]] == [3]
+
+
+@pytest.mark.parametrize(("broken", "cause"), [(CRASHES, "401 from my"), ("pass", "empty trace")])
+def test_tasks_in_a_row_with_no_action_stop_the_run_and_stay_due(bench, broken, cause):
+    load(bench, WORKS, *[f"if os.path.exists('mended'): {WORKS}\nelse: {broken}"] * 9)
+    flags = "run", "--agent", OBEDIENT, "--model", "m"
+    assert cause in bench(*flags, status=1).stderr
+    assert runs(bench) == [(0, 1, "PASS")]
+    assert not bench.attempt("9.1").exists()
+    (bench.folder / "mended").touch()
+    assert "10 tasks: 10 PASS" in bench(*flags, "--resume").stdout
+
+
+async def test_a_working_agents_crashes_are_its_failures(bench, run_here):
+    load(bench, CRASHES, CRASHES, CRASHES, f"time.sleep(0.3); {WORKS}", CRASHES, CRASHES)
+    with pytest.raises(IdleAgentError):
+        await run_here(agent=OBEDIENT)
+    await run_here(agent=OBEDIENT, concurrency=4)
+    assert [name for *_, name in sorted(runs(bench))] == [*["FAIL"] * 3, "PASS", "FAIL", "FAIL"]
+
+
+async def test_the_stop_can_be_switched_off(bench, run_here):
+    load(bench, *[CRASHES] * 3)
+    await run_here(agent=OBEDIENT, max_idle=0)
+    assert set(bench.outcomes().values()) == {("FAIL", "agent_error")}
+
+
+async def test_text_ids_are_safe_as_file_names_and_never_confused(bench, run_here):
+    ids = ["../../up", "a/b", "a b", "A?b", "-rf", "..", "7.1", "é" * 200]
+    tasks = [{"id": each, "web": NOWHERE, "ques": "Look"} for each in ids]
+    (bench.folder / "set.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    agent = python_agent("trace['extracted_data'] = task['id']")
+    await run_here(agent=agent, dataset="set.jsonl")
+    names = ["_up.1", "a_b.1", "a_b.2", "A_b.3", "_rf.1", "_.1", "7_1.1", "_.2"]
+    assert [line["trace"] for line in bench.lines()] == names
+
+    (bench.folder / "web-bench-results.jsonl").unlink()
+    assert set(Traces(bench.folder).unjudged([])) == {Key(each, None, 1) for each in ids}
+    await run_here(agent=agent, resume=True)
+    judged = {line["id"]: bench.trace(line["trace"])["extracted_data"] for line in bench.lines()}
+    assert judged == {each: each for each in ids}
+    assert len(list(bench.attempt("").iterdir())) == len(ids)

@@ -1,0 +1,200 @@
+"""`web-bench-report.html` in real Chromium, opened from its folder."""
+
+import base64
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from tests.webbench.support import line, write_results
+from wtb_async.webbench.folder import Traces, write_trace
+from wtb_async.webbench.labels import import_labels, read_labels
+from wtb_async.webbench.records import Action, Download, Requirement, Task, Trace
+from wtb_async.webbench.report import viewer
+from wtb_async.webbench.report.publish import publish
+
+playwright = pytest.importorskip("playwright.sync_api")
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+ATTACK = (
+    "\"'></pre></dd></script></title><!--<img src=x onerror=window.ran=1>"
+    "<script>window.ran=1</script><a href=javascript:window.ran=1>" + "w" * 80
+)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with playwright.sync_playwright() as driver:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield driver.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Fails the test on any error in the page, and on any request outside the folder."""
+    pages, trouble = [], []
+
+    def open_page(lines, **options):
+        publish(write_results(tmp_path, lines), print)
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda said: said.type == "error" and trouble.append(said.text))
+        inside = tmp_path.as_uri()
+        page.on("request", lambda sent: sent.url.startswith(inside) or trouble.append(sent.url))
+        page.goto((tmp_path / "web-bench-report.html").as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not trouble
+
+
+def traced(folder, result, actions=(), **fields):
+    attempt = Traces(folder).begin(result.key)
+    task = Task(result.id, result.url, "READ", result.task)
+    write_trace(attempt, Trace(task_id=task.id, task=task, agent="a", actions=actions, **fields))
+    (attempt / "step-01.png").write_bytes(PIXEL)
+    return msgspec.structs.replace(result, trace=attempt.name)
+
+
+def kettle(folder, task_id=0):
+    asked = [
+        Requirement(requirement="Give the price", evidence="Step 1 shows £24.50", met=True),
+        Requirement(requirement="Give the size", met=False),
+    ]
+    click = Action(1, "click", "e7", "Done", page="Kettle\n  £24.50", screenshot="step-01.png")
+    result = line(task_id, "PARTIAL", reasoning="Half of it.", requirements=asked)
+    return traced(folder, result, [click], extracted_data={"price": "24.50"})
+
+
+def listed(page):
+    return page.locator(".task:visible .about b").all_inner_texts()
+
+
+def expect_steps(page):
+    page.get_by_text("What the model saw").click()
+    assert page.locator("pre").inner_text() == "Kettle\n  £24.50"
+    page.locator("img").scroll_into_view_if_needed()
+    playwright.expect(page.locator("img")).to_have_js_property("naturalWidth", 1)
+
+
+def label(page, number, name):
+    task = page.locator(".task").nth(number)
+    task.locator("> summary").click()
+    task.get_by_role("button", name=name).click()
+
+
+def exported(page):
+    with page.expect_download() as download:
+        page.click("#export")
+    return Path(download.value.path())
+
+
+def test_a_task_opens_onto_its_steps_and_the_judges_evidence(open_report, tmp_path):
+    page = open_report([kettle(tmp_path)])
+    assert "0.0%, 0 of 1" in page.inner_text("#overall")
+    page.click(".task > summary")
+    shown = " ".join(page.inner_text(".task").split())
+    for expected in (
+        "Verdict by critic: PARTIAL Half of it.",
+        "Met Give the price Step 1 shows £24.50 Not met Give the size",
+        '"price": "24.50"',
+        "1. click e7 Result Done",
+    ):
+        assert expected in shown
+    expect_steps(page)
+    page.check("#blind")
+    assert "Half of it" not in page.inner_text(".task")
+    assert "PARTIAL" not in page.inner_text(".task > summary")
+
+
+def test_traces_past_the_limit_get_pages_of_their_own(open_report, tmp_path, monkeypatch):
+    monkeypatch.setattr(viewer, "MAX_INLINE_CHARS", 0)
+    page = open_report([*(line(n, "PASS") for n in range(30)), kettle(tmp_path, "A Shop--1")])
+    page.click("#next")
+    page.locator(".task > summary").last.click()
+    page.get_by_role("link", name="Open the answer").click()
+    expect_steps(page)
+    page.get_by_role("link", name="Back to the report").click()
+    playwright.expect(page.get_by_text("Half of it.")).to_be_visible()
+
+    monkeypatch.undo()
+    publish(tmp_path, print)
+    assert not list((tmp_path / "web-bench-report-files").iterdir())
+
+
+def test_the_list_is_paged_and_filtered(open_report):
+    odd = line(30, "FAIL", error="captcha"), line(31, "FAIL", category="DELETE")
+    page = open_report([*odd, *(line(n, "PASS") for n in range(30))])
+    assert listed(page) == [str(n) for n in range(25)]
+    page.click("#next")
+    assert page.inner_text("#shown") == "26 to 32 of 32"
+    page.select_option("#outcome", "infrastructure")
+    assert listed(page) == ["30"]
+    page.select_option("#outcome", "FAIL")
+    page.select_option("#category", "DELETE")
+    assert listed(page) == ["31"]
+    page.fill("#search", "SHELF 30")
+    assert page.inner_text("#shown") == "No task matches."
+
+
+def test_labels_survive_a_reload_and_come_back_through_the_csv(open_report, tmp_path):
+    ids = 7, '=1+1, "two"', "Café--2"
+    page = open_report([traced(tmp_path, line(each, "PASS")) for each in ids])
+    for number, name in enumerate(("PASS", "FAIL", "PARTIAL")):
+        label(page, number, name)
+    page.reload()
+    path = exported(page)
+    rows = ["id,verdict", "7,PASS", '"\'=1+1, ""two""",FAIL', "Café--2,PARTIAL"]
+    assert path.read_text("utf-8-sig").splitlines() == rows
+    import_labels(path, tmp_path, print)
+    publish(tmp_path, print)
+    page.reload()
+    assert "33.3%" in page.inner_text("#agreement")
+    page.select_option("#outcome", "disputed")
+    assert listed(page) == list(ids[1:])
+
+
+def test_a_repeats_label_names_its_trace(open_report, tmp_path):
+    page = open_report([line(7, "PASS", run, repeats=2) for run in (1, 2)])
+    label(page, 1, "FAIL")
+    import_labels(exported(page), tmp_path, print)
+    assert read_labels(tmp_path) == {"7.2": "FAIL"}
+
+
+@pytest.mark.parametrize("room_chars", [10**6, 0])
+def test_hostile_text_stays_text_even_without_the_policy(
+    open_report, tmp_path, monkeypatch, room_chars
+):
+    monkeypatch.setattr(viewer, "MAX_INLINE_CHARS", room_chars)
+    names = "url", "category", "task", "reasoning", "error", "agent", "model", "judge_model"
+    asked = [Requirement(requirement=ATTACK, evidence=ATTACK, met=False)]
+    result = line(ATTACK, "FAIL", requirements=asked, **dict.fromkeys(names, ATTACK))
+    result = traced(
+        tmp_path,
+        result,
+        [Action(1, *[ATTACK] * 9)],
+        downloads=[Download(ATTACK, 1, ATTACK, ATTACK)],
+        blockers=[ATTACK],
+        **dict.fromkeys(("final_url", "extracted_data", "detail", "recognised"), ATTACK),
+    )
+    lines = [result, line(1, "PASS", tool=ATTACK, trace=ATTACK)]
+    page = open_report(lines, bypass_csp=True, viewport={"width": 360, "height": 700})
+    for path in tmp_path.rglob("*.html"):
+        page.goto(path.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert ATTACK in page.inner_text("main")
+        assert page.evaluate("window.ran") is None
+        assert page.locator("img, main script, a[href^=javascript], [onerror]").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_damaged_trace_costs_only_its_own_entry(tmp_path):
+    lines = [kettle(tmp_path, 0), kettle(tmp_path, 1)]
+    (tmp_path / "web-bench-traces/0.1/trace.json").write_text("{")
+    publish(write_results(tmp_path, lines), print)
+    page = (tmp_path / "web-bench-report.html").read_text("utf-8")
+    assert (page.count("is damaged"), page.count("What the model saw")) == (1, 1)
