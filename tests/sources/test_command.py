@@ -34,3 +34,16 @@ def test_a_bad_row_prints_no_list(tmp_path):
     result = sites(path)
     assert (result.exit_code, result.stdout) == (2, "")
     assert f"{path}, line 2" in result.stderr
+
+
+def test_a_refusal_names_the_option_that_goes_on_with_notices(tmp_path):
+    path = tmp_path / "list.csv"
+    rows = ["a.example,Shopping", "htps://b.example,General", "c.example,Dev Tools"]
+    for bad in rows[:2]:
+        path.write_text(f"url,category\n{bad}\n")
+        assert "--lenient" in sites(path).stderr
+    path.write_text("\n".join(["url,category", *rows]))
+    result = sites(path, "--lenient")
+    assert result.stdout == "url,category\nhttps://a.example,General\nhttps://c.example,Dev Tools\n"
+    assert "'Shopping' (line 2)" in result.stderr
+    assert "'htps://b.example' (line 3)" in result.stderr

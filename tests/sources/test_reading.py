@@ -42,7 +42,13 @@ def read(tmp_path_factory):
         f"url,category\n{A},Dev Tools\nurl,category\n{B},News & Media\n",
         f'a.example, Dev Tools  # first\n"{B}", "News & Media"\n',
         f"{A},Dev Tools,a note\n{B},News & Media\n",
+        "Website,Category,Avg.Visits\na.example,Dev Tools,4\nb.example/x,News & Media,3\n",
+        f"Page.URL;Luokka;Kk.Yht\n{A};Dev Tools;4\n{B};News & Media;3\n",
+        f"| Site | Category |\n|---|:-:|\n| {A} | Dev Tools |\n| {B} | News & Media |\n",
         json.dumps(RECORDS),
+        json.dumps({"title": "Mine", "tags": ["a", "b"], "links": RECORDS}),
+        json.dumps({"url": "https://source.example", "items": [], "entries": RECORDS}),
+        json.dumps({"data": {"page": 1, "rows": RECORDS}}),
         json.dumps({"tool": {"name": "t"}, "results": RECORDS, "summary": {}}, indent=2),
         json.dumps({"url": "https://source.example", "sites": RECORDS}),
         json.dumps({"Dev Tools": [A], "news and media": [B]}),
@@ -67,6 +73,13 @@ def test_lists_with_categories(read, text, encoding):
         f"{A};\n{B};\n",
         f'ID,Starting URL,Category,Task\n0,{A},READ,"Do\n""it"""\n1,{A},READ,x\n2,{B},CREATE,y\n',
         json.dumps(["a.example", B]),
+        f"name,url,audience\nA,{A},Accountants\nB,{B},General\n",
+        f"Website,a.example\nBlog,{B}\n",
+        f"url,notes\na.example,see [this]({B}2)\n{B},\n",
+        f"# Mine\n\n- [Top](#top)\n- [A]({A} 'title') is good\n- ![Logo]({B}.png) <{B}>\n",
+        f"Sites:\n\n1. a.example - the first\n2. The second (see {B}).\n",
+        f'<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<DT><A HREF="{A}" ICON_URI="{B}.ico">A</A>\n'
+        f'<DT><A HREF="javascript:go()">Go</A><DT><A ADD_DATE="1" HREF="{B}">B</A>',
     ],
 )
 def test_lists_without_categories_are_general(read, text):
@@ -106,6 +119,20 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
         (f'[{{"url": "{A}", "url": "{B}"}}]', "same key twice"),
         (f'{{"General": ["{A}"], "Blogs": ["{B}"]}}', "unknown category 'Blogs'"),
         (f'{{"category": "Dev Tools", "urls": ["{A}"]}}', "beside each URL"),
+        (f'{{"links": ["{A}"], "seen": ["{B}"]}}', "URLs under 'links', 'seen'"),
+        ('{"log": {"entries": []}}', "is a HAR file"),
+        (f'<!doctype html><a href="{A}">A</a>', "is an HTML page"),
+        *(
+            (f"{name}\n", "line 1: .* is a file name, not a URL; .*--replay`$")
+            for name in (
+                "a.html",
+                "INDEX.HTM",
+                "a.b.html.gz",
+                "saved/a.html",
+                "../a.pdf",
+                "1,a.htm",
+            )
+        ),
         ("[" * 100_000, "invalid JSON"),
         ("url,category\n", "holds no sites"),
         ("", "holds no sites"),
@@ -122,12 +149,21 @@ def test_bad_lists_name_the_line_and_cause(read, text, message):
     [
         (f"url,topic\n{A},Blogs\n", "every site is General"),
         (f"{B},Blogs\n{B}2,Shops\n", "each line is one URL"),
+        (json.dumps({"sites": [A], "spare": [B]}), "URLs under 'spare' are left out"),
         (f"#N/A,{A}\n2,{B}\n", "1 with a URL, the first on line 1"),
         (f"{A},General\n{A},Dev Tools\n", "kept the first category"),
     ],
 )
 def test_doubtful_readings_are_announced(read, text, notice):
     assert notice in read(text)[1]
+
+
+def test_a_name_that_could_be_a_host_is_a_file_if_it_exists(tmp_path):
+    (tmp_path / "list").write_text("docs.rs\nnotes.md\n")
+    assert len(list(read_sites(tmp_path / "list", print))) == 2
+    (tmp_path / "notes.md").touch()
+    with pytest.raises(InputError, match=r"line 2: 'notes\.md' is a file name"):
+        list(read_sites(tmp_path / "list", print))
 
 
 def test_a_guessed_code_page_may_not_reach_a_url(read):

@@ -14,6 +14,7 @@ from wtb_async.records.run import Identity
 from wtb_async.records.session import RENDERING
 from wtb_async.records.settings import Settings
 from wtb_async.store.archive import ArchiveIndex, is_ours
+from wtb_async.store.files import ARCHIVE_FILE
 
 if TYPE_CHECKING:
     from playwright.async_api import Page
@@ -62,7 +63,9 @@ class Archived(Driver):
 
 
 async def open_renderer(settings: Settings) -> Driver:
-    if settings.replay and is_ours(path := Path(settings.replay)):
+    path = Path(settings.replay or "")
+    path = path / ARCHIVE_FILE if path.is_dir() else path  # a run's folder stands for its archive
+    if settings.replay and is_ours(path):
         archive = await anyio.to_thread.run_sync(ArchiveIndex, path, RENDERING)
         if archive.offsets_by_url:
             return Archived(archive)

@@ -8,7 +8,7 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.page.decoding import decode
 from wtb_async.records.session import Session
-from wtb_async.sources.urls import normalise_url, url_key
+from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
@@ -48,7 +48,7 @@ def _find(journal: Journal, url: str) -> tuple[int, str]:
         wanted = url_key(normalise_url(url))
     similar: list[str] = []
     for index, site in journal.sites():
-        if url_key(site.url) == wanted:
+        if url_key(site.url) in (wanted, saved_url(url)):
             return index, site.url
         if url.rpartition("://")[2].rstrip("/") in site.url and len(similar) < 3:
             similar.append(site.url)

@@ -63,8 +63,11 @@ class Listing:
         self.frame_count = 0
         self._root = root.resolve()
         self._seen_count = 0
+        self._targets: dict[str, str] = {}  # of links
         self._walk(str(self._root), "", in_companion=False)
-        self.pages.sort()
+        # A link to another page, such as index.html, would count that page twice.
+        paths = {self.files[name].path for name in self.pages}
+        self.pages = sorted(name for name in self.pages if self._targets.get(name) not in paths)
         self.warcs.sort()
 
     def _walk(self, folder: str, prefix: str, *, in_companion: bool) -> None:
@@ -77,18 +80,21 @@ class Listing:
         if self._seen_count > MAX_FILES:
             raise UnusableError(f"is too large: it has more than {MAX_FILES:,} files")
         names = {entry.name for entry in entries}
-        is_run = {RUN_FILE, PLAN_FILE} <= names  # its report is no saved page
-        if is_run and prefix:
-            return
+        if {RUN_FILE, PLAN_FILE} <= names:  # a run's folder, whose report is no saved page
+            if prefix:
+                return
+            entries = [entry for entry in entries if entry.name != "report.html"]
         stems = {_PAGE.sub("", name) for name in names if _PAGE.search(name)}
         for entry in entries:
             name = prefix + unicodedata.normalize("NFC", entry.name)
             is_warc = name.lower().endswith(WARC_ENDINGS)
             is_folder = entry.is_dir()
-            if not (is_folder or is_warc or (_type_of(entry.name) and not is_run)):
+            if not (is_folder or is_warc or _type_of(entry.name)):
                 continue
-            if entry.is_symlink() and self._root not in _with_parents(entry.path):
-                raise UnusableError(f"has a link that leads outside it: {quoted(name)}")
+            if entry.is_symlink():
+                self._targets[name] = os.path.realpath(entry.path)
+                if not Path(self._targets[name]).is_relative_to(self._root):
+                    raise UnusableError(f"has a link that leads outside it: {quoted(name)}")
             if not is_folder:
                 self._add(entry, name, is_warc=is_warc, in_companion=in_companion)
             elif not entry.is_symlink():  # its files are found under their own path
@@ -176,8 +182,3 @@ class SavedPages:
 def _type_of(name: str) -> str | None:
     ending = _ENDING.search(name)
     return _TYPES.get((ending[1] or ending[2]).lower()) if ending else None
-
-
-def _with_parents(link: str) -> list[Path]:
-    target = Path(os.path.realpath(link))
-    return [target, *target.parents]

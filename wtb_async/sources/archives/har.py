@@ -4,6 +4,7 @@ import base64
 import codecs
 import json
 import mmap
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -26,6 +27,8 @@ from wtb_async.sources.archives.captures import (
 from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError
 
 MAX_HAR_BYTES = 1 << 30
+# Scripts can make half of a surrogate pair, which browsers write out and msgspec refuses.
+_ESCAPE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|u([dD][89a-fA-F]..))")
 _NO_TEXT = (b"null", b'""')
 # A HAR comes from someone's own browser, and `--archive` would pass their cookies on.
 _DROPPED_HEADERS = ("set-cookie", "set-cookie2", "authorization")
@@ -75,7 +78,10 @@ def har_captures(extent: Extent, head: bytes, unpacker: Unpacker, max_bytes: int
     """`head` is how its text starts, once unpacked."""
     try:
         unpacker.store(_as_utf8(extent, head, unpacker))
-        mapped = mmap.mmap(unpacker.file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(unpacker.file.fileno(), 0)
+        for escape in _ESCAPE.finditer(mapped):
+            if escape[1]:
+                mapped[escape.start(1) : escape.end(1)] = b"fffd"
         entries = msgspec.json.decode(mapped, type=_Har, strict=False).log.entries
     except UnicodeError:
         raise UnusableError("is not UTF-8, as a HAR file must be; save it as UTF-8") from None

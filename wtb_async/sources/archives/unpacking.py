@@ -181,6 +181,10 @@ class PieceReader:
             return None
         return self._piece_offset + self._piece.tell()
 
+    def tell(self) -> int:
+        """warcio asks this only to measure a head."""
+        return self._head_bytes
+
     def read(self, size_bytes: int) -> bytes:
         parts = []
         while size_bytes > 0 and self._fill():

@@ -35,7 +35,18 @@ from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
 from wtb_async.store.archive_records import CATEGORY, FINAL_URL, INDEX, LISTED_URL
 
 _CHUNK_HEAD = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
-_LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+
+
+class _Loader(ArcWarcRecordLoader):  # type: ignore[misc]
+    def wrap_digest_verifying_stream(
+        self, stream: Any, kind: str, fields: Any, *more: Any, **named: Any
+    ) -> Any:
+        # Crawlers disagree on what a payload digest covers, but not on the block's.
+        fields.remove_header("WARC-Payload-Digest")
+        return super().wrap_digest_verifying_stream(stream, kind, fields, *more, **named)
+
+
+_LOADER = _Loader(verify_http=False, arc2warc=False)
 
 
 class _PackedWholeError(Exception):
@@ -96,7 +107,8 @@ class WarcIndex:
                     raise _PackedWholeError
                 self._unpacker.count_record()
                 record = _next_record(stream)
-                ours |= number == 1 and b"wtb-format" in record.raw_stream.read(1024)
+                if record.rec_type == "warcinfo":
+                    ours = b"wtb-format" in record.raw_stream.read(1024)
                 kept = self._describe(record, partial(_read, extent, offset, self._max_bytes))
                 while record.raw_stream.read(1 << 20):
                     pass
@@ -224,8 +236,7 @@ def _read(extent: Extent, offset: int, max_bytes: int) -> Response:
     if body is None or record.raw_stream.limit:
         raise SessionError(Code.NOT_ARCHIVED, CUT_SHORT)
     check_size(len(body), max_bytes)
-    # Crawlers disagree on what a payload digest covers, but not on the block's.
-    if any("block" in problem for problem in record.digest_checker.problems):
+    if record.digest_checker.problems:
         raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "digest mismatch")
     codings = response.header("content-encoding") or ""
     response.body, response.inflated = inflate(body, codings, max_bytes)
