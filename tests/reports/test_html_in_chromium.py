@@ -205,7 +205,7 @@ def test_the_policy_would_stop_a_script_that_got_in(open_report, two_tools):
 
 def test_a_run_with_no_success_charts_its_failures_alone(open_report, tmp_path):
     page = open_report(write_journal(tmp_path, [failure(0)]))
-    assert page.locator(".chart .name").all_text_contents() == ["Baseline: HTTP 404"]
+    assert page.locator(".chart .label").all_text_contents() == ["Baseline: HTTP 404"]
     assert "No session succeeded" in page.inner_text("main")
 
 

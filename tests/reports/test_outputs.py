@@ -137,8 +137,8 @@ def test_the_csv_is_one_that_excel_reads(two_tools):
 
 def test_the_price_is_the_runs_unless_given(tmp_path):
     write_journal(tmp_path, [scored(0, 10_000, 1000, 1)], settings={"price": 7})
-    assert "cost $7.00 instead of $70.00" in cli("report", tmp_path).stdout
-    assert "cost $0.50 instead of $5.00" in cli("report", tmp_path, "--price", 0.5).stdout
+    assert "cost $7.00, not $70.00" in cli("report", tmp_path).stdout
+    assert "cost $0.50, not $5.00" in cli("report", tmp_path, "--price", 0.5).stdout
     assert publish(Journal(tmp_path), price=0).price == 0
     assert cli("report", tmp_path, "--price", "nan").returncode == 2
 

@@ -36,8 +36,8 @@ def answer(report: Report) -> Iterator[Block]:
     rival = others[0] if best.lead else None
     yield Heading(_headline(best, best.net_ratio, rival))
     sentences = [
-        f"Its net ratio is {_with_interval(best.net_ratio)}: a page takes that many times fewer "
-        "tokens than its HTML, after paying for what was lost."
+        f"Its net ratio is {_with_interval(best.net_ratio)}: with its losses paid for, raw HTML "
+        f"costs {fine_times(best.net_ratio.value)} as much."
     ]
     if best.ranked:
         sentences += [_saving(best.ranked, report.price), _loss(best.ranked, report.ranked_sites)]
@@ -73,9 +73,9 @@ def _saving(figures: Figures, price: float) -> str:
     cost, html_cost = (cost_of_1000_pages(tokens, price).value for tokens in (tool, html))
     share = 1 - tool.value / html.value
     return (
-        f"It {'saves' if share >= 0 else 'adds'} {percent(abs(share))} of the tokens, with "
-        f"{tool.value:,.0f} a page against {html.value:,.0f}: 1,000 pages cost {money(cost)} "
-        f"instead of {money(html_cost)}."
+        f"It {'saves' if share >= 0 else 'adds'} {percent(abs(share))} of the tokens "
+        f"({tool.value:,.0f} a page, not {html.value:,.0f}), so 1,000 pages cost {money(cost)}, "
+        f"not {money(html_cost)}."
     )
 
 
@@ -157,8 +157,7 @@ def kept_alerts(report: Report) -> Iterator[Alert]:
             highest = len(rivals) > 1 and all(mean >= other.mean.value for _, other in rivals)
             yield Alert(
                 f"Warning: {key} has {'the highest ratio,' if highest else 'a ratio of'} "
-                f"{times(mean)}, but keeps only {percent(figures.kept.value)} of the main "
-                "content. It saves tokens by dropping the page."
+                f"{times(mean)}, but keeps only {percent(figures.kept.value)} of the main content."
             )
         elif (sound := figures.mean_without_gutted) and mean > sound * _NOTABLE_LIFT:
             yield Alert(
@@ -173,19 +172,19 @@ def failure_notes(report: Report) -> Iterator[str]:
     for each in report.tools:
         key = each.tool.key
         if error := each.failures.commonest_error():
-            failed_sites = each.failures.by_side[Side.TOOL]
-            failed = counted(failed_sites, "site")
-            yield f'{key} failed on {failed}, {_of_them(error[1], failed_sites)} "{error[0]}"'
+            quote, sites = error
+            failed = each.failures.by_side[Side.TOOL]
+            share = "" if sites == failed else f"{sites:,} of them "
+            yield f'{key} failed on {counted(failed, "site")}, {share}with "{quote}"'
         if retried := journal.retried(key):
             yield f"{key} was retried on {counted(retried, 'site')} after a failure."
     # Every tool shares a site's baseline, so the tool that went furthest has seen them all.
     furthest = max(report.tools, key=lambda each: each.failures.by_side[Side.BASELINE]).failures
     if unusable := furthest.by_side[Side.BASELINE]:
-        cause = next(each for each in furthest.commonest() if each.side is Side.BASELINE)
-        yield (
-            f"{counted(unusable, 'site')} had no usable baseline, through no tool's fault, "
-            f"{_of_them(cause.sites, unusable)} {cause.reason.removeprefix('Baseline: ')}."
-        )
+        causes = [each for each in furthest.commonest() if each.side is Side.BASELINE]
+        named = [f"{c.reason.removeprefix('Baseline: ')} ({c.sites:,})" for c in causes[:2]]
+        others = ["other causes"] if causes[2:] else []
+        yield f"{counted(unusable, 'site')} had no usable baseline: {listed(named + others)}."
     if ours := sum(each.failures.by_side[Side.HARNESS] for each in report.tools):
         yield f"wtb-async itself failed in {counted(ours, 'session')}, which count for no tool."
     shells, reached = furthest.script_shells, max(journal.done(t.key) for t in journal.run.tools)
@@ -195,10 +194,6 @@ def failure_notes(report: Report) -> Iterator[str]:
             f"Scripts build {counted(shells, 'site')} from an empty shell. Run with --rendered to "
             "judge the tools on what Chromium shows there."
         )
-
-
-def _of_them(sites: int, total: int) -> str:
-    return "with" if sites == total else f"most often ({sites:,}) with"
 
 
 def main_label(report: Report) -> str:

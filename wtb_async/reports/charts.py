@@ -87,10 +87,10 @@ def bar_chart(title: str, bars: Sequence[Bar]) -> Chart:
     for row, (label, size, figure, colour) in enumerate(bars):
         top = row * _BAR_ROW_PX
         value, low, high = size.through(lambda end: axis.place(end, 0, 99.5))
-        shown = shortened(label, max(12, _NARROWEST_PX // _CHAR_PX - len(figure)))
+        shown = shortened(label, max(12, _NARROWEST_PX // _CHAR_PX - len(figure) - 1))
         marks += [
             f'<g class="{_colour(colour)}"><title>{html_text(f"{label}: {figure}")}</title>',
-            f'<text class="name" y="{top + 13}">{html_text(shown)}</text>',
+            f'<text class="label" y="{top + 13}">{html_text(shown)}</text>',
             _text(100, top + 13, figure, "end"),
             f'<rect class="mark" y="{top + 20}" width="{value:.2f}%" height="14" rx="3"/>',
         ]

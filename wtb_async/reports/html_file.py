@@ -1,6 +1,6 @@
 """`report.html`: the figures as markup, and the sessions as data for its script."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO
 
 from wtb_async.page.measures import MEASURES
@@ -23,7 +23,7 @@ MAX_LOST_BYTES = 8 * 2**20
 
 _MAX_NOTE_CHARS = 300
 _LINKS = {
-    "leaderboard": "Leaderboard",
+    "leaderboard": "Ranking",
     "lost": "Lost",
     "failures": "Failures",
     "tools": "Tools",
@@ -71,10 +71,9 @@ class HtmlWriter:
         yield section(html_fragment([*run_alerts(report), *answer(report)]), anchor="answer")
         yield section(html_fragment(sections.leaderboard(report)), anchor="leaderboard")
         yield side_by_side([*_ranking_card(report), *_tradeoff_card(report)])
-        yield section(
-            html_fragment([*sections.kept_section(report), *sections.size_section(report)])
-        )
-        yield side_by_side((_worst_card(report, each) for each in report.tools), anchor="lost")
+        yield section(html_fragment(sections.kept_section(report)), anchor="lost")
+        yield side_by_side(_worst_card(report, each) for each in report.tools if each.worst)
+        yield section(html_fragment(sections.size_section(report)))
         yield side_by_side([_failure_card(report), *_category_card(report)], anchor="failures")
         cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
         yield side_by_side(map(section, cards), anchor="tools")
@@ -123,19 +122,26 @@ def _subtitle(report: Report) -> str:
     )
 
 
-def _chart_card(chart: Chart, caption: str) -> str:
-    return section(html_fragment([Heading(chart.title), Paragraph(caption)]), chart.inline())
+def _titled(chart: Chart, caption: str) -> str:
+    return html_fragment([Heading(chart.title), Paragraph(caption)]) + chart.inline()
 
 
 def _ranking_card(report: Report) -> Iterator[str]:
-    bars = [
-        Bar(each.tool.key, ratio, times(ratio.value), report.colour(each))
-        for each in report.tools
-        if (ratio := each.ranking_ratio)
-    ]
-    if bars:
-        chart = charts.bar_chart(sections.ranking_label(report), bars)
-        yield _chart_card(chart, "Longer is better. The whiskers are 95% intervals.")
+    def chart(title: str, ratio_of: Callable[[ToolReport], Estimate | None]) -> Chart:
+        bars = [
+            Bar(each.tool.key, ratio, times(ratio.value), report.colour(each))
+            for each in report.tools
+            if (ratio := ratio_of(each))
+        ]
+        return charts.bar_chart(title, bars)
+
+    if report.ranked_sites:
+        ranking = chart(sections.ranking_label(report), lambda each: each.ranking_ratio)
+        means = chart("Mean ratio", lambda each: each.ranked.mean if each.ranked else None)
+        yield section(
+            _titled(ranking, "Longer is better. The whiskers are 95% intervals."),
+            _titled(means, "The protocol's figure, which takes no account of loss."),
+        )
 
 
 def _tradeoff_card(report: Report) -> Iterator[str]:
@@ -150,7 +156,7 @@ def _tradeoff_card(report: Report) -> Iterator[str]:
         across = charts.ratio_axis("Geometric mean ratio", (each.points[0].x for each in series))
         title = f"Compression against {label.lower()}"
         chart = charts.point_chart(title, series, across, charts.share_axis(label))
-        yield _chart_card(chart, "Up and to the right is better. The lines are 95% intervals.")
+        yield section(_titled(chart, "Up and to the right is better. The lines are 95% intervals."))
 
 
 def _category_card(report: Report) -> Iterator[str]:
@@ -171,7 +177,7 @@ def _category_card(report: Report) -> Iterator[str]:
             charts.ratio_axis("Mean ratio", ratios),
         )
         chart = charts.point_chart("Ratio by category", series, across, up)
-        yield _chart_card(chart, "The protocol's mean, over each tool's own successes.")
+        yield section(_titled(chart, "The protocol's mean, over each tool's own successes."))
 
 
 def _failure_card(report: Report) -> str:
@@ -195,8 +201,6 @@ def _failure_card(report: Report) -> str:
 
 def _worst_card(report: Report, each: ToolReport) -> str:
     heading = Heading(f"Worst pages of {each.tool.key}")
-    if not each.worst:
-        return section(html_fragment([heading, Paragraph("It has no page with a real loss.")]))
     items = (
         f'<li><button class="site">{html_text(session.url)}</button> '
         f"<small>{html_text(sections.worst_score(report, session))}</small>"

@@ -73,7 +73,8 @@ def terminal_summary(report: Report) -> Iterator[Block]:
         yield from (Heading("Failures"), Bullets(notes))
     if not journal.run.demo and any(deviations(journal, each.tool) for each in report.tools):
         yield from deviation_section(report)
-    yield from (block for block in time_section(journal) if not isinstance(block, Table))
+    if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
+        yield from (Heading("Where the time went"), Bullets(lines))
     others = [MARKDOWN_FILE, CSV_FILE, *(each.result_file.name for each in report.tools)]
     yield Heading(f"Open {journal.folder / HTML_FILE}")
     yield Bullets([f"Beside it are {listed(others)}."])

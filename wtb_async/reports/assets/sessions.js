@@ -136,7 +136,7 @@
     if (lost === null) {
       add(card, "p", "Its losses are not in this file. wtb-async show OUT URL --lost prints them.");
     } else if (lost.length) {
-      add(card, "h4", "Lost, among other things");
+      add(card, "h4", "Some of what it lost");
       for (const [kind, text] of lost) {
         add(card, "small", kind);
         add(card, "blockquote", text, kind === "code" ? "code" : "").dir = "auto";
