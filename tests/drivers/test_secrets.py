@@ -81,3 +81,8 @@ async def test_a_listed_urls_secret_is_masked_in_the_reason_for_a_stop(site, tmp
         await measure([site.url("/a?sig=hush-1234")], tmp_path, "firecrawl", table)
     stopped = json.loads((tmp_path / "run.json").read_text())["sittings"][0]["stopped"]
     assert "/a?sig=[redacted]" in stopped["firecrawl"]
+
+
+def test_a_query_full_of_secret_names_costs_a_bounded_effort():
+    secrets.declare_literals({"url": "key=" * 1000})
+    assert 0 < len(secrets._declared) < 500

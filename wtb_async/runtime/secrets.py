@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)PAT(_|$)", re.IGNORECASE)
@@ -16,12 +16,10 @@ _SECRET_SETTING = re.compile(
     r"|key(?![a-z])|(?<![a-z])(hmac|jwt|pass|pat|pwd|sid|sig)(?![a-z])",
     re.IGNORECASE,
 )
-# `name=value`, `Name: value` or `--name value`, anywhere in a text. Matches may overlap.
-_PAIR = re.compile(
-    r"""(?<![\w.-])(?=(-[\w.-]+(?=\ )|[\w.-]+(?=["']?\ ?[=:]))["']?\ ?[=:]?\ ?["']?
-    (?:(?:Bearer|Basic|Token)\ )?([^\s&;"'\#]{1,4096}))""",
-    re.IGNORECASE | re.VERBOSE,
-)
+# The two halves of `name=value`, `Name: value` or `--name value`, anywhere in a text.
+_NAME = re.compile(r"""(?<![\w.-])(?:[\w.-]++["']? ?[=:]|-[\w.-]++ )""")
+_VALUE = re.compile(r""" ?["']?(?:(?:Bearer|Basic|Token) )?([^\s&;"'#]{0,4096})""", re.IGNORECASE)
+_MAX_PAIRS = 32  # of one text, since a listed URL may be a stranger's
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w+=.~-]{11,}", re.ASCII)
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,512}@")
@@ -123,11 +121,11 @@ def _parts(value: str) -> Iterator[str]:
 
 
 def _embedded(text: str) -> Iterator[str]:
-    values = [
-        value.split("=", 1)[-1] if "cookie" in name.lower() else value
-        for name, value in _PAIR.findall(text)
-        if _SECRET_SETTING.search(name)
-    ]
+    names = (name for name in _NAME.finditer(text) if _SECRET_SETTING.search(name[0]))
+    values = []
+    for name in islice(names, _MAX_PAIRS):
+        if value := _VALUE.match(text, name.end()):
+            values.append(value[1].split("=", 1)[-1] if "cookie" in name[0].lower() else value[1])
     values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
     for value in values:
         if not value.startswith("--"):
