@@ -42,7 +42,7 @@ def test_two_judges_are_compared_only_on_the_same_trace(tmp_path):
     for each in second:
         each.screenshots_judged = 3
     printed = "\n".join(publish(write_results(tmp_path, [*LINES, *second]), print))
-    assert "critic with critic with screenshots on 2 traces: 50.0%" in printed
+    assert "critic with critic+screenshots on 2 traces: 50.0%" in printed
 
 
 def test_a_label_stays_with_its_attempt_and_can_be_corrected(tmp_path):
@@ -86,6 +86,11 @@ def test_a_bad_file_imports_nothing(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         imported(tmp_path, text)
     assert read_labels(tmp_path) == {}
+
+
+def test_a_text_id_matches_however_its_accents_are_stored(tmp_path):
+    write_results(tmp_path, [line("Caf\xe9--1", "PASS", trace="Caf_--1.1")])
+    assert imported(tmp_path, "id,verdict\nCafe\u0301--1,FAIL\n") == {"Caf_--1.1": "FAIL"}
 
 
 def test_the_original_runners_results_can_be_labelled(tmp_path):

@@ -81,6 +81,7 @@ def test_a_selection_edited_by_hand_is_not_overwritten(bench):
         (table(("ID", "Starting_URL", "Category", "Task")), "utf-8-sig"),
         (table(delimiter=";").replace("1034", "1.034"), "cp1252"),
         (table(delimiter="\t", quoting=csv.QUOTE_ALL), "utf-16"),
+        ("[Draft] My tasks,,,\n" + table(), "utf-8"),
         ("sep=,\nMy tasks,,,\n" + table().replace("\r\n", ",,\r\n") + ",,,\n\n", "utf-8"),
     ],
 )

@@ -93,7 +93,7 @@ def test_a_price_gives_the_cost_of_a_task_and_of_a_success(tmp_path):
     assert "| Agent | $0.35 | - | $1.40 | $1.40 |" in report
     assert "| Agent and judge | $0.41 | - | $1.64 | $1.64 |" in report
     unknown = report_of(tmp_path, [*lines, line(4, "PASS", agent_tokens=None)], Price(2.5, 10))
-    assert "| Agent " not in unknown
+    assert "| Agent, on the 4 of 5 with known tokens | $0.35 | - | $1.40 |" in unknown
 
 
 def test_a_recorded_price_is_not_used_for_another_model(tmp_path):

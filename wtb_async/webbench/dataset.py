@@ -26,6 +26,7 @@ DATASET_URLS = (
 _MAX_BYTES = 32 * 2**20
 _DOWNLOAD_TIMEOUT_S = 120
 _MAX_ID_CHARS = 200
+_ARRAY = re.compile(r"\s*\[\s*[][{]")  # and not a table under the title [Draft]
 _COLUMNS = ("ID", "Starting URL", "Category", "Task")
 
 Notify = Callable[[str], None]
@@ -55,11 +56,13 @@ def read_tasks(path: Path, notify: Notify) -> list[Task]:
     text, guessed_encoding = read_decoded(path, max_bytes=_MAX_BYTES)
     if guessed_encoding:
         notify(f"{path} is not UTF-8, and was read as {guessed_encoding}.")
-    start = text.lstrip()[:1]
-    read = {"{": _from_json_lines, "[": _from_json_array}.get(start, _from_table)
+    if _ARRAY.match(text):
+        unit, found = "item", _from_json_array(text, path)
+    else:
+        unit, found = "line", (_from_json_lines if text.lstrip()[:1] == "{" else _from_table)(text)
     tasks: dict[str, Task] = {}
-    with naming_the_line(path, "item" if start == "[" else "line"):
-        for number, task in read(text):
+    with naming_the_line(path, unit):
+        for number, task in found:
             if tasks.setdefault(str(task.id), task) is not task:
                 raise LineError(number, f"the ID {task.id} is used twice")
     if not tasks:
@@ -110,9 +113,12 @@ def _from_json_lines(text: str) -> Iterator[tuple[int, Task]]:
                 yield number, _from_json(msgspec.json.decode(line))
 
 
-def _from_json_array(text: str) -> Iterator[tuple[int, Task]]:
-    with at_line(1):
-        items = msgspec.json.decode(text, type=list[object])
+def _from_json_array(text: str, path: Path) -> Iterator[tuple[int, Task]]:
+    try:
+        with at_line(1):
+            items = msgspec.json.decode(text, type=list[object])
+    except LineError as error:  # no item is known to be at fault
+        raise InputError(f"{path}: {error}") from None
     for number, item in enumerate(items, 1):
         with at_line(number):
             yield number, _from_json(item)
@@ -120,10 +126,11 @@ def _from_json_array(text: str) -> Iterator[tuple[int, Task]]:
 
 def _from_json(item: object) -> Task:
     fields = msgspec.convert(item, dict[str, object])
-    if "ques" in fields:
+    marks = set() if {"url", "task"} <= fields.keys() else set(fields)
+    if marks & {"ques", "web"}:
         voyager = msgspec.convert(fields, _WebVoyagerTask)
         return _task(voyager.id, voyager.web, "GENERAL", voyager.ques)
-    if "confirmed_task" in fields:
+    if marks & {"confirmed_task", "website"}:
         mind2web = msgspec.convert(fields, _Mind2WebTask)
         return _task(mind2web.task_id, mind2web.website, "GENERAL", mind2web.confirmed_task)
     return _task(*msgspec.structs.astuple(msgspec.convert(fields, Task)))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 import msgspec
 
@@ -85,7 +86,7 @@ def _read(source: Path, history: Sequence[Result]) -> dict[str, Label]:
     by_id = defaultdict(list)
     for row in latest(history).values():
         for spelling in {str(row.id), spreadsheet_text(str(row.id))}:
-            by_id[spelling].append(row)
+            by_id[normalize("NFC", spelling)].append(row)
     text, labels = read_text(source, max_bytes=_MAX_BYTES), dict[str, Label]()
     with naming_the_line(source):
         table = read_first_columns(text, [("trace", "id", "verdict"), ("id", "verdict")])
@@ -105,7 +106,7 @@ def _read(source: Path, history: Sequence[Result]) -> dict[str, Label]:
 
 
 def _rows_of(id_text: str, by_id: Mapping[str, list[Result]]) -> list[Result]:
-    spelling = id_text
+    spelling = normalize("NFC", id_text)
     if spelling not in by_id:
         with suppress(ValueError):
             spelling = str(parse_number(id_text))

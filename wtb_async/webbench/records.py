@@ -166,7 +166,7 @@ class Result(msgspec.Struct, kw_only=True):
     def judge(self) -> str | None:
         """Who gave the verdict. A model that sees screenshots is another judge."""
         if self.judge_model and self.screenshots_judged is not None:
-            return f"{self.judge_model} with screenshots"
+            return f"{self.judge_model}+screenshots"
         return self.judge_model
 
     @property

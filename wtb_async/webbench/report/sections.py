@@ -210,24 +210,30 @@ def by_category(rows: Rows) -> dict[str, list[Result]]:
 
 
 def _costs(rows: Rows, price: Price) -> Iterator[list[str]]:
-    """A line for each payer whose tokens are all known."""
+    # Where our agent reported no tokens, `tokens_used` is the judge's alone.
+    whole = [row for row in rows if row.agent_tokens or not row.format]
+    yield from _cost("Agent", rows, len(rows), lambda row: row.agent_tokens, price)
+    yield from _cost("Agent and judge", whole, len(rows), lambda row: row.tokens_used, price)
 
-    def line(payer: str, tokens: Callable[[Result], Tokens | None]) -> Iterator[list[str]]:
-        def dollars(row: Result) -> float | None:
-            return price.of(used) if (used := tokens(row)) else None
 
-        if a_task := task_mean(rows, dollars):
-            passed = rate(rows).value
-            a_success = money(a_task.value / passed) if passed else NOT_KNOWN
-            total = money(sum(dollars(row) or 0 for row in rows))
-            yield [payer, *cells(a_task, money), a_success, total]
+def _cost(
+    payer: str, rows: Rows, count: int, tokens: Callable[[Result], Tokens | None], price: Price
+) -> Iterator[list[str]]:
+    def dollars(row: Result) -> float:
+        return price.of(tokens(row) or Tokens())
 
-    yield from line("Agent", lambda row: row.agent_tokens)
-    # Where our agent reported none, `tokens_used` is the judge's alone.
-    yield from line(
-        "Agent and judge",
-        lambda row: row.tokens_used if row.agent_tokens or not row.format else None,
-    )
+    known = [row for row in rows if tokens(row)]
+    if known and (a_task := task_mean(known, dollars)):
+        if len(known) < count:
+            payer += f", on the {len(known):,} of {count:,} with known tokens"
+        passed = rate(known).value
+        a_success = _money(a_task.value / passed) if passed else NOT_KNOWN
+        yield [payer, *cells(a_task, _money), a_success, _money(sum(map(dollars, known)))]
+
+
+def _money(dollars: float) -> str:
+    """A task on a cheap model can cost a hundredth of a cent."""
+    return f"${dollars:.6f}" if 0 < dollars < 0.01 else money(dollars)
 
 
 def _failures(rows: Rows) -> dict[str, list[Result]]:

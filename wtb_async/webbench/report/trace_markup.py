@@ -4,12 +4,13 @@ All of it came from pages, agents or models, so it is only ever text. Not even a
 """
 
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 
-from wtb_async.reports.escaping import html_text
+from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.wording import counted
 from wtb_async.webbench.folder import TRACES_FOLDER, screenshots
 from wtb_async.webbench.records import Action, Requirement, Result, Trace
@@ -119,4 +120,4 @@ def _facts(facts: Mapping[str, str]) -> str:
 
 
 def _lines(text: str) -> str:
-    return "\n".join(map(html_text, text.splitlines()))
+    return escape("\n".join(map(one_line, text.splitlines())))

@@ -23,7 +23,7 @@ from wtb_async.webbench.report.sections import by_category
 from wtb_async.webbench.selection import site_name
 
 # A whole run's pages come to hundreds of megabytes. Past this, each trace gets a file of its own.
-MAX_INLINE_CHARS = 8_000_000
+MAX_INLINE_CHARS = 4_000_000
 
 _ASSETS = Path(__file__).with_name("assets")
 _IMAGES = "'self' file: data:"
@@ -48,7 +48,7 @@ def write_viewer(
     content = [
         f'<div class="alerts">{html_fragment(map(Alert, results.warnings()))}</div>',
         side_by_side(
-            [section(facts, _chart(results)), *_sections(cards.overall)], anchor="overall"
+            [section(_chart(results), facts), *_sections(cards.overall)], anchor="overall"
         ),
         *_sections([cards.tools, *cards.rates]),
         side_by_side(_sections(cards.agreement), anchor="agreement") if cards.agreement else "",
@@ -106,7 +106,7 @@ class _Entries:
             "key": f"{row.attempt} {fingerprint} {label}",
         }
         attributes = "".join(f' data-{name}="{html_text(text)}"' for name, text in data.items())
-        about = [site_name(row.url), row.category, row.tool, repeated and f"run {row.repeat}"]
+        about = [site_name(row.url), row.category, row.tool, repeated and f"run\xa0{row.repeat}"]
         error = f' <span class="judged failure">{html_text(row.error)}</span>' if row.error else ""
         return (
             f'<details class="task" id="task-{html_text(quote(row.attempt))}"{attributes}><summary>'
@@ -129,11 +129,12 @@ class _Entries:
             trace = read_trace(attempt)
         except InputError as error:
             return html_fragment([Alert(str(error))]), 0
-        outcome, steps = trace_markup.outcome(trace), trace_markup.steps(trace, attempt)
+        outcome = trace_markup.outcome(trace)
         fingerprint = zlib.crc32(f"{trace.duration_ms}{outcome}".encode())
-        if len(outcome) + len(steps) <= self._room_chars:
-            self._room_chars -= len(outcome) + len(steps)
-            return outcome + steps, fingerprint
+        if self._room_chars > 0:
+            whole = outcome + trace_markup.steps(trace, attempt)
+            self._room_chars -= len(whole)
+            return whole, fingerprint
         steps = trace_markup.steps(trace, attempt, to_folder="../")
         back = f'<p><a href="../{VIEWER_FILE}#task-{quote(row.attempt)}">Back to the report</a></p>'
         self._write(attempt.name, row, section(back, trace_markup.task(row), outcome, steps))

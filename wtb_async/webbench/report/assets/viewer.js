@@ -2,6 +2,7 @@
 "use strict";
 
 const PAGE_SIZE = 25;
+const FILTERS = ["search", "outcome", "category", "tool"];
 const VERDICTS = ["PASS", "PARTIAL", "FAIL"];
 const byId = (id) => document.getElementById(id);
 const tasks = [...document.querySelectorAll(".task")];
@@ -37,6 +38,8 @@ function matching() {
   );
 }
 
+for (const task of tasks) task.dataset.label = stored(task) ?? task.dataset.label;
+
 // Filtered only when a filter changes, so that labelling a task does not make it vanish.
 let listed = matching();
 
@@ -45,6 +48,11 @@ function showPage(number) {
   const start = page * PAGE_SIZE;
   const shown = new Set(listed.slice(start, start + PAGE_SIZE));
   for (const task of tasks) task.hidden = !shown.has(task);
+  for (const task of shown) {
+    if (!task.querySelector(".controls")) addLabelButtons(task);
+    showLabel(task);
+  }
+  byId("list").classList.add("paged");
   byId("shown").textContent = shown.size
     ? `${start + 1} to ${start + shown.size} of ${listed.length.toLocaleString("en")}`
     : "No task matches.";
@@ -114,7 +122,6 @@ function showBlind() {
   byId("list").classList.toggle("blind", byId("blind").checked);
 }
 
-const FILTERS = ["search", "outcome", "category", "tool"];
 for (const id of FILTERS) {
   byId(id).addEventListener("input", () => {
     listed = matching();
@@ -131,11 +138,6 @@ byId("blind").addEventListener("input", showBlind);
 byId("export").addEventListener("click", exportLabels);
 addEventListener("hashchange", openLinkedTask);
 
-for (const task of tasks) {
-  task.dataset.label = stored(task) ?? task.dataset.label;
-  addLabelButtons(task);
-  showLabel(task);
-}
 showLabelCount();
 showBlind();
 showPage(0);
