@@ -102,6 +102,12 @@ def test_a_side_may_be_a_published_file(tmp_path, columns):
     assert "having no label: 1 task" in text
 
 
+def test_an_agents_output_may_be_long(tmp_path):
+    theirs = published(tmp_path / "final.csv", ("BUOutput", "*BUEval"), ["Failure"])
+    theirs.write_text(theirs.read_text().replace("Success", "words " * 50_000))
+    assert "| All | 1 | 0.0% | 0.0% |" in compared(theirs, theirs)
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [(("*BUEval",), "line 4: the verdict 'Perhaps'"), (("*Opinion",), "is neither a run's folder")],

@@ -1,5 +1,6 @@
 """The sides of a comparison: a run's results, or one of Halluminate's published result files."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -72,6 +73,7 @@ def _published(path: Path) -> Side:
 
 
 def _published_rows(text: str, path: Path) -> Iterator[tuple[int, int, Result | None]]:
+    csv.field_size_limit(_MAX_BYTES)  # a cell may hold an agent's whole output
     table = read_first_columns(text, [(*_COLUMNS, label) for label in _LABEL_COLUMNS])
     if table is None:
         raise InputError(
