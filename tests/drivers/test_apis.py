@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
@@ -11,7 +12,9 @@ from tests.drivers.support import load, measure, request
 from tests.support import vendors
 from tests.support.runs import cli, sessions, site_file
 from tests.support.vendors import JSON, KEY, serve_api
-from wtb_async.errors import SessionError
+from wtb_async.errors import AccountError, SessionError
+from wtb_async.records.settings import Settings
+from wtb_async.webbench.agents.reader import Reader
 
 pytestmark = pytest.mark.usefixtures("short_pauses")
 
@@ -129,6 +132,25 @@ async def test_the_test_pages_are_spread_over_the_list_and_its_hosts(site, tmp_p
     assert len(found) == 80 and found["page-43"]["status"] == "success"
 
 
+@pytest.mark.parametrize(("status", "tries"), [(403, 1), (502, 3)])
+async def test_webbenchs_reader_stops_only_for_an_api_that_serves_nobody(status, tries):
+    served = 200, JSON, json.dumps({"success": True, "data": {"markdown": "Text"}})
+
+    async def read(name):
+        return await reader.render(SimpleNamespace(url=f"http://127.0.0.1/{name}"))
+
+    with serve_api(lambda call: served if "ok" in call.json["url"] else (status, {}, "")) as api:
+        reader = Reader(await load("firecrawl", {"base_url": api.url("")}), Settings(), None, None)
+        async with reader.running():
+            await read("ok")
+            for _ in range(2 * tries - 1):
+                with pytest.raises(SessionError):
+                    await read("bad")
+            api.behaviour = lambda _: (status, {}, "")
+            with pytest.raises(AccountError):
+                await read("bad")
+
+
 async def test_an_endpoint_that_cannot_be_reached_fails_no_site(site, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -171,7 +193,9 @@ async def test_failures_of_single_pages_are_told_apart(site, tmp_path):
     assert (
         codes == {"dns": "connect", "tls": "connect", "slow": "timeout", "ok": None} | tool_errors
     )
-    assert len(api.calls) == len(found) + 5  # only the API's own fault is tried again
+    # Only the API's own fault is tried again. If that ends the list, the API is tested on "ok".
+    called = [call.json["url"].rpartition("/")[2] for call in api.calls]
+    assert sorted(name for name in called if name != "ok") == sorted([*replies, *["poison"] * 5])
     assert stop_reason(tmp_path) is None
 
 

@@ -124,8 +124,8 @@ def _embedded(text: str) -> Iterator[str]:
     names = (name for name in _NAME.finditer(text) if _SECRET_SETTING.search(name[0]))
     values = []
     for name in islice(names, _MAX_PAIRS):
-        if value := _VALUE.match(text, name.end()):
-            values.append(value[1].split("=", 1)[-1] if "cookie" in name[0].lower() else value[1])
+        if found := _VALUE.match(text, name.end()):
+            values.append(found[1].split("=", 1)[-1] if "cookie" in name[0].lower() else found[1])
     values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
     for value in values:
         if not value.startswith("--"):

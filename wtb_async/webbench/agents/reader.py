@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 import anyio
 
-from wtb_async.drivers.calling import Rendered, ToolCaller
+from wtb_async.drivers.calling import DoubtfulError, Rendered, ToolCaller
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
@@ -38,6 +38,8 @@ class Reader(Agent):
         self._fetcher = Fetcher(settings)
         self._caller = ToolCaller(ready, settings, inspectors, Pacer(settings.rate), Drain())
         self._slots = anyio.Semaphore(ready.driver.concurrency)
+        self._served_url = ""
+        self._doubts = 0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -56,7 +58,18 @@ class Reader(Agent):
         """The tool's output for a page that the address guard has let through."""
         html = None if self.fetches else to_counted_text(response)[1]
         async with self._slots:
-            return await self._caller.call(response.url, html)
+            try:
+                output = await self._caller.call(response.url, html)
+            except DoubtfulError as error:
+                # A task cannot wait for later pages, so a doubt about the key is settled now.
+                self._doubts += 1
+                if error.of_key or self._doubts >= error.in_a_row:
+                    if not (self._served_url and await self._caller.serves(self._served_url)):
+                        raise self._caller.stop(error.verdict) from None
+                    self._doubts = 0
+                raise
+        self._served_url, self._doubts = response.url if self.fetches else "", 0
+        return output
 
 
 class _Reading:
