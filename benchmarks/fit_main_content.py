@@ -1,0 +1,163 @@
+"""Fits the model of main content, and writes it into the package. Needs the `fit` extra.
+
+usage: python benchmarks/fit_main_content.py DATA_FOLDER FOLDS_FOLDER
+
+FOLDS_FOLDER gets five more models, each fitted without a fifth of the sites, for
+benchmarks/referee.py to score on that fifth.
+"""
+
+import sys
+import zlib
+from array import array
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+from labelled_pages import FOLDS, labelled_pages
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import LogisticRegression
+
+from wtb_async.page.alignment import Alignment
+from wtb_async.page.block_features import (
+    BUCKETS,
+    COLUMNS,
+    CONTEXT_COLUMNS,
+    DEPTH,
+    OWN_COLUMNS,
+    Features,
+)
+from wtb_async.page.main_content import MODEL_FILE
+from wtb_async.page.reader import Reader
+from wtb_async.page.word_scan import Words
+
+TREES = 100  # in each round
+ROWS_PER_PAGE = 160
+SCALE = 256
+BOOSTING = {
+    "objective": "cross_entropy",
+    "learning_rate": 0.08,
+    "max_depth": DEPTH,
+    "num_leaves": 40,
+    "min_data_in_leaf": 100,
+    "feature_fraction": 0.3,
+    "lambda_l2": 20,
+    "max_bin": 63,
+    "boost_from_average": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+class Example:
+    """A page, with a sample of its blocks and how much of each is in the label."""
+
+    def __init__(self, html, label, fold, weight=1.0):
+        self.fold, self.page = fold, Reader(html)
+        self.features = Features(html, self.page)
+        rng = np.random.default_rng(zlib.crc32(html))
+        # Some pages are fitted without their words, as a page in another language must be read.
+        self.has_words = rng.random() > 0.25
+        blocks = self.page.blocks
+        found = Alignment(Words(self.page.text), Words(label.encode(errors="replace")))
+        kept = [found.count_kept(b.first_word, b.end_word) for b in blocks]
+        shares = np.array(kept) / [b.end_word - b.first_word or 1 for b in blocks]
+        sizes = np.array([block.words for block in blocks]) ** 0.8
+        # An error counts by its share of the page's main content, as it does in word F1.
+        weights = sizes / (sizes @ shares + 0.15 * sizes.sum() + 1) * 100 * weight
+        odds = np.minimum(sizes / (sizes.sum() or 1) * ROWS_PER_PAGE * 1.5, 1)
+        self.rows = np.flatnonzero(rng.random(len(blocks)) < odds)
+        self.labels = np.clip(shares[self.rows] * 1.5 - 0.3, 0, 1)
+        self.weights = weights[self.rows] / odds[self.rows]
+
+    def names(self):
+        """The buckets that `Features.describe` adds up for each block."""
+        known = {}
+        for row in self.rows:
+            block, path = self.page.blocks[row], []
+            box = block.box
+            while box.depth:
+                if box.index not in known:
+                    known[box.index] = self.features.names_of(box)
+                path.append(known[box.index])
+                box = box.parent
+            near = [BUCKETS + name for names in path[:2] for name in names]
+            words = self.features.words_of(block) if self.has_words else []
+            yield [*set().union(*path), *near, *(2 * BUCKETS + word for word in words)]
+
+    def table(self):
+        return np.frombuffer(self.features.table, np.int16).reshape(-1, COLUMNS)[self.rows]
+
+
+def shorts(numbers):
+    return array("h", np.clip(np.round(numbers), -32767, 32767).astype(np.int16).tobytes())
+
+
+def fit_weights(names, labels, weights):
+    linear = LogisticRegression(C=0.015, max_iter=100, fit_intercept=False, tol=1e-3)
+    return shorts(linear.fit(names, labels > 0.5, sample_weight=weights).coef_[0] * SCALE)
+
+
+def fit_trees(table, labels, weights):
+    """As `Features.apply` reads them: each filled out to the full depth."""
+    booster = lightgbm.train(BOOSTING, lightgbm.Dataset(table, labels, weight=weights), TREES)
+    leaves = 1 << DEPTH
+    trees = np.zeros((TREES, 3 * leaves))
+
+    def fill(tree, node, at):
+        if at >= leaves:
+            tree[leaves + at] = node["leaf_value"] * SCALE
+            return
+        tree[at] = node.get("split_feature", 0)
+        tree[leaves + at] = np.floor(min(node.get("threshold", 32767), 32767))
+        fill(tree, node.get("left_child", node), 2 * at)
+        fill(tree, node.get("right_child", node), 2 * at + 1)
+
+    for tree, found in zip(trees, booster.dump_model()["tree_info"], strict=False):
+        fill(tree, found["tree_structure"], 1)
+    return shorts(trees.ravel())
+
+
+def fit(examples):
+    """A model for each fold, fitted without it, and then one fitted on all.
+
+    Each stage learns from what the one before says of sites that it has not seen, or it would
+    trust that stage too much.
+    """
+    labels = np.concatenate([each.labels for each in examples])
+    weights = np.concatenate([each.weights for each in examples])
+    folds = np.concatenate([np.full(len(each.rows), each.fold) for each in examples])
+
+    def by_fold(fitter, rows):
+        chosen = (folds != fold for fold in range(FOLDS + 1))
+        return [fitter(rows[each], labels[each], weights[each]) for each in chosen]
+
+    names = [row for each in examples for row in each.names()]
+    ends = np.cumsum([0, *map(len, names)])
+    shape = len(names), 3 * BUCKETS
+    linear = by_fold(fit_weights, csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape))
+    wordless = [each[: 2 * BUCKETS] + array("h", [0]) * BUCKETS for each in linear]
+    for each in examples:
+        each.features.describe((linear if each.has_words else wordless)[each.fold])
+        each.features.add_context(OWN_COLUMNS)
+    known = OWN_COLUMNS + CONTEXT_COLUMNS
+    first = by_fold(fit_trees, np.vstack([each.table()[:, :known] for each in examples]))
+    for each in examples:
+        each.features.apply(first[each.fold])
+        each.features.add_context(known)
+    second = by_fold(fit_trees, np.vstack([each.table() for each in examples]))
+    return [sum(parts, array("h")) for parts in zip(linear, first, second, strict=True)]
+
+
+def main(data, folds_folder):
+    examples = [Example(page.html, page.label, page.fold) for page in labelled_pages(data)]
+    models = fit([each for each in examples if len(each.rows)])
+    folds_folder.mkdir(parents=True, exist_ok=True)
+    paths = [*(folds_folder / f"{fold}.model" for fold in range(FOLDS)), MODEL_FILE]
+    for path, model in zip(paths, models, strict=True):
+        path.write_bytes(zlib.compress(np.array(model, "<i2").tobytes(), 9))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,41 @@
+cimport cython
+
+from wtb_async.page.word_scan cimport Words
+
+cdef long _AFTER_TAG, _GLUED, _NUMBER, _STOP, _MASK, _SURE_WORDS, _FAR_WORDS, _SEED_WORDS
+cdef long _COMPARED_WORDS, _GAP_WORDS, _NEAR_WORDS, _RIVALS, _STOPS_PER_WORD
+
+@cython.final
+cdef class Alignment:
+    cdef readonly Words page, output
+    cdef readonly long matched
+    cdef int[::1] places, used, heads, all_heads, chains
+    cdef long slots, best, best_words, skipped
+    @cython.locals(digest=long)
+    cdef long slot(self, Words words, long first, long count) except -1
+    cdef int link(self, long slot, long entry) except -1
+    @cython.locals(digest=long)
+    cdef long spelt(self, Words page, long word, long at) except -1
+    cdef long free(self, long word, long at) except -1
+    cdef bint resumes(self, long word, long at) except -1
+    cdef long follow(self, long first, long at, long most, bint take) except -1
+    cdef int consider(self, long word, long at, long least) except -1
+    cdef int consider_chain(self, long word, long slot, long least) except -1
+    @cython.locals(word=long, cursor=long, near=long, far=long)
+    cdef place_all(self, bint sure_only)
+    @cython.locals(digest=long)
+    cdef long glued_slot(self, long word) except -1
+    cdef long words_to_end(self, long word, bint is_far) except -1
+    cdef extend_backwards(self)
+    cpdef long place(self, long word) except -2
+    cpdef long count_kept(self, long first, long end) except -1
+    cdef bint is_joined(self, long word) except -1
+    @cython.locals(quarters=long)
+    cpdef double words_kept(self) except -1
+    @cython.locals(word=long, first=long)
+    cpdef list lost_spans(self)
+    @cython.locals(word=long, first=long, count=long)
+    cpdef long check_numbers(self, list lost) except -1
+    cdef bint is_in_order(self, long first, long end) except -1
+    @cython.locals(word=long, at=long)
+    cpdef list occurrences(self, Words words, long first, long end)

@@ -1,0 +1,51 @@
+"""What the page reader needs to know of each HTML element."""
+
+INLINE = 1  # does not end a block of text
+FORMATTING = 2  # is often left unclosed, and tells nothing of the page's layout
+VOID = 4
+RAW = 8  # holds text that is not markup, and that nobody reads as part of the page
+UNSEEN = 16
+SCOPE = 32  # an end tag inside it closes nothing outside it
+HEADING = 64
+CELL = 128
+FIELD = 256
+BOLD = 512
+LIST = 1024
+TERM = 2048
+
+_FORMATTING = "b big em font i nobr s small strike strong sub sup tt u wbr"
+_MEMBERS = {
+    INLINE: f"{_FORMATTING} a abbr acronym annotation bdi bdo br cite code data del dfn img input "
+    "ins kbd label link mark math meta mi mn mo mrow msub msup picture q rb rp rt ruby samp script "
+    "semantics slot source span style svg time var",
+    FORMATTING: _FORMATTING,
+    VOID: "area base br col embed frame hr img input link meta param source track wbr",
+    RAW: "iframe noembed noframes script style textarea title",
+    UNSEEN: "annotation audio canvas datalist rp rt select svg template video",
+    SCOPE: "table td template th",
+    HEADING: "h1 h2 h3 h4 h5 h6",
+    CELL: "td th",
+    FIELD: "input select textarea",
+    BOLD: "b strong",
+    LIST: "dl menu ol ul",
+    TERM: "dd dt",
+}
+# Each has a bit in `Box.within`, in this order. The last is no tag, but any hidden element.
+LANDMARKS = (
+    "a pre main article nav header footer aside form li table blockquote figure button h1 h2 h3 p "
+    "noscript label section time hidden"
+).split()
+_OTHERS = "body caption div figcaption head html option summary tbody tfoot thead tr"
+
+
+def known_tags() -> dict[str, int]:
+    """Each name with its kinds."""
+    kinds = dict.fromkeys([*LANDMARKS, *_OTHERS.split()], 0)
+    for kind, names in _MEMBERS.items():
+        for name in names.split():
+            kinds[name] = kinds.get(name, 0) | kind
+    return kinds
+
+
+def landmark(name: str) -> int:
+    return 1 << LANDMARKS.index(name) if name in LANDMARKS else 0

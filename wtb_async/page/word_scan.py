@@ -1,0 +1,197 @@
+"""Text as numbered words, the same whatever format it is in. Compiled where it can be.
+
+Case and Unicode's variant forms make no difference. A character of a script without spaces is a
+word, and so is a minus sign, a unit's symbol or a tick. A Markdown link's target is no word.
+"""
+
+import unicodedata
+from array import array
+
+AFTER_TAG = 1  # any format may put words of its own before this one
+GLUED = 2  # only a tag divides it from the word before
+NUMBER = 4
+STOP = 8  # a comma, a full stop or the like follows it
+EDGE = 16  # more than a space comes before it
+UNSPACED = 32
+CAPITAL = 64
+
+MAX_WORDS = 2_000_000
+_MAX_TARGET_BYTES = 2000
+_MASK = 2**31 - 1
+_BASE = 16777619
+# Kinds of characters. From _LETTER on, they are parts of words.
+_UNKNOWN, _SPACE, _TAG, _LINE, _OTHER, _STOP, _IGNORED, _MINUS = range(8)
+_LETTER, _UPPER, _DIGIT, _MARK, _ALONE, _SYMBOL = range(8, 14)
+_AFTER_TAG, _GLUED, _NUMBER, _HAS_STOP = AFTER_TAG, GLUED, NUMBER, STOP
+_EDGE, _UNSPACED, _CAPITAL = EDGE, UNSPACED, CAPITAL
+
+_STOPS = ".,;:!?。、،؛؟।॥።"
+_SYMBOLS = "%‰°±≤≥×✓✔✗✘✕✖☑☒☐✅❌❎●○"
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
+_UNSPACED_RANGES = ((0xE00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
+_CHARACTERS = 0x20000  # those above are rare Han
+# Filled as characters are met. Appending one to a word is `hash * factor + term`.
+_kinds = bytearray(_CHARACTERS)
+_factors = array("i", [0]) * _CHARACTERS
+_terms = array("i", [0]) * _CHARACTERS
+
+
+def zeros(count: int) -> "array[int]":
+    return array("i", [0]) * count
+
+
+class Words:
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self.data = text
+        self.size = len(text)
+        self.count = 0
+        self.room = self.size // 5 + 8
+        self.hashes, self.factors = zeros(self.room), zeros(self.room)
+        self.starts, self.lines, self.flags = zeros(self.room), zeros(self.room), zeros(self.room)
+        self.targets: list[bytes] = []
+        self.scan()
+
+    def scan(self) -> None:
+        at = line = digest = factor = 0
+        coming = _AFTER_TAG | _EDGE  # the next word's flags
+        last = _SPACE  # the kind of the last character, tags aside
+        is_open = False
+        while at < self.size:
+            start = at
+            code = self.data[at]
+            at += 1
+            if code >= 0xC0:
+                more = 1 if code < 0xE0 else 2 if code < 0xF0 else 3
+                code &= 63 >> more
+                while more and at < self.size and self.data[at] & 0xC0 == 0x80:
+                    code = code << 6 | self.data[at] & 63
+                    at, more = at + 1, more - 1
+                code = 0x4E00 + code % 20000 if code >= _CHARACTERS else code
+            kind = _kinds[code] or _learn(code)
+            if kind == _MINUS:
+                is_sign = last < _MINUS and self.is_before_number(at)
+                kind = _SYMBOL if is_sign else _OTHER
+            if kind == _IGNORED:
+                continue
+            if is_open and (kind == _MARK or (_LETTER <= kind < _MARK and last < _ALONE)):
+                digest = (digest * _factors[code] + _terms[code]) & _MASK
+                factor = factor * _factors[code] & _MASK
+                continue
+            if is_open:
+                self.hashes[self.count - 1], self.factors[self.count - 1] = digest, factor
+            is_open = kind >= _LETTER
+            if is_open:
+                if self.count == self.room and not self.grow():
+                    return
+                if _LETTER <= last < _ALONE and kind < _ALONE:
+                    coming |= _GLUED
+                coming |= _NUMBER if kind == _DIGIT else _CAPITAL if kind == _UPPER else 0
+                self.flags[self.count] = coming | (_UNSPACED if kind == _ALONE else 0)
+                self.starts[self.count], self.lines[self.count] = start, line
+                self.count += 1
+                digest, factor, coming = _terms[code], _factors[code], 0
+            elif kind == _TAG:
+                coming |= _AFTER_TAG
+                continue
+            elif kind == _LINE:
+                coming |= _AFTER_TAG | _EDGE
+                line += code == 10
+            elif kind != _SPACE:
+                coming |= _EDGE
+                if kind == _STOP and self.count:
+                    self.flags[self.count - 1] |= _HAS_STOP
+                elif code == 93 and at < self.size and self.data[at] == 40:
+                    at = self.after_target(at)
+            last = kind
+        if is_open:
+            self.hashes[self.count - 1], self.factors[self.count - 1] = digest, factor
+
+    def is_before_number(self, at: int) -> bool:
+        if at < self.size and self.data[at] == 36:
+            at += 1
+        elif at + 2 < self.size and self.data[at] == 0xC2 and self.data[at + 1] > 0xA1:
+            at += 2  # as the pound and the yen
+        elif at + 3 < self.size and self.data[at] == 0xE2 and self.data[at + 1] == 0x82:
+            at += 3  # as the euro
+        return at < self.size and 48 <= self.data[at] <= 57
+
+    def after_target(self, opening: int) -> int:
+        """Takes a link's target. Returns `opening` for what may be code, such as `f[0](x)`."""
+        at, depth, end, is_address = opening + 1, 1, 0, False
+        while at < self.size and depth:
+            byte = self.data[at]
+            if byte in (10, 12, 13) or (byte == 40 and self.data[at - 1] == 93):
+                return opening
+            if byte == 32 and not end and at + 1 < self.size and self.data[at + 1] in (34, 39):
+                end = at  # a title follows
+            is_address = is_address or (not end and byte in (47, 35, 58, 63))
+            depth += 1 if byte == 40 else -1 if byte == 41 else 0
+            at += 1
+        if depth:
+            return opening
+        end = min(end or at - 1, opening + _MAX_TARGET_BYTES)
+        self.targets.append(self.text[opening + 1 : end])
+        return at if is_address else opening
+
+    def grow(self) -> bool:
+        if self.room >= MAX_WORDS:
+            return False
+        more = zeros(self.room)
+        self.hashes, self.factors = _longer(self.hashes, more), _longer(self.factors, more)
+        self.starts, self.lines = _longer(self.starts, more), _longer(self.lines, more)
+        self.flags = _longer(self.flags, more)
+        self.room *= 2
+        return True
+
+    def line_starts(self, lines: int) -> list[int]:
+        """The first word of each line, or of the next that has one, and then the count."""
+        firsts: list[int] = []
+        line = 0
+        for word in range(self.count):
+            while line <= self.lines[word]:
+                firsts.append(word)
+                line += 1
+        return firsts + [self.count] * (lines + 1 - line)
+
+    def start(self, word: int) -> int:
+        return self.starts[word] if word < self.count else self.size
+
+    def has(self, word: int, flag: int) -> bool:
+        """Past the end, every flag is set."""
+        return word >= self.count or self.flags[word] & flag != 0
+
+    def line(self, word: int) -> int:
+        return self.lines[word] if 0 <= word < self.count else -1
+
+
+def _longer(numbers: "array[int]", more: "array[int]") -> "array[int]":
+    return array("i", bytes(numbers)) + more
+
+
+def _learn(code: int) -> int:
+    character = "-" if code == 0x2212 else chr(code)
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    factor, term = 1, 0
+    for part in plain:
+        factor, term = factor * _BASE & _MASK, (term * _BASE + ord(part)) & _MASK
+    _factors[code], _terms[code] = factor, term
+    kind = _kinds[code] = _kind_of(character, plain[0])
+    return kind
+
+
+def _kind_of(character: str, plain: str) -> int:
+    category = unicodedata.category(character)
+    if character in "\f\r\n-":
+        return (_TAG, _LINE, _LINE, _MINUS)["\f\r\n-".index(character)]
+    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return _IGNORED  # soft hyphens and the like, which a tool may drop
+    if category == "Sc" or plain in _SYMBOLS:
+        return _SYMBOL
+    if category[0] == "L":
+        if any(first <= ord(plain) <= last for first, last in _UNSPACED_RANGES):
+            return _ALONE
+        return _UPPER if category == "Lu" else _LETTER
+    if category[0] in "NM":
+        return _DIGIT if category[0] == "N" else _MARK
+    return _STOP if plain in _STOPS else _SPACE if character.isspace() else _OTHER
