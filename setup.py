@@ -37,7 +37,9 @@ def page_reader():
     if sys.platform == "win32":  # its `long` is too short for the hashes
         return []
     shared = "wtb_async.page._cython"
-    sources = {f"wtb_async.page.{each.stem}": each.with_suffix(".py") for each in PAGE.glob("*.pxd")}
+    sources = {
+        f"wtb_async.page.{each.stem}": each.with_suffix(".py") for each in PAGE.glob("*.pxd")
+    }
     modules = cythonize(
         [
             Extension(

@@ -136,7 +136,9 @@ def fit(examples):
     names = [row for each in examples for row in each.names()]
     ends = np.cumsum([0, *map(len, names)])
     shape = len(names), 3 * BUCKETS
-    linear = by_fold(fit_weights, csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape))
+    linear = by_fold(
+        fit_weights, csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape)
+    )
     wordless = [each[: 2 * BUCKETS] + array("h", [0]) * BUCKETS for each in linear]
     for each in examples:
         each.features.describe((linear if each.has_words else wordless)[each.fold])

@@ -28,7 +28,10 @@ class Labelled(NamedTuple):
 
 def labelled_pages(data: Path) -> list[Labelled]:
     suffixes, pages = PublicSuffixList(), []
-    with gzip.open(data / "pages-truth.jsonl.gz") as whole, lzma.open(data / "more-pages.jsonl.xz") as more:
+    with (
+        gzip.open(data / "pages-truth.jsonl.gz") as whole,
+        lzma.open(data / "more-pages.jsonl.xz") as more,
+    ):
         rows = [*map(json.loads, whole), *map(json.loads, more)]
     for row in rows:
         if not row["main_content"]:

@@ -18,6 +18,7 @@ __all__ = [
     "ToolUnavailableError",
     "VendorBusyError",
     "WtbError",
+    "assess",
     "content_kept",
     "count_tokens",
     "read_run",
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
         VendorBusyError,
         WtbError,
     )
-    from wtb_async.page.content import content_kept
+    from wtb_async.page.assessment import assess, content_kept
     from wtb_async.records.run import Identity
     from wtb_async.reports.csv_file import read_run
     from wtb_async.tokens.counters import count_tokens
@@ -48,7 +49,8 @@ _HOMES = {
     "Output": "drivers.base",
     "Request": "drivers.base",
     "SweepResult": "engine.api",
-    "content_kept": "page.content",
+    "assess": "page.assessment",
+    "content_kept": "page.assessment",
     "count_tokens": "tokens.counters",
     "read_run": "reports.csv_file",
     "sweep": "engine.api",

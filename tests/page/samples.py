@@ -34,7 +34,7 @@ def baseline(body, status=200, content_type="text/html; charset=utf-8", headers=
 
 def kept(output, page=ARTICLE, status=None, headers=()):
     output = output.encode() if isinstance(output, str) else output
-    return inspect_output(output, status, headers, baseline(page).reference)
+    return inspect_output(output, status, headers, baseline(page).reference).scores
 
 
 def verdict(inspect, *args, **kwargs):

@@ -92,11 +92,10 @@ def test_dropping_a_table_shows():
     assert content_kept(page, "\n".join(texts) + "\n| " + " | ".join(cells)) == 1
 
 
-def test_long_page_is_sampled_evenly_into_a_small_reference():
-    texts = paragraphs(count=10_000)
-    assert len(baseline(page_of(texts)).reference) < 20_000
+def test_all_of_a_long_page_is_measured():
+    texts = paragraphs(count=1000)
     assert content_kept(page_of(texts), "\n".join(texts)) == 1
-    assert content_kept(page_of(texts), "\n".join(texts[7000:])) == pytest.approx(0.3, abs=0.01)
+    assert content_kept(page_of(texts), "\n".join(texts[700:])) == pytest.approx(0.3, abs=0.01)
 
 
 def test_no_main_content_is_none():
@@ -171,8 +170,10 @@ def test_text_after_hostile_markup_is_measured(name):
     texts = paragraphs()
     page = f"<html><body>{HOSTILE[name]()}<p>{'<p>'.join(texts)}"
     reference = baseline(page).reference
-    assert len(reference) < 20_000
-    assert inspect_output("\n".join(texts).encode(), None, (), reference)["content_kept"] == 1
+    assert len(reference) < len(page) + 5000
+    assert (
+        inspect_output("\n".join(texts).encode(), None, (), reference).scores["content_kept"] == 1
+    )
 
 
 _PIECES = st.sampled_from(

@@ -16,6 +16,7 @@ from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.net.domains import registered_domain
 from wtb_async.net.environment import proxy_for
 from wtb_async.net.outage import is_cut_off, no_network
+from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session
@@ -117,6 +118,7 @@ class FetchPool(Stage[Job]):
             url=url,
             category=job.site.category,
             tool="",
+            measures_version=MEASURES_VERSION,
             started_at=datetime.now(UTC),
         )
         try:

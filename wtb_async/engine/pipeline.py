@@ -207,12 +207,12 @@ class Pipeline:
             step.arguments = (output.utf8, output.http_status, output.headers, *step.arguments[2:])
             await self._workers.run(step)
         try:
-            scores, count = self._result(stage, session, step)
+            measured, count = self._result(stage, session, step)
             session.tool_tokens = await self._tokens(session, output.utf8, count)
         except SessionError as error:
             await self._fail(stage, [session], Side.TOOL, error)
             return
-        session.status, session.scores = "success", scores
+        session.status, (session.scores, session.lost) = "success", measured
         with stage.blocked():
             await self._journal.put(session)
 

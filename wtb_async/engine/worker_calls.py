@@ -1,4 +1,7 @@
-"""The two calls that a worker process serves: one for a page, and one for each output."""
+"""The two calls that a worker process serves: one for a page, and one for each output.
+
+The main process imports this too, so the page reader is imported where it is called.
+"""
 
 import gc
 import hashlib
@@ -7,8 +10,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from wtb_async.errors import SessionError
-from wtb_async.page.decoding import to_counted_text
-from wtb_async.page.verdicts import Inspected, inspect_baseline, inspect_output
+from wtb_async.page.measures import Inspected, Measured
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 from wtb_async.tokens.counters import Counting, count_utf8
@@ -22,6 +24,10 @@ class Count(NamedTuple):
 
 
 def warm_up(counting: Counting) -> None:
+    from wtb_async.page import verdicts  # noqa: F401
+    from wtb_async.page.main_content import shipped_model
+
+    shipped_model()
     # Having freed one large block, glibc reuses memory instead of mapping it for each page.
     bytes(_SCRATCH_BYTES)
     count_utf8(b"", counting.counter, counting.encoding)
@@ -32,6 +38,9 @@ def read_page(
     response: Response, counting: Counting, will_render: bool = False
 ) -> tuple[Inspected, Count, str]:
     """What it is, its tokens, and the digest of its body. A shell has no reference."""
+    from wtb_async.page.decoding import to_counted_text
+    from wtb_async.page.verdicts import inspect_baseline
+
     try:
         page = inspect_baseline(response)
     except SessionError as error:
@@ -46,7 +55,9 @@ def read_page(
 
 def measure_output(
     output: bytes, http_status: int | None, headers: Headers, reference: bytes, counting: Counting
-) -> tuple[dict[str, float | None], Count]:
+) -> tuple[Measured, Count]:
+    from wtb_async.page.verdicts import inspect_output
+
     return inspect_output(output, http_status, headers, reference), _count(output, counting)
 
 

@@ -28,6 +28,7 @@ cdef class Alignment:
     cdef long words_to_end(self, long word, bint is_far) except -1
     cdef extend_backwards(self)
     cpdef long place(self, long word) except -2
+    cpdef long first_place(self, long first, long end) except -2
     cpdef long count_kept(self, long first, long end) except -1
     cdef bint is_joined(self, long word) except -1
     @cython.locals(quarters=long)

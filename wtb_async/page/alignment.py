@@ -170,12 +170,23 @@ class Alignment:
     def extend_backwards(self) -> None:
         for word in range(self.page.count - 2, -1, -1):
             at = self.places[word + 1] - 2
-            if at >= 0 and self.page.lines[word] == self.page.lines[word + 1] and self.free(word, at) == 1:
+            if (
+                at >= 0
+                and self.page.lines[word] == self.page.lines[word + 1]
+                and self.free(word, at) == 1
+            ):
                 self.follow(word, at, 1, True)
 
     def place(self, word: int) -> int:
         """Which word of the output it is, or -1."""
         return self.places[word] - 1
+
+    def first_place(self, first: int, end: int) -> int:
+        """The place of the first of those words that is kept, or -1."""
+        for word in range(first, end):
+            if self.places[word]:
+                return self.places[word] - 1
+        return -1
 
     def count_kept(self, first: int, end: int) -> int:
         count = 0

@@ -54,7 +54,9 @@ class Features:
                 block.digest = (block.digest * 31 + words.hashes[word]) & _MASK
                 word += 1
             block.end_word, block.words = word, (halves + 1) // 2
-            block.linked = (block.words * block.linked_letters + block.letters // 2) // block.letters
+            block.linked = (
+                block.words * block.linked_letters + block.letters // 2
+            ) // block.letters
             box = block.box
             box.words += block.words
             box.linked += block.linked
@@ -147,7 +149,9 @@ class Features:
             box, group = block.box, 4 * self.groups[index]
             self.at = index * _COLUMNS
             said = 0
-            for word in range(block.first_word, min(block.end_word, block.first_word + _FIRST_WORDS)):
+            for word in range(
+                block.first_word, min(block.end_word, block.first_word + _FIRST_WORDS)
+            ):
                 said += weights[2 * _BUCKETS + _bucket(self.words.hashes[word])]
             near = box.near_score + (box.parent.near_score if box.depth else 0)
             block.chance = _chance(box.path_score + near + said)
@@ -254,7 +258,9 @@ class Features:
                 first = max(index - (3 << 2 * scale), 0)
                 end = min(index + 1 + (3 << 2 * scale), self.count)
                 self.put_share(masses[index] - masses[first], 100 * (sizes[index] - sizes[first]))
-                self.put_share(masses[end] - masses[index + 1], 100 * (sizes[end] - sizes[index + 1]))
+                self.put_share(
+                    masses[end] - masses[index + 1], 100 * (sizes[end] - sizes[index + 1])
+                )
             box = block.box
             for scale in range(4):
                 box = self.around(block, box, scale)

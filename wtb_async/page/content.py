@@ -1,179 +1,149 @@
-"""How much of a page's main content, and how many of its links, an output holds.
+"""A page as it was read: its blocks, which of them are main content, and what they are."""
 
-A shingle is four words in a row within one run of text, so it never crosses a tag. Whatever a
-format puts where the tags were, be it Markdown syntax, JSON keys or ARIA roles, cannot break one.
-"""
-
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
 from contextlib import suppress
+from html import unescape
 from urllib.parse import urljoin
 
 import msgspec
 
-from wtb_async.page.links import link_keys, take_targets
-from wtb_async.page.main_content import main_text
-from wtb_async.page.markup import (
-    MAX_READ_BYTES,
-    Tree,
-    is_html,
-    runs_of,
-    tidy_title,
-    without_tags,
-)
-from wtb_async.page.words import BREAK, fold
+from wtb_async.page import tags
+from wtb_async.page.layout import Block, Table
+from wtb_async.page.links import Links, link_keys
+from wtb_async.page.main_content import Model, judge_blocks, shipped_model, threshold_for
+from wtb_async.page.markup import is_html, tidy_title
+from wtb_async.page.reader import MAX_TEXT_BYTES, Reader
+from wtb_async.page.words import without_entities
 
-_SHINGLE_WORDS = 4
-_MIN_WORDS = 10
-_MAX_SHINGLES = 400
-_MAX_LOOSE_WORDS = 200
-_MAX_SAMPLE_BYTES = 160
 _MAX_LINKS = 1000
-_EXCERPT_BYTES = 1000
-_OPENING_CHARS = 4000  # enough for an excerpt, even when indented
-_CHUNK_BYTES = 1_000_000
+_MAX_CONTROLS = 300
+_MAX_NAME_BYTES = 200
+_MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
+_MAX_BLOCKS_PER_CELL = 3
+_IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
+
+
+class MainContent(msgspec.Struct):
+    """What an output is held against. The numbers are those of lines in `text`."""
+
+    text: bytes = b""  # a block to a line, with the reader's marks
+    headings: list[int] = []
+    code: list[int] = []
+    rows: list[list[tuple[int, int, int]]] = []  # each cell's column, first line and end
 
 
 class Page(msgspec.Struct):
-    """A page as it was read."""
-
-    title: str
-    heading: str
-    opening: bytes  # of all its text
-    main: bytes  # runs of text
-    targets: list[bytes]
+    title: str = ""
+    text: bytes = b""  # all of it, with the reader's marks
+    blocks: list[Block] = []  # none unless it is HTML
+    main: MainContent = msgspec.field(default_factory=MainContent)
+    threshold: int = 0  # a block with this chance or more is main content
+    words: int = 0  # in the main content
+    targets: list[bytes] = []
+    control_names: list[list[bytes]] = []
     url: str = ""
     base: str = ""
-    tree: Tree | None = None  # None unless it is HTML
+
+    def text_of(self, block: Block) -> str:
+        return readable(self.text[block.start : block.end])
+
+    @property
+    def heading(self) -> str:
+        """Its first `h1`."""
+        first = next((block for block in self.blocks if block.box.within & _IN_H1), None)
+        return tidy_title(self.text_of(first)) if first else ""
+
+    def links(self) -> Links:
+        base_url = self.url
+        with suppress(ValueError):
+            base_url = urljoin(self.url, self.base[:2000]) if self.base else self.url
+        keys = sorted(link_keys(self.targets, self.url, base_url))
+        return Links(keys[:_MAX_LINKS], self.url, base_url)
+
+    def controls(self) -> list[list[bytes]]:
+        """The names that each distinct button and field goes by."""
+        distinct = dict.fromkeys(tuple(filter(None, names)) for names in self.control_names)
+        return [
+            [name for name in names if len(name) <= _MAX_NAME_BYTES]
+            for names in list(distinct)[:_MAX_CONTROLS]
+        ]
 
 
-class Rendering(msgspec.Struct):
-    """A tool's output as it was read."""
-
-    text: bytes
-    targets: list[bytes]
-
-
-class Sample(msgspec.Struct):
-    """The main content that an output is held against. Long pages are sampled evenly."""
-
-    words: int = 0
-    shingles: bytes = b""
-    loose_words: bytes = b""  # from cells, labels and other runs too short for a shingle
-    loose_share: float = 0
-
-
-class Links(msgspec.Struct):
-    keys: list[int]
-    url: str
-    base_url: str
-
-
-def content_kept(html: str | bytes, output: str | bytes) -> float | None:
-    """The share of a page's main content that is in a tool's output, from 0 to 1.
-
-    None when the page has no main content to speak of. Bytes are read as UTF-8.
-    """
-    page, text = (
-        each.encode(errors="replace") if isinstance(each, str) else each for each in (html, output)
-    )
-    return share_of_content(take_content(read_page(page)), read_output(text))
-
-
-def read_page(utf8: bytes, url: str = "") -> Page:
+def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
+    """All of a page that is not HTML is main content."""
     if not is_html(utf8):
-        text, targets = take_targets(utf8[:MAX_READ_BYTES])
-        return Page("", "", b"", text.replace(b"\n", BREAK), targets, url)
-    tree = Tree(utf8)
-    targets = [(link.attrs.get("href") or "").encode() for link in tree.document.tags("a")]
-    first = tree.body.css_first("h1")
-    heading = tidy_title(first.text(separator=" ")) if first else ""
-    all_text = runs_of(tree.body)
-    opening, main = (
-        all_text[:_OPENING_CHARS].encode(),
-        main_text(tree.body.clone(), all_text).encode(),
-    )
-    if b"href" in main or b"url" in main:
-        main = take_targets(main)[0]  # in code samples, as they are taken from the output
-    return Page(tree.title, heading, opening, main, targets, url, tree.base, tree)
+        from wtb_async.page.outputs import read_output
 
-
-def read_output(output: bytes) -> Rendering:
-    text, targets = take_targets(output)
-    return Rendering(without_tags(text) if is_html(output) else text, targets)
-
-
-def take_content(page: Page) -> Sample:
-    words, loose, total = _runs(fold(page.main))
-    # Each of these slices holds one place of every sampled shingle.
-    stride = _SHINGLE_WORDS * (len(words) // (_SHINGLE_WORDS * _MAX_SHINGLES) + 1)
-    shingles = zip(*(words[place::stride] for place in range(_SHINGLE_WORDS)), strict=True)
-    return Sample(
-        words=total,
-        shingles=_joined(map(b" ".join, shingles)),
-        loose_words=_joined(loose[:: len(loose) // _MAX_LOOSE_WORDS + 1]),
-        loose_share=len(loose) / (len(loose) + len(words) or 1),
+        read = read_output(utf8[:MAX_TEXT_BYTES])
+        main = MainContent(read.words.text)
+        return Page(
+            text=main.text, main=main, words=read.words.count, targets=read.targets, url=url
+        )
+    page = Reader(utf8)
+    judge_blocks(utf8, page, model or shipped_model())
+    tables = data_tables(page.blocks)
+    for blocks in tables.values():
+        # Half a table is of no use, so its blocks stand or fall together.
+        sizes = [block.words + 1 for block in blocks]
+        mean = sum(size * b.chance for size, b in zip(sizes, blocks, strict=True)) // sum(sizes)
+        for block in blocks:
+            block.chance = mean
+    threshold = threshold_for(page.blocks)
+    chosen = [block for block in page.blocks if block.chance >= threshold]
+    return Page(
+        title=tidy_title(unescape(page.title.decode(errors="replace"))),
+        text=page.text,
+        blocks=page.blocks,
+        main=_main_content(page.text, chosen, tables),
+        threshold=threshold,
+        words=sum(block.words for block in chosen),
+        targets=page.targets,
+        control_names=page.controls,
+        url=url,
+        base=unescape(page.base.decode(errors="replace")),
     )
 
 
-def take_links(page: Page) -> Links:
-    base_url = page.url
-    with suppress(ValueError):
-        base_url = urljoin(page.url, page.base[:2000]) if page.base else page.url
-    keys = sorted(link_keys(page.targets, page.url, base_url))
-    return Links(keys[:_MAX_LINKS], page.url, base_url)
+def data_tables(blocks: list[Block]) -> dict[Table, list[Block]]:
+    """The tables that hold data, and do not merely lay out a page or number lines of code."""
+    tables: defaultdict[Table, list[Block]] = defaultdict(list)
+    for block in blocks:
+        if cell := block.box.cell:
+            tables[cell.table].append(block)
+    return {
+        table: held
+        for table, held in tables.items()
+        if not table.is_layout
+        and table.rows > 1
+        and table.columns > 1
+        and len(held) <= _MAX_BLOCKS_PER_CELL * table.cells
+        and sum(block.words for block in held) <= _MAX_WORDS_PER_CELL * table.cells
+        and not any(block.box.within & _IN_PRE for block in held)
+    }
 
 
-def excerpt_of(page: Page) -> str:
-    """The title and the openings, which a tool may print alone."""
-    openings = (
-        b" ".join(text[:_OPENING_CHARS].split())[:_EXCERPT_BYTES]
-        for text in (page.opening, page.main)
-    )
-    return f"{page.title} {b' '.join(openings).decode(errors='ignore')}"
+def readable(marked: bytes) -> str:
+    """Without the reader's marks, on one line."""
+    return " ".join(marked.replace(b"\f", b"").decode(errors="replace").split())
 
 
-def share_of_content(reference: Sample, output: Rendering) -> float | None:
-    shingles = list(zip(*[iter(reference.shingles.split())] * _SHINGLE_WORDS, strict=True))
-    loose = reference.loose_words.split()
-    if reference.words < _MIN_WORDS or not (shingles or loose):
-        return None
-    lost_shingles, lost_words = set(shingles), set(loose)
-    for words in _chunks_of_words(output.text):
-        lost_shingles.difference_update(zip(words, words[1:], words[2:], words[3:], strict=False))
-        lost_words.difference_update(words)
-    loose_share = reference.loose_share if shingles and loose else float(bool(loose))
-    lost = (1 - loose_share) * sum(map(lost_shingles.__contains__, shingles)) / (len(shingles) or 1)
-    lost += loose_share * len(lost_words) / (len(loose) or 1)
-    return round(max(0.0, 1 - lost), 3)
-
-
-def share_of_links(links: Links, output: Rendering) -> float | None:
-    if not links.keys:
-        return None
-    found = link_keys(output.targets, links.url, links.base_url).intersection(links.keys)
-    return round(len(found) / len(links.keys), 3)
-
-
-def _runs(folded: bytes) -> tuple[list[bytes], list[bytes], int]:
-    """The words of whole shingles, the distinct words of shorter runs, and the count of all."""
-    words: list[bytes] = []
-    loose: list[bytes] = []
-    total = 0
-    for run in map(bytes.split, folded.split(BREAK)):
-        count = len(run)
-        total += count
-        if count < _SHINGLE_WORDS:
-            loose += run
-        else:
-            words += run[: count - count % _SHINGLE_WORDS]
-    return words, list(dict.fromkeys(loose)), total
-
-
-def _joined(samples: Iterable[bytes]) -> bytes:
-    return b" ".join([sample for sample in samples if len(sample) <= _MAX_SAMPLE_BYTES])
-
-
-def _chunks_of_words(text: bytes) -> Iterator[list[bytes]]:
-    """Overlapping, so that a huge output is never one list of words."""
-    for start in range(0, len(text), _CHUNK_BYTES):
-        yield fold(text[start : start + _CHUNK_BYTES + 2000]).split()
+def _main_content(
+    text: bytes, blocks: list[Block], tables: dict[Table, list[Block]]
+) -> MainContent:
+    # Outputs have their entities undone, so those that the page shows must be too.
+    main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
+    last = None
+    for line, block in enumerate(blocks):
+        box = block.box
+        cell = box.cell
+        if cell and cell.table in tables:
+            if not last or last.table is not cell.table or last.row != cell.row:
+                main.rows.append([])
+            first = main.rows[-1].pop()[1] if cell is last else line
+            main.rows[-1].append((cell.column, first, line + 1))
+            last = cell
+        elif box.within & _IN_PRE:
+            main.code.append(line)
+        elif box.in_heading:
+            main.headings.append(line)
+    return main

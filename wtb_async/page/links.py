@@ -5,21 +5,17 @@ from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes
 from zlib import crc32
 
+import msgspec
+
 from wtb_async.page.words import unescape
 
-_MAX_TARGETS = 300_000
 _MAX_TARGET_BYTES = 4000
-_HREF_VALUE = rb"""\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""
-# Each has one group, the target.
+# Each has one group, the target, and begins with a literal, which `re` finds quickly.
 _TARGETS = (
-    re.compile(rb"\]\(<?((?<=<)[^<>\n]*+|[^\s()<>]*+(?:\([^\s()]*+\)[^\s()<>]*+)*+)"),  # Markdown
-    re.compile(rb"href" + _HREF_VALUE),  # HTML and JSON
-    re.compile(rb"HREF" + _HREF_VALUE),
-    re.compile(rb'url"?: ?\\?"?([^\s"]*+)'),  # ARIA snapshots and JSON
+    re.compile(rb"""href\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""),
     re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
-    re.compile(rb"""(https?:\\?/\\?/[^\s"'<>)\]]*+)"""),
+    re.compile(rb"""(http(?<!\]\(http)s?:\\?/\\?/[^\s"'<>)\]]*+)"""),
 )
-_DATA_URI = re.compile(rb";base64,[\w+/=]*+")
 # These work on many targets at once, each after a line break.
 _FRAGMENT = re.compile(rb"#.*")
 _WEB_SCHEME = re.compile(rb"\n(?:https?:)?//(?:www\.)?")
@@ -29,14 +25,15 @@ _LOOPBACK = re.compile(rb"\n//(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?(?=[
 _HOST = re.compile(rb"//[^/?\n]*+")
 
 
-def take_targets(text: bytes) -> tuple[bytes, list[bytes]]:
-    """The text without its link targets, and those targets."""
-    targets: list[bytes] = []
-    for pattern in _TARGETS:
-        parts = pattern.split(text, _MAX_TARGETS)
-        targets += parts[1::2]
-        text = b" ".join(parts[::2])
-    return _DATA_URI.sub(b" ", text), targets
+class Links(msgspec.Struct):
+    keys: list[int]
+    url: str
+    base_url: str
+
+
+def written_targets(text: bytes) -> list[bytes]:
+    """Those that are not in a Markdown link's brackets."""
+    return [target for pattern in _TARGETS for target in pattern.findall(text)]
 
 
 def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
@@ -52,7 +49,7 @@ def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
 
 def _listed(targets: Iterable[bytes]) -> bytes:
     """Web links only, as lines such as `//host/path`, `/path` and `path`."""
-    short = {target.strip() for target in targets if len(target) < _MAX_TARGET_BYTES}
+    short = {target.strip(b"<> \t\r\n") for target in targets if len(target) < _MAX_TARGET_BYTES}
     listed = unescape(b"\n%b\n" % b"\n".join(short)).replace(b"\\", b"").lower()
     return _OTHER_SCHEME.sub(b"", _WEB_SCHEME.sub(b"\n//", _FRAGMENT.sub(b"", listed)))
 

@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wtb_async.page.block_features import BUCKETS, CONTEXT_COLUMNS, OWN_COLUMNS, Features
+from wtb_async.page.layout import Block
 from wtb_async.page.reader import Reader
 
 MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
+_LOWEST_THRESHOLD = 200
+_TELLING_WORDS = 10
 
 
 class Model(NamedTuple):
@@ -48,3 +51,9 @@ def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
     features.apply(model.first_trees)
     features.add_context(OWN_COLUMNS + CONTEXT_COLUMNS)
     features.apply(model.second_trees)
+
+
+def threshold_for(blocks: list[Block]) -> int:
+    """Lower where the model is sure of nothing, so that a page's best part is still demanded."""
+    best = max((block.chance for block in blocks if block.words >= _TELLING_WORDS), default=1000)
+    return max(min(THRESHOLD, best * 3 // 4), _LOWEST_THRESHOLD)

@@ -1,42 +1,116 @@
-"""What is measured of each output. The journal, the CSV and every report go through this list."""
+"""What is measured of each output. The journal, the CSV and every report go through this list.
+
+The main process imports it, so it names the code that workers run without importing it.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wtb_async.page import content
-from wtb_async.page.content import Page, Rendering
+import msgspec
+
+if TYPE_CHECKING:
+    from wtb_async.page.content import Page
+    from wtb_async.page.kept import Kept
+    from wtb_async.records.session import Loss
+
+MEASURES_VERSION = 2  # goes up with any change that moves a score
 
 
-@dataclass(frozen=True)
-class Measure:
+class Inspected(msgspec.Struct, kw_only=True):
+    """What a worker says of a page."""
+
+    charset: str
+    utf8: bytes | None  # the text to count; None when the body is that already
+    title: str | None
+    reference: bytes  # all that `inspect_output` needs to know of the page
+
+
+class Measured(NamedTuple):
+    """What a worker says of an output."""
+
+    scores: dict[str, float | None]
+    lost: tuple["Loss", ...]  # a few short ones
+
+
+class Measure(msgspec.Struct, frozen=True):
     name: str  # in the journal and the CSV
     label: str  # in reports
-    take: Callable[[Page], Any]  # what it needs of the page, as plain data
-    score: Callable[[Any, Rendering], float | None]  # None when the page has nothing of the kind
+    score: Callable[["Kept"], float | None]  # None when the page has nothing of the kind
     meaning: str  # ends the sentence "LABEL is ..." in a report's method
     subject: str  # fills the sentence "B keeps more of ... than A" in `compare`
+    # What it needs of the page beyond the main content, as plain data: `Kept.taken[name]`.
+    take: Callable[["Page"], Any] | None = None
     lower_is_better: bool = False
     compared: bool = True  # whether `compare` shows it, and fails on its regression
 
 
-MEASURES_VERSION = 1
 MEASURES = (
     Measure(
         "content_kept",
         "Content kept",
-        content.take_content,
-        content.share_of_content,
-        meaning="the share of a page's main content that is found in the output",
+        lambda kept: kept.text.share,
+        meaning="the share of a page's main text that is in the output, in its word order",
         subject="the main content",
     ),
     Measure(
         "links_kept",
         "Links kept",
-        content.take_links,
-        content.share_of_links,
-        meaning="the share of its links",
+        lambda kept: kept.links(kept.taken["links_kept"]),
+        meaning="the share of the whole page's links",
         subject="the links",
+        take=lambda page: page.links(),
         compared=False,
+    ),
+    Measure(
+        "numbers_kept",
+        "Numbers kept",
+        lambda kept: kept.numbers.share,
+        meaning="the share of its figures that keep their sign, their unit and their words",
+        subject="the numbers",
+    ),
+    Measure(
+        "tables_kept",
+        "Tables kept",
+        lambda kept: kept.cells.share,
+        meaning="the share of its tables' cells that are still in their row and column",
+        subject="the tables",
+    ),
+    Measure(
+        "code_kept",
+        "Code kept",
+        lambda kept: kept.code.share,
+        meaning="the share of its lines of code that keep their breaks and indentation",
+        subject="the code",
+    ),
+    Measure(
+        "headings_kept",
+        "Headings kept",
+        lambda kept: kept.headings.share,
+        meaning="the share of its headings that still stand apart from the text",
+        subject="the headings",
+    ),
+    Measure(
+        "controls_kept",
+        "Controls kept",
+        lambda kept: kept.controls(kept.taken["controls_kept"]),
+        meaning="the share of the whole page's buttons and fields that the output names",
+        subject="the controls",
+        take=lambda page: page.controls(),
+    ),
+    Measure(
+        "noise",
+        "Noise",
+        lambda kept: kept.noise,
+        meaning="the share of the output's words that are not main content",
+        subject="the noise",
+        lower_is_better=True,
+    ),
+    Measure(
+        "fidelity",
+        "Fidelity",
+        lambda kept: kept.fidelity,
+        meaning="the share of the main content's words, headings, numbers, cells and lines of "
+        "code that survived",
+        subject="the information",
     ),
 )

@@ -183,7 +183,9 @@ class Reader:
         self.close_implied(tag)
         self.divide(tag)
         self.note(tag)
-        is_empty = tag.kinds & _VOID or (scanner.closes_itself and (self.box.is_unseen or key == _SVG))
+        is_empty = tag.kinds & _VOID or (
+            scanner.closes_itself and (self.box.is_unseen or key == _SVG)
+        )
         if tag.kinds & _FORMATTING:
             self.is_bold = self.is_bold or tag.kinds & _BOLD != 0
         elif tag.kinds & _RAW and not is_empty:
@@ -283,7 +285,11 @@ class Reader:
             self.close_nearest(tag.key, 0, 0, _SCOPE)
         elif tag.key in (_RT, _RP) and self.box.tag.key in (_RT, _RP):
             self.close(self.box)
-        if tag.key in (_P, _DIV, _TABLE) or tag.kinds & (_HEADING | _LIST) or tag.landmark == _IN_PRE:
+        if (
+            tag.key in (_P, _DIV, _TABLE)
+            or tag.kinds & (_HEADING | _LIST)
+            or tag.landmark == _IN_PRE
+        ):
             if self.box.is_unseen:
                 self.close_nearest(_SVG, 0, _FOREIGN, _SCOPE)
             box = self.box

@@ -31,10 +31,31 @@ _MEMBERS = {
     TERM: "dd dt",
 }
 # Each has a bit in `Box.within`, in this order. The last is no tag, but any hidden element.
-LANDMARKS = (
-    "a pre main article nav header footer aside form li table blockquote figure button h1 h2 h3 p "
-    "noscript label section time hidden"
-).split()
+LANDMARKS = [
+    "a",
+    "pre",
+    "main",
+    "article",
+    "nav",
+    "header",
+    "footer",
+    "aside",
+    "form",
+    "li",
+    "table",
+    "blockquote",
+    "figure",
+    "button",
+    "h1",
+    "h2",
+    "h3",
+    "p",
+    "noscript",
+    "label",
+    "section",
+    "time",
+    "hidden",
+]
 _OTHERS = "body caption div figcaption head html option summary tbody tfoot thead tr"
 
 

@@ -2,20 +2,21 @@
 
 import pickle
 import re
-from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 
 from wtb_async.errors import SessionError
+from wtb_async.page.assessment import Reference, reference_of, scores_of, some_losses
 from wtb_async.page.clues import is_alarming
-from wtb_async.page.content import Page, excerpt_of, read_output, read_page
+from wtb_async.page.content import Page, read_page
 from wtb_async.page.decoding import to_counted_text
 from wtb_async.page.file_types import check_first_bytes, check_is_text
-from wtb_async.page.measures import MEASURES
+from wtb_async.page.kept import Kept
+from wtb_async.page.measures import Inspected, Measured
 from wtb_async.page.notices import check_headers, find_notice
 from wtb_async.page.outline import Outline, outline_of
+from wtb_async.page.outputs import read_output
 from wtb_async.page.words import fold
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
@@ -28,21 +29,16 @@ _SAME_PAGE_SHARE = 0.5
 _KNOWN_SHARE = 0.8
 _PHRASE_WORDS = 4
 _TELLING_WORDS = 25
+_EXCERPT_BYTES = 1000
+_OPENING_BYTES = 2000
 _DOCUMENT_END = re.compile(rb"</(?:body|html|div)>", re.IGNORECASE)
 _BLANK = re.compile(rb"(?:\s++|\0|\xc2\xa0|\xe2\x80[\x80-\x8d]|\xe3\x80\x80|\xef\xbb\xbf)*+")
-
-
-class Inspected(msgspec.Struct, kw_only=True):
-    charset: str
-    utf8: bytes | None  # the text to count; None when the body is that already
-    title: str | None
-    reference: bytes  # all that `inspect_output` needs to know of the page
 
 
 class _Reference(msgspec.Struct):
     words: int = 0
     excerpt: str = ""
-    taken: Mapping[str, Any] = {}  # by measure
+    measured: Reference | None = None
 
 
 def inspect_baseline(response: Response) -> Inspected:
@@ -55,10 +51,9 @@ def inspect_baseline(response: Response) -> Inspected:
     check_first_bytes(response.body)
     check_is_text(utf8, response.header("content-type"))
     page = read_page(utf8, response.url)
-    taken = {measure.name: measure.take(page) for measure in MEASURES}
-    reference = _Reference(taken["content_kept"].words, excerpt_of(page), taken)
+    reference = _Reference(page.words, _excerpt_of(page), reference_of(page))
     if _may_be_notice(page, reference.words) and (
-        notice := find_notice(outline_of(utf8, page.tree), response.url)
+        notice := find_notice(outline_of(utf8), response.url)
     ):
         raise notice
     return Inspected(
@@ -71,8 +66,8 @@ def inspect_baseline(response: Response) -> Inspected:
 
 def inspect_output(
     output: bytes, http_status: int | None, headers: Headers, reference: bytes
-) -> dict[str, float | None]:
-    """Each measure's score. Raises SessionError unless the output is content."""
+) -> Measured:
+    """Each measure's score, and some losses. Raises SessionError unless the output is content."""
     if http_status is not None and not 200 <= http_status < 300:
         check_headers(headers)
         _check_status(http_status, output)
@@ -81,14 +76,24 @@ def inspect_output(
     check_first_bytes(output)
     page: _Reference = pickle.loads(reference) if reference else _Reference()
     read = read_output(output)
-    scores = {m.name: m.score(page.taken[m.name], read) for m in MEASURES if page.taken}
+    kept = page.measured and Kept(*page.measured, read)
+    scores = scores_of(kept) if kept else {}
     # The baseline was content, so an output that holds most of it is too. A browser may have
     # passed the challenge that the headers announce.
     if (content := scores.get("content_kept") or 0) < _SAME_PAGE_SHARE:
         check_headers(headers)
-        if len(read.text) <= _MAX_NOTICE_BYTES:
+        if len(read.words.text) <= _MAX_NOTICE_BYTES:
             _check_outline(outline_of(output), page, content)
-    return scores
+    return Measured(scores, some_losses(kept) if kept else ())
+
+
+def _excerpt_of(page: Page) -> str:
+    """The title and the openings, which a tool may print alone."""
+    openings = (
+        b" ".join(text[:_OPENING_BYTES].split())[:_EXCERPT_BYTES]
+        for text in (page.text, page.main.text)
+    )
+    return f"{page.title} {b' '.join(openings).decode(errors='ignore')}"
 
 
 def _may_be_notice(page: Page, words: int) -> bool:

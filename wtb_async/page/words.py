@@ -58,6 +58,10 @@ def unescape(text: bytes) -> bytes:
     """Undoes JSON's escapes and HTML's entities."""
     if b"\\" in text:
         text = _ESCAPED_SPACE.sub(b" ", _ESCAPED_CHARACTERS.sub(_from_json, text))
+    return without_entities(text)
+
+
+def without_entities(text: bytes) -> bytes:
     return _ENTITY.sub(_from_entity, text)
 
 
@@ -78,4 +82,4 @@ def _from_json(match: re.Match[bytes]) -> bytes:
 
 
 def _from_entity(match: re.Match[bytes]) -> bytes:
-    return html.unescape(match[0].decode()).encode()
+    return html.unescape(match[0].decode()).encode().replace(b"\n", b" ")

@@ -1,0 +1,246 @@
+"""What an output kept of a page's main content, kind by kind."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from wtb_async.page.alignment import Alignment
+from wtb_async.page.content import MainContent
+from wtb_async.page.links import Links, link_keys
+from wtb_async.page.outputs import Rendering
+from wtb_async.page.word_scan import EDGE, Words
+from wtb_async.page.words import without_entities
+
+MIN_WORDS = 10  # with fewer, a page has no main content
+ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity's count
+
+_CELL_SHARE = 0.75  # of its words
+_MAX_PREFIX_BYTES = 2000
+_PIPE = re.compile(rb"\|(?<!\\\|)")
+_TAB = re.compile(rb"\t")
+_SPACES = re.compile(rb"(?<=\S)  ++")
+_SPACE = re.compile(rb"(?<=\S) ++")
+_HEADING_MARK = re.compile(rb"#+ ")
+_LISTED_LINK = re.compile(rb"\s*(?:[-*+]|\d+\.) +\[")  # as in a list of contents
+_NOT_CODE = b" \t\r\f`\\\xc2\xa0>"  # formats add or change these, as around a quoted listing
+_INDENT = re.compile(rb"(?:[ \t\f]|\xc2\xa0|> ?)*")
+
+Span = tuple[int, int]  # of bytes in the main content's text
+
+
+class Tally(NamedTuple):
+    total: int
+    kept: float
+    lost: list[Span]
+
+    @property
+    def share(self) -> float | None:
+        return self.kept / self.total if self.total else None
+
+
+class Kept:
+    def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
+        self.main, self.taken, self.output = main, taken, output
+        self.words = Words(main.text)
+        if self.words.count < MIN_WORDS:
+            self.main, self.words = MainContent(), Words(b"")
+        self.found = Alignment(self.words, output.words)
+        self._firsts = self.words.line_starts(main.text.count(b"\n") + 1)
+
+    @property
+    def fidelity(self) -> float | None:
+        items = self.headings, self.numbers, self.cells, self.code
+        count = self.text.total + ITEM_WORDS * sum(each.total for each in items)
+        kept = self.text.kept + ITEM_WORDS * sum(each.kept for each in items)
+        return kept / count if count else None
+
+    @property
+    def noise(self) -> float | None:
+        count = self.output.words.count
+        return 1 - self.found.matched / count if count and self.words.count else None
+
+    @cached_property
+    def text(self) -> Tally:
+        lost = [self._span(*words) for words in self.found.lost_spans()]
+        return Tally(self.words.count, self.found.words_kept(), lost)
+
+    @cached_property
+    def numbers(self) -> Tally:
+        lost: list[tuple[int, int]] = []
+        count = self.found.check_numbers(lost)
+        return Tally(count, count - len(lost), [self._span(*words) for words in lost])
+
+    @cached_property
+    def headings(self) -> Tally:
+        count, lost = 0, []
+        claimed: set[int] = set()
+        for line in self.main.headings:
+            first, end = self._firsts[line : line + 2]
+            count += first < end
+            if first < end and not any(
+                self._claim_heading(*place, claimed) for place in self._places(first, end)
+            ):
+                lost.append(self._span(first, end))
+        return Tally(count, count - len(lost), lost)
+
+    def _places(self, first: int, end: int) -> Iterator[tuple[int, int]]:
+        start, last = self.found.place(first), self.found.place(end - 1)
+        if 0 <= start <= last and self.found.count_kept(first, end) == end - first:
+            yield start, last + 1
+        yield from self.found.occurrences(self.words, first, end)
+
+    def _claim_heading(self, first: int, end: int, claimed: set[int]) -> bool:
+        """Whether the output marks those words as a heading, or gives them a line of their own."""
+        words = self.output.words
+        start = words.start(first)
+        before = words.text[max(start - _MAX_PREFIX_BYTES, 0) : start].rpartition(b"\n")[2]
+        if first in claimed:
+            return False
+        if not _HEADING_MARK.search(before):
+            line = words.line(first)
+            is_alone = words.line(first - 1) != line and words.line(end) != words.line(end - 1)
+            if not is_alone or _LISTED_LINK.match(before):
+                return False
+        claimed.add(first)
+        return True
+
+    @cached_property
+    def cells(self) -> Tally:
+        count, lost = 0, []
+        claimed: set[int] = set()
+        output, indents = self.output.words, {}
+        for row in self.main.rows:
+            line = start = -1
+            borders: list[int] = []
+            for column, first_line, end_line in row:
+                first, end = self._firsts[first_line], self._firsts[end_line]
+                if first == end:
+                    continue
+                count += 1
+                place = self.found.first_place(first, end)
+                if place < 0 or self.found.count_kept(first, end) < _CELL_SHARE * (end - first):
+                    lost.append(self._span(first, end))
+                    continue
+                at = output.start(place)
+                if line < 0 and output.line(place) not in claimed:
+                    line = output.line(place)
+                    claimed.add(line)
+                    start = output.text.rfind(b"\n", 0, at) + 1
+                    borders = _cell_borders(output.text, start, row[-1][0] + 1)
+                if output.line(place) != line:
+                    lost.append(self._span(first, end))
+                elif bisect_right(borders, at) == column:
+                    indents[column] = at - start
+                elif indents.get(column) != at - start or output.text[at - 2 : at] != b"  ":
+                    lost.append(self._span(first, end))  # nor is it lined up under its heading
+        return Tally(count, count - len(lost), lost)
+
+    @cached_property
+    def code(self) -> Tally:
+        if not self.main.code:
+            return Tally(0, 0, [])
+        printed = self.output.words.text.split(b"\n")
+        keys = self.output.words.text.translate(None, _NOT_CODE).split(b"\n")
+        places: defaultdict[bytes, list[int]] = defaultdict(list)
+        for at in range(len(keys) - 1, -1, -1):
+            places[keys[at]].append(at)
+        count, lost = 0, []
+        taken: set[int] = set()
+        for listing in self._listings():
+            at, first, previous = -2, None, None
+            for span, line in listing:
+                count += 1
+                key = line.translate(None, _NOT_CODE)
+                at = next((n for n in range(at + 1, at + 4) if keys[n : n + 1] == [key]), -1)
+                while (at < 0 or at in taken) and places[key]:
+                    at = places[key].pop()
+                if at < 0 or at in taken:
+                    lost.append(span)
+                    continue
+                taken.add(at)
+                indents = _indent(line), _indent(printed[at])
+                first = first or indents
+                if not (_steps_alike(first, indents) and _steps_alike(previous or first, indents)):
+                    lost.append(span)
+                else:
+                    previous = indents
+        return Tally(count, count - len(lost), lost)
+
+    def _listings(self) -> Iterator[list[tuple[Span, bytes]]]:
+        """The lines of each listing, without blank ones and line numbers."""
+        start, code = 0, set(self.main.code)
+        for number, block in enumerate(self.main.text.split(b"\n")):
+            if number in code:
+                at, lines = start, []
+                for line in block.split(b"\r"):
+                    if line.translate(None, _NOT_CODE + b"0123456789"):
+                        lines.append(((at, at + len(line)), line))
+                    at += len(line) + 1
+                yield lines
+            start += len(block) + 1
+
+    def links(self, links: Links) -> float | None:
+        if not links.keys:
+            return None
+        found = link_keys(self.output.targets, links.url, links.base_url)
+        return len(found.intersection(links.keys)) / len(links.keys)
+
+    def controls(self, controls: list[list[bytes]]) -> float | None:
+        """A name counts where it begins or ends a phrase, as no word in a sentence does."""
+        listed = b"\f\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
+        names = Words(without_entities(listed))
+        firsts = names.line_starts(listed.count(b"\n") + 1)
+        searched = [self.found]
+        if self.output.names:
+            searched.append(Alignment(Words(b""), Words(without_entities(self.output.names))))
+        line = count = kept = 0
+        for control in controls:
+            spans = [firsts[at : at + 2] for at in range(line, line + len(control))]
+            line += len(control)
+            count += any(first < end for first, end in spans)
+            kept += any(
+                found.output.has(start, EDGE) and (found.output.has(stop, EDGE) or stop > start + 1)
+                for first, end in spans
+                if first < end
+                for found in searched
+                for start, stop in found.occurrences(names, first, end)
+            )
+        return kept / count if count else None
+
+    def _span(self, first: int, end: int) -> Span:
+        """With the punctuation after the words, and before them at the start of a block."""
+        words, text = self.words, self.main.text
+        start, stop = words.start(first), words.start(end)
+        if words.line(first - 1) != words.line(first):
+            start = text.rfind(b"\n", 0, start) + 1
+        if words.line(end) != words.line(end - 1):
+            line_end = text.find(b"\n", words.start(end - 1))
+            stop = stop if line_end < 0 else line_end
+        return start, stop
+
+
+def _cell_borders(text: bytes, start: int, columns: int) -> list[int]:
+    """Where the row at `start` is divided: by tabs, else pipes, else gaps, else single spaces."""
+    end = text.find(b"\n", start)
+    end = len(text) if end < 0 else end
+    for pattern in (_TAB, _PIPE, _SPACES):
+        if borders := [found.start() for found in pattern.finditer(text, start, end)]:
+            is_framed = pattern is _PIPE and not text[start : borders[0]].strip(b" >-*")
+            return borders[is_framed and text[borders[-1] + 1 : end].strip() == b"" :]
+    borders = [found.start() for found in _SPACE.finditer(text[start:end].rstrip())]
+    # Spaces tell the columns only where each cell is one word.
+    return [start + at for at in borders] if len(borders) + 1 == columns else [start - 1] * 5000
+
+
+def _indent(line: bytes) -> int:
+    found = _INDENT.match(line)
+    return len(found[0].replace(b"\f", b"").replace(b"\xc2", b"").expandtabs(4)) if found else 0
+
+
+def _steps_alike(before: tuple[int, int], after: tuple[int, int]) -> bool:
+    """Whether the page and the output both go in, both go out, or both stay."""
+    page, output = after[0] - before[0], after[1] - before[1]
+    return (page > 0, page < 0) == (output > 0, output < 0)
