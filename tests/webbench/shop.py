@@ -1,5 +1,6 @@
 """A small shop with real state, and a way to script an agent through it."""
 
+import json
 import re
 from urllib.parse import parse_qs
 
@@ -97,21 +98,67 @@ class Shop:
         )
 
 
+class Checkout:
+    """An order that takes every kind of widget. `received` is what reached the server."""
+
+    _HOME = """
+        <style>nav a { display: none } nav:hover a { display: inline }</style>
+        <nav><span role=button>Services</span> <a href="/invoice">Invoice</a></nav>
+        <input aria-label="Town" onkeyup="clearTimeout(this.due); this.due = setTimeout(
+            async () => towns.innerHTML = await (await fetch('/towns')).text(), 300)">
+        <div id=towns></div>
+        <button onclick="const w = window.open();
+            setTimeout(() => w.location = '/gift', 300)">Gift</button>
+        <input type=file aria-label="Signed invoice" onchange="tell('file', this.files[0])">
+        <button onclick="tell('name', prompt('Name the order', 'Order 1'))">Name</button>
+        <button onclick="confirm('Cancel it all?') && tell('cancelled', 'yes')">Cancel</button>
+        <div style="position: fixed; inset: 0; background: #0008" id=cookies>
+            <button onclick="cookies.remove(); tell('cookies', 'no')">No cookies</button></div>
+    """
+    _TELL = """<script>
+        const tell = (key, body) => fetch('/tell', {method: 'POST', body, headers: {key}})
+    </script>"""
+
+    def __init__(self, site):
+        self.url, self.received = site.url("/"), []
+        accept_posts(site)
+        site.routes |= {
+            "/": page("Checkout", self._HOME + self._TELL),
+            "/towns": "<button onclick=\"tell('town', 'Leeds')\">Leeds</button>",
+            "/gift": page(
+                "Gift", f"<button onclick=\"tell('gift', 'wrap')\">Wrap</button>{self._TELL}"
+            ),
+            "/invoice": (200, {"Content-Disposition": "attachment; filename=invoice.csv"}, PRICES),
+            "/tell": self._tell,
+        }
+
+    def _tell(self, handler):
+        self.received.append((handler.headers["key"], posted(handler).decode()))
+        return "Thanks"
+
+
+def ref_of(label, content):
+    """The ref of the first element that has `label` as its name or its text."""
+    name = re.escape(label)
+    found = re.search(rf'"{name}"[^\n]*?\[ref=(\w+)\]|\[ref=(\w+)\][^\n]*: {name}$', content, re.M)
+    return found[found.lastindex] if found else "missing"
+
+
 def follow(scripts):
-    """An agent that plays each task's steps, finding the ref of a target written as "@Label"."""
+    """An agent that plays each task's steps, and writes an element's ref in place of "@Label"."""
 
     def agent(message):
-        steps = scripts[message["task"]]
+        steps, content = scripts[message["task"]], message["page"]["content"]
         number = len(message["actions"]) - 1
         if number >= len(steps):
-            return step("answer", text=message["page"]["content"])
-        action, target, *text = steps[number]
-        if target.startswith("@"):
-            found = re.search(
-                rf'(?:link|button|textbox|combobox) "{target[1:]}".*?\[ref=(\w+)\]',
-                message["page"]["content"],
-            )
-            target = found[1] if found else "missing"
-        return step(action, target, *text)
+            return step("answer", text=content)
+
+        def resolved(value):
+            if isinstance(value, dict):
+                return json.dumps({name: resolved(each) for name, each in value.items()})
+            is_label = isinstance(value, str) and value.startswith("@")
+            return ref_of(value[1:], content) if is_label else value
+
+        return step(*map(resolved, steps[number]))
 
     return agent

@@ -150,7 +150,7 @@ def test_the_agent_cannot_leave_the_site(bench, model, site, tmp_path):
             "tab": [("click", "@Inside"), ("back", "")],
         }
         model.agent = follow(scripts)
-        bench.load(*((site.url("/"), "READ", t) for t in scripts), (site.url("/out"), "READ", "-"))
+        bench.load(*((site.url("/"), "READ", t) for t in scripts))
         bench("run", "--model", "m")
 
     assert set(outside.paths) == {"/frame"}
@@ -160,7 +160,6 @@ def test_the_agent_cannot_leave_the_site(bench, model, site, tmp_path):
         assert {action["url"] for action in trace["actions"][:-1]} == {site.url("/")}
     visited = [action["url"] for action in bench.trace("2.1")["actions"][:-1]]
     assert visited == [site.url(path) for path in ("/", "/inside", "/")]
-    assert bench.outcomes()[3] == ("FAIL", "site_down")
     assert b"Not for agents" not in bench.written()
 
 

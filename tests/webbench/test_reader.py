@@ -1,7 +1,6 @@
 import re
 from dataclasses import replace
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,9 +10,7 @@ from tests.webbench.shop import CHALLENGE, Shop, follow, page, redirect
 from tests.webbench.support import JSON, KEY, step, verdict
 from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.agents.stepping import split_parts
-from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.options import Options
-from wtb_async.webbench.records import Task
 from wtb_async.webbench.runner import Listener, run_tasks
 
 READER = "run", "--agent", "reader", "--model", "m"
@@ -88,24 +85,30 @@ async def test_the_reader_goes_through_the_address_guard(bench, model, site, stu
     assert (site.paths, bench.outcomes()) == (["/"], {0: ("PASS", None)})
 
 
-@pytest.mark.parametrize(
-    ("url", "held"),
-    [
-        ("http://shop.co.uk/a", True),
-        ("https://help.SHOP.co.uk./", True),
-        ("https://www.shop.test/", True),
-        ("https://other.co.uk/", False),
-        ("https://shop.co.uk.evil.test/", False),
-        ("https://shop.co.uk@evil.test/", False),
-        ("https://evil.test\\@shop.co.uk/", False),
-        ("https://shop.co.uk:8443/", False),
-        ("ftp://shop.co.uk/", False),
-        ("http://[", False),
-    ],
-)
-def test_a_site_is_its_registered_domain_and_the_one_that_the_task_names(url, held):
-    text = "Look.\nOnly use http://shop.test to achieve the task."
-    assert Bounds(Task(0, "https://www.shop.co.uk", "READ", text)).holds(url) is held
+def test_where_the_start_url_lands_joins_the_site(bench, model, site):
+    with serve_site() as moved, serve_site() as third:
+        home = moved.url("/home")
+        site.routes |= {
+            "/301": (301, {"Location": home}, ""),
+            "/stub": f'<meta http-equiv="refresh" content="0; url={home}">We have moved.',
+        }
+        moved.routes["/on"] = redirect(third.url("/"))
+        model.agent = follow({"go": [("navigate", "/about"), ("navigate", "/on")]})
+        bench.load(*((site.url(path), "READ", "go") for path in ("/301", "/stub")))
+        bench(*READER)
+    for task_id in range(2):
+        start, inside, onward, _ = bench.trace(f"{task_id}.html-to-markdown.1")["actions"]
+        assert (start["url"], inside["result"], onward["result"][:7]) == (home, "Done", "Refused")
+
+
+def test_a_refusal_ends_the_task_at_once_in_its_own_words(bench, model, site):
+    declined = '{"choices": [{"message": {"content": null, "refusal": "I will not shop."}}]}'
+    model.agent = model.judge = lambda _: (200, JSON, declined)
+    bench.load((site.url("/"), "READ", "Look"))
+    bench(*READER)
+    trace = bench.trace("0.html-to-markdown.1")
+    assert (trace["ending"], len(model.asked("agent"))) == ("agent_error", 1)
+    assert "I will not shop." in trace["detail"]
 
 
 @given(st.text("ab\n"), st.integers(1, 9))

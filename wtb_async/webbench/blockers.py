@@ -1,5 +1,6 @@
 """Naming what stands in an agent's way, with the sweep's own checks."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from wtb_async.page.verdicts import inspect_baseline, inspect_output
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
+from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.records import AUTH_REQUIRED, CAPTCHA, SITE_DOWN
 
 _INSPECT_TIMEOUT_S = 30
@@ -33,6 +35,17 @@ async def recognise(pool: WorkerPool, response: Response) -> Obstacle | None:
     with suppress(SessionError, CallError):
         return await pool.call(_obstacle, response, timeout_s=_INSPECT_TIMEOUT_S)
     return None
+
+
+async def recognise_shown(
+    pool: WorkerPool, url: str, html: str, status: int, headers: Mapping[str, str] | None = None
+) -> Obstacle | None:
+    """The same, for a page as a browser holds it."""
+    headers = {**(headers or {}), "content-type": "text/html; charset=utf-8"}
+    return await recognise(
+        pool,
+        Response(url=url, http_status=status, headers=tuple(headers.items()), body=to_utf8(html)),
+    )
 
 
 async def is_content(pool: WorkerPool, output: Rendered) -> bool:

@@ -31,8 +31,11 @@ def list_downloads(folder: Path) -> list[Download]:
     """What is really on disk, for the judge. An empty folder is removed."""
     with suppress(OSError):
         folder.rmdir()
-    paths = sorted(path for path in folder.glob("*") if path.is_file() and not path.is_symlink())
-    return [_describe(path) for path in paths]
+    return [_describe(path) for path in plain_files(folder)]
+
+
+def plain_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.is_file() and not path.is_symlink())
 
 
 def _describe(path: Path) -> Download:

@@ -13,6 +13,7 @@ from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt
+from wtb_async.webbench.bounds import Bounds, read_allowed
 from wtb_async.webbench.downloads import list_downloads
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
 from wtb_async.webbench.models import ModelError
@@ -27,19 +28,33 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
     trace = Trace(
         task_id=task.id, task=task, agent=agent.name, model=options.model, tool=agent.tool
     )
+    bounds = Bounds(task, read_allowed(options.allow_domain))
+    trace.vision, trace.allowed_domains = options.vision, [*map(str, bounds.added)]
     try:
         with deadline(options.timeout) as clock:
-            await agent.execute(Attempt(trace, folder, options.max_steps, options.timeout, clock))
+            attempt = Attempt(
+                trace=trace,
+                folder=folder,
+                max_steps=options.max_steps,
+                timeout_s=options.timeout,
+                clock=clock,
+                bounds=bounds,
+                uploads=[path.absolute() for path in options.upload],
+                # A secret cannot be masked in a picture.
+                keeps_screenshots=options.storage_state is None,
+            )
+            await agent.execute(attempt)
     except SessionError as error:
         trace.ending = "timeout" if error.code is Code.TIMEOUT else "agent_error"
         trace.detail = str(error)
     except ModelError as error:
-        trace.ending, trace.detail = "agent_error", f"The model refused a request: {error}"
+        trace.ending, trace.detail = "agent_error", f"The model gave no action: {error}"
     except WtbError:
         raise
     except Exception as error:  # a bug, or a page that breaks the browser, costs one task
         raise_if_exhausted(error)
         trace.ending, trace.detail = "agent_error", f"{type(error).__name__}: {error}"
+    trace.allowed_domains = [*map(str, bounds.added)]  # with where the start URL landed
     trace.duration_ms = round(clock.elapsed_ms)
     return await anyio.to_thread.run_sync(_finish, trace, folder)
 

@@ -1,14 +1,18 @@
 """What the runner needs of an agent."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wtb_async.runtime.clock import Clock
+from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.downloads import plain_files
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER
 from wtb_async.webbench.records import Trace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Attempt:
     """One go at one task. The agent fills `trace` as it works, so a time-out loses nothing."""
 
@@ -17,6 +21,17 @@ class Attempt:
     max_steps: int
     timeout_s: float
     clock: Clock
+    bounds: Bounds
+    uploads: Sequence[Path]
+    keeps_screenshots: bool
+
+    @property
+    def downloads(self) -> Path:
+        return self.folder / DOWNLOADS_FOLDER
+
+    def files(self) -> dict[str, Path]:
+        """All that may be uploaded, by name. A model picks a name, and never gives a path."""
+        return {path.name: path for path in (*plain_files(self.downloads), *self.uploads)}
 
 
 class Agent(ABC):

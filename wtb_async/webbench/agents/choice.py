@@ -1,7 +1,10 @@
 """From `--agent` and its flags to agents that are ready to run."""
 
 import math
+import os
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 from wtb_async.drivers.registry import load_tools
 from wtb_async.drivers.specs import COMMAND_PREFIX
@@ -13,6 +16,7 @@ from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent
 from wtb_async.webbench.agents.command import CommandAgent
 from wtb_async.webbench.agents.reader import Reader
+from wtb_async.webbench.bounds import read_allowed
 from wtb_async.webbench.logins import read_storage_state
 from wtb_async.webbench.models import Endpoint, Model
 from wtb_async.webbench.options import BROWSER, READER, Options
@@ -28,8 +32,21 @@ def check_flags(options: Options) -> None:
         raise InputError("--timeout must be a number")
     if agent == READER and options.storage_state:
         raise InputError("The reader has no logins, so it cannot use --storage-state")
+    if agent == READER and (options.vision or options.upload):
+        raise InputError("The reader only reads text, so it cannot use --vision or --upload")
+    read_allowed(options.allow_domain)
+    _check_uploads(options.upload)
     if not (options.model or (agent.startswith(COMMAND_PREFIX) and options.judge_model)):
         raise InputError("Name a model with --model; a cmd: agent needs only --judge-model")
+
+
+def _check_uploads(paths: Sequence[Path]) -> None:
+    by_name: dict[str, Path] = {}
+    for path in paths:
+        if not (path.is_file() and os.access(path, os.R_OK)):
+            raise InputError(f"--upload: {path} is not a file that can be read")
+        if not by_name.setdefault(path.name, path).samefile(path):
+            raise InputError(f"--upload: the agent picks files by name, and two are {path.name}")
 
 
 async def start_agents(
@@ -51,6 +68,8 @@ async def start_agents(
         ]
     assert options.model
     model = Model(endpoint, options.model)
+    if options.vision:
+        await model.check(images=True)
     if agent == READER:
         return await _start_readers(options, model, inspectors, resources)
     from wtb_async.drivers.browser import SharedBrowser

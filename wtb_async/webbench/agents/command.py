@@ -9,14 +9,14 @@ from typing import Literal
 import msgspec
 
 from wtb_async.drivers.command import split_command
+from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.errors import AccountError, SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
-from wtb_async.records.response import Response
 from wtb_async.runtime.programs import describe_exit, run_program
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.blockers import recognise
-from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.agents.stepping import as_text
+from wtb_async.webbench.blockers import recognise_shown
 from wtb_async.webbench.models import Endpoint
 from wtb_async.webbench.records import Action, Tokens, Usage
 
@@ -46,6 +46,19 @@ class Reported(msgspec.Struct, kw_only=True):
     stop: str | None = None
 
 
+def read_command(command: str) -> list[str]:
+    argv = split_command(command)
+    if not shutil.which(argv[0]):
+        raise ToolUnavailableError(f"The program {argv[0]} is missing or not executable")
+    return argv
+
+
+def program_name(argv: list[str]) -> str:
+    """Other arguments may be secrets, but an interpreter's name alone says nothing."""
+    scripts = [word for word in argv[1:2] if os.path.isfile(word)]  # noqa: PTH113
+    return " ".join(Path(word).name for word in (argv[0], *scripts))
+
+
 class CommandAgent(Agent):
     def __init__(
         self,
@@ -56,12 +69,8 @@ class CommandAgent(Agent):
         scratch: Path,
         storage_state: Path | None,
     ) -> None:
-        self._argv = split_command(command)
-        if not shutil.which(self._argv[0]):
-            raise ToolUnavailableError(f"The program {self._argv[0]} is missing or not executable")
-        # Other arguments may be secrets, but an interpreter's name alone says nothing.
-        scripts = [word for word in self._argv[1:2] if os.path.isfile(word)]  # noqa: PTH113
-        self.name = "cmd:" + " ".join(Path(word).name for word in (self._argv[0], *scripts))
+        self._argv = read_command(command)
+        self.name = COMMAND_PREFIX + program_name(self._argv)
         self._endpoint, self._inspectors = endpoint, inspectors
         self._scratch, self._storage_state = scratch, storage_state
 
@@ -84,8 +93,7 @@ class CommandAgent(Agent):
                 await self._inspect(reported, reported.final_html, attempt)
 
     async def _run(self, attempt: Attempt, checkpoint: Path) -> Reported:
-        downloads = attempt.folder / DOWNLOADS_FOLDER
-        downloads.mkdir()
+        attempt.downloads.mkdir()
         order = {
             "format": 1,
             **msgspec.structs.asdict(attempt.trace.task),
@@ -94,9 +102,15 @@ class CommandAgent(Agent):
             "model": attempt.trace.model,
             "base_url": str(self._endpoint.base_url),
             "storage_state": self._storage_state and str(self._storage_state.absolute()),
-            "downloads": str(downloads),
+            "downloads": str(attempt.downloads),
             "checkpoint": str(checkpoint),
         }
+        asked = {
+            "vision": attempt.trace.vision,
+            "allowed_domains": attempt.trace.allowed_domains,
+            "uploads": [str(path) for path in attempt.uploads],
+        }
+        order |= {name: value for name, value in asked.items() if value}
         stdin = msgspec.json.encode(order) + b"\n"
         try:
             done = await run_program(self._argv, max_bytes=_MAX_TRACE_BYTES, stdin=stdin)
@@ -113,8 +127,8 @@ class CommandAgent(Agent):
             Action(
                 step,
                 each.action,
-                _text(each.target),
-                _text(each.result),
+                as_text(each.target),
+                as_text(each.result),
                 url=each.url or "",
                 page=each.page or "",
             )
@@ -128,14 +142,9 @@ class CommandAgent(Agent):
 
     async def _inspect(self, reported: Reported, html: str, attempt: Attempt) -> None:
         trace = attempt.trace
-        response = Response(
-            url=trace.final_url or trace.task.url,
-            http_status=reported.http_status or 200,
-            headers=(("content-type", "text/html; charset=utf-8"),),
-            body=html.encode(),
-        )
-        obstacle = await recognise(self._inspectors, response)
-        at_start = response.url.rstrip("/") == trace.task.url.rstrip("/")
+        url = trace.final_url or trace.task.url
+        obstacle = await recognise_shown(self._inspectors, url, html, reported.http_status or 200)
+        at_start = url.rstrip("/") == trace.task.url.rstrip("/")
         if obstacle and (at_start or not obstacle.only_at_start):
             trace.recognised = obstacle.blocker
 
@@ -146,9 +155,3 @@ def _decode(output: bytes) -> Reported:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         reason = "The agent's output is not one JSON trace (logs belong on stderr)"
         raise SessionError(Code.TOOL_ERROR, reason, str(error)) from None
-
-
-def _text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -1,10 +1,11 @@
 """An agent that reads pages through one of the sweep's tools, and follows links."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from urllib.parse import urljoin
 
 import anyio
+from w3lib.html import get_meta_refresh
 
 from wtb_async.drivers.calling import DoubtfulError, Rendered, ToolCaller
 from wtb_async.drivers.registry import ReadyTool
@@ -18,11 +19,13 @@ from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.agents.stepping import Stepper, View
+from wtb_async.webbench.agents.stepping import Stepper, Surface, View
 from wtb_async.webbench.blockers import Obstacle, from_failed_fetch, is_content, recognise
-from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.bounds import MAX_REFRESH_DELAY_S, Bounds
 from wtb_async.webbench.models import Model
 from wtb_async.webbench.records import CAPTCHA, SITE_DOWN
+
+_STUB_BYTES = 20_000
 
 
 class Reader(Agent):
@@ -48,7 +51,7 @@ class Reader(Agent):
                 yield
 
     async def execute(self, attempt: Attempt) -> None:
-        await Stepper(attempt, self._model, _Reading(self, Bounds(attempt.trace.task))).run()
+        await Stepper(attempt, self._model, _Reading(self, attempt.bounds)).run()
 
     async def fetch(self, url: str) -> Response:
         with deadline(self._timeout_s) as clock:
@@ -72,7 +75,7 @@ class Reader(Agent):
         return output
 
 
-class _Reading:
+class _Reading(Surface):
     actions: Mapping[str, str] = {
         "navigate": "read the page at the URL in `target`, such as a link of the current page",
         "back": "return to the page before",
@@ -82,6 +85,11 @@ class _Reading:
         self._reader, self._bounds = reader, bounds
         self._history: list[View] = []
 
+    async def open(self, url: str) -> tuple[str, View]:
+        outcome, view = await self._open(url)
+        self._history.append(view)
+        return outcome, view
+
     async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
         if action == "back":
             if len(self._history) == 1:
@@ -89,18 +97,27 @@ class _Reading:
             self._history.pop()
             return "Done", self._history[-1]
         try:
-            url = urljoin(self._history[-1].url, target) if self._history else target
+            url = urljoin(self._history[-1].url, target)
         except ValueError:
             url = ""
-        if self._history and not self._bounds.holds(url):
+        if not self._bounds.holds(url):
             return "Refused: that URL is not on the task's site", self._history[-1]
-        outcome, view = await self._open(url)
-        self._history.append(view)
-        return outcome, view
+        return await self.open(url)
+
+    async def _arrive(self, url: str) -> Response:
+        """The start page, past any stub that only refreshes to another site."""
+        response = await self._reader.fetch(url)
+        with suppress(ValueError):
+            delay_s, onward = get_meta_refresh(response.body[:_STUB_BYTES], response.url)
+            leaves = onward and not self._bounds.holds(onward) and self._bounds.may_land_on(onward)
+            if onward and leaves and (delay_s or 0) <= MAX_REFRESH_DELAY_S:
+                response = await self._reader.fetch(onward)
+        self._bounds.land_on(response.url)
+        return response
 
     async def _open(self, url: str) -> tuple[str, View]:
         try:
-            response = await self._reader.fetch(url)
+            response = await (self._reader.fetch(url) if self._history else self._arrive(url))
         except SessionError as error:
             return f"Failed: {error}", View(url, "", from_failed_fetch(error))
         if not self._bounds.holds(response.url):
