@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support.journals import failure, make_tool, scored, write_journal
@@ -13,6 +15,15 @@ _ATTACKS = (
     "__proto__",
     "日本語 café \u202egnp.exe",
 )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    program = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield driver.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+import re
 from random import Random
 
 import pytest
@@ -8,7 +8,6 @@ from click.testing import CliRunner
 from tests.support.journals import failure, success, write_journal
 from tests.support.runs import result
 from wtb_async.commands import main
-from wtb_async.reports import comparison
 from wtb_async.reports.publish import publish
 
 SITES = range(40)
@@ -157,7 +156,7 @@ def test_doubtful_rows_are_announced(run):
         ({"scale": 0.1, "kept": 0.45}, "Content kept fell by 50.0%"),
     ],
 )
-def test_the_gate(run, second, message):
+def test_fail_on_regression(run, second, message):
     a, b = run("a"), run("b", **second)
     done = compare(a, b, "--fail-on-regression", "20%")
     assert done.exit_code == (1 if message else 0)
@@ -195,18 +194,19 @@ def test_hostile_text_does_not_act_on_the_terminal(hostile_run):
     assert printed.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "words", "status"),
-    [
-        (0, 0.04, "B keeps more of", 0),
-        (0, 0.3, "rose from 0.0% to 30.0%", 1),
-        (0.3, 0, "B keeps less of", 0),
-    ],
-)
-def test_where_lower_is_better_a_rise_is_the_regression(
-    run, monkeypatch, before, after, words, status
-):
-    reversed_measure = replace(comparison.COMPARED[0], lower_is_better=True)
-    monkeypatch.setattr(comparison, "COMPARED", [reversed_measure])
-    done = compare(run("a", kept=before), run("b", kept=after), "--fail-on-regression", 5)
-    assert (words in done.output, done.exit_code) == (True, status)
+def test_a_bare_list_of_rows_is_read(tmp_path):
+    paths = [tmp_path / "before.json", tmp_path / "after.json"]
+    for path, tokens in zip(paths, (100, 200), strict=True):
+        rows = [
+            {"url": f"https://{n}.test", "html_tokens": 1500, "som_tokens": tokens} for n in "ab"
+        ]
+        path.write_text(json.dumps([*rows, {"url": "https://c.test", "error": "timeout"}]))
+    printed = compare(*paths).output
+    assert re.search(r"15\.0x +7\.5x", printed)
+    assert "bare list of rows" in printed
+    assert "Both succeeded on 2," in printed
+
+
+def test_a_list_of_anything_else_is_refused(run, tmp_path):
+    (path := tmp_path / "list.json").write_text("[1, 2]")
+    assert compare(run("a"), path).exit_code == 2

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from tests.support.journals import failure, scored, write_journal
@@ -7,20 +5,10 @@ from tests.support.runs import wait_until
 from wtb_async.reports import html_file
 from wtb_async.reports.publish import publish
 
-playwright = pytest.importorskip("playwright.sync_api")
-
 A4_TEXT_WIDTH_PX = 688
 OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll(".scroll, dialog")]
     .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"""
 CONTROLS = """() => ["search", "tool", "status"].map((id) => document.getElementById(id).value)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield driver.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture

@@ -149,3 +149,12 @@ def test_a_files_text_cannot_steer_the_terminal(tmp_path):
 def test_the_verdict_does_not_load_the_schema_library():
     code = "import sys, wtb_async.validation.verdict; sys.exit('jsonschema_rs' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_bare_list_of_rows_is_called_what_it_is(tmp_path):
+    path = tmp_path / "results.json"
+    path.write_text('[{"url": "https://a.test", "html_tokens": 9, "som_tokens": 3, "ratio": 3}]')
+    done = cli("validate", path)
+    assert done.returncode == 1
+    assert "bare list of rows, as the protocol's own harness writes" in done.stdout
+    assert "0 not checkable" in done.stdout

@@ -15,7 +15,7 @@ EXIT_INTERRUPTED = 130
 
 _PURPOSES = {
     "Commands that measure": ("demo", "run", "merge", "rescore", "webbench"),
-    "Commands that read results": ("report", "show", "compare"),
+    "Commands that read results": ("report", "show", "compare", "leaderboard"),
     "Commands for publishing": ("verify", "validate", "submit", "schema"),
     "Commands that look things up": ("sites", "tools", "count", "profile"),
 }

@@ -11,6 +11,12 @@ import click
 from wtb_async.commands import EXIT_FAILED
 from wtb_async.errors import WtbError
 
+as_of_option = click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]),
+    metavar="DATE",
+    help="Judge the data's age on this day (YYYY-MM-DD, in UTC).  [default: now]",
+)
 justify_tokenizer = click.option(
     "--justify-tokenizer",
     "justification",
@@ -24,12 +30,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 @click.command("validate")
 @click.argument("path", metavar="FILE|OUT", type=click.Path(path_type=Path, readable=False))
-@click.option(
-    "--as-of",
-    type=click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]),
-    metavar="DATE",
-    help="Judge the data's age on this day (YYYY-MM-DD, in UTC).  [default: now]",
-)
+@as_of_option
 @justify_tokenizer
 @click.option("--json", "as_data", is_flag=True, help="Print JSON.")
 @click.pass_context

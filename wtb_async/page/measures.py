@@ -41,7 +41,6 @@ class Measure(msgspec.Struct, frozen=True):
     # What it needs of the page beyond the main content, as plain data: `Kept.taken[name]`.
     take: Callable[["Page"], Any] | None = None
     lower_is_better: bool = False
-    compared: bool = True  # whether `compare` shows it, and fails on its regression
 
 
 MEASURES = (
@@ -59,7 +58,6 @@ MEASURES = (
         meaning="the share of the whole page's links",
         subject="the links",
         take=lambda page: page.links(),
-        compared=False,
     ),
     Measure(
         "numbers_kept",

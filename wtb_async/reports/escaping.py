@@ -1,6 +1,7 @@
 """Keeping text from pages, tools and users inert wherever we write it."""
 
 import re
+import unicodedata
 from html import escape
 
 # Controls, line separators, marks that reverse the direction of text, and what XML forbids.
@@ -18,6 +19,7 @@ _MENTION = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)")
 _FORMULA_SIGNS = "=+-@＝＋－＠"
 # Where the list separator is a semicolon, what follows one may start a cell.
 _FORMULA_START = re.compile(f'(?:^|(?<=;))(?=[\\s"]*+[{re.escape(_FORMULA_SIGNS)}])')
+_MAX_NAME_CHARS = 60
 
 
 def one_line(text: str) -> str:
@@ -46,3 +48,9 @@ def spreadsheet_text(text: str) -> str:
     if ";" in text or text.lstrip()[:1] in _FORMULA_SIGNS + '"':
         return _FORMULA_START.sub("'", text)
     return text
+
+
+def file_name(name: str) -> str:
+    """Safe in a path, a branch name and a shell, on any system."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall("[a-z0-9]+", plain))[:_MAX_NAME_CHARS].strip("-") or "tool"

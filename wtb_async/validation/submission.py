@@ -1,9 +1,7 @@
 """Putting a valid result and its note into a checkout of the registry. Nothing is sent or run."""
 
 import json
-import re
 import shlex
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +19,7 @@ from wtb_async.reports.document import (
     markdown_document,
     or_none,
 )
+from wtb_async.reports.escaping import file_name
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import quoted
@@ -30,7 +29,6 @@ from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validation
 
 _FOLDER = Path("results", "third-party")
-_MAX_NAME_CHARS = 60
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def write_submission(
     assert validation.valid
     result = json.loads(text)
     published = datetime.fromisoformat(result["published"].upper()).astimezone(UTC)
-    stem = f"{_file_name(result['tool']['name'])}-{published.date()}"
+    stem = f"{file_name(result['tool']['name'])}-{published.date()}"
     files = {
         _FOLDER / f"{stem}.json": text,
         _FOLDER / f"{stem}.md": methodology_note(journal, tool, result, validation),
@@ -77,12 +75,6 @@ def write_submission(
         git_commands=[shlex.join(["git", "-C", str(checkout), *each]) for each in commands],
         pull_request=pull_request_text(journal, tool, result, validation),
     )
-
-
-def _file_name(name: str) -> str:
-    """Safe in a path, a branch name and a shell, on any system."""
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall("[a-z0-9]+", plain))[:_MAX_NAME_CHARS].strip("-") or "tool"
 
 
 def _write_all(files: dict[Path, bytes], checkout: Path) -> None:

@@ -11,7 +11,9 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
+from wtb_async.reports.comparison.inputs import Results, RunResults
 from wtb_async.reports.result_file import is_bare_list, read_result, result_path
+from wtb_async.runtime.secrets import redact
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.validation import arithmetic
@@ -71,6 +73,14 @@ class Validator:
             "journal": failed(f"{path.name} is missing", REBUILD),
         }
         return Validation(path, findings), ""
+
+    def failed_rules(self, results: Results) -> dict[str, str]:
+        """Each rule that a leaderboard's entry fails, with the reason."""
+        if isinstance(results, RunResults):
+            validation = self.check_tool(results.journal, results.tool)[0]
+        else:
+            [validation] = self.check_path(results.source)
+        return {name: redact(it.detail) for name, it in validation.having(Status.FAILED).items()}
 
     def _judge(self, document: Any, run: RunFacts | None) -> dict[str, Finding]:
         version, schema, sections = check_shape(document)

@@ -1,0 +1,182 @@
+import json
+from functools import partial
+from itertools import count
+
+import pytest
+from click.testing import CliRunner
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+from tests.support.scored_runs import OLD, scored_run
+from wtb_async.commands import main
+from wtb_async.page.measures import MEASURES
+from wtb_async.records.failure import Side
+from wtb_async.records.session import Loss
+from wtb_async.reports.comparison import changes
+
+PRICE = Loss("number", "costs $1,299 a year")
+FOOTNOTE = Loss("passage", "A footnote that both sides drop.")
+
+
+def compare(*arguments):
+    return CliRunner().invoke(main, ["compare", *map(str, arguments)], catch_exceptions=False)
+
+
+def comparison(*arguments):
+    done = compare(*arguments, "--json")
+    printed = json.loads(done.stdout)
+    assert printed["passed"] is (done.exit_code == 0)
+    [found] = printed["comparisons"]
+    return found
+
+
+@pytest.fixture
+def run(tmp_path):
+    names = count()
+    return lambda *pages, **fields: scored_run(tmp_path / f"run-{next(names)}", *pages, **fields)
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    return scored_run(tmp_path_factory.mktemp("usual"), lost=(FOOTNOTE,))
+
+
+@pytest.mark.parametrize(
+    ("pages", "fields", "failure"),
+    [
+        ({}, {}, None),
+        ({}, {"tool_tokens": 1500}, None),  # the net ratio falls by exactly 20%
+        ({}, {"tool_tokens": 1510}, "The net ratio fell by 20.3%."),
+        ({}, {"tool_tokens": 100, "fidelity": 0.75}, "The net ratio fell by 23.1%."),
+        ({}, {"noise": 0.9}, None),
+        ({}, {"numbers_kept": 0.72}, None),
+        ({3: {"fidelity": 0.675}}, {}, None),  # exactly a quarter
+        ({3: {"fidelity": 0.67}}, {}, "on 1 page with the same HTML"),
+        ({3: {"fidelity": 0.1, "html_sha256": "changed"}}, {}, None),
+        ({3: {"side": Side.TOOL}}, {}, "1 of the 40 sites"),
+        ({3: {"side": Side.BASELINE}}, {}, "1 of the 40 sites"),
+        ({}, {"sites": range(1, 50)}, "1 of the 40 sites"),
+    ],
+)
+def test_what_fails_the_gate(usual, run, pages, fields, failure):
+    done = compare(usual, run(pages, **fields), "--gate", 20)
+    assert done.exit_code == (1 if failure else 0)
+    assert (failure or "The gate passed") in done.output
+
+
+@pytest.mark.parametrize("name", [each.name for each in MEASURES if each.name.endswith("_kept")])
+def test_the_gate_sees_every_share_and_the_older_flag_only_content(usual, run, name):
+    worse = run(**{name: 0.81})
+    [verdict] = comparison(usual, worse, "--gate", 5)["gates"]
+    [failure] = verdict["failures"]
+    assert "fell by 10.0% of what A kept" in failure
+    assert compare(usual, worse, "--fail-on-regression", 5).exit_code == (name == "content_kept")
+
+
+def test_a_damaged_page_is_named_with_what_it_lost(usual, run):
+    pages = {
+        7: {"fidelity": 0.6},
+        9: {"fidelity": 0.3, "numbers_kept": 0, "lost": (FOOTNOTE, PRICE)},
+    }
+    worse = run(pages, sites=range(40)[::-1])
+    for form in ([], ["--markdown"]):
+        printed = compare(usual, worse, "--gate", 50, *form).output.replace("\\", "")
+        assert "site-9.com/ (fidelity 90% to 30%, numbers kept 90% to 0%)" in printed
+        assert printed.index("site-9") < printed.index(PRICE.text) < printed.index("site-7")
+        assert FOOTNOTE.text not in printed
+    assert comparison(usual, worse, "--gate", 50)["damaged_pages"][0] == {
+        "url": "https://www.site-9.com/",
+        "fidelity": {"a": 0.9, "b": 0.3},
+        "fell": {"numbers_kept": {"a": 0.9, "b": 0}},
+        "lost": [{"kind": "number", "text": PRICE.text}],
+    }
+    assert compare(usual, worse, "--fail-on-regression", 1).exit_code == 0
+
+
+def test_a_tools_failure_counts_as_one_and_a_sites_does_not_count(usual, run):
+    found = comparison(usual, run({0: {"side": Side.TOOL}, 1: {"side": Side.BASELINE}}))
+    assert found["net_ratio"]["sites"] == 39
+    assert found["net_ratio"]["a"] == pytest.approx(5)
+    assert found["net_ratio"]["b"] == pytest.approx(5 ** (38 / 39))
+    assert [site["reason"] for site in found["lost_sites"]] == ["HTTP 404", "Baseline: HTTP 404"]
+    assert (found["passed"], found["gates"]) == (True, [])
+
+
+@pytest.mark.parametrize("flag", ["--gate", "--fail-on-regression"])
+def test_the_change_of_measures_trips_nothing_and_is_said(run, flag):
+    old, new = run(**OLD), run(content_kept=0.2)
+    found = comparison(old, new, flag, 1)
+    assert (found["passed"], found["net_ratio"], found["measures"]) == (True, None, {})
+    for arguments in ([], [flag, 1]):
+        assert "two versions are never" in compare(old, new, *arguments).output
+    assert "not everything was checked" in compare(old, new, flag, 1, "--markdown").output
+    assert "The ratio fell by 50.0%" in compare(old, run(tool_tokens=2000), flag, 1).output
+
+
+def test_a_resumed_run_is_compared_where_the_newest_measures_scored_both(run):
+    def resumed(old_content):
+        return run(dict.fromkeys(range(30), OLD | {"content_kept": old_content}))
+
+    found = comparison(resumed(0.9), resumed(0.1), "--gate", 1)
+    assert found["passed"]
+    assert found["measures"]["content_kept"]["sites"] == found["net_ratio"]["sites"] == 10
+    assert "on 30 of 40 sites" in found["gates"][0]["not_checked"][0]
+    assert found["gates"][0]["checked"][:2] == ["net ratio", "ratio"]
+
+
+def test_two_old_runs_are_gated_on_the_scores_that_they_have(run):
+    [verdict] = comparison(run(**OLD), run(**OLD | {"links_kept": 0.1}), "--gate", 5)["gates"]
+    assert verdict["failures"] == ["Links kept fell by 88.9% of what A kept."]
+    assert "has no fidelity" in verdict["not_checked"][0]
+
+
+def test_the_gate_says_what_it_could_not_check(usual, run):
+    gate = partial(compare, "--gate", 5, usual)
+    assert "not checked" not in gate(usual).output
+    assert "a result file holds no scores" in gate(usual / "result-reader.json").output
+    assert "40 pages was not checked one by one" in gate(run(html_sha256="other")).output
+    assert "no page has main content" in compare(*[run(fidelity=None)] * 2, "--gate", 5).output
+    assert gate(run(sites=range(50, 60))).exit_code == 2
+    nothing = run(side=Side.BASELINE)
+    assert compare(nothing, nothing, "--gate", 100).exit_code == 1
+
+
+def test_scores_against_rendered_pages_are_compared_only_with_their_like(usual, run):
+    rendered = partial(run, settings={"rendered": True}, rendered_sha256="same")
+    found = comparison(usual, rendered(fidelity=0.1), "--gate", 5)
+    assert (found["passed"], found["net_ratio"]) == (True, None)
+    assert "--rendered" in found["left_out"]
+    sites = comparison(rendered(), rendered({0: {"rendered_sha256": "new"}}, fidelity=0.1))["sites"]
+    assert (sites["damaged"], sites["other_html"]) == (39, 1)
+
+
+def test_lists_are_bounded_and_counts_are_not(usual, run, monkeypatch):
+    monkeypatch.setattr(changes, "MAX_LISTED", 3)
+    pages = {site: {"fidelity": 0.5 - site / 100} for site in range(30)}
+    found = comparison(usual, run(pages, sites=range(30)), "--gate", 100)
+    assert (found["sites"]["damaged"], found["sites"]["lost"]) == (30, 10)
+    assert [page["url"][-7:-5] for page in found["damaged_pages"]] == ["29", "28", "27"]
+    assert len(found["lost_sites"]) == 3
+
+
+def test_the_comment_fits_and_its_text_stays_text(usual, run):
+    attack = "<img src=x> [a](https://evil.test) @team #12 www.evil.test `x` | " + "日本語" * 90
+    worse = run(fidelity=0.1, lost=(Loss(attack[:40], attack),) * 5, version=attack)
+    done = compare(usual, worse, worse, "--gate", 5, "--markdown")
+    assert done.exit_code == 1
+    assert 30_000 < len(done.stdout_bytes) <= 65_536
+    page = LexborHTMLParser(MarkdownIt().enable("table").render(done.stdout))
+    assert page.css_first("h1").text() == "Web reading cost: the gate failed"
+    assert page.css("img, a, code") == []
+    assert "<img src=x> [a](https://evil.test)" in page.css("li")[0].text()
+    assert "@team" not in done.stdout
+    assert "does not fit" in page.css("blockquote")[-1].text()
+
+
+def test_both_gates_are_applied_and_only_one_form_is_printed(usual, run):
+    found = comparison(usual, run(tool_tokens=1200), "--gate", 10, "--fail-on-regression", 10)
+    assert [(each["flag"], each["passed"]) for each in found["gates"]] == [
+        ("--gate", True),
+        ("--fail-on-regression", False),
+    ]
+    assert compare(usual, usual, "--json", "--markdown").exit_code == 2

@@ -1,0 +1,234 @@
+"""The leaderboard in words, tables and charts."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.charts import (
+    Axis,
+    Bar,
+    Chart,
+    Point,
+    Series,
+    bar_chart,
+    point_chart,
+    ratio_axis,
+)
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
+from wtb_async.reports.leaderboard.standings import Entry, Leaderboard, Standing
+from wtb_async.reports.ranking import Lead, paired_lead
+from wtb_async.reports.wording import (
+    NOT_KNOWN,
+    counted,
+    interval,
+    percent,
+    relative,
+    shortened,
+    times,
+    value,
+)
+
+_MAX_TITLE_CHARS = 80
+_MAX_NOTE_CHARS = 600
+
+
+def ranking(board: Leaderboard) -> Iterator[Block]:
+    yield Heading(f"Ranking on {counted(board.shared_sites, 'shared site')}")
+    yield Paragraph(" ".join(_answer(board)))
+    columns = ["Tool", "Net ratio", "95% interval", "Ratio", "Fidelity", "Age", "Validity"]
+    if rows := [_ranking_row(each) for each in board.standings if not each.current.left_out]:
+        yield Table(columns, rows)
+    if board.ratio_sites < board.shared_sites:
+        sites = counted(board.ratio_sites, "site")
+        yield Paragraph(f"The column Ratio covers the {sites} on which every entry succeeded.")
+    yield from map(Alert, warnings(board))
+
+
+def _answer(board: Leaderboard) -> Iterator[str]:
+    ranked = [each.current for each in board.standings if each.rank]
+    if not ranked:
+        yield "No entry has a net ratio, so no tool is ranked. They are listed by their ratio."
+        return
+    first, *others = ranked
+    figure = value(first.net_ratio, times)
+    yield f"{_title(first)} {'is first, with' if others else 'has'} a net ratio of {figure}."
+    if others and (lead := paired_lead(first.net_ratios, others[0].net_ratios)):
+        yield f"Against {_title(others[0])}, that is {_change(lead)}."
+
+
+def _change(lead: Lead) -> str:
+    noise = {True: "outside the noise", False: "within noise", None: "on too few sites to tell"}
+    return f"{relative(lead.factor.value - 1)}, {noise[lead.outside_noise]}"
+
+
+def _ranking_row(standing: Standing) -> list[str]:
+    entry = standing.current
+    return [
+        f"{standing.rank}. {_title(entry)}" if standing.rank else _title(entry),
+        _net_ratio(entry),
+        interval(entry.net_ratio, times),
+        value(entry.ratio, times),
+        NOT_KNOWN if entry.fidelity is None else percent(entry.fidelity),
+        _age(entry),
+        _validity(entry),
+    ]
+
+
+def warnings(board: Leaderboard) -> Iterator[str]:
+    inside = [entry for entry in board.entries if not entry.left_out]
+    most = max((entry.own_sites for entry in inside), default=0)
+    if board.shared_sites * 2 < most:
+        least = min(inside, key=lambda entry: entry.own_sites)
+        yield (
+            f"The entries share only {counted(board.shared_sites, 'site')}, though one has "
+            f"{most:,}. The smallest is {_named(least)}, with {least.own_sites:,}."
+        )
+    elif 0 < board.shared_sites < MIN_SITES:
+        yield f"With under {MIN_SITES} shared sites, a lead cannot be told from noise."
+    if any(each.current.only_a_file and not each.current.left_out for each in board.standings):
+        yield (
+            "An entry that is only a result file has no net ratio and no rank. Nothing shows what "
+            "its tool kept, and dropping content raises the ratio."
+        )
+    for entry in board.entries:
+        if entry.left_out:
+            yield f"Left out: {_named(entry)}. {shortened(entry.left_out, _MAX_NOTE_CHARS)}"
+
+
+def main_chart(board: Leaderboard) -> Chart:
+    current = list(enumerate(each.current for each in board.standings))
+    if any(each.rank for each in board.standings):
+        title = f"Net ratio on {counted(board.shared_sites, 'shared site')}"
+        bars = [
+            Bar(entry.title, entry.net_ratio or Estimate(0), _marked(_net_ratio(entry), entry), at)
+            for at, entry in current
+            if not entry.left_out
+        ]
+    else:
+        title = f"Ratio on {counted(board.ratio_sites, 'shared site')}; what was kept is not known"
+        bars = [
+            Bar(entry.title, entry.ratio, _marked(times(entry.ratio.value), entry))
+            for _, entry in current
+            if entry.ratio
+        ]
+    return bar_chart(title, bars)
+
+
+def _marked(figure: str, entry: Entry) -> str:
+    """The chart travels without the page."""
+    return f"{figure}, not valid" if entry.failed_rules else figure
+
+
+def trend_chart(
+    board: Leaderboard, label: str, figure: Callable[[Entry], Estimate | None]
+) -> Chart | None:
+    series, moments = [], []
+    for colour, standing in enumerate(board.standings):
+        points, last = [], ""
+        for entry in standing.entries:
+            if entry.date and (found := figure(entry)):
+                hint = f"{_title(entry)}, {_day(entry)}: {times(found.value)}"
+                points.append(Point(Estimate(entry.date.timestamp()), found, hint))
+                moments.append(entry.date)
+                last = entry.title
+        series.append(Series(last, points, colour))
+    if not moments:
+        return None
+    up = ratio_axis(label, (point.y for each in series for point in each.points))
+    return point_chart(f"{label} over time", series, _time_axis(min(moments), max(moments)), up)
+
+
+def _time_axis(first: datetime, last: datetime) -> Axis:
+    span = last - first
+    brief = span < timedelta(days=2)
+    ticks = [
+        (
+            each.timestamp(),
+            each.astimezone(UTC).isoformat(" ")[slice(5, 16) if brief else slice(10)],
+        )
+        for each in dict.fromkeys([first, first + span / 2, last])
+    ]
+    margin_s = span.total_seconds() / 8  # room for the outer labels
+    return Axis("Measured (UTC)", first.timestamp() - margin_s, last.timestamp() + margin_s, ticks)
+
+
+def history(standing: Standing) -> Iterator[Block]:
+    """A tool's entries, newest first, with what is wrong with each."""
+    yield Heading(shortened(standing.name, _MAX_TITLE_CHARS))
+    scored = [entry for entry in standing.entries if entry.net_ratio]
+    leads = {new: paired_lead(new.net_ratios, old.net_ratios) for old, new in pairwise(scored)}
+    columns = ["Measured", "Version", "Net ratio", "Change", "Ratio", "Own sites", "Own ratio"]
+    rows = [
+        [
+            _day(entry),
+            shortened(entry.results.version, 24) or NOT_KNOWN,
+            _net_ratio(entry),
+            _change(lead) if (lead := leads.get(entry)) else NOT_KNOWN,
+            value(entry.ratio, times),
+            f"{entry.own_sites:,}",
+            times(entry.own_ratio) if entry.own_ratio else NOT_KNOWN,
+            _age(entry),
+            _validity(entry),
+        ]
+        for entry in reversed(standing.entries)
+    ]
+    yield Table([*columns, "Age", "Validity"], rows)
+
+
+def remarks(entry: Entry) -> tuple[str, Bullets] | None:
+    """A line that names the entry and the rules that it fails, and the particulars."""
+    failures = [f"It fails the rule {rule}: {why}." for rule, why in entry.failed_rules.items()]
+    items = [*failures, *entry.notes, *filter(None, [entry.left_out])]
+    state = f"fails {', '.join(entry.failed_rules)}" if failures else "has notes"
+    line = f"{_day(entry)}, {shortened(entry.source, _MAX_TITLE_CHARS)}: {state}"
+    return (line, Bullets([shortened(item, _MAX_NOTE_CHARS) for item in items])) if items else None
+
+
+def method(board: Leaderboard) -> Iterator[Block]:
+    yield Heading("Method")
+    yield Bullets(
+        [
+            "The net ratio is the HTML's tokens over the tokens that must be read with the tool: "
+            "its output, and the HTML again for the share of the content that it lost. A page on "
+            "which the tool failed, or that has no main content, counts as 1.",
+            "Fidelity is the share of a page's information that is found in the output.",
+            "The ratio is the HTML's tokens over the output's, whatever was lost. It covers the "
+            f"{counted(board.ratio_sites, 'shared site')} on which every entry succeeded, and the "
+            "own ratio covers all of an entry's successes. Each ratio is a geometric mean.",
+            "A site is shared if every entry, old or new, has a usable baseline for it. Pages "
+            "change between dates, so a change over time may be the pages' and not the tool's.",
+            "A tool is ranked by its newest entry with a net ratio. A change is paired by site "
+            "with the tool's entry before.",
+            "Validity is the verdict of wtb-async validate, and age is that of the oldest page. "
+            "An entry that is not valid keeps its place. Counts are as the entries state them.",
+        ]
+    )
+
+
+def _title(entry: Entry) -> str:
+    return shortened(entry.title, _MAX_TITLE_CHARS)
+
+
+def _named(entry: Entry) -> str:
+    return f"{_title(entry)} ({shortened(entry.source, _MAX_TITLE_CHARS)})"
+
+
+def _net_ratio(entry: Entry) -> str:
+    if entry.net_ratio:
+        return times(entry.net_ratio.value)
+    if entry.only_a_file:
+        return "result file only"
+    return "left out" if entry.left_out else "older measures"
+
+
+def _day(entry: Entry) -> str:
+    return entry.date.date().isoformat() if entry.date else "No date"
+
+
+def _age(entry: Entry) -> str:
+    return NOT_KNOWN if entry.age_days is None else counted(entry.age_days, "day")
+
+
+def _validity(entry: Entry) -> str:
+    return "Not valid" if entry.failed_rules else "Valid"
