@@ -1,3 +1,6 @@
+import os
+import shlex
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -42,3 +45,14 @@ def chromium():
         return anyio.run(check_browser)
     except ToolUnavailableError as error:
         pytest.skip(f"no browser: {error}")
+
+
+@pytest.fixture(scope="session")
+def playwright_mcp(chromium):
+    """The `--agent` value for the real server."""
+    program = os.environ.get("WTB_PLAYWRIGHT_MCP") or shutil.which("playwright-mcp")
+    if not program:
+        assert not os.environ.get("WTB_REQUIRE_TOOLS")
+        pytest.skip("Playwright MCP is not installed")
+    pytest.importorskip("mcp")
+    return f"mcp:{shlex.quote(program)}"

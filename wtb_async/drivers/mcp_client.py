@@ -42,17 +42,25 @@ class Connection:
             problem = await self._last_words() or str(error) or "no answer"
             raise ToolUnavailableError(f"the server does not start: {problem}") from None
 
-    async def tool_names(self) -> list[str]:
+    async def tools(self) -> list[types.Tool]:
         listed = await self._session.list_tools()
-        names = [tool.name for tool in listed.tools]
+        tools = [*listed.tools]
         while listed.next_cursor:
             page = types.PaginatedRequestParams(cursor=listed.next_cursor)
             listed = await self._session.list_tools(params=page)
-            names += [tool.name for tool in listed.tools]
-        return names
+            tools += listed.tools
+        return tools
+
+    async def tool_names(self) -> list[str]:
+        return [tool.name for tool in await self.tools()]
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
-        """The text of a tool's result, with a line break between its blocks."""
+        return (await self.call_with_images(tool, arguments))[0]
+
+    async def call_with_images(
+        self, tool: str, arguments: Mapping[str, Any]
+    ) -> tuple[str, list[types.ImageContent]]:
+        """The text of a tool's result, with a line break between its blocks, and its pictures."""
         try:
             result = await self._session.call_tool(tool, dict(arguments))
         except ConnectionClosedError:
@@ -63,7 +71,7 @@ class Connection:
         text = "\n".join(part.text for part in parts if hasattr(part, "text"))
         if result.is_error:
             raise ToolError(f"{tool}: {text}")
-        return text
+        return text, [block for block in result.content if isinstance(block, types.ImageContent)]
 
     async def _last_words(self) -> str:
         await anyio.sleep(0.1)  # they may trail the end of its output

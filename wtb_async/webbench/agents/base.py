@@ -29,6 +29,10 @@ class Attempt:
     def downloads(self) -> Path:
         return self.folder / DOWNLOADS_FOLDER
 
+    @property
+    def wants_screenshots(self) -> bool:
+        return self.keeps_screenshots or self.trace.vision
+
     def files(self) -> dict[str, Path]:
         """All that may be uploaded, by name. A model picks a name, and never gives a path."""
         return {path.name: path for path in (*plain_files(self.downloads), *self.uploads)}

@@ -11,8 +11,8 @@ from w3lib.html import get_meta_refresh
 
 from wtb_async.webbench.agents import elements
 from wtb_async.webbench.agents.base import Attempt
-from wtb_async.webbench.agents.elements import Point, RefusedError
-from wtb_async.webbench.agents.stepping import Surface, View
+from wtb_async.webbench.agents.elements import Point
+from wtb_async.webbench.agents.stepping import RefusedError, Surface, View
 from wtb_async.webbench.agents.tabs import (
     ASKS_FOR_FILE,
     NAVIGATION_TIMEOUT_S,

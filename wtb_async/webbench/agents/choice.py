@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.registry import load_tools
 from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.engine.config import make_settings, read_config
@@ -19,13 +20,15 @@ from wtb_async.webbench.agents.reader import Reader
 from wtb_async.webbench.bounds import read_allowed
 from wtb_async.webbench.logins import read_storage_state
 from wtb_async.webbench.models import Endpoint, Model
-from wtb_async.webbench.options import BROWSER, READER, Options
+from wtb_async.webbench.options import BROWSER, MCP_PREFIX, READER, Options
 
 
 def check_flags(options: Options) -> None:
     agent = options.agent or BROWSER
-    if agent not in (BROWSER, READER) and not agent.startswith(COMMAND_PREFIX):
-        raise InputError(f"Unknown agent {agent!r}. Use browser, reader or 'cmd:PROGRAM'.")
+    if agent not in (BROWSER, READER) and not agent.startswith((COMMAND_PREFIX, MCP_PREFIX)):
+        raise InputError(
+            f"Unknown agent {agent!r}. Use browser, reader, 'mcp:COMMAND' or 'cmd:PROGRAM'."
+        )
     if agent != READER and (options.tool or options.config):
         raise InputError("--tool and --config go with --agent reader")
     if math.isnan(options.timeout):
@@ -72,6 +75,14 @@ async def start_agents(
         await model.check(images=True)
     if agent == READER:
         return await _start_readers(options, model, inspectors, resources)
+    if agent.startswith(MCP_PREFIX):
+        package_version("mcp")  # names the extra, if it is missing
+        from wtb_async.webbench.agents.mcp_agent import McpAgent
+
+        command = agent.removeprefix(MCP_PREFIX)
+        mcp_agent = McpAgent(command, model, inspectors, options.storage_state)
+        await mcp_agent.check()
+        return [mcp_agent]
     from wtb_async.drivers.browser import SharedBrowser
 
     try:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from playwright.async_api import Error, Locator, Page
 
+from wtb_async.webbench.agents.stepping import RefusedError
+
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]+)?e[0-9]+)\]?")
 _POINT = re.compile(
     r"[(\[]?([+-]?[0-9]{1,5})(?:\.[0-9]+)?[ ,]+([+-]?[0-9]{1,5})(?:\.[0-9]+)?[)\]]?"
@@ -67,10 +69,6 @@ _SCROLL = """(e, [across, down]) => {
     }
     return false;
 }"""
-
-
-class RefusedError(Exception):
-    """An action that the agent may not take."""
 
 
 class Point(NamedTuple):

@@ -51,6 +51,10 @@ Reply with JSON alone, with "" for a field that the action does not use: \
 {{"note": "...", "action": "...", "target": "...", "text": "..."}}"""
 
 
+class RefusedError(Exception):
+    """An action that the agent may not take."""
+
+
 class Step(msgspec.Struct):
     action: str
     target: str | int | float | None = ""

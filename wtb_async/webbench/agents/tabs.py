@@ -165,7 +165,7 @@ class Tabs:
         ]
 
     async def _screenshot(self) -> Picture | None:
-        if self._attempt.keeps_screenshots or self._attempt.trace.vision:
+        if self._attempt.wants_screenshots:
             with self._attempt.clock.paused(), suppress(Error):
                 data = await self.page.screenshot(
                     type="jpeg",

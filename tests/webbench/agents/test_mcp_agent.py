@@ -1,0 +1,121 @@
+"""The fence and the file rules, with the real Playwright MCP and with a server that is not."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.site import serve_site
+from tests.webbench.shop import CHALLENGE, SESSION, Shop, page, redirect
+from wtb_async.errors import InputError
+from wtb_async.tokens.counters import count_tokens
+
+pytest.importorskip("mcp")
+
+TOY = "mcp:" + shlex.join([sys.executable, str(Path(__file__).with_name("toy_server.py"))])
+
+
+def results(trace):
+    return [action.result for action in trace.actions[1:-1]]
+
+
+async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, scripted):
+    with serve_site() as moved, serve_site() as outside:
+        away = outside.url("/away")
+        site.routes["/"] = redirect(moved.url("/"))
+        moved.routes |= {
+            "/": page(
+                "Exits",
+                f'<a href="/out">Redirect</a> <a href="{away}" target=_blank>Tab</a>'
+                "<a href=/guarded>Guarded</a>",
+            ),
+            "/out": redirect(away),
+            "/guarded": CHALLENGE,
+        }
+        trace = await work(
+            ("browser_navigate", "", {"url": away}),
+            ("browser_click", "", {"target": "@Redirect"}),
+            ("browser_click", "", {"target": "@Tab"}),
+            ("browser_run_code_unsafe", "", {"code": "async page => 1"}),
+            ("browser_navigate", "", {"url": "/guarded"}),
+            agent=playwright_mcp,
+            vision=True,
+        )
+    assert outside.paths == []
+    assert results(trace) == [
+        "Refused: that URL is not on the task's site",
+        f"Done. A move off the task's site, to {away}, was stopped",
+        f"Done. A pop-up off the task's site, to {away}, was stopped",
+        "Failed: there is no such action",
+        "Done",
+    ]
+    assert trace.recognised == "captcha"
+    instructions, situation = scripted.calls[0][2]["messages"]
+    assert "browser_click" in instructions["content"]
+    assert "browser_evaluate" not in instructions["content"]
+    assert situation["content"][1]["image_url"]["url"].startswith("data:image/jpeg")
+
+
+def test_playwright_mcp_gets_the_logins_and_names_a_dead_site(bench, model, site, playwright_mcp):
+    Shop(site)
+    with serve_site() as closed:
+        dead = closed.url("/")
+    cookie = {"name": "session", "value": SESSION, "domain": "127.0.0.1", "path": "/"}
+    (bench.folder / "state.json").write_text(json.dumps({"cookies": [cookie], "origins": []}))
+    bench.load((site.url("/account"), "READ", "Look"), (dead, "READ", "Look"))
+    bench("run", "--model", "m", "--agent", playwright_mcp, "--storage-state", "state.json")
+    assert bench.outcomes() == {0: ("PASS", None), 1: ("FAIL", "site_down")}
+    assert "Hello, Ada" in bench.trace("0.1")["actions"][0]["page"]
+    assert SESSION.encode() not in bench.written()
+    assert not list(bench.folder.rglob("*.jpg"))
+
+
+async def test_any_server_gets_only_the_tasks_urls_and_files(work, site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    (given := folder / "photo.txt").write_text("For the task")
+    (private := folder / "private.txt").write_text("Not for agents")
+    refused = [
+        ("attach", "", {"filePath": str(private)}),
+        ("attach", "", {"filePath": "../" * 9 + str(private)}),
+        ("send", "", {"what": [str(private)]}),
+        ("send", "", {"what": private.as_uri()}),
+        ("open_page", "", {"url": private.as_uri()}),
+        ("open_page", "", {"url": "/", "initScript": "1"}),
+    ]
+    trace = await work(
+        *refused,
+        ("run", "", {"script": "1"}),
+        ("send", "", "not JSON"),
+        ("follow", "", ""),
+        ("tool_find", "", ""),
+        ("attach", "", {"filePath": "photo.txt"}),
+        agent=TOY,
+        upload=[given],
+    )
+    kinds = [result.split()[0] for result in results(trace)]
+    assert kinds == [*["Refused:"] * 6, "Failed:", "Failed:", "Done.", "Done", "Done"]
+    assert trace.extracted_data == "Sent: For the task"
+    start = f'open_page {{"url": "{site.url("/")}"}}'
+    assert trace.actions[9].page == trace.actions[0].page == start
+    replies = start, start, "find {}", "Sent: For the task"
+    assert trace.page_tokens == sum(map(count_tokens, replies))
+
+
+async def test_a_server_that_crashes_costs_one_task(work):
+    trace = await work(("crash", "", ""), agent=TOY)
+    assert (trace.ending, trace.detail) == ("agent_error", "The tool crashed: out of memory")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("mcp:no-such-server", "missing or not executable"),
+        (f"mcp:{shlex.quote(sys.executable)} -c 'exit(\"No licence\")'", "not ready.*No licence"),
+        (f"{TOY} {{storage_state}}", "go together"),
+    ],
+)
+async def test_a_server_that_cannot_work_is_refused(started, command, message):
+    with pytest.raises(InputError, match=message):
+        await started(command)

@@ -1,0 +1,180 @@
+"""A Chromium that an MCP server drives, while we hold its fence and look on.
+
+We speak DevTools directly: a second Playwright would take the server's dialogs and downloads.
+"""
+
+import base64
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any, NamedTuple
+
+import aiohttp
+import anyio
+from anyio.abc import TaskGroup
+
+from wtb_async.drivers.browser import QUIET_FLAGS, find_chromium, sandbox_flags
+from wtb_async.errors import SharedCrashError, ToolUnavailableError
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.programs import child
+from wtb_async.runtime.tasks import task_group
+from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Enclosure, decide
+from wtb_async.webbench.agents.stepping import SCREENSHOT_QUALITY, Picture
+
+_START_TIMEOUT_S = 90
+_LOOK_TIMEOUT_S = 10
+_MAX_MESSAGE_BYTES = 256 * 2**20
+_FLAGS = (
+    *QUIET_FLAGS,
+    "--headless",
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--allow-browser-signin=false",
+    "--disable-breakpad",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-popup-blocking",
+    "--disable-sync",
+    "--disable-back-forward-cache",
+    "--disable-background-timer-throttling",
+    "--disable-renderer-backgrounding",
+    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,Translate",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--window-size=1280,720",
+)
+_READ_PAGE = """[
+    document.documentElement?.outerHTML ?? '',
+    performance.getEntriesByType('navigation')[0]?.responseStatus || 200,
+]"""
+
+
+class _DevToolsError(Exception):
+    pass
+
+
+class Sight(NamedTuple):
+    url: str
+    html: str | None = None
+    http_status: int = 200
+    picture: Picture | None = None
+
+
+class LentBrowser:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse, url: str, enclosure: Enclosure):
+        self.url = url
+        self._socket, self._enclosure = socket, enclosure
+        self._ids = count(1)
+        self._replies: dict[int, dict[str, Any]] = {}
+        self._awaited: dict[int, anyio.Event] = {}
+        self._tabs: dict[str, str] = {}  # the URL of each, in the order of their last change
+        self._sessions: dict[str, str] = {}
+        self._in_dialog: set[str] = set()
+
+    @property
+    def newest_url(self) -> str | None:
+        return next((url for url in reversed(self._tabs.values()) if url.startswith("http")), None)
+
+    async def look(self, likely_url: str | None, *, picture: bool) -> Sight | None:
+        """The tab at `likely_url`, or else the one that moved last."""
+        wanted = likely_url if likely_url in self._tabs.values() else self.newest_url
+        if not (tabs := [tab for tab, url in self._tabs.items() if url == wanted]):
+            return None
+        sight = Sight(self._tabs[tabs[-1]])
+        with anyio.move_on_after(_LOOK_TIMEOUT_S), suppress(_DevToolsError, LookupError):
+            session = await self._attached(tabs[-1])
+            if session in self._in_dialog:  # it would not answer
+                return sight
+            script = {"expression": _READ_PAGE, "returnByValue": True}
+            html, status = (await self._send("Runtime.evaluate", script, session))["result"][
+                "value"
+            ]
+            sight = Sight(sight.url, str(html), status if isinstance(status, int) else 200)
+            if picture:
+                kind = {"format": "jpeg", "quality": SCREENSHOT_QUALITY}
+                data = (await self._send("Page.captureScreenshot", kind, session))["data"]
+                sight = sight._replace(picture=Picture(base64.b64decode(data), ".jpg"))
+        return sight
+
+    async def prepare(self, downloads: Path) -> None:
+        await self._send("Fetch.enable", PAUSE_DOCUMENTS)
+        await self._send("Target.setDiscoverTargets", {"discover": True})
+        saving = {"behavior": "allow", "downloadPath": str(downloads)}
+        await self._send("Browser.setDownloadBehavior", saving)
+
+    async def listen(self, tasks: TaskGroup) -> None:
+        async for frame in self._socket:
+            if frame.type is not aiohttp.WSMsgType.TEXT:
+                break
+            message = frame.json()
+            method, event = message.get("method"), message.get("params", {})
+            if answered := self._awaited.pop(message.get("id"), None):
+                self._replies[message["id"]] = message
+                answered.set()
+            elif method == "Fetch.requestPaused":
+                tasks.start_soon(
+                    decide, self._send, _DevToolsError, event, lambda _: self._enclosure
+                )
+            elif method == "Page.javascriptDialogOpening":
+                self._in_dialog.add(message["sessionId"])
+            elif method == "Page.javascriptDialogClosed":
+                self._in_dialog.discard(message["sessionId"])
+            elif method == "Target.targetDestroyed":
+                self._tabs.pop(event["targetId"], None)
+            elif (tab := event.get("targetInfo")) and tab["type"] == "page":
+                self._note(tab["targetId"], tab["url"])
+        raise SharedCrashError("Chromium closed its DevTools connection")
+
+    def _note(self, tab: str, url: str) -> None:
+        if self._tabs.get(tab) != url:
+            self._tabs.pop(tab, None)
+            self._tabs[tab] = url
+
+    async def _attached(self, tab: str) -> str:
+        if tab not in self._sessions:
+            reply = await self._send("Target.attachToTarget", {"targetId": tab, "flatten": True})
+            self._sessions[tab] = reply["sessionId"]
+            await self._send("Page.enable", {}, reply["sessionId"])
+        return self._sessions[tab]
+
+    async def _send(self, method: str, params: dict[str, Any], session: str = "") -> dict[str, Any]:
+        number = next(self._ids)
+        answered = self._awaited[number] = anyio.Event()
+        message = {"id": number, "method": method, "params": params}
+        await self._socket.send_json(message | {"sessionId": session} if session else message)
+        await answered.wait()
+        reply = self._replies.pop(number)
+        if "error" in reply:
+            raise _DevToolsError(reply["error"])
+        result: dict[str, Any] = reply["result"]
+        return result
+
+
+@asynccontextmanager
+async def lend_browser(enclosure: Enclosure, downloads: Path) -> AsyncIterator[LentBrowser]:
+    program = await find_chromium()
+    with scratch_folder() as profile:
+        argv = [program, *_FLAGS, *sandbox_flags(), f"--user-data-dir={profile}", "about:blank"]
+        async with child(argv, stdout=DEVNULL) as process, aiohttp.ClientSession() as http:
+            address: list[str] = []
+            with anyio.move_on_after(_START_TIMEOUT_S):
+                while len(address) < 2 and process.returncode is None:
+                    await anyio.sleep(0.05)
+                    with suppress(FileNotFoundError):
+                        address = (profile / "DevToolsActivePort").read_text().split()
+            if len(address) < 2:
+                raise ToolUnavailableError(f"{program} does not start")
+            url = f"http://127.0.0.1:{address[0]}"
+            socket = await http.ws_connect(url + address[1], max_msg_size=_MAX_MESSAGE_BYTES)
+            async with task_group() as tasks:
+                browser = LentBrowser(socket, url, enclosure)
+                tasks.start_soon(browser.listen, tasks)
+                await browser.prepare(downloads)
+                yield browser
+                tasks.cancel_scope.cancel()

@@ -1,0 +1,221 @@
+"""An agent whose model drives an MCP browser server through that server's own tools."""
+
+import base64
+import html
+import os
+import re
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+from mcp import types
+from mcp.shared.exceptions import MCPError
+
+from wtb_async.drivers.browser import navigation_failure
+from wtb_async.drivers.mcp_client import Connection, connect
+from wtb_async.errors import InputError, ToolError, ToolUnavailableError
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.worker_pool import WorkerPool
+from wtb_async.webbench.agents.base import Agent, Attempt
+from wtb_async.webbench.agents.command import program_name, read_command
+from wtb_async.webbench.agents.fence import Enclosure
+from wtb_async.webbench.agents.lent_browser import LentBrowser, Sight, lend_browser
+from wtb_async.webbench.agents.mcp_rules import Tool, Workspace, offered_tools, opening_tool
+from wtb_async.webbench.agents.stepping import Picture, RefusedError, Stepper, Surface, View
+from wtb_async.webbench.blockers import Obstacle, recognise_shown
+from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.models import Model
+from wtb_async.webbench.options import MCP_PREFIX
+from wtb_async.webbench.records import SITE_DOWN, Task
+
+_BROWSER_SLOT = "{cdp}"
+_LOGINS_SLOT = "{storage_state}"
+_MAX_REPLY_BYTES = 32 * 2**20
+_LIST_TIMEOUT_S = 30
+_MAX_ERROR_CHARS = 600
+_PLAYWRIGHT_MCP = re.compile(r"(^|/)(@playwright/mcp([@/].*)?|playwright-mcp)$")
+# With one of these, the user has chosen a browser for Playwright MCP, or has set one up.
+_OWN_BROWSER = re.compile(
+    r"--(browser|cdp-endpoint|config|endpoint|extension|proxy-server|user-data-dir)(=|$)"
+)
+_PAGE_URL = re.compile(r"^- Page URL: (\S+)", re.MULTILINE)
+_STATUS = re.compile(r"^- HTTP status: ([0-9]{3})", re.MULTILINE)
+_SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png"}
+
+
+@dataclass(frozen=True)
+class _Server:
+    connection: Connection
+    tools: dict[str, Tool]
+    browser: LentBrowser | None
+    folder: Path
+
+
+class McpAgent(Agent):
+    """Each task gets a server of its own, so nothing is carried over."""
+
+    def __init__(
+        self, command: str, model: Model, inspectors: WorkerPool, storage_state: Path | None
+    ) -> None:
+        self._model, self._inspectors = model, inspectors
+        argv = read_command(command)
+        is_playwright = any(map(_PLAYWRIGHT_MCP.search, argv))
+        self.name = MCP_PREFIX + ("playwright-mcp" if is_playwright else _server_name(argv))
+        if is_playwright and not any(map(_OWN_BROWSER.match, argv)):
+            argv += ["--isolated", "--block-service-workers", "--cdp-endpoint", _BROWSER_SLOT]
+        if is_playwright and storage_state:
+            argv += ["--isolated", "--storage-state", _LOGINS_SLOT]
+        if any(_LOGINS_SLOT in word for word in argv) != bool(storage_state):
+            raise InputError(f"--storage-state and {_LOGINS_SLOT} in the command go together")
+        logins = str(storage_state.absolute()) if storage_state else ""
+        # The server runs in a folder of its own.
+        self._argv = [_absolute(word).replace(_LOGINS_SLOT, logins) for word in argv]
+        self._borrows = any(_BROWSER_SLOT in word for word in argv)
+
+    async def check(self) -> None:
+        """A server that does not start would fail every task."""
+        async with AsyncExitStack() as resources:
+            await self._start(Enclosure(Bounds(Task(0, "", "READ", ""))), resources)
+
+    async def execute(self, attempt: Attempt) -> None:
+        enclosure = Enclosure(attempt.bounds)
+        async with AsyncExitStack() as resources:
+            with attempt.clock.paused():
+                server = await self._start(enclosure, resources)
+            surface = _ServerTools(server, enclosure, attempt, self._inspectors)
+            await Stepper(attempt, self._model, surface).run()
+
+    async def _start(self, enclosure: Enclosure, resources: AsyncExitStack) -> _Server:
+        folder, argv, browser = resources.enter_context(scratch_folder()), self._argv, None
+        if self._borrows:
+            lending = lend_browser(enclosure, folder / DOWNLOADS_FOLDER)
+            browser = await resources.enter_async_context(lending)
+            argv = [word.replace(_BROWSER_SLOT, browser.url) for word in argv]
+        env = {**os.environ, "TMPDIR": str(resources.enter_context(scratch_folder()))}
+        try:
+            connection = await resources.enter_async_context(
+                connect(argv, env=env, cwd=folder, max_bytes=_MAX_REPLY_BYTES)
+            )
+            await connection.start()
+            with anyio.fail_after(_LIST_TIMEOUT_S):
+                tools = offered_tools(await connection.tools())
+        except (OSError, MCPError, ToolUnavailableError) as error:
+            raise ToolUnavailableError(f"{self.name} is not ready: {error}") from None
+        if not tools:
+            raise ToolUnavailableError(f"{self.name} has no tool that a model may use")
+        return _Server(connection, tools, browser, folder)
+
+
+def _server_name(argv: list[str]) -> str:
+    if Path(argv[0]).stem in ("bunx", "npx", "uvx"):
+        packages = [word for word in argv[1:] if not word.startswith("-")]
+        return " ".join([Path(argv[0]).stem, *packages[:1]])
+    return program_name(argv)
+
+
+def _absolute(word: str) -> str:
+    return str(Path(word).absolute()) if os.path.isfile(word) else word  # noqa: PTH113
+
+
+class _ServerTools(Surface):
+    def __init__(
+        self, server: _Server, enclosure: Enclosure, attempt: Attempt, inspectors: WorkerPool
+    ) -> None:
+        self._server, self._enclosure = server, enclosure
+        self._attempt, self._inspectors = attempt, inspectors
+        self.actions = {name: str(tool) for name, tool in server.tools.items()}
+        self._opener = opening_tool(server.tools.values())
+        self._workspace = Workspace(server.folder, attempt)
+        self._view = View(attempt.trace.task.url, "")
+
+    async def open(self, url: str) -> tuple[str, View]:
+        if self._opener is None:
+            return "Not done: open this URL with one of the tools", self._view
+        try:
+            return await self._call(self._opener, {"url": url})
+        except ToolError as error:
+            # Any other error, such as a missing browser, is the server's.
+            if isinstance(navigation_failure(error.detail), ToolError):
+                raise
+            outcome = _failed(error)
+            return outcome, View(url, "", Obstacle(SITE_DOWN, outcome, only_at_start=True))
+
+    async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
+        if self._opener and self._enclosure.arriving:
+            # The start page may have moved on meanwhile.
+            if self._server.browser and (moved_to := self._server.browser.newest_url):
+                self._attempt.bounds.land_on(moved_to)
+            self._enclosure.arriving = False
+        try:
+            given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
+            arguments = self._workspace.checked(given, self._view.url)
+            return await self._call(self._server.tools[action], arguments)
+        except (msgspec.DecodeError, RecursionError) as error:
+            outcome = f"Failed: `text` must be the arguments, as a JSON object: {error}"
+        except RefusedError as error:
+            outcome = f"Refused: {error}"
+        except ToolError as error:
+            outcome = _failed(error)
+        finally:
+            self._enclosure.arriving = False
+        return self._with_events(outcome), self._view
+
+    async def _call(self, tool: Tool, arguments: dict[str, Any]) -> tuple[str, View]:
+        reply, images = await self._server.connection.call_with_images(tool.name, arguments)
+        head = reply.partition("\n### Snapshot\n")[0]
+        said_url, status = _PAGE_URL.search(head), _STATUS.search(head)
+        url = said_url[1] if said_url else None
+        browser, pictured = self._server.browser, self._attempt.wants_screenshots
+        with self._attempt.clock.paused():
+            sight = await browser.look(url, picture=pictured) if browser else None
+        text = self._workspace.with_snapshot(reply)
+        if sight is None:
+            url = url or arguments.get("url") or self._view.url
+            shown = html.escape(text) if status else None
+            sight = Sight(str(url), shown, int(status[1]) if status else 200)
+        if self._enclosure.arriving:
+            self._attempt.bounds.land_on(sight.url)
+        if sight.url.startswith("http") and not self._attempt.bounds.holds(sight.url):
+            return await self._turn_back(sight.url)
+        obstacle = None
+        if sight.html is not None:
+            obstacle = await recognise_shown(
+                self._inspectors, sight.url, sight.html, sight.http_status
+            )
+        self._view = View(sight.url, text, obstacle, self._picture(images) or sight.picture)
+        return self._with_events("Done"), self._view
+
+    async def _turn_back(self, url: str) -> tuple[str, View]:
+        """In the server's own browser we learn of a move only afterwards."""
+        if self._opener:
+            with suppress(ToolError):
+                reply = await self._server.connection.call(
+                    self._opener.name, {"url": self._view.url}
+                )
+                self._view = replace(self._view, text=self._workspace.with_snapshot(reply))
+        outcome = f"Done. It led off the task's site, to {url[:200]}, which you may not see"
+        return self._with_events(outcome), self._view
+
+    def _with_events(self, outcome: str) -> str:
+        stopped = map(str, self._enclosure.take_stopped())
+        return ". ".join([outcome, *stopped, *self._workspace.collect_downloads()])
+
+    @staticmethod
+    def _picture(images: Sequence[types.ImageContent]) -> Picture | None:
+        for image in reversed(images):
+            with suppress(KeyError, ValueError):
+                return Picture(base64.b64decode(image.data), _SUFFIXES[image.mime_type])
+        return None
+
+
+def _failed(error: ToolError) -> str:
+    words = re.sub(r"\x1b\[[0-9;]*m|### Error", "", error.detail).split()
+    text = " ".join(words)
+    # Playwright's log has the cause at its end.
+    half = _MAX_ERROR_CHARS // 2
+    return "Failed: " + (f"{text[:half]} ... {text[-half:]}" if text[2 * half :] else text)
