@@ -129,6 +129,7 @@ class Stepper:
             note=text, action={**text, "enum": list(actions)}, target=text, text=text
         )
         self._usage = self._trace.usage = Usage()
+        self._trace.page_tokens = 0  # None would mean unknown, also for a dead start page
         self._view = View("", "")
         self._part_chars = _PART_CHARS
         self._parts, self._part = [""], 0
