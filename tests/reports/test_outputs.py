@@ -176,3 +176,11 @@ def test_read_run_gives_the_rows_of_the_csv_with_real_values(hostile_run):
 def test_the_method_counts_the_sessions_that_the_table_has(two_tools):
     _, notes = sections.method_section(publish(two_tools))
     assert re.findall(r"\d+ sessions", " ".join(notes.items)) == ["82 sessions"]
+
+
+def test_the_demos_cheat_wins_on_ratio_but_loses_and_is_quoted(tmp_path):
+    printed = cli("demo", "--out", tmp_path).stdout
+    assert "Pick html-to-markdown." in printed
+    assert "first-300 has the highest ratio" in printed
+    [(url, quote)] = re.findall(r'first-300: fidelity \S+ at (\S+)\n +Lost: "(.{20})', printed)
+    assert quote in cli("show", tmp_path, url, "--lost").stdout

@@ -131,11 +131,18 @@ def verify_command(ctx: click.Context, out: Path) -> None:
 @click.argument("url")
 @click.option("--tool", metavar="NAME", help="Only this tool's sessions.")
 @click.option("--html", is_flag=True, help="Print the baseline's body too.")
-def show_command(out: Path, url: str, tool: str | None, html: bool) -> None:
+@click.option("--lost", is_flag=True, help="Print what each tool lost, in place of its output.")
+def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) -> None:
     """Print a site's sessions with their evidence and the tool's output."""
     from wtb_async.store.journal import Journal
-    from wtb_async.validation.explain import explain
+    from wtb_async.validation.explain import explain, explain_losses
 
-    for block in explain(Journal(out), url, tool, with_html=html):
+    if html and lost:
+        raise click.UsageError("--html and --lost cannot be used together.")
+    journal = Journal(out)
+    blocks = (
+        explain_losses(journal, url, tool) if lost else explain(journal, url, tool, with_html=html)
+    )
+    for block in blocks:
         text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n"
         click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))

@@ -1,23 +1,99 @@
 """One site's sessions, with the evidence behind their numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.page.decoding import decode
-from wtb_async.records.session import Session
+from wtb_async.page.assessment import all_losses
+from wtb_async.page.decoding import decode, to_counted_text
+from wtb_async.page.measures import MEASURES, MEASURES_VERSION
+from wtb_async.records.session import RENDERING, Loss, Session
+from wtb_async.reports.ranking import net_ratio
+from wtb_async.reports.wording import percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 
-_SHOWN_APART = {"format", "index", "url", "tool", "attempt", "status", "timings", "failure"}
+_SHOWN_APART = {
+    *("format", "index", "url", "tool", "attempt", "status"),
+    *("timings", "failure", "scores", "lost"),
+}
+_KINDS = {"passage": "passages", "heading": "headings", "number": "numbers", "cell": "table cells"}
+# What the archive holds of one site, by the tool and the digest.
+_Archived = Mapping[tuple[str | None, str | None], Evidence]
 
 
 def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) -> Iterator[str]:
     """Blocks of text. They hold text from pages and tools, as it is."""
+    sessions, evidence = _look_up(journal, url, tool)
+    shown: set[str | None] = {None}
+    for session in sessions:
+        yield "\n".join(_session_lines(session))
+        if session.html_sha256 not in shown:
+            shown.add(session.html_sha256)
+            yield _baseline_block(evidence.get((None, session.html_sha256)), with_html)
+        if session.output_sha256:
+            output = evidence.get((session.tool, session.output_sha256))
+            text = output.payload.decode(errors="replace") if output else "(not in the archive)"
+            yield f"--- Output of {session.tool} ---\n{text}"
+    if not journal.run.settings.archive:
+        yield "The page and the output were not kept. Run with --archive to see them here."
+
+
+def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
+    """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
+    sessions, evidence = _look_up(journal, url, tool)
+    for session in {each.tool: each for each in sessions}.values():
+        head = f"=== {session.url}: {session.tool} ==="
+        if failure := session.failure:
+            yield f"{head}\nIt failed, so there is no output to judge: {failure.published_reason}"
+            continue
+        whole = _all_losses(session, evidence)
+        losses = session.lost if whole is None else whole
+        scores = (
+            f"{each.label} {percent(score)}"
+            for each in MEASURES
+            if (score := session.scores[each.name]) is not None
+        )
+        lines = [head, ", ".join(scores) or "The page has nothing to measure."]
+        lines += _loss_notes(session, losses, is_whole=whole is not None)
+        yield "\n".join(lines)
+        for kind in dict.fromkeys(loss.kind for loss in losses):
+            texts = [loss.text.replace("\n", "\n  ") for loss in losses if loss.kind == kind]
+            yield "\n- ".join([f"--- Lost: {_KINDS.get(kind, kind)} ({len(texts):,}) ---", *texts])
+
+
+def _all_losses(session: Session, evidence: _Archived) -> Sequence[Loss] | None:
+    output = evidence.get((session.tool, session.output_sha256))
+    key = (
+        (RENDERING, session.rendered_sha256)
+        if session.rendered_sha256
+        else (None, session.html_sha256)
+    )
+    page = evidence.get(key)
+    if output is None or page is None:
+        return None
+    html = to_counted_text(page.response)[1] if page.response else page.payload
+    return all_losses(html, output.payload, session.final_url or session.url)
+
+
+def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:
+    is_old = session.measures_version < MEASURES_VERSION
+    if is_old and not is_whole and not losses:
+        yield "This run recorded no losses, and has no archive in which to find them."
+        return
+    if is_old and is_whole:
+        yield "The scores are from an older version of the measures; the losses are found anew."
+    if not losses:
+        yield "Nothing of the main content was lost."
+    elif not is_whole:
+        yield "The journal keeps only these few, cut short. A run with --archive shows them all."
+
+
+def _look_up(journal: Journal, url: str, tool: str | None) -> tuple[list[Session], _Archived]:
     keys = [each.key for each in journal.run.tools]
     if tool is not None and tool not in keys:
         raise InputError(f"The run has no tool {tool!r}, only {', '.join(keys)}")
@@ -25,21 +101,12 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
     sessions = [s for s in journal.attempts() if s.index == index and tool in (None, s.tool)]
     if not sessions:
         raise InputError(f"{url} is planned, but has not been measured")
+    sessions.sort(key=lambda session: keys.index(session.tool))
     archive = journal.folder / ARCHIVE_FILE
-    archived = journal.run.settings.archive and archive.exists()
-    evidence = {(e.tool, e.sha256): e for e in read_evidence(archive, url)} if archived else {}
-    shown: set[str | None] = {None}
-    for session in sessions:
-        yield "\n".join(_session_lines(session))
-        if session.html_sha256 not in shown:
-            shown.add(session.html_sha256)
-            yield _baseline_block(evidence.get((None, session.html_sha256 or "")), with_html)
-        if session.output_sha256:
-            output = evidence.get((session.tool, session.output_sha256))
-            text = output.payload.decode(errors="replace") if output else "(not in the archive)"
-            yield f"--- Output of {session.tool} ---\n{text}"
-    if not archived:
-        yield "The page and the output were not kept. Run with --archive to see them here."
+    records = (
+        read_evidence(archive, url) if journal.run.settings.archive and archive.exists() else ()
+    )
+    return sessions, {(each.tool, each.sha256): each for each in records}
 
 
 def _find(journal: Journal, url: str) -> tuple[int, str]:
@@ -58,17 +125,19 @@ def _find(journal: Journal, url: str) -> tuple[int, str]:
 
 def _session_lines(session: Session) -> Iterator[str]:
     yield f"=== {session.url}: {session.tool}, attempt {session.attempt}: {session.status} ==="
-    facts = {}
+    facts: dict[str, object] = {}
     if failure := session.failure:
         facts = {"reason": failure.published_reason, "code": failure.code}
         facts["evidence"] = failure.detail
     elif session.ratio is not None:
         facts["ratio"] = f"{session.html_tokens} / {session.tool_tokens} = {session.ratio:.1f}"
-    fields = msgspec.structs.asdict(session)
+    if (net := net_ratio(session)) is not None:
+        facts["net_ratio"] = f"{net:.1f}"
+    fields = msgspec.structs.asdict(session) | session.scores
     facts |= {name: value for name, value in fields.items() if name not in _SHOWN_APART}
     for name, value in (facts | msgspec.structs.asdict(session.timings)).items():
         if value not in (None, ""):
-            yield f"{name:<14} {' '.join(str(value).split())}"
+            yield f"{name:<16} {' '.join(str(value).split())}"
 
 
 def _baseline_block(baseline: Evidence | None, with_html: bool) -> str:
