@@ -1,0 +1,51 @@
+"""The manual's adapter for browser-use, as it is printed there. Opt in as that page describes."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.webbench.shop import Shop
+from tests.webbench.support import JSON
+
+MANUAL = Path(__file__).parents[2] / "docs/webbench-agents.md"
+
+
+def test_the_adapter_works_a_site(bench, model, site):
+    if not (python := os.environ.get("WTB_BROWSER_USE_PYTHON")):
+        pytest.skip("WTB_BROWSER_USE_PYTHON is not set")
+    shop = Shop(site)
+    (adapter,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    (bench.folder / "adapter.py").write_text(adapter)
+
+    def act(request):
+        if request["model"] != "actor":
+            return None
+        shown = str(request["messages"][-1])
+        if "List: Gifts" in shown:
+            actions = [{"done": {"text": "Made it.", "success": True}}]
+        else:
+            field = int(re.findall(r"\[([0-9]+)\]<input", shown)[-1])
+            actions = [
+                {"input": {"index": field, "text": "Gifts"}},
+                {"send_keys": {"keys": "Enter"}},
+            ]
+        reply = {"evaluation_previous_goal": "", "memory": "", "next_goal": "", "action": actions}
+        message = {"role": "assistant", "content": json.dumps(reply)}
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        return 200, JSON, json.dumps({"choices": choices, "usage": usage})
+
+    model.refuse = act
+    bench.env["BROWSER_USE_CONFIG_DIR"] = str(bench.folder / "config")
+    bench.load((site.url("/lists"), "CREATE", "Make a list named Gifts."))
+    agent = f"cmd:{shlex.quote(python)} adapter.py"
+    bench("run", "--agent", agent, "--model", "actor", "--judge-model", "critic", "--max-steps", 4)
+
+    trace = bench.trace("0.1")
+    assert (shop.lists, trace["extracted_data"]) == (["Gifts"], "Made it."), trace
+    assert "List: Gifts" in trace["actions"][-1]["page"]
+    assert bench.lines()[0]["agent_tokens"] == {"input": 200, "output": 20}
