@@ -260,6 +260,8 @@ async def test_being_offline_is_no_sites_failure(
         (("--tool", "html-to-markdown", "--model", "m"), "go with --agent reader"),
         (("--agent", "reader", "--model", "m"), "Add --category READ"),
         (("--storage-state", "tasks.csv", "--model", "m"), "not a Playwright storage state"),
+        (("--upload", "missing.pdf", "--model", "m"), "missing.pdf is not a file"),
+        (("--agent", "reader", "--vision", "--model", "m"), "only reads text"),
         (("--report-only",), "no results"),
         (("--retry-infrastructure", "--model", "m"), "no results to retry"),
         (("--price", "2,5,10"), "such as 2.5,10"),

@@ -124,7 +124,7 @@ class BrowserActions(Surface):
         await tabs.save_downloads()
         await tabs.show_newest()
         stopped = self._enclosure.take_stopped()
-        refusal = stopped and f"Refused: it leads off the task's site, to {stopped[-1].url[:200]}"
+        refusal = stopped and f"Refused: it leads off the task's site, to {stopped[-1].short_url}"
         self._view = await tabs.view(refusal or outcome)
         # A model that is told "Refused" tries again, so that must mean that nothing happened.
         same = _MARKS.sub("", before.text) == _MARKS.sub("", self._view.text)

@@ -19,10 +19,11 @@ from wtb_async.drivers.browser import navigation_failure
 from wtb_async.drivers.mcp_client import Connection, connect
 from wtb_async.errors import InputError, ToolError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.agents.command import program_name, read_command
-from wtb_async.webbench.agents.fence import Enclosure
+from wtb_async.webbench.agents.fence import Enclosure, Stopped
 from wtb_async.webbench.agents.lent_browser import LentBrowser, Sight, lend_browser
 from wtb_async.webbench.agents.mcp_rules import Tool, Workspace, offered_tools, opening_tool
 from wtb_async.webbench.agents.stepping import Picture, RefusedError, Stepper, Surface, View
@@ -198,7 +199,7 @@ class _ServerTools(Surface):
                     self._opener.name, {"url": self._view.url}
                 )
                 self._view = replace(self._view, text=self._workspace.with_snapshot(reply))
-        outcome = f"Done. It led off the task's site, to {url[:200]}, which you may not see"
+        outcome = f"Done. It led off the task's site, to {Stopped(url).short_url}, and was hidden"
         return self._with_events(outcome), self._view
 
     def _with_events(self, outcome: str) -> str:
@@ -214,7 +215,7 @@ class _ServerTools(Surface):
 
 
 def _failed(error: ToolError) -> str:
-    words = re.sub(r"\x1b\[[0-9;]*m|### Error", "", error.detail).split()
+    words = re.sub(r"\x1b\[[0-9;]*m|### Error", "", redact(error.detail)).split()
     text = " ".join(words)
     # Playwright's log has the cause at its end.
     half = _MAX_ERROR_CHARS // 2

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import count_tokens
 from wtb_async.webbench.agents.base import Attempt
 from wtb_async.webbench.blockers import Obstacle
@@ -203,7 +204,9 @@ class Stepper:
         action.result, action.page = outcome, self._parts[self._part]
 
     def _find(self, wanted: str) -> str:
-        text, ends = self._view.text, [*accumulate(map(len, self._parts))]
+        # Masked before it is cut, or half a secret would get through.
+        parts = [redact(part) for part in self._parts]
+        text, ends = "".join(parts), [*accumulate(map(len, parts))]
         pattern = r"\s+".join(map(re.escape, wanted.split()))
         matches = [*re.finditer(pattern, text, re.IGNORECASE)] if pattern else []
         if not matches:
