@@ -35,7 +35,12 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
 
 CHROMIUM_VARIABLE = "WTB_CHROMIUM"
-QUIET_FLAGS = ("--disable-background-networking", "--disable-component-update", "--no-pings")
+QUIET_FLAGS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--component-updater=url-source=about:blank",  # some components update despite that flag
+    "--no-pings",
+)
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _REMEDY = f"install Chromium, run `playwright install chromium`, or set {CHROMIUM_VARIABLE}"

@@ -32,7 +32,6 @@ _FLAGS = (
     "--remote-debugging-port=0",
     "--no-first-run",
     "--allow-browser-signin=false",
-    "--component-updater=url-source=about:blank",  # some components update despite QUIET_FLAGS
     "--disable-breakpad",
     "--disable-component-extensions-with-background-pages",
     "--disable-default-apps",
