@@ -46,6 +46,7 @@ def read(tmp_path_factory):
         f"Page.URL;Luokka;Kk.Yht\n{A};Dev Tools;4\n{B};News & Media;3\n",
         f"| Site | Category |\n|---|:-:|\n| {A} | Dev Tools |\n| {B} | News & Media |\n",
         json.dumps(RECORDS),
+        f"```json\n{json.dumps(RECORDS)}\n```\n",
         json.dumps({"title": "Mine", "tags": ["a", "b"], "links": RECORDS}),
         json.dumps({"url": "https://source.example", "items": [], "entries": RECORDS}),
         json.dumps({"data": {"page": 1, "rows": RECORDS}}),
@@ -133,6 +134,7 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
                 "1,a.htm",
             )
         ),
+        (f'// mine\n["{A}"]', "may not have comments"),
         ("[" * 100_000, "invalid JSON"),
         ("url,category\n", "holds no sites"),
         ("", "holds no sites"),

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import shutil
 import subprocess
 import time
@@ -8,6 +9,7 @@ import pytest
 from warcio.warcwriter import WARCWriter
 
 import wtb_async
+from tests.drivers.support import need
 from tests.support.quirk_server import article, serve
 from tests.support.runs import cli, python_tool, result, sessions, site_file
 from tests.support.site import serve_site
@@ -125,3 +127,30 @@ async def test_a_crawls_unusable_url_is_left_out_and_reading_is_off_the_clock(
     [session] = sessions(tmp_path / "out")
     assert (session["url"], session["http_status"]) == (urls[1], 200)
     assert session["timings"]["baseline_ms"] < 600
+
+
+async def test_a_script_built_page_is_the_same_from_a_folder_and_from_chromiums_har(tmp_path):
+    need("playwright")
+    from playwright.async_api import async_playwright
+
+    shell = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
+    script = f"root.innerHTML = {json.dumps(article('built', extra='<p>Crème brûlée</p>'), ensure_ascii=False)};"
+    (tmp_path / "saved").mkdir()
+    (tmp_path / "saved/index.html").write_text(shell)
+    (tmp_path / "saved/app.js").write_text(script, encoding="utf-8")
+    with serve_site() as site:
+        site.routes["/"] = shell
+        script += "fetch('/piece').then(reply => reply.text())"
+        site.routes["/app.js"] = (200, {"Content-Type": "text/javascript; charset=utf-8"}, script)
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch()
+            page = await browser.new_page(record_har_path=tmp_path / "app.har")
+            await page.goto(site.url("/"), wait_until="networkidle")
+            await page.context.close()
+        assert "/piece" in site.paths
+    for name in "saved", "app.har":
+        out = tmp_path / f"{name}-out"
+        given = {"replay": tmp_path / name, "rendered": True, "archive": True}
+        await wtb_async.sweep(tool="playwright", out=out, **given)
+        assert [session["status"] for session in sessions(out)] == ["success"]
+        assert "Crème brûlée" in gzip.decompress((out / "pages.warc.gz").read_bytes()).decode()

@@ -70,6 +70,7 @@ def test_an_index_is_followed_in_order_and_each_sitemap_fetched_once(tmp_path, s
         ('<!DOCTYPE urlset [<!ENTITY a "aa">]><urlset>&a;</urlset>', "may not declare entities"),
         ('<!DOCTYPE urlset SYSTEM "other.dtd"><urlset/>', "name a DTD"),
         ("<urlset>" + "<a>" * 9000, "nested over 32 deep"),
+        ("<urlset>" + "<a/>" * 10_000, "more than 9,999 elements"),
         ("<rss><channel/></rss>", "not a sitemap: its root is 'rss'"),
         ("<!doctype html><p>Not found", "is an HTML page"),
         (sitemap(A, item="sitemap"), "does not belong"),
@@ -86,6 +87,7 @@ def test_an_index_is_followed_in_order_and_each_sitemap_fetched_once(tmp_path, s
 )
 def test_refusals_name_the_cause(site, monkeypatch, reply, message):
     monkeypatch.setattr(site_list_markup, "MAX_SITEMAP_BYTES", 2**20)
+    monkeypatch.setattr(site_list_markup, "_MAX_ELEMENTS", 9999)
     site.routes["/map"] = reply
     with pytest.raises(InputError, match=message):
         urls(site.url("/map"))

@@ -26,20 +26,32 @@ from wtb_async.sources.archives.unpacking import (
 from wtb_async.sources.archives.wacz import index_wacz
 from wtb_async.sources.archives.warc import WarcIndex
 from wtb_async.sources.base import Source, stop_if_cancelled
+from wtb_async.sources.urls import is_url, quoted
 
 
 class Replay(Source):
-    def __init__(self, path: Path, pages: Archive | SavedPages) -> None:
+    def __init__(
+        self, path: Path, pages: Archive | SavedPages, notify: Callable[[str], None]
+    ) -> None:
         super().__init__()
         self.sha256 = pages.sha256
         self._path = path
         self._pages = pages
+        self._notify = notify
 
     def sites(self) -> Iterator[tuple[str, str]]:
-        found = False
-        for site in self._pages.sites():
-            found = True
-            yield site
+        found, unusable = False, []
+        for url, category in self._pages.sites():
+            if is_url(url):
+                found = True
+                yield url, category
+            else:
+                unusable.append(url)
+        if unusable:
+            example = quoted(unusable[0])
+            self._notify(
+                f"pages with an unusable URL, as {example}, are left out: {len(unusable):,}"
+            )
         if not found:
             raise InputError(f"{self._path} holds no HTML pages")
 
@@ -60,7 +72,7 @@ def open_replay(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Re
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
             raise UnusableError("is neither a folder nor an ordinary file")
         opener = _open_folder if stat.S_ISDIR(mode) else _open_file
-        return Replay(path, opener(path, max_bytes, notify_of_path))
+        return Replay(path, opener(path, max_bytes, notify_of_path), notify_of_path)
     except UnusableError as error:
         raise InputError(f"{path} {error}") from None
     except (EOFError, zlib.error):
@@ -101,7 +113,8 @@ def _open_file(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Arc
     if start.startswith("<"):
         raise UnusableError("is HTML or XML: --replay takes a page's folder, --sites a sitemap")
     if not start.startswith("WARC/"):
-        raise UnusableError("is not a WARC, WACZ or HAR file" if head else "is empty")
+        cause = f"is not a WARC, WACZ or HAR file: it starts with {start[:8]!a}"
+        raise UnusableError(cause if head else "is empty")
     index.add(extent)
     return Archive(index.captures(), _sha256([path]))
 

@@ -1,5 +1,6 @@
 """Getting a site list from a file or a URL, telling its format, and following a sitemap index."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,6 +26,7 @@ MAX_SITEMAPS = 1000
 MAX_INDEX_DEPTH = 3
 # Both top-level domains and the endings of files.
 _EITHER_ENDINGS = (".md", ".py", ".sh", ".zip", ".pl", ".rs")
+_FENCED = re.compile(r"(\s*+)```\w*(\n.*\n)```\s*", re.DOTALL)  # as copied from a chat
 
 Part = tuple[str, Iterable[Entry]]  # one document's name, and its rows
 
@@ -59,6 +61,8 @@ class ListReader:
     def _parts(self, place: str, depth: int) -> Iterator[Part]:
         fetched = has_scheme(place)
         text, guessed_encoding = decode_text(self._bytes(place), place)
+        if fenced := _FENCED.fullmatch(text):
+            text = fenced[1] + fenced[2]
         is_index = False
         with naming_the_line(place):
             if markup.is_xml(text):

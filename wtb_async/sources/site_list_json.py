@@ -14,6 +14,7 @@ from wtb_async.sources.urls import is_url, quoted
 
 # Not `[::1]`, which starts a plain list.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
+_COMMENTS = re.compile(r"(?:\s*+// .*\n)++")
 _SPACE = re.compile(r"[\s\ufeff]*")
 _RECORD_CHARS = 1 << 20
 _MAX_DEPTH = 4
@@ -21,10 +22,13 @@ _LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items"
 
 
 def is_json(text: str) -> bool:
-    return _START.match(text) is not None
+    comments = _COMMENTS.match(text)
+    return _START.match(text, comments.end() if comments else 0) is not None
 
 
 def json_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
+    if _COMMENTS.match(text):
+        raise LineError(1, "invalid JSON: it may not have comments")
     cursor = _Cursor(text)
     if not _is_json_lines(text, cursor.position):
         yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor, notify)

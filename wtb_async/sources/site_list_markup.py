@@ -49,6 +49,8 @@ def read_sitemap(text: str) -> tuple[bool, Iterable[Entry]]:
     """Whether it is an index of sitemaps, and its URLs. The whole file is checked first."""
     if len(text) > MAX_SITEMAP_BYTES:
         raise LineError(1, f"a sitemap may hold at most {MAX_SITEMAP_BYTES:,} bytes")
+    if text.count("<") - text.count("</") > _MAX_ELEMENTS:
+        raise LineError(1, f"the XML has more than {_MAX_ELEMENTS:,} elements")
     sitemap = _Sitemap(text)
     return sitemap.root == "sitemapindex", sitemap.entries
 
@@ -58,7 +60,6 @@ class _Sitemap:
         self.root = ""
         self.entries: list[Entry] = []
         self._open: list[str] = []
-        self._element_count = 0
         self._pieces: list[str] = []
         self._located = False
         # Plug-ins often print blank lines before the declaration, which XML forbids.
@@ -86,11 +87,8 @@ class _Sitemap:
     def _start(self, tag: str, _: object) -> None:
         name = tag.rpartition(":")[2].lower()
         self._open.append(name)
-        self._element_count += 1
         if len(self._open) > _MAX_ELEMENT_DEPTH:
             raise LineError(self._line(), f"the XML is nested over {_MAX_ELEMENT_DEPTH} deep")
-        if self._element_count > _MAX_ELEMENTS:
-            raise LineError(self._line(), f"the XML has more than {_MAX_ELEMENTS:,} elements")
         if not self.root:
             if name not in _ITEMS:
                 cause = f"its root is {quoted(tag)}, not urlset or sitemapindex"

@@ -85,6 +85,7 @@ def test_half_an_emoji_in_another_response_does_no_harm(tmp_path):
         (har(entry(A), encoding="cp1252"), "save it as UTF-8"),
         (har(entry(A, None)), "export it with content"),
         (har({"request": 7}), r"not a HAR file.*entries\[0\]"),
+        (har(entry(A), entry(B, method="GET.")), r"entries\[1\]\.request\.method"),
         (b'{"sites": []}', "not a HAR file"),
         (b'{"a": ' + b"[" * 99_999, "nested too deeply"),
         (har(entry(A, "a" * 2**20)), "too large"),

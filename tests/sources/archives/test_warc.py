@@ -131,6 +131,12 @@ def test_an_archive_of_assets_says_that_it_has_no_pages(path):
         pages(opened(path, response(A, b"p {}", "Content-Type: text/css")))
 
 
+def test_a_page_with_a_password_in_its_url_is_left_out_with_a_notice(path):
+    notices, content = [], response("https://me:hunter2@a.test/", OLD) + response(B, NEW)
+    assert pages(opened(path, content, notices=notices)) == {B: NEW}
+    assert "unusable URL, as '***@a.test/'" in notices[0]
+
+
 def test_a_large_page_fails_alone(path):
     found = pages(opened(path, by_record([response(A, LONG), response(B, NEW)]), max_bytes=99))
     assert found == {A: "Larger than the limit of 99 bytes", B: NEW}

@@ -12,7 +12,6 @@ from wtb_async.net.urls import request_url
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import Category
-from wtb_async.sources.urls import is_url
 
 CUT_SHORT = "Cut short in the archive"
 DAMAGED = "Damaged in the archive"
@@ -100,7 +99,7 @@ class Archive:
 
     def keep_to(self, page_urls: Iterable[str]) -> int:
         """Takes the archive's own list of pages, if any. Returns how many that leaves out."""
-        self._page_urls = [url for url in page_urls if is_url(url)]
+        self._page_urls = list(page_urls)
         listed = set()
         for url in self._page_urls:
             with suppress(SessionError):
@@ -124,7 +123,7 @@ class Archive:
         for key, capture in pages.items():
             if not capture.listed_as and key not in targets:
                 with suppress(SessionError):
-                    if self._last_hop(key)[0].is_page and is_url(capture.url):
+                    if self._last_hop(key)[0].is_page:
                         yield capture.url, Category.GENERAL
 
     def read(self, url: str) -> Response:

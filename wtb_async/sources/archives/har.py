@@ -7,6 +7,7 @@ import mmap
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Annotated
 
 import msgspec
 from w3lib.encoding import http_content_type_encoding, read_bom
@@ -41,7 +42,7 @@ class _Header(msgspec.Struct):
 
 class _Request(msgspec.Struct):
     url: str
-    method: str = "GET"
+    method: Annotated[str, msgspec.Meta(pattern=r"^\s*[A-Za-z_-]*\s*$")] = "GET"
     headers: list[_Header] | None = None
 
 
@@ -119,8 +120,7 @@ def _pairs(headers: list[_Header] | None) -> list[tuple[str, str]]:
 def _capture(entry: _Entry, max_bytes: int) -> Capture | None:
     request, response = entry.request, entry.response
     url = request.url.strip().partition("#")[0]
-    answered = response is not None and response.status >= 200
-    if not (response and answered and request.method.strip().upper() == "GET"):
+    if response is None or response.status < 200 or request.method.strip().upper() != "GET":
         return None
     if not url.lower().startswith(("http://", "https://")):
         return None
