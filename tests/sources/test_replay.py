@@ -13,6 +13,7 @@ from tests.drivers.support import need
 from tests.support.quirk_server import article, serve
 from tests.support.runs import cli, python_tool, result, sessions, site_file
 from tests.support.site import serve_site
+from wtb_async.drivers.browser import QUIET_FLAGS, find_chromium
 from wtb_async.sources.archives.captures import Archive
 
 # Prints its URL and a style sheet with the page, as a browser's output would reflect both.
@@ -134,7 +135,8 @@ async def test_a_script_built_page_is_the_same_from_a_folder_and_from_chromiums_
     from playwright.async_api import async_playwright
 
     shell = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
-    script = f"root.innerHTML = {json.dumps(article('built', extra='<p>Crème brûlée</p>'), ensure_ascii=False)};"
+    built = article("built", extra="<p>Crème brûlée</p>")
+    script = f"root.innerHTML = {json.dumps(built, ensure_ascii=False)};"
     (tmp_path / "saved").mkdir()
     (tmp_path / "saved/index.html").write_text(shell)
     (tmp_path / "saved/app.js").write_text(script, encoding="utf-8")
@@ -143,7 +145,8 @@ async def test_a_script_built_page_is_the_same_from_a_folder_and_from_chromiums_
         script += "fetch('/piece').then(reply => reply.text())"
         site.routes["/app.js"] = (200, {"Content-Type": "text/javascript; charset=utf-8"}, script)
         async with async_playwright() as playwright:
-            browser = await playwright.chromium.launch()
+            path = await find_chromium()
+            browser = await playwright.chromium.launch(executable_path=path, args=[*QUIET_FLAGS])
             page = await browser.new_page(record_har_path=tmp_path / "app.har")
             await page.goto(site.url("/"), wait_until="networkidle")
             await page.context.close()
