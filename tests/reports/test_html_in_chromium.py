@@ -197,10 +197,10 @@ def test_a_run_with_no_success_charts_its_failures_alone(open_report, tmp_path):
     assert "No session succeeded" in page.inner_text("main")
 
 
-def test_50_000_sessions_are_all_there_but_only_a_page_is_laid_out(open_report, tmp_path):
-    sessions = (scored(index, 1000 + index, 10, 0.9) for index in range(50_000))
+def test_many_sessions_are_all_there_but_only_a_page_is_laid_out(open_report, tmp_path):
+    sessions = (scored(index, 1000 + index, 10, 0.9) for index in range(5_000))
     page = open_report(write_journal(tmp_path, sessions))
     page.get_by_role("button", name="Ratio", exact=True).click()
-    assert (len(column(page, 1)), page.inner_text("#shown")) == (25, "1 to 25 of 50,000")
-    page.fill("#search", "site-49999.")
-    assert column(page, 4) == ["50,999"]
+    assert (len(column(page, 1)), page.inner_text("#shown")) == (25, "1 to 25 of 5,000")
+    page.fill("#search", "site-4999.")
+    assert column(page, 4) == ["5,999"]

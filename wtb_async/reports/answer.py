@@ -24,6 +24,7 @@ _WORTH_USING = 1.05
 # Gutted sites are worth a warning once they lift the mean by this factor.
 _NOTABLE_LIFT = 1.1
 _WEAK_SHARE = 0.9
+_CAUSES_NAMED = 2
 _PARTS_OF_FIDELITY = ("content_kept", "numbers_kept", "tables_kept", "code_kept", "headings_kept")
 _MANY_SHELLS, _MANY_SHELLS_SHARE = 3, 0.05
 _RESCORE = "`wtb-async rescore` measures a run again, if it was made with --archive."
@@ -36,8 +37,8 @@ def answer(report: Report) -> Iterator[Block]:
     rival = others[0] if best.lead else None
     yield Heading(_headline(best, best.net_ratio, rival))
     sentences = [
-        f"Its net ratio is {_with_interval(best.net_ratio)}: with its losses paid for, raw HTML "
-        f"costs {fine_times(best.net_ratio.value)} as much."
+        f"Its net ratio is {_with_interval(best.net_ratio)}: raw HTML costs "
+        f"{fine_times(best.net_ratio.value)} as much, after paying for what was lost."
     ]
     if best.ranked:
         sentences += [_saving(best.ranked, report.price), _loss(best.ranked, report.ranked_sites)]
@@ -182,8 +183,10 @@ def failure_notes(report: Report) -> Iterator[str]:
     furthest = max(report.tools, key=lambda each: each.failures.by_side[Side.BASELINE]).failures
     if unusable := furthest.by_side[Side.BASELINE]:
         causes = [each for each in furthest.commonest() if each.side is Side.BASELINE]
-        named = [f"{c.reason.removeprefix('Baseline: ')} ({c.sites:,})" for c in causes[:2]]
-        others = ["other causes"] if causes[2:] else []
+        named = [
+            f"{c.reason.removeprefix('Baseline: ')} on {c.sites:,}" for c in causes[:_CAUSES_NAMED]
+        ]
+        others = ["other causes"] if causes[_CAUSES_NAMED:] else []
         yield f"{counted(unusable, 'site')} had no usable baseline: {listed(named + others)}."
     if ours := sum(each.failures.by_side[Side.HARNESS] for each in report.tools):
         yield f"wtb-async itself failed in {counted(ours, 'session')}, which count for no tool."
