@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from wtb_async.page.measures import MEASURES, Measure
+from wtb_async.page.measures import MEASURES, MEASURES_VERSION, Measure
 from wtb_async.records.session import Session
 from wtb_async.reports.answer import answer, failure_notes, kept_alerts, main_label, run_alerts
 from wtb_async.reports.bootstrap import RESAMPLES
@@ -269,6 +269,7 @@ def method_section(report: Report) -> Iterator[Block]:
         "least 1. It is 1 where the tool failed, and for every tool on a page with no main "
         "content. A tool's net ratio is the geometric mean, and a lead is paired site by site."
     )
+    defined = measures_taken(report) if report.measures_version == MEASURES_VERSION else []
     yield Heading("Method")
     yield Bullets(
         [
@@ -276,7 +277,7 @@ def method_section(report: Report) -> Iterator[Block]:
             "A ratio is the tokens of the raw HTML over the tokens of the tool's output. The mean "
             "ratio is the protocol's figure; the net ratio and the measures are outside it.",
             *([net] if report.has_net_ratio else []),
-            *(f"{each.label} is {each.meaning}." for each in measures_taken(report)),
+            *(f"{each.label} is {each.meaning}." for each in defined),
             f"Intervals come from a seeded bootstrap over the sites ({RESAMPLES:,} resamples).",
             f"Costs are for input at {money(report.price)} a million tokens.",
             *_merged(report, lambda each: method_notes(report.journal, each.tool, each.provenance)),
