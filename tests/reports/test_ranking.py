@@ -183,6 +183,11 @@ def test_the_summary_quotes_a_tools_commonest_real_error(reported, trace):
     assert '5 sites, 3 of them with "ValueError: no body in /a"' in reported(sessions)["text"]
 
 
+def test_a_detail_of_ours_is_quoted_with_its_reason(reported):
+    empty = tool_failure(0, "Empty output", code=Code.EMPTY, detail="0 bytes")
+    assert reported([empty])["notes"] == ['reader failed on 1 site, with "Empty output: 0 bytes"']
+
+
 @pytest.mark.parametrize(
     ("shells", "rendered", "suggested"), [(1, False, False), (5, False, True), (5, True, False)]
 )

@@ -59,8 +59,12 @@ class Axis(NamedTuple):
         return start + (end - start) * ((inside - low) / (high - low) if high > low else 0.5)
 
 
-def share_axis(title: str) -> Axis:
-    return Axis(title, 0, 1, [(quarter / 4, percent(quarter / 4)) for quarter in range(5)])
+def share_axis(title: str, shares: Iterable[Estimate] = ()) -> Axis:
+    """It starts above zero when all the shares are high, so that good tools stand apart."""
+    least = min((share.low or share.value for share in shares), default=0)
+    low = max(start for start in (0, 0.6, 0.8) if start == 0 or start < least)
+    ticks = [1 - (1 - low) * quarter / 4 for quarter in range(5)]
+    return Axis(title, low, 1, [(tick, percent(tick)) for tick in ticks])
 
 
 def ratio_axis(title: str, ratios: Iterable[Estimate]) -> Axis:
@@ -169,7 +173,7 @@ def _point_name(name: str, point: Point, taken: list[_Span]) -> str:
         _Span(left, left + width, y + lines * _LINE_PX)
         for distance in range(1, 12)
         for lines in (-distance, distance)
-        for left in (x + 1, x - 1 - width)
+        for left in (x + 1, x - 1 - width, x - width / 2)
         if left >= 0 and left + width <= 100 and 22 < y + lines * _LINE_PX < _PLOT_BOTTOM_PX
     ]
     free = (spot for spot in spots if not any(map(spot.overlaps, taken)))
@@ -177,7 +181,9 @@ def _point_name(name: str, point: Point, taken: list[_Span]) -> str:
     taken.append(spot)
     if spot.left > x:
         return _text(spot.left, spot.y + 4, name, "name mark")
-    return _text(spot.right, spot.y + 4, name, "name mark end")
+    if spot.right < x:
+        return _text(spot.right, spot.y + 4, name, "name mark end")
+    return _text(x, spot.y + 4, name, "name mark middle")
 
 
 def _colour(number: int | None) -> str:

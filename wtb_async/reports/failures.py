@@ -56,7 +56,10 @@ class Failures:
         return next(((self._quotes[kind], n) for kind, n in self._errors.most_common(1)), None)
 
     def _add_error(self, failure: Failure) -> None:
-        quote = _telling_line(failure.detail) or failure.reason
+        said = _telling_line(failure.detail)
+        # Any other detail, such as "0 bytes", is ours, and means little without its reason.
+        is_its_own = said and failure.code is Code.TOOL_ERROR
+        quote = said if is_its_own else f"{failure.reason}: {said}".removesuffix(": ")
         kind = (failure.reason, _PARTICULARS.sub("", quote))
         if kind in self._errors or len(self._errors) < _MAX_KINDS:
             self._errors[kind] += 1

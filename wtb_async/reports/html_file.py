@@ -155,7 +155,8 @@ def _tradeoff_card(report: Report) -> Iterator[str]:
         label = main_label(report)
         across = charts.ratio_axis("Geometric mean ratio", (each.points[0].x for each in series))
         title = f"Compression against {label.lower()}"
-        chart = charts.point_chart(title, series, across, charts.share_axis(label))
+        up = charts.share_axis(label, (each.points[0].y for each in series))
+        chart = charts.point_chart(title, series, across, up)
         yield section(_titled(chart, "Up and to the right is better. The lines are 95% intervals."))
 
 
@@ -201,10 +202,13 @@ def _failure_card(report: Report) -> str:
 
 def _worst_card(report: Report, each: ToolReport) -> str:
     heading = Heading(f"Worst pages of {each.tool.key}")
-    items = (
-        f'<li><button class="site">{html_text(session.url)}</button> '
-        f"<small>{html_text(sections.worst_score(report, session))}</small>"
-        f'<blockquote dir="auto">{html_text(sections.lost_quote(session))}</blockquote></li>'
-        for session in each.worst
-    )
+    items = []
+    for session in each.worst:
+        kind, text = sections.worst_loss(session)
+        note = sections.worst_score(report, session) + (kind and f", lost {kind}:")
+        items.append(
+            f'<li><button class="site">{html_text(session.url)}</button> '
+            f"<small>{html_text(note)}</small>"
+            f'<blockquote dir="auto">{html_text(text)}</blockquote></li>'
+        )
     return section(html_fragment([heading]), '<ol class="worst">', *items, "</ol>")

@@ -37,8 +37,7 @@ HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 CSV_FILE = "sessions.csv"
 
-_MAX_TERMINAL_QUOTE_CHARS = 88
-_MAX_QUOTE_CHARS = 240
+_MAX_TERMINAL_QUOTE_CHARS = 80
 
 
 def whole_report(report: Report) -> Iterator[Block]:
@@ -238,22 +237,23 @@ def worst_score(report: Report, session: Session) -> str:
     return f"{main_label(report).lower()} {_share(kept)}"
 
 
-def lost_quote(session: Session, max_chars: int = _MAX_QUOTE_CHARS) -> str:
-    """A passage says more than a heading or a number does."""
+def worst_loss(session: Session) -> tuple[str, str]:
+    """Its kind and its text. A passage says more than a heading or a number does."""
     loss = min(session.lost, key=lambda each: each.kind != "passage", default=None)
-    return shortened(" ".join(loss.text.split()), max_chars) if loss else ""
+    return (loss.kind, " ".join(loss.text.split())) if loss else ("", "")
 
 
 def _worst_line(report: Report, session: Session) -> str:
-    quote = lost_quote(session)
-    return f"{session.url}, {worst_score(report, session)}." + (quote and f' Lost: "{quote}"')
+    kind, text = worst_loss(session)
+    return f"{session.url}, {worst_score(report, session)}." + (text and f' Lost {kind}: "{text}"')
 
 
 def _worst_in_brief(report: Report, each: ToolReport) -> Iterator[str]:
     for session in each.worst[:1]:
         yield f"{each.tool.key}: {worst_score(report, session)} at {session.url}"
-        if quote := lost_quote(session, _MAX_TERMINAL_QUOTE_CHARS):
-            yield f'  Lost: "{quote}"'
+        kind, text = worst_loss(session)
+        if text:
+            yield f'  Lost {kind}: "{shortened(text, _MAX_TERMINAL_QUOTE_CHARS)}"'
 
 
 def deviation_section(report: Report) -> Iterator[Block]:
