@@ -1,5 +1,6 @@
 """`--rendered`, on a loopback site that scripts build, in real Chromium."""
 
+import asyncio
 import json
 
 import pytest
@@ -22,14 +23,14 @@ def builds(name):
 
 
 @pytest.fixture(scope="module")
-async def out(tmp_path_factory):
+def out(tmp_path_factory):
     need("playwright")
     folder = tmp_path_factory.mktemp("rendered")
     with serve_site() as site:
         site.routes = {f"/{name}": SHELL.format(name) for name in ("app", "broken")}
         site.routes |= {"/app.js": builds("app"), "/broken.js": (200, SCRIPT, "")}
         urls = [site.url(path) for path in ("/app", "/broken", "/plain")]
-        await wtb_async.sweep(urls, out=folder, tool=TOOLS, rendered=True, archive=True)
+        asyncio.run(wtb_async.sweep(urls, out=folder, tool=TOOLS, rendered=True, archive=True))
     return folder
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.failure import Code, Failure, Side
+from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import Identity, Run, Tool
-from wtb_async.records.session import Category, Session, Site
+from wtb_async.records.session import Category, Failure, Session, Site
 from wtb_async.records.settings import Settings
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal, encode_session

@@ -47,6 +47,11 @@ class _HarnessError(SessionError):
     """Our own worker crashed or hung on this page, which says nothing of the site or the tool."""
 
 
+def _patience_s(text: bytes) -> float:
+    """For our own work on a text: ample even with no compiler, and whatever --timeout is."""
+    return PROTOCOL_TIMEOUT_S + len(text) / 10_000
+
+
 class Pipeline:
     """Turns jobs into sessions. It knows nothing of where either is kept."""
 
@@ -57,8 +62,6 @@ class Pipeline:
         self._source = source
         self._drain = hooks.drain
         self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)
-        # A short --timeout is meant for sites and tools; it must not fail a large page here.
-        self._patience_s = max(settings.timeout, PROTOCOL_TIMEOUT_S)
         self._counting = counting = Counting.of(settings.counter, settings.encoding)
         size, depth = worker_count(settings.workers), _CALLS_PER_WORKER
         warm_up = partial(worker_calls.warm_up, counting)
@@ -137,7 +140,7 @@ class Pipeline:
 
             shared.html_sha256 = await self._archive(response_record, shared, response)
         arguments = (response, self._counting, bool(self._rendering))
-        step = Step(worker_calls.read_page, arguments, self._patience_s)
+        step = Step(worker_calls.read_page, arguments, _patience_s(response.body))
         await self._workers.run(step)
         try:
             found, count, shared.html_sha256 = self._result(stage, shared, step)
@@ -161,7 +164,7 @@ class Pipeline:
             html, http_status, _ = await self._renderer.call(shared.url, None, guard=guard)
             url, headers = page.response.url, (("Content-Type", "text/html; charset=utf-8"),)
             shown = Response(url=url, http_status=http_status or 200, headers=headers, body=html)
-            step = Step(worker_calls.read_page, (shown, self._counting), self._patience_s)
+            step = Step(worker_calls.read_page, (shown, self._counting), _patience_s(html))
             await self._workers.run(step)
             found, count, sha256 = self._result(stage, shared, step)
             shared.rendered_tokens = await self._tokens(shared, html, count)
@@ -191,7 +194,7 @@ class Pipeline:
         for session in per_tool(page.job, page.session):
             pool = self._tools[session.tool]
             arguments = (None, (), page.reference, self._counting)
-            measuring = Step(worker_calls.measure_output, arguments, self._patience_s)
+            measuring = Step(worker_calls.measure_output, arguments, _patience_s(page.html))
             html = None if pool.fetches else page.html
             self._blame.traffic.hold(len(html or b""))
             await pool.put(Trial(session, html, measuring))
@@ -205,6 +208,7 @@ class Pipeline:
             session.output_sha256 = await self._archive(output_record, session, output.utf8)
         if step.worked_s is None:  # a built-in converter's worker has done it already
             step.arguments = (output.utf8, output.http_status, output.headers, *step.arguments[2:])
+            step.timeout_s += _patience_s(output.utf8)
             await self._workers.run(step)
         try:
             measured, count = self._result(stage, session, step)

@@ -10,9 +10,9 @@ import msgspec
 from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame
-from wtb_async.records.failure import Failure, Side
+from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
-from wtb_async.records.session import Session, Site, Timings
+from wtb_async.records.session import Failure, Session, Site, Timings
 from wtb_async.runtime.secrets import about_page, redact
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import Step

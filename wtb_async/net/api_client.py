@@ -24,8 +24,9 @@ from wtb_async.errors import (
     VendorFaultError,
 )
 from wtb_async.net.environment import proxy_for, tls_context
-from wtb_async.runtime.limits import raise_if_exhausted, read_limited
+from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.secrets import declare_secret, redact
+from wtb_async.runtime.transfers import read_limited
 
 _CONNECT_TIMEOUT_S = 10
 _EXCERPT_CHARS = 300

@@ -22,7 +22,8 @@ from wtb_async.net.addresses import UnreachableError, resolve
 from wtb_async.net.request import Hop, UnparsedError, location, note_connected
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
-from wtb_async.runtime.limits import check_size, raise_if_exhausted, read_limited
+from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.runtime.transfers import read_limited
 
 _MAX_HEADER_BYTES = 102_400  # curl's limit
 _MAX_HEADERS = 5000

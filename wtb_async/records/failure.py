@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-import msgspec
-
 
 class Side(StrEnum):
     """Which half of the measurement failed."""
@@ -51,15 +49,3 @@ class Trouble(StrEnum):
     LINK = "link"  # filled by our own fetches
     SLEEP = "sleep"
     SHORTAGE = "shortage"  # of files, ports, memory or temporary space
-
-
-class Failure(msgspec.Struct, frozen=True):
-    side: Side
-    code: Code
-    reason: str
-    detail: str = ""
-
-    @property
-    def published_reason(self) -> str:
-        """The result file's `failure_reason`, which says so when the tool was not at fault."""
-        return self.reason if self.side is Side.TOOL else f"{self.side.title()}: {self.reason}"

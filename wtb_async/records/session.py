@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from wtb_async.records.failure import Failure, Trouble
+from wtb_async.records.failure import Code, Side, Trouble
 
 JOURNAL_FORMAT = 2
 RENDERING = "(rendered)"  # stands for a tool's key in the archive, and can be none
@@ -24,6 +24,18 @@ class Category(StrEnum):
 class Site(msgspec.Struct, frozen=True, gc=False):
     url: str
     category: Category = Category.GENERAL
+
+
+class Failure(msgspec.Struct, frozen=True):
+    side: Side
+    code: Code
+    reason: str
+    detail: str = ""
+
+    @property
+    def published_reason(self) -> str:
+        """The result file's `failure_reason`, which says so when the tool was not at fault."""
+        return self.reason if self.side is Side.TOOL else f"{self.side.title()}: {self.reason}"
 
 
 class Timings(msgspec.Struct, kw_only=True):

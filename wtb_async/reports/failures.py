@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from wtb_async.records.failure import Code, Failure, Side
+from wtb_async.records.failure import Code, Side
+from wtb_async.records.session import Failure
 from wtb_async.reports.wording import shortened
 
 MAX_CAUSES_SHOWN = 12

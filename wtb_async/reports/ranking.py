@@ -41,7 +41,8 @@ def net_ratio(session: Session) -> float | None:
     if session.measures_version < FIRST_VERSION_WITH_FIDELITY:
         return None
     if session.failure:
-        return 1.0 if session.failure.side is Side.TOOL else None
+        # An output that we could not score earns nothing, or it would be a way to drop a site.
+        return 1.0 if session.failure.side is Side.TOOL or session.tool_bytes else None
     if (fidelity := session.scores.get(FIDELITY)) is None:
         return 1.0
     page_tokens = tokens_without_tool(session)

@@ -5,13 +5,12 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.records.failure import Code
-from wtb_async.runtime.transfers import TRANSFER
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MAX_DEFAULT_WORKERS = 16
@@ -75,19 +74,3 @@ def raise_if_exhausted(error: BaseException) -> None:
 def check_size(size_bytes: int, max_bytes: int) -> None:
     if size_bytes > max_bytes:
         raise SessionError(Code.TOO_LARGE, f"Larger than the limit of {max_bytes:,} bytes")
-
-
-async def read_limited(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
-    """Read a stream to its end, giving up as soon as it passes the limit."""
-    parts: list[bytes] = []
-    size_bytes, transfer = 0, TRANSFER.get()
-    try:
-        async for chunk in chunks:
-            size_bytes += len(chunk)
-            check_size(size_bytes, max_bytes)
-            parts.append(chunk)
-            if transfer:
-                await transfer.received(len(chunk))
-        return b"".join(parts)
-    finally:
-        parts.clear()  # a traceback would keep them alive

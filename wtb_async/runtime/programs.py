@@ -13,8 +13,9 @@ import anyio
 from anyio.abc import ByteReceiveStream, Process
 
 from wtb_async.runtime.cleanup import reaper_running, watched_group
-from wtb_async.runtime.limits import raise_if_exhausted, read_limited
+from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.tasks import task_group
+from wtb_async.runtime.transfers import read_limited
 
 _STDERR_KEPT_BYTES = 4096
 _STDERR_GRACE_S = 0.2

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import deque
+from collections.abc import AsyncIterable
 from contextlib import nullcontext
 from contextvars import ContextVar
 from time import monotonic
 
 from wtb_async.runtime.clock import Clock
+from wtb_async.runtime.limits import check_size
 
 BUDGET_BYTES = 160 * 2**20
 # When part-read bodies fill the budget, so many may still finish, or none ever would.
@@ -69,6 +71,22 @@ class Transfer:
 
 # Set for the length of an attempt, so that whatever reads a body can report to it.
 TRANSFER: ContextVar[Transfer | None] = ContextVar("transfer", default=None)
+
+
+async def read_limited(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
+    """Read a stream to its end, giving up as soon as it passes the limit."""
+    parts: list[bytes] = []
+    size_bytes, transfer = 0, TRANSFER.get()
+    try:
+        async for chunk in chunks:
+            size_bytes += len(chunk)
+            check_size(size_bytes, max_bytes)
+            parts.append(chunk)
+            if transfer:
+                await transfer.received(len(chunk))
+        return b"".join(parts)
+    finally:
+        parts.clear()  # a traceback would keep them alive
 
 
 class Traffic:
