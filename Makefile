@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*)
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
+	$(foreach types,$(wildcard wtb_async/page/*.pxd),$(types) $(types:.pxd=.py))
 
 .PHONY: demo test lint install
 

@@ -33,7 +33,10 @@ class BuildKernel(build_ext):
 
 
 def page_reader():
-    """Each module that has a .pxd file of C types. Uncompiled, the same source runs as Python."""
+    """Each module that has a .pxd file of C types. Uncompiled, the same source runs as Python.
+
+    Python's stable ABI would slow them down, so a wheel is for one version of Python.
+    """
     if sys.platform == "win32":  # its `long` is too short for the hashes
         return []
     shared = "wtb_async.page._cython"
@@ -45,9 +48,7 @@ def page_reader():
             Extension(
                 name,
                 sources=[source.as_posix()],
-                define_macros=[("Py_LIMITED_API", "0x030B0000")],
                 extra_compile_args=["-O1" if name == shared else "-O2", "-g0"],
-                py_limited_api=True,
             )
             for name, source in [(shared, PAGE / "_cython.c"), *sorted(sources.items())]
         ],
@@ -82,5 +83,4 @@ setup(
         ),
         *page_reader(),
     ],
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

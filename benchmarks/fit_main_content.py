@@ -14,6 +14,7 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 from labelled_pages import FOLDS, labelled_pages
+from made_pages import furniture_of, made_page
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
@@ -30,17 +31,18 @@ from wtb_async.page.main_content import MODEL_FILE
 from wtb_async.page.reader import Reader
 from wtb_async.page.word_scan import Words
 
-TREES = 100  # in each round
-ROWS_PER_PAGE = 160
+TREES = 130  # in each round
+ROWS_PER_PAGE = 130
+MADE_WEIGHT = 0.1  # of a made page, against a labelled one
 SCALE = 256
 BOOSTING = {
     "objective": "cross_entropy",
-    "learning_rate": 0.08,
+    "learning_rate": 0.07,
     "max_depth": DEPTH,
-    "num_leaves": 40,
-    "min_data_in_leaf": 100,
-    "feature_fraction": 0.3,
-    "lambda_l2": 20,
+    "num_leaves": 48,
+    "min_data_in_leaf": 80,
+    "feature_fraction": 0.25,
+    "lambda_l2": 30,
     "max_bin": 63,
     "boost_from_average": False,
     "deterministic": True,
@@ -58,22 +60,28 @@ class Example:
         self.features = Features(html, self.page)
         rng = np.random.default_rng(zlib.crc32(html))
         # Some pages are fitted without their words, as a page in another language must be read.
-        self.has_words = rng.random() > 0.25
+        self.has_words = rng.random() > (0.2 if weight == 1 else 0.6)
         blocks = self.page.blocks
         found = Alignment(Words(self.page.text), Words(label.encode(errors="replace")))
         kept = [found.count_kept(b.first_word, b.end_word) for b in blocks]
         shares = np.array(kept) / [b.end_word - b.first_word or 1 for b in blocks]
         sizes = np.array([block.words for block in blocks]) ** 0.8
         # An error counts by its share of the page's main content, as it does in word F1.
-        weights = sizes / (sizes @ shares + 0.15 * sizes.sum() + 1) * 100 * weight
-        odds = np.minimum(sizes / (sizes.sum() or 1) * ROWS_PER_PAGE * 1.5, 1)
+        weights = sizes / (sizes @ shares + 0.12 * sizes.sum() + 1) * 100 * weight
+        odds = np.minimum(
+            sizes / (sizes.sum() or 1) * ROWS_PER_PAGE * (1.5 if weight == 1 else 0.3), 1
+        )
         self.rows = np.flatnonzero(rng.random(len(blocks)) < odds)
         self.labels = np.clip(shares[self.rows] * 1.5 - 0.3, 0, 1)
         self.weights = weights[self.rows] / odds[self.rows]
+        # Or a page with no label to speak of would outweigh many others.
+        self.weights *= min(1, 400 * weight / (self.weights.sum() or 1))
 
     def names(self):
         """The buckets that `Features.describe` adds up for each block."""
-        known = {}
+        known, headings = {}, [None]
+        for block in self.page.blocks:
+            headings.append(block if block.box.in_heading else headings[-1])
         for row in self.rows:
             block, path = self.page.blocks[row], []
             box = block.box
@@ -83,8 +91,13 @@ class Example:
                 path.append(known[box.index])
                 box = box.parent
             near = [BUCKETS + name for names in path[:2] for name in names]
-            words = self.features.words_of(block) if self.has_words else []
-            yield [*set().union(*path), *near, *(2 * BUCKETS + word for word in words)]
+            words = [
+                part * BUCKETS + word
+                for part, said in ((2, block), (3, headings[row + 1]))
+                if said and self.has_words
+                for word in self.features.words_of(said)
+            ]
+            yield [*set().union(*path), *near, *words]
 
     def table(self):
         return np.frombuffer(self.features.table, np.int16).reshape(-1, COLUMNS)[self.rows]
@@ -135,11 +148,11 @@ def fit(examples):
 
     names = [row for each in examples for row in each.names()]
     ends = np.cumsum([0, *map(len, names)])
-    shape = len(names), 3 * BUCKETS
+    shape = len(names), 4 * BUCKETS
     linear = by_fold(
         fit_weights, csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape)
     )
-    wordless = [each[: 2 * BUCKETS] + array("h", [0]) * BUCKETS for each in linear]
+    wordless = [each[: 2 * BUCKETS] + array("h", [0, 0]) * BUCKETS for each in linear]
     for each in examples:
         each.features.describe((linear if each.has_words else wordless)[each.fold])
         each.features.add_context(OWN_COLUMNS)
@@ -153,7 +166,13 @@ def fit(examples):
 
 
 def main(data, folds_folder):
-    examples = [Example(page.html, page.label, page.fold) for page in labelled_pages(data)]
+    pages = labelled_pages(data)
+    examples = [Example(page.html, page.label, page.fold) for page in pages]
+    for fold in range(FOLDS):
+        furniture = furniture_of(each.page for each in examples[: len(pages)] if each.fold == fold)
+        for seed, page in enumerate(pages * 2):
+            if page.fold == fold and (made := made_page(page.label, furniture, seed)):
+                examples.append(Example(*made, fold, MADE_WEIGHT))
     models = fit([each for each in examples if len(each.rows)])
     folds_folder.mkdir(parents=True, exist_ok=True)
     paths = [*(folds_folder / f"{fold}.model" for fold in range(FOLDS)), MODEL_FILE]

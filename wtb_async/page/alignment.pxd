@@ -3,7 +3,8 @@ cimport cython
 from wtb_async.page.word_scan cimport Words
 
 cdef long _AFTER_TAG, _GLUED, _NUMBER, _STOP, _MASK, _SURE_WORDS, _FAR_WORDS, _SEED_WORDS
-cdef long _COMPARED_WORDS, _GAP_WORDS, _NEAR_WORDS, _RIVALS, _STOPS_PER_WORD
+cdef long _COMPARED_WORDS, _GAP_WORDS, _NEAR_WORDS, _RIVALS, _CAPITAL
+cdef long _WORD_WORTH, _STOP_WORTH, _CAPITAL_WORTH
 
 @cython.final
 cdef class Alignment:
@@ -31,11 +32,11 @@ cdef class Alignment:
     cpdef long first_place(self, long first, long end) except -2
     cpdef long count_kept(self, long first, long end) except -1
     cdef bint is_joined(self, long word) except -1
-    @cython.locals(quarters=long)
+    @cython.locals(worth=long)
     cpdef double words_kept(self) except -1
     @cython.locals(word=long, first=long)
     cpdef list lost_spans(self)
-    @cython.locals(word=long, first=long, count=long)
+    @cython.locals(word=long, first=long, count=long, start=long, end=long, inner=long)
     cpdef long check_numbers(self, list lost) except -1
     cdef bint is_in_order(self, long first, long end) except -1
     @cython.locals(word=long, at=long)

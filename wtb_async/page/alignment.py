@@ -8,7 +8,7 @@ from wtb_async.page import word_scan
 from wtb_async.page.word_scan import Words, zeros
 
 _AFTER_TAG, _GLUED = word_scan.AFTER_TAG, word_scan.GLUED
-_NUMBER, _STOP = word_scan.NUMBER, word_scan.STOP
+_NUMBER, _STOP, _CAPITAL = word_scan.NUMBER, word_scan.STOP, word_scan.CAPITAL
 _MASK = 2**31 - 1
 _SURE_WORDS = 8  # so many in a row are no accident
 _FAR_WORDS = 4  # enough on their own, once the sure stretches are placed
@@ -17,7 +17,7 @@ _COMPARED_WORDS = 24  # of rival places
 _GAP_WORDS = 12  # that a format may put where the page has a tag
 _NEAR_WORDS = 150
 _RIVALS = 16
-_STOPS_PER_WORD = 4
+_WORD_WORTH, _STOP_WORTH, _CAPITAL_WORTH = 16, 4, 1
 
 
 class Alignment:
@@ -168,14 +168,15 @@ class Alignment:
         return most
 
     def extend_backwards(self) -> None:
-        for word in range(self.page.count - 2, -1, -1):
-            at = self.places[word + 1] - 2
-            if (
-                at >= 0
-                and self.page.lines[word] == self.page.lines[word + 1]
-                and self.free(word, at) == 1
-            ):
+        """Places the few words that come before a placed stretch, also across a lost word."""
+        page, placed = self.page, self.page.count
+        for word in range(page.count - 1, -1, -1):
+            at = self.places[placed] - 2
+            is_near = at >= 0 and placed - word <= 2 and page.lines[word] == page.lines[placed]
+            if is_near and self.free(word, at) == 1:
                 self.follow(word, at, 1, True)
+            if self.places[word]:
+                placed = word
 
     def place(self, word: int) -> int:
         """Which word of the output it is, or -1."""
@@ -202,8 +203,8 @@ class Alignment:
         return 0 <= self.places[word] - self.places[word - 1] <= most
 
     def words_kept(self) -> float:
-        """Less one for each break in their order, and a quarter for each lost comma or stop."""
-        page, quarters = self.page, 0
+        """Less one for each break in their order, and a part of one for a lost stop or capital."""
+        page, worth = self.page, 0
         for word in range(page.count):
             place = self.places[word]
             if not place:
@@ -213,11 +214,14 @@ class Alignment:
                 place < previous or (place > previous + 1 and not page.flags[word] & _AFTER_TAG)
             ):
                 continue
-            quarters += _STOPS_PER_WORD
+            worth += _WORD_WORTH
+            missing = page.flags[word] & ~self.output.flags[place - 1]
             # After a tag, the format's own words may come before the stop.
-            if page.flags[word] & _STOP and not self.output.flags[place - 1] & _STOP:
-                quarters -= not page.has(word + 1, _AFTER_TAG)
-        return quarters / _STOPS_PER_WORD
+            if missing & _STOP and not page.has(word + 1, _AFTER_TAG):
+                worth -= _STOP_WORTH
+            if missing & _CAPITAL and not page.flags[word] & _GLUED:
+                worth -= _CAPITAL_WORTH
+        return worth / _WORD_WORTH
 
     def lost_spans(self) -> list[tuple[int, int]]:
         """The first word and the end of each stretch of lost words within a block."""

@@ -4,14 +4,14 @@ from wtb_async.page.layout cimport Block, Box
 from wtb_async.page.word_scan cimport Words
 
 cdef long _BUCKETS, _COLUMNS, _DEPTH, _STOP, _NUMBER, _CAPITAL, _UNSPACED, _AFTER_TAG
-cdef long _LANDMARKS, _IN_H1, _MAX_NAMES, _FIRST_WORDS, _PROSE_WORDS, _MASK
+cdef long _IN_ARTICLE, _IN_MAIN, _LANDMARKS, _IN_H1, _MAX_NAMES, _DECIDED, _FIRST_WORDS, _PROSE_WORDS, _MASK
 
 @cython.final
 cdef class Features:
     cdef const unsigned char[::1] html
     cdef list blocks, boxes
     cdef Box root
-    cdef long count, at
+    cdef long count, at, in_article, in_main, numbers
     cdef Words words, summary
     cdef readonly object table
     cdef short[::1] rows
@@ -32,14 +32,18 @@ cdef class Features:
     cpdef describe(self, short[::1] weights)
     @cython.locals(stops=long, numbers=long, capitals=long, runs=long, known=long, flags=long)
     cdef describe_text(self, Block block, unsigned char[::1] in_summary)
-    cdef describe_place(self, Block block)
+    cdef describe_place(self, Block block, long title_box)
+    cdef long score_words(self, Block block, short[::1] weights, long first) except? -1
     cdef Box around(self, Block block, Box box, long scale)
     @cython.locals(
         block=Block, other=Block, box=Box, masses=int[::1], sizes=int[::1], group_masses=int[::1],
         group_sizes=int[::1], step=long, scale=long,
     )
     cpdef add_context(self, long column)
-    @cython.locals(block=Block, scores=int[::1], nodes=int[::1], leaves=long, node=long, tree=long)
+    @cython.locals(
+        block=Block, scores=int[::1], nodes=int[::1], undecided=int[::1], leaves=long, node=long,
+        tree=long, left=long, index=long,
+    )
     cpdef apply(self, short[::1] trees)
     cdef int put(self, long value) except -1
     cdef int put_share(self, long part, long whole) except -1

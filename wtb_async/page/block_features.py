@@ -11,8 +11,8 @@ from wtb_async.page.layout import Block, Box
 from wtb_async.page.reader import Reader
 from wtb_async.page.word_scan import Words, zeros
 
-BUCKETS = 1 << 15  # of hashed names, and of hashed words
-OWN_COLUMNS, CONTEXT_COLUMNS = 104, 32
+BUCKETS = 1 << 14  # of hashed names, and of hashed words
+OWN_COLUMNS, CONTEXT_COLUMNS = 115, 36
 COLUMNS = OWN_COLUMNS + 2 * CONTEXT_COLUMNS
 DEPTH = 6  # of every tree
 
@@ -20,7 +20,9 @@ _BUCKETS, _COLUMNS, _DEPTH = BUCKETS, COLUMNS, DEPTH
 _STOP, _NUMBER, _CAPITAL = word_scan.STOP, word_scan.NUMBER, word_scan.CAPITAL
 _UNSPACED, _AFTER_TAG = word_scan.UNSPACED, word_scan.AFTER_TAG
 _LANDMARKS, _IN_H1 = len(tags.LANDMARKS), tags.landmark("h1")
+_IN_ARTICLE, _IN_MAIN = tags.landmark("article"), tags.landmark("main")
 _MAX_NAMES = 32
+_DECIDED = 800  # further trees are skipped for a block with such a score
 _FIRST_WORDS = 10
 _PROSE_WORDS = 12
 _MASK = 2**31 - 1
@@ -38,7 +40,7 @@ class Features:
         self.summary = Words(page.title + b" " + page.description)
         self.table = array("h", [0]) * (self.count * _COLUMNS)
         self.rows = self.table
-        self.at = 0
+        self.at = self.in_article = self.in_main = self.numbers = 0
         self.names = zeros(_MAX_NAMES)
         self.groups = zeros(self.count)  # the first block with the same tags and classes above it
         self.copies = zeros(self.count)  # the first block with the same words
@@ -52,6 +54,7 @@ class Features:
             while word < words.count and words.lines[word] == index:
                 halves += 1 if words.flags[word] & _UNSPACED else 2
                 block.digest = (block.digest * 31 + words.hashes[word]) & _MASK
+                self.numbers += words.flags[word] & _NUMBER != 0
                 word += 1
             block.end_word, block.words = word, (halves + 1) // 2
             block.linked = (
@@ -62,6 +65,8 @@ class Features:
             box.linked += block.linked
             box.prose += block.words if _is_prose(block) else 0
             box.blocks += 1
+            self.in_article += block.words if box.within & _IN_ARTICLE else 0
+            self.in_main += block.words if box.within & _IN_MAIN else 0
         for index in range(len(self.boxes) - 1, 0, -1):
             box = self.boxes[index]
             parent = box.parent
@@ -103,7 +108,7 @@ class Features:
         return [_bucket(self.words.hashes[word]) for word in range(block.first_word, end)]
 
     def score_names(self, weights: "array[int]") -> None:
-        """`weights` has a part for names anywhere above a block, near it, and for its words."""
+        """`weights` has parts for names above a block, near it, its words and its heading's."""
         holders = zeros(_BUCKETS)  # of each name, the last descendant of the box that brought it
         for index in range(1, len(self.boxes)):
             box = self.boxes[index]
@@ -144,18 +149,21 @@ class Features:
                 title, title_at = before, index
             before += block.words
         root, before, prose_before = self.root, 0, 0
+        heading_at = section = 0  # the last heading, and the score of its words
+        block = self.blocks[max(title_at, 0)]
+        title_box = block.box.index
         for index in range(self.count):
             block = self.blocks[index]
             box, group = block.box, 4 * self.groups[index]
             self.at = index * _COLUMNS
-            said = 0
-            for word in range(
-                block.first_word, min(block.end_word, block.first_word + _FIRST_WORDS)
-            ):
-                said += weights[2 * _BUCKETS + _bucket(self.words.hashes[word])]
+            said = self.score_words(block, weights, 2 * _BUCKETS)
             near = box.near_score + (box.parent.near_score if box.depth else 0)
-            block.chance = _chance(box.path_score + near + said)
+            if box.in_heading:
+                heading_at, section = index, self.score_words(block, weights, 3 * _BUCKETS)
+            block.chance = _chance(box.path_score + near + said + section)
             self.put(said)
+            self.put(section)
+            self.put(index - heading_at)
             self.put(box.path_score + near)
             self.put(box.path_score)
             self.put(near)
@@ -173,7 +181,10 @@ class Features:
             self.put(root.words)
             self.put_share(root.prose, root.words)
             self.put_share(root.linked, root.words)
-            self.describe_place(block)
+            self.describe_place(block, title_box)
+            self.put_share(self.in_article, root.words)
+            self.put_share(self.in_main, root.words)
+            self.put_share(self.numbers, root.words)
             for step in range(-1, 2, 2):
                 other = self.blocks[min(max(index + step, 0), self.count - 1)]
                 self.put(other.words)
@@ -182,6 +193,12 @@ class Features:
                 self.put(other.box.in_heading)
             before += block.words
             prose_before += block.words if _is_prose(block) else 0
+
+    def score_words(self, block: Block, weights: "array[int]", first: int) -> int:
+        score = 0
+        for word in range(block.first_word, min(block.end_word, block.first_word + _FIRST_WORDS)):
+            score += weights[first + _bucket(self.words.hashes[word])]
+        return score
 
     def describe_text(self, block: Block, in_summary: bytearray) -> None:
         stops = numbers = capitals = runs = known = flags = 0
@@ -203,7 +220,7 @@ class Features:
         self.put_share(runs, count)
         self.put_share(known, count)
 
-    def describe_place(self, block: Block) -> None:
+    def describe_place(self, block: Block, title_box: int) -> None:
         box, root = block.box, self.root
         self.put(box.depth)
         self.put(box.in_heading)
@@ -223,6 +240,12 @@ class Features:
             self.put(block.box.depth - box.depth)
             self.put(box.path_score)
             self.put(box.own_score + box.near_score)
+            self.put(box.index <= title_box <= box.last)
+        box = block.box
+        while box.depth and not box.index <= title_box <= box.last:
+            box = box.parent
+        self.put_share(box.words, root.words)
+        self.put(block.box.depth - box.depth)
 
     def around(self, block: Block, box: Box, scale: int) -> Box:
         """The nearest box from `box` up that is of one of four sizes."""
@@ -236,18 +259,19 @@ class Features:
         for box in self.boxes:
             box.mass = 0
         masses, sizes = zeros(self.count + 1), zeros(self.count + 1)  # before each block
-        group_masses, group_sizes = zeros(self.count), zeros(self.count)
+        group_masses, group_sizes, sure = zeros(self.count), zeros(self.count), 0
         for index in range(self.count):
             block = self.blocks[index]
             mass = block.words * block.chance // 10
             block.box.mass += mass
+            sure += block.words if block.chance > 850 else 0
             masses[index + 1], sizes[index + 1] = masses[index] + mass, sizes[index] + block.words
             group_masses[self.groups[index]] += mass
             group_sizes[self.groups[index]] += block.words
         for index in range(len(self.boxes) - 1, 0, -1):
             box = self.boxes[index]
             box.parent.mass += box.mass
-        total = self.root.mass
+        total, heading_chance, prose_chance, prose_at = self.root.mass, -1, -1, 0
         for index in range(self.count):
             block = self.blocks[index]
             self.at = index * _COLUMNS + column
@@ -277,21 +301,36 @@ class Features:
             self.put_share(masses[index], total)
             self.put_share(total - masses[index + 1], total)
             self.put(total // 100)
+            self.put(heading_chance)
+            self.put(prose_chance)
+            self.put(index - prose_at)
+            self.put(sure * 1000 // (total // 100 + 1))
+            if block.box.in_heading:
+                heading_chance = block.chance
+            if _is_prose(block):
+                prose_chance, prose_at = block.chance, index
             self.put_share(total, 100 * self.root.words)
 
     def apply(self, trees: "array[int]") -> None:
         """Sets each block's chance. A tree is its nodes' columns and limits, then its leaves."""
         scores, nodes, leaves = zeros(self.count), zeros(self.count), 1 << _DEPTH
+        undecided, count = zeros(self.count), self.count
+        for index in range(count):
+            undecided[index] = index
         for tree in range(len(trees) // (3 * leaves)):
             first = tree * 3 * leaves
             # Level by level, as one block's steps would each wait for the last.
             for level in range(_DEPTH):
-                for index in range(self.count):
-                    node = nodes[index] if level else 1
-                    value = self.rows[index * _COLUMNS + trees[first + node]]
-                    nodes[index] = 2 * node + (value > trees[first + leaves + node])
-            for index in range(self.count):
-                scores[index] += trees[first + leaves + nodes[index]]
+                for at in range(count):
+                    node = nodes[at] if level else 1
+                    value = self.rows[undecided[at] * _COLUMNS + trees[first + node]]
+                    nodes[at] = 2 * node + (value > trees[first + leaves + node])
+            left = 0
+            for at in range(count):
+                index = undecided[left] = undecided[at]
+                scores[index] += trees[first + leaves + nodes[at]]
+                left += -_DECIDED < scores[index] < _DECIDED
+            count = left
         for index in range(self.count):
             block = self.blocks[index]
             block.chance = _chance(scores[index])

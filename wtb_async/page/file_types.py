@@ -24,6 +24,7 @@ _KINDS = {
     "data": (rb"BEGIN:VCA", r"json|csv|tab-separated|calendar|vcard|[/+]xml$"),
     "script or style sheet": (rb"(?!)", r"(java|ecma)script|/css"),
 }
+_MAGIC = {kind: re.compile(magic, re.DOTALL) for kind, (magic, _) in _KINDS.items()}
 _TEXT_TYPES = ("text/html", "application/xhtml+xml", "text/plain", "text/markdown")
 _XHTML = re.compile(rb"<html[\s>]", re.IGNORECASE)
 _CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])
@@ -31,8 +32,8 @@ _CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])
 
 def check_first_bytes(body: bytes) -> None:
     """Raises SessionError for a known kind of file, whatever its label."""
-    for kind, (magic, _) in _KINDS.items():
-        if re.match(magic, body[:_SNIFFED_BYTES], re.DOTALL):
+    for kind, magic in _MAGIC.items():
+        if magic.match(body, 0, _SNIFFED_BYTES):
             raise _not_a_page(kind, f"begins with {body[:12]!r}")
 
 

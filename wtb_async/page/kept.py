@@ -1,7 +1,6 @@
 """What an output kept of a page's main content, kind by kind."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -11,6 +10,7 @@ from wtb_async.page.alignment import Alignment
 from wtb_async.page.content import MainContent
 from wtb_async.page.links import Links, link_keys
 from wtb_async.page.outputs import Rendering
+from wtb_async.page.table_rows import PrintedRow
 from wtb_async.page.word_scan import EDGE, Words
 from wtb_async.page.words import without_entities
 
@@ -19,10 +19,6 @@ ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity'
 
 _CELL_SHARE = 0.75  # of its words
 _MAX_PREFIX_BYTES = 2000
-_PIPE = re.compile(rb"\|(?<!\\\|)")
-_TAB = re.compile(rb"\t")
-_SPACES = re.compile(rb"(?<=\S)  ++")
-_SPACE = re.compile(rb"(?<=\S) ++")
 _HEADING_MARK = re.compile(rb"#+ ")
 _LISTED_LINK = re.compile(rb"\s*(?:[-*+]|\d+\.) +\[")  # as in a list of contents
 _NOT_CODE = b" \t\r\f`\\\xc2\xa0>"  # formats add or change these, as around a quoted listing
@@ -111,31 +107,22 @@ class Kept:
     def cells(self) -> Tally:
         count, lost = 0, []
         claimed: set[int] = set()
-        output, indents = self.output.words, {}
-        for row in self.main.rows:
-            line = start = -1
-            borders: list[int] = []
-            for column, first_line, end_line in row:
+        output = self.output.words
+        margins: dict[int, int] = {}
+        for cells in self.main.rows:
+            row = None
+            for column, first_line, end_line in cells:
                 first, end = self._firsts[first_line], self._firsts[end_line]
-                if first == end:
-                    continue
-                count += 1
+                count += first < end
                 place = self.found.first_place(first, end)
-                if place < 0 or self.found.count_kept(first, end) < _CELL_SHARE * (end - first):
+                is_kept = place >= 0 and (
+                    self.found.count_kept(first, end) >= _CELL_SHARE * (end - first)
+                )
+                if is_kept and row is None and output.line(place) not in claimed:
+                    claimed.add(output.line(place))
+                    row = PrintedRow(output.text, output.start(place), cells[-1][0] + 1, margins)
+                if first < end and not (is_kept and row and row.has(output.start(place), column)):
                     lost.append(self._span(first, end))
-                    continue
-                at = output.start(place)
-                if line < 0 and output.line(place) not in claimed:
-                    line = output.line(place)
-                    claimed.add(line)
-                    start = output.text.rfind(b"\n", 0, at) + 1
-                    borders = _cell_borders(output.text, start, row[-1][0] + 1)
-                if output.line(place) != line:
-                    lost.append(self._span(first, end))
-                elif bisect_right(borders, at) == column:
-                    indents[column] = at - start
-                elif indents.get(column) != at - start or output.text[at - 2 : at] != b"  ":
-                    lost.append(self._span(first, end))  # nor is it lined up under its heading
         return Tally(count, count - len(lost), lost)
 
     @cached_property
@@ -185,12 +172,16 @@ class Kept:
     def links(self, links: Links) -> float | None:
         if not links.keys:
             return None
+        if not self.output.targets:
+            return 0.0
         found = link_keys(self.output.targets, links.url, links.base_url)
         return len(found.intersection(links.keys)) / len(links.keys)
 
     def controls(self, controls: list[list[bytes]]) -> float | None:
         """A name counts where it begins or ends a phrase, as no word in a sentence does."""
-        listed = b"\f\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
+        if not controls:
+            return None
+        listed = b"\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
         names = Words(without_entities(listed))
         firsts = names.line_starts(listed.count(b"\n") + 1)
         searched = [self.found]
@@ -220,19 +211,6 @@ class Kept:
             line_end = text.find(b"\n", words.start(end - 1))
             stop = stop if line_end < 0 else line_end
         return start, stop
-
-
-def _cell_borders(text: bytes, start: int, columns: int) -> list[int]:
-    """Where the row at `start` is divided: by tabs, else pipes, else gaps, else single spaces."""
-    end = text.find(b"\n", start)
-    end = len(text) if end < 0 else end
-    for pattern in (_TAB, _PIPE, _SPACES):
-        if borders := [found.start() for found in pattern.finditer(text, start, end)]:
-            is_framed = pattern is _PIPE and not text[start : borders[0]].strip(b" >-*")
-            return borders[is_framed and text[borders[-1] + 1 : end].strip() == b"" :]
-    borders = [found.start() for found in _SPACE.finditer(text[start:end].rstrip())]
-    # Spaces tell the columns only where each cell is one word.
-    return [start + at for at in borders] if len(borders) + 1 == columns else [start - 1] * 5000
 
 
 def _indent(line: bytes) -> int:

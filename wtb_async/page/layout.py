@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wtb_async.page.tag_scan import Tag
 
-_MAX_COLUMNS = 1000
+_MAX_COLUMNS = 100  # past these, a cell does not span rows
 
 
 class Table:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 from zlib import crc32
 
@@ -41,10 +42,19 @@ def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
 
     The page's own host and loopback count as no host, since a replay serves it from there.
     """
-    own = _listed([url.encode(errors="replace")]).strip()
-    base = own if base_url == url else _listed([base_url.encode(errors="replace")]).strip()
+    own, base = _address(url), _address(base_url)
     listed = _RELATIVE.sub(lambda found: b"\n" + _resolve(found[1], base), _listed(targets))
-    return _digests(listed, own) - _digests(b"\n%b\n" % own, own)
+    return _digests(listed, own) - _own_digests(own)
+
+
+@lru_cache(maxsize=16)
+def _address(url: str) -> bytes:
+    return _listed([url.encode(errors="replace")]).strip()
+
+
+@lru_cache(maxsize=16)
+def _own_digests(own: bytes) -> set[int]:
+    return _digests(b"\n%b\n" % own, own)
 
 
 def _listed(targets: Iterable[bytes]) -> bytes:

@@ -34,7 +34,7 @@ class Model(NamedTuple):
         numbers = array("h", zlib.decompress(path.read_bytes()))
         if sys.byteorder == "big":
             numbers.byteswap()
-        first, second = 3 * BUCKETS, (len(numbers) + 3 * BUCKETS) // 2
+        first, second = 4 * BUCKETS, (len(numbers) + 4 * BUCKETS) // 2
         return cls(numbers[:first], numbers[first:second], numbers[second:])
 
 
@@ -45,6 +45,8 @@ def shipped_model() -> Model:
 
 def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
     """Sets each block's `chance`."""
+    if not page.blocks:
+        return
     features = Features(html, page)
     features.describe(model.weights)
     features.add_context(OWN_COLUMNS)

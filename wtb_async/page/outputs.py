@@ -32,9 +32,9 @@ _ARIA_START = re.compile(
 _ARIA_LINE = re.compile(
     rb"""( *)- '?(/?[a-z]+)(?: "((?:[^"\\]|\\.)*+)")?(?: \[[^\]]*+\])*+'?(?::(?: (.*))?)?$"""
 )
-_ARIA_ESCAPE = re.compile(rb'\\(["\\])')
+_ARIA_ESCAPE = re.compile(rb'\\(["\\n])')
 _CELL_ROLES = ("cell", "gridcell", "columnheader", "rowheader", "td", "th")
-_ROLES_NAMED_BY_CONTENT = (*_CELL_ROLES, "row", "listitem")
+_ROLES_NAMED_BY_CONTENT = (*_CELL_ROLES, "row", "listitem", "heading")
 _ROW_KEYS = ("headers", "header", "columns", "cells")
 _IN_PRE = landmark("pre")
 _ROLE_KEYS = ("role", "type", "tag", "kind")
@@ -44,6 +44,8 @@ _FORMAT_KEY = re.compile(
 )
 _FORMAT_NAME = re.compile(r"[a-z_]\w*")
 _HEADING_ROLE = re.compile(r"heading|h[1-6]")
+_HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
+_MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
 _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
 
 
@@ -73,9 +75,10 @@ class _Lines:
         self.names: list[bytes] = []
 
     def of_text(self, text: bytes) -> bytes:
-        if is_html(text):
+        # Markdown may begin with a tag too.
+        if is_html(text) and (_HTML_BLOCK.search(text) or not _MARKDOWN.search(text)):
             return self.of_html(text)
-        if _ARIA_START.search(text, 0, 1000):
+        if len(_ARIA_START.findall(text, 0, 2000)) > (not text.startswith(b"- ")):
             return b"\n".join(self.of_aria(text))
         if b"</table>" in text:  # Markdown's way with a table that pipes cannot hold
             return _TABLE.sub(lambda table: b"\n%b\n" % self.of_html(table[0]), text)
@@ -121,20 +124,16 @@ class _Lines:
             has_text = (
                 not isinstance(after, bytes) and len(after[1]) > indent and after[2] != b"/url"
             )
-            if role == "heading":
-                heading_indent = indent if name else -1
-            elif 0 <= heading_indent < indent:
-                continue
-            else:
-                heading_indent = -1
-                if has_text and role in _ROLES_NAMED_BY_CONTENT:
-                    name = b""
-            said = _ARIA_ESCAPE.sub(rb"\1", b"%b %b" % (name, text.removeprefix(b'"'))).strip()
-            said = said.removesuffix(b'"') if text.startswith(b'"') else said
+            if indent <= heading_indent or role == "heading":
+                heading_indent = indent if role == "heading" else -1
+            if has_text and role in _ROLES_NAMED_BY_CONTENT:
+                name = b""
+            text = _unquoted(text[1:-1]) if text.startswith(b'"') else text
+            said = b"%b %b" % (_unquoted(name), text) if name else text
             if role == "row":
                 row_indent = indent
             if row_indent < 0 or (role == "row" and said):
-                yield b"# " + said if role == "heading" else said
+                yield b"# " + said if heading_indent >= 0 else said
             elif role in _CELL_ROLES:
                 row.append(said)
             elif row:
@@ -181,6 +180,10 @@ class _Lines:
     def _of_row(self, cells: list[object], depth: int) -> bytes:
         texts = (b" ".join(self.of_json(cell, depth + 1)) for cell in cells)
         return b"\t".join(b" ".join(text.split()) for text in texts)
+
+
+def _unquoted(text: bytes) -> bytes:
+    return _ARIA_ESCAPE.sub(lambda escape: escape[1].replace(b"n", b"\n"), text)
 
 
 def _is_record(value: object) -> TypeGuard[dict[str, object]]:

@@ -1,0 +1,156 @@
+"""Small pages made from the labelled pages' text, for the model to be fitted on as well.
+
+Every labelled page is large, and its label may leave out tables, code or the end. These show it
+short and very long pages, and main content in markup that more often holds something else.
+"""
+
+from html import escape
+from random import Random
+from typing import NamedTuple
+
+from wtb_async.page.content import readable
+from wtb_async.page.tags import landmark
+
+_WRAPPERS = (
+    *("{}", "<div>{}</div>", "<main>{}</main>", "<main>{}</main>", "<article>{}</article>"),
+    *("<main><article>{}</article></main>", '<div id="content">{}</div>', "<form>{}</form>"),
+    *('<div class="page with-sidebar">{}</div>', '<div id="wrapper"><section>{}</section></div>'),
+)
+_SECTIONS = (
+    *["{}"] * 6,
+    *("<section>{}</section>", "<div>{}</div>", '<article class="post">{}</article>'),
+    *('<div class="row has-sidebar">{}</div>', '<div class="no-ads layout">{}</div>'),
+    '<x-part><template shadowrootmode="open">{}</template></x-part>',
+)
+_NOTES = ("note", "warning", "tip", "callout", "admonition caution", "info-box", "")
+_BANNERS = ("cookie-bar", "consent-banner", "newsletter signup", "popup modal", "share social")
+
+
+class _Maker:
+    def __init__(self, label, others, rng):
+        self.rng, self.others = rng, others
+        lines = [line.strip("#-* ") for line in label.splitlines()]
+        self.prose = [line for line in lines if len(line.split()) >= 12]
+        self.words = label.split()
+        self.at = rng.randrange(len(self.prose) or 1)
+        self.said = []
+
+    def say(self, text):
+        self.said.append(text)
+        return escape(text)
+
+    def phrase(self, least, most):
+        start = self.rng.randrange(len(self.words))
+        return " ".join(self.words[start : start + self.rng.randint(least, most)]).strip(".,")
+
+    def sentence(self):
+        self.at += 1
+        words = self.prose[self.at % len(self.prose)].split()[: self.rng.choice((15, 30, 99))]
+        if self.rng.random() < 0.2:
+            link = self.say(" ".join(words[:3]))
+            return f'<a href="/a">{link}</a> {self.say(" ".join(words[3:]))}'
+        return self.say(" ".join(words))
+
+    def paragraphs(self, most):
+        return "".join(f"<p>{self.sentence()}</p>" for _ in range(self.rng.randint(1, most)))
+
+    def table(self):
+        rng, columns = self.rng, self.rng.randint(2, 6)
+        values = [self.phrase(1, 2) for _ in range(4)]
+        value = rng.choice(
+            (lambda: str(rng.randrange(999)), lambda: rng.choice("✓✗"), lambda: rng.choice(values))
+        )
+        rows = [[self.phrase(1, 2) for _ in range(columns)]]
+        rows += [
+            [self.phrase(1, 3), *(value() for _ in rows[0][1:])] for _ in range(rng.randint(2, 9))
+        ]
+        cells = ("".join(f"<td>{self.say(cell)}" for cell in row) for row in rows)
+        return f"<table>{''.join(f'<tr>{row}' for row in cells)}</table>"
+
+    def code(self):
+        lines = (
+            f"{self.phrase(1, 2)}({self.phrase(1, 3)})" for _ in range(self.rng.randint(1, 12))
+        )
+        listing = f"<pre><code>{self.say(chr(10).join(lines))}</code></pre>"
+        return self.rng.choice(("{}", '<div class="highlight">{}</div>')).format(listing)
+
+    def items(self):
+        item = self.rng.choice(("<li>{}", "<li>{}", '<li><label><input type="checkbox">{}</label>'))
+        phrases = (self.phrase(2, 10) for _ in range(self.rng.randint(3, 9)))
+        return f"<ul>{''.join(item.format(self.say(each)) for each in phrases)}</ul>"
+
+    def note(self):
+        return f'<aside class="{self.rng.choice(_NOTES)}">{self.paragraphs(1)}</aside>'
+
+    def content(self):
+        rng, sections = self.rng, []
+        if rng.random() < 0.12:
+            return rng.choice((self.code, self.table, lambda: self.paragraphs(2)))()
+        opening = f"<h1>{self.say(self.phrase(2, 8))}</h1>" * (rng.random() < 0.8)
+        opening += self.paragraphs(2)
+        heading = rng.choice(
+            ("<h2>{}</h2>", "<h2>{}</h2>", "<h3>{}</h3>", '<h2><a href="/a">{}</a></h2>')
+            if rng.random() < 0.85
+            else ("<h3><button>{}</button></h3>", "<button>{}?</button>", "<summary>{}</summary>")
+        )
+        section, variety = rng.choice(_SECTIONS), rng.choice((0, 0.5, 0.8))
+        has_headings = rng.random() < 0.8
+        for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 2, 3, 3, 6, 6, 20, 200))):
+            parts = heading.format(self.say(self.phrase(1, 8))) if has_headings else ""
+            parts += self.paragraphs(3)
+            if rng.random() < variety:
+                parts += rng.choice((self.table, self.code, self.items, self.note))()
+            sections.append(section.format(parts))
+        body = "".join(sections)
+        if len(sections) > 1 and rng.random() < 0.15:  # a template's mistake
+            body = rng.choice(("<footer>{}</footer>", "<header>{}</header>")).format(body)
+        return opening + body
+
+    def links(self, most):
+        item = self.rng.choice(('<li><a href="/a">{}</a>', '<a href="/a">{}</a> '))
+        count = self.rng.randint(2, most)
+        return "".join(item.format(self.rng.choice(self.others.menu)) for _ in range(count))
+
+    def page(self):
+        rng, others = self.rng, self.others
+        menu = rng.choice(("<nav>{}</nav>", "<header><nav>{}</nav></header>", "<div>{}</div>"))
+        parts = [menu.format(self.links(12)) if rng.random() < 0.7 else ""]
+        if rng.random() < 0.93:
+            parts.append(rng.choice(_WRAPPERS).format(self.content()))
+        if rng.random() < 0.2:
+            parts.append(f'<aside class="sidebar"><h3>{rng.choice(others.menu)}</h3>')
+            parts.append(f"{self.links(8)}</aside>")
+        if rng.random() < 0.25:
+            parts.append(f'<div class="{rng.choice(_BANNERS)}">{rng.choice(others.footer)}</div>')
+        if rng.random() < 0.7:
+            line = rng.choice(("<p>{}</p>", "{}")).format(rng.choice(others.footer))
+            parts.append(f"<footer>{line}{self.links(4) * (rng.random() < 0.5)}</footer>")
+        return "<html><body>" + "".join(parts)
+
+
+class Furniture(NamedTuple):
+    menu: list[str]
+    footer: list[str]
+
+
+def furniture_of(pages):
+    """Texts of real menus and footers."""
+    found = Furniture([], [])
+    for page in pages:
+        for block in page.blocks:
+            text = escape(readable(page.text[block.start : block.end]))
+            if block.box.within & landmark("nav") and 0 < block.words < 4:
+                found.menu.append(text)
+            elif block.box.within & landmark("footer") and 5 < block.words < 25:
+                found.footer.append(text)
+    return found
+
+
+def made_page(label, furniture, seed):
+    """Its HTML and its main content, or None if the label has too little prose."""
+    maker = _Maker(label, furniture, Random(seed))
+    return (
+        (maker.page().encode(errors="replace"), "\n".join(maker.said))
+        if len(maker.prose) > 8
+        else None
+    )

@@ -1,0 +1,141 @@
+"""How right the measures are, on pages whose site the model was not fitted on.
+
+usage: python benchmarks/referee.py DATA_FOLDER FOLDS_FOLDER
+
+FOLDS_FOLDER is what fit_main_content.py wrote. Each tool's outputs are kept there too. Needs the
+html2text, readability-lxml, resiliparse and trafilatura extras.
+"""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import correlation, fmean, geometric_mean
+
+from labelled_pages import FOLDS, labelled_pages, word_scores
+from spoiling import CHEATS, DAMAGE
+from support import print_table
+
+from wtb_async import count_tokens
+from wtb_async.drivers import converters
+from wtb_async.page.assessment import reference_of, scores_of
+from wtb_async.page.content import read_page, readable
+from wtb_async.page.kept import Kept
+from wtb_async.page.main_content import Model
+from wtb_async.page.outputs import read_output
+
+TOOLS = {
+    "html-to-markdown": (converters.HtmlToMarkdown, {}),
+    "html2text": (converters.Html2Text, {}),
+    "readability-lxml": (converters.ReadabilityLxml, {}),
+    "resiliparse": (converters.Resiliparse, {}),
+    "resiliparse-main": (converters.Resiliparse, {"main_content": True}),
+    "trafilatura": (converters.Trafilatura, {}),
+}
+SHOWN = ("content_kept", "numbers_kept", "tables_kept", "code_kept", "headings_kept", "noise")
+_SYNTAX = re.compile(r"\]\([^)]*\)|<[^<>]*>")
+
+
+def outputs_of(tool, pages, folder):
+    """By page. A failure is an empty output."""
+    path = folder / f"{tool}.json"
+    if not path.exists():
+        converter, keywords = TOOLS[tool]
+        outputs = {}
+        for page in pages:
+            try:
+                outputs[page.id] = converter.convert(page.html.decode(), keywords)
+            except Exception:
+                outputs[page.id] = ""
+        path.write_text(json.dumps(outputs))
+    return json.loads(path.read_text())
+
+
+def score(reference, output):
+    return scores_of(Kept(*reference, read_output(output.encode(errors="replace"))))
+
+
+def mean(shares):
+    return f"{fmean(share for share in shares if share is not None):.3f}"
+
+
+def print_main_content(pages, references):
+    by_type = defaultdict(list)
+    for page in pages:
+        reference = references[page.id]
+        f1 = word_scores(readable(reference.main.text), page.label)[2]
+        scores = f1, score(reference, page.label)["content_kept"]
+        by_type["all"].append(scores)
+        by_type[page.page_type].append(scores)
+    print_table(
+        ["Page type", "Pages", "Word F1", "The label's content_kept"],
+        [
+            [name, str(len(rows)), *map(mean, zip(*rows, strict=True))]
+            for name, rows in sorted(by_type.items(), key=lambda item: -len(item[1]))
+        ],
+    )
+
+
+def print_tools(pages, references, folder):
+    rows, points = [], []
+    for tool in TOOLS:
+        outputs = outputs_of(tool, pages, folder)
+        scores = [score(references[page.id], outputs[page.id]) for page in pages]
+        recalls = [word_scores(_SYNTAX.sub(" ", outputs[page.id]), page.label)[1] for page in pages]
+        rows.append([tool, mean(recalls), *(mean(each[name] for each in scores) for name in SHOWN)])
+        kept = (each["content_kept"] for each in scores)
+        points += [point for point in zip(kept, recalls, strict=True) if point[0] is not None]
+    print_table(["Tool", "Labelled recall", *SHOWN], rows)
+    print(f"r = {correlation(*zip(*points, strict=True)):.3f} over {len(points):,} outputs\n")
+
+
+def print_damage(pages, references, folder):
+    outputs, rows = outputs_of("html-to-markdown", pages, folder), []
+    whole = {page.id: score(references[page.id], outputs[page.id]) for page in pages}
+    for name, (measure, spoil) in DAMAGE.items():
+        having = [key for key, scores in whole.items() if scores[measure] is not None]
+        spoiled = (score(references[key], spoil(outputs[key]))[measure] for key in having)
+        before = mean(whole[key][measure] for key in having)
+        rows.append([name, measure, str(len(having)), before, mean(spoiled)])
+    print_table(["Damage to html-to-markdown", "Measure", "Pages", "Before", "After"], rows)
+
+
+def print_cheats(pages, references, folder):
+    honest = {"Labelled text": {page.id: page.label for page in pages}}
+    honest |= {
+        tool: outputs_of(tool, pages, folder) for tool in ("trafilatura", "html-to-markdown")
+    }
+    sizes = {page.id: count_tokens(page.html.decode()) for page in pages}
+
+    def net_ratio(key, output):
+        fidelity = score(references[key], output)["fidelity"] or 0
+        return max(1, sizes[key] / (count_tokens(output) + (1 - fidelity) * sizes[key]))
+
+    def cell(outputs, spoil):
+        return f"{geometric_mean(net_ratio(key, spoil(text)) for key, text in outputs.items()):.2f}"
+
+    print_table(
+        ["Net ratio", *honest],
+        [
+            [name, *(cell(outputs, spoil) for outputs in honest.values())]
+            for name, spoil in {"as it is": str, **CHEATS}.items()
+        ],
+    )
+
+
+def main(data, folder):
+    models = [Model.read(folder / f"{fold}.model") for fold in range(FOLDS)]
+    pages = labelled_pages(data)
+    references = {
+        page.id: reference_of(read_page(page.html, page.url, models[page.fold])) for page in pages
+    }
+    print_main_content(pages, references)
+    whole = [page for page in pages if page.is_whole]
+    print_tools(whole, references, folder)
+    print_damage(whole, references, folder)
+    print_cheats(whole, references, folder)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,88 @@
+import gzip
+import re
+from collections import Counter
+from itertools import islice
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from tests.page import fuzz
+from wtb_async import assess
+from wtb_async.page import assessment
+from wtb_async.page.content import readable
+from wtb_async.page.reader import Reader
+
+needs_compiled = pytest.mark.skipif(not fuzz.IS_COMPILED, reason="the page reader is not compiled")
+
+
+def blocks(html):
+    page = Reader(html.encode())
+    return [(readable(page.text[each.start : each.end]), each.box) for each in page.blocks]
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>one <b>two</b><p>three<div>four</div>five", "one two|three|four|five"),
+        ("<p>a < b &amp; c&#33; &copy 1 &nGt;", "a < b & c! © 1 ≫⃒"),
+        ("<p title='a > b' class=x/y>text", "text"),
+        ("<SCRIPT>if (a<b) '</div>'</ScRiPt >after", "after"),
+        ("<!-- a > b --><!-->after<!-- open", "after"),
+        ("one<br>two<br> <br>three", "one two|three"),
+        ("<svg><path/><text>drawn</text></svg>a<svg/>b<svg><g><p>c", "ab|c"),
+        ("<template><p>inert</template><template shadowrootmode=open>shown</template>", "shown"),
+        ("<p>a<span style='display: none'>b</span><select><option>c</select>", "a"),
+        ("<ruby>駅<rp>(<rt>えき<rp>)</ruby>の", "駅の"),
+        ("long<wbr>Name", "longName"),
+    ],
+)
+def test_text_is_what_a_browser_shows(html, expected):
+    assert "|".join(text for text, _ in blocks(html)) == expected
+
+
+def test_elements_left_open_are_closed():
+    html = "<ul><li>a<li>b</ul><dl><dt>c<dd>d</dl><nav><span><p>e</nav><p>f<p>g<h2>h</h3>i"
+    assert [box.depth for _, box in blocks(html)] == [2, 2, 2, 2, 3, 1, 1, 1, 0]
+
+
+def test_spans_move_cells_to_the_right():
+    html = "<table><tr><td rowspan=2>a<td colspan=2>b<td>c<tr><td>d<td><td>e<tr><td>f</table>"
+    places = [(box.cell.row, box.cell.column) for _, box in blocks(html)]
+    assert places == [(1, 0), (1, 1), (1, 3), (2, 1), (2, 3), (3, 0)]
+
+
+def test_real_pages_have_the_words_that_lexbor_finds(data):
+    shares = []
+    for path in sorted((data / "pages").iterdir())[::25]:
+        html = gzip.decompress(path.read_bytes())
+        tree = LexborHTMLParser(html)
+        tree.strip_tags(["script", "style", "svg", "select", "textarea", "iframe", "template"])
+        texts = tree.body.text(separator=" "), Reader(html).text.decode(errors="replace")
+        theirs, ours = (Counter(re.findall(r"\w+", text)) for text in texts)
+        shares.append((theirs & ours).total() / (theirs | ours).total())
+    assert min(shares) > 0.95
+
+
+@pytest.fixture(scope="module")
+def source():
+    return fuzz.uncompiled()
+
+
+@needs_compiled
+def test_compiled_and_uncompiled_agree_on_broken_input(source):
+    for pair in islice(fuzz.inputs(seed=1), 100):
+        assert fuzz.findings(assessment, *pair) == fuzz.findings(source, *pair), pair
+
+
+@needs_compiled
+def test_compiled_and_uncompiled_agree_on_real_pages(source, data):
+    for pair in islice(fuzz.real_pages(data / "pages"), 2):
+        assert fuzz.findings(assessment, *pair) == fuzz.findings(source, *pair)
+
+
+@needs_compiled
+@pytest.mark.parametrize("name", fuzz.HUGE)
+def test_a_huge_page_is_read_to_its_end(name):
+    html = fuzz.HUGE[name](110_000 if name == "nested" else 10_000) + "<p>The very end."
+    assert Reader(html.encode()).text.rstrip().endswith(b"The very end.")
+    assert assess(html, html).content_kept in (1, None)
