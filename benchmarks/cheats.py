@@ -6,6 +6,7 @@ It sweeps the sites of one fold, with a copy of the package whose model was fitt
 The cheats spoil trafilatura's output. FOLDS_FOLDER is what fit_main_content.py wrote.
 """
 
+import gzip
 import json
 import os
 import re
@@ -48,7 +49,7 @@ def main(data, folds, fold="0"):
         (folder / "replay.py").write_text(_REPLAY)
         (folder / "pages").mkdir()
         for page in pages:
-            (folder / f"pages/{page.id}.html").write_bytes(page.html)
+            (folder / f"pages/{page.id}.html.gz").write_bytes(gzip.compress(page.html, 1))
         config, tools = "", ["--tool", "html-to-markdown"]
         for name, outputs in replayed.items():
             key = re.sub(r"\W+", "_", f"t {name}")
