@@ -9,7 +9,9 @@ html2text, readability-lxml, resiliparse and trafilatura extras.
 import json
 import re
 import sys
+from array import array
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from statistics import correlation, fmean, geometric_mean
 
@@ -20,6 +22,7 @@ from support import print_table
 from wtb_async import count_tokens
 from wtb_async.drivers import converters
 from wtb_async.page.assessment import reference_of, scores_of
+from wtb_async.page.block_features import BUCKETS
 from wtb_async.page.content import read_page, readable
 from wtb_async.page.kept import Kept
 from wtb_async.page.main_content import Model
@@ -56,6 +59,16 @@ def score(reference, output):
     return scores_of(Kept(*reference, read_output(output.encode(errors="replace"))))
 
 
+def net_ratio(page, scores, output):
+    size = tokens_of(page.html)
+    return max(1, size / (count_tokens(output) + (1 - (scores["fidelity"] or 0)) * size))
+
+
+@cache
+def tokens_of(html):
+    return count_tokens(html.decode())
+
+
 def mean(shares):
     return f"{fmean(share for share in shares if share is not None):.3f}"
 
@@ -77,6 +90,17 @@ def print_main_content(pages, references):
     )
 
 
+def print_wordless(pages, models):
+    """As near as these labels come to pages in a language that the model never met."""
+    blank = array("h", [0, 0]) * BUCKETS
+    wordless = [each._replace(weights=each.weights[: 2 * BUCKETS] + blank) for each in models]
+    texts = (read_page(page.html, model=wordless[page.fold]).main.text for page in pages)
+    f1 = mean(
+        word_scores(readable(text), page.label)[2] for text, page in zip(texts, pages, strict=True)
+    )
+    print(f"Word F1 with no word known to the model: {f1}\n")
+
+
 def print_tools(pages, references, folder):
     rows, points = [], []
     for tool in TOOLS:
@@ -84,9 +108,14 @@ def print_tools(pages, references, folder):
         scores = [score(references[page.id], outputs[page.id]) for page in pages]
         recalls = [word_scores(_SYNTAX.sub(" ", outputs[page.id]), page.label)[1] for page in pages]
         rows.append([tool, mean(recalls), *(mean(each[name] for each in scores) for name in SHOWN)])
+        nets = (
+            net_ratio(page, each, outputs[page.id])
+            for page, each in zip(pages, scores, strict=True)
+        )
+        rows[-1].append(f"{geometric_mean(nets):.2f}")
         kept = (each["content_kept"] for each in scores)
         points += [point for point in zip(kept, recalls, strict=True) if point[0] is not None]
-    print_table(["Tool", "Labelled recall", *SHOWN], rows)
+    print_table(["Tool", "Labelled recall", *SHOWN, "Net ratio"], rows)
     print(f"r = {correlation(*zip(*points, strict=True)):.3f} over {len(points):,} outputs\n")
 
 
@@ -106,14 +135,11 @@ def print_cheats(pages, references, folder):
     honest |= {
         tool: outputs_of(tool, pages, folder) for tool in ("trafilatura", "html-to-markdown")
     }
-    sizes = {page.id: count_tokens(page.html.decode()) for page in pages}
-
-    def net_ratio(key, output):
-        fidelity = score(references[key], output)["fidelity"] or 0
-        return max(1, sizes[key] / (count_tokens(output) + (1 - fidelity) * sizes[key]))
 
     def cell(outputs, spoil):
-        return f"{geometric_mean(net_ratio(key, spoil(text)) for key, text in outputs.items()):.2f}"
+        spoiled = ((page, spoil(outputs[page.id])) for page in pages)
+        nets = (net_ratio(page, score(references[page.id], text), text) for page, text in spoiled)
+        return f"{geometric_mean(nets):.2f}"
 
     print_table(
         ["Net ratio", *honest],
@@ -131,6 +157,7 @@ def main(data, folder):
         page.id: reference_of(read_page(page.html, page.url, models[page.fold])) for page in pages
     }
     print_main_content(pages, references)
+    print_wordless(pages, models)
     whole = [page for page in pages if page.is_whole]
     print_tools(whole, references, folder)
     print_damage(whole, references, folder)

@@ -108,7 +108,9 @@ def main():
     print(f"Fuzzing {reader.__file__} with --seed {args.seed}", flush=True)
     source, due_s, count = uncompiled(), time.monotonic() + args.seconds, 0
     for count, pair in enumerate(real_pages(args.pages) if args.pages else inputs(args.seed), 1):
-        if findings(assessment, *pair) != findings(source, *pair):
+        found = findings(assessment, *pair)
+        # The source is far slower, so it gets only some of the made inputs.
+        if (args.pages or count % 25 == 0) and found != findings(source, *pair):
             sys.exit(f"Input {count:,} is read differently: {pair!r:.3000}")
         if time.monotonic() > due_s:
             break

@@ -180,6 +180,7 @@ FORMATS = {
     "Markdown with an HTML table": MARKDOWN.replace(pipes(ROWS), table(ROWS)),
     "Markdown in JSON": json.dumps({"data": {"markdown": MARKDOWN}}),
     "text with tabs": "\n".join([*_TEXTS, lines(ROWS, "\t"), *_ENDING]),
+    "text with doubled tabs": "\n".join([*_TEXTS, lines(ROWS, "\t\t"), *_ENDING]),
     "text in columns": "\r\n".join(
         [*_TEXTS, lines([[f"{cell:14}" for cell in row] for row in ROWS], ""), *_ENDING]
     ),

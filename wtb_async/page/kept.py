@@ -138,6 +138,7 @@ class Kept:
         taken: set[int] = set()
         for listing in self._listings():
             at, first, previous = -2, None, None
+            missing, shifted, steps = [], [], 0
             for span, line in listing:
                 count += 1
                 key = line.translate(None, _NOT_CODE)
@@ -145,15 +146,19 @@ class Kept:
                 while (at < 0 or at in taken) and places[key]:
                     at = places[key].pop()
                 if at < 0 or at in taken:
-                    lost.append(span)
+                    missing.append(span)
                     continue
                 taken.add(at)
                 indents = _indent(line), _indent(printed[at])
                 first = first or indents
-                if not (_steps_alike(first, indents) and _steps_alike(previous or first, indents)):
-                    lost.append(span)
-                else:
+                steps += indents[0] != first[0]
+                if _steps_alike(first, indents) and _steps_alike(previous or first, indents):
                     previous = indents
+                else:
+                    shifted.append(span)
+            # With most of its indentation gone, no line of a listing has its meaning.
+            is_flattened = len(shifted) > max(steps / 2, 1)
+            lost += [span for span, _ in listing] if is_flattened else sorted(missing + shifted)
         return Tally(count, count - len(lost), lost)
 
     def _listings(self) -> Iterator[list[tuple[Span, bytes]]]:

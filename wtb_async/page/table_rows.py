@@ -6,6 +6,7 @@ from bisect import bisect_right
 _MAX_MARGIN_BYTES = 2000
 _PIPE = re.compile(rb"\|(?<!\\\|)")
 _TAB = re.compile(rb"\t")
+_TABS = re.compile(rb"\t++")
 _GAP = re.compile(rb" (?<=\S ) ++(?=\S)")
 _SPACE = re.compile(rb" (?<=\S )(?=\S)")
 
@@ -33,10 +34,15 @@ class PrintedRow:
 
 def _borders(line: bytes, columns: int) -> list[int] | None:
     """By pipes or tabs, else by gaps, else by spaces. None if nothing tells the cells apart."""
+    end = len(line.rstrip())
     pipes, tabs = ([found.start() for found in each.finditer(line)] for each in (_PIPE, _TAB))
     if len(pipes) > len(tabs):
         is_framed = not line[: pipes[0]].strip(b" \t>-*") and line.rstrip().endswith(b"|")
         return pipes[is_framed:]
+    tabs = [at for at in tabs if at < end]
+    if len(tabs) >= columns:  # more tabs than borders: they are doubled, or line the cells up
+        runs = [found.start() for found in _TABS.finditer(line, 0, end)]
+        return runs if len(runs) + 1 == columns else tabs[:: len(tabs) // max(columns - 1, 1)]
     if borders := tabs or [found.start() for found in _GAP.finditer(line)]:
         return borders
     # Spaces tell the columns only where each cell is one word.
