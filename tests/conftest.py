@@ -79,3 +79,8 @@ def tiktoken_count(tmp_path_factory):
         patch.setenv("TIKTOKEN_CACHE_DIR", str(cache))
         encoding = tiktoken.get_encoding("cl100k_base")
     return lambda text: len(encoding.encode(text, disallowed_special=()))
+
+
+def pytest_make_parametrize_id(val):
+    """Packed bytes hold the time, and parallel workers must agree on each test's name."""
+    return "packed" if isinstance(val, bytes) and val.startswith((b"\x1f\x8b\x08", b"PK")) else None

@@ -47,6 +47,7 @@ def reported(tmp_path):
         (tool_failure(0), 1),
         (failure(0, measures_version=2), None),
         (failure(0, side=Side.HARNESS, measures_version=2), None),
+        (failure(0, side=Side.HARNESS, measures_version=2, tool_bytes=9), 1),
         (success(0, content_kept=1), None),
         (failure(0, side=Side.TOOL), None),
     ],
