@@ -23,12 +23,12 @@ from wtb_async.page.block_features import (
     BUCKETS,
     COLUMNS,
     CONTEXT_COLUMNS,
-    DEPTH,
     OWN_COLUMNS,
     Features,
 )
 from wtb_async.page.main_content import MODEL_FILE
 from wtb_async.page.reader import Reader
+from wtb_async.page.trees import DEPTH, apply_trees
 from wtb_async.page.word_scan import Words
 
 TREES = 130  # in each round
@@ -113,7 +113,7 @@ def fit_weights(names, labels, weights):
 
 
 def fit_trees(table, labels, weights):
-    """As `Features.apply` reads them: each filled out to the full depth."""
+    """As `apply_trees` reads them: each filled out to the full depth."""
     booster = lightgbm.train(BOOSTING, lightgbm.Dataset(table, labels, weight=weights), TREES)
     leaves = 1 << DEPTH
     trees = np.zeros((TREES, 3 * leaves))
@@ -159,7 +159,7 @@ def fit(examples):
     known = OWN_COLUMNS + CONTEXT_COLUMNS
     first = by_fold(fit_trees, np.vstack([each.table()[:, :known] for each in examples]))
     for each in examples:
-        each.features.apply(first[each.fold])
+        apply_trees(first[each.fold], each.features.table, each.page.blocks)
         each.features.add_context(known)
     second = by_fold(fit_trees, np.vstack([each.table() for each in examples]))
     return [sum(parts, array("h")) for parts in zip(linear, first, second, strict=True)]

@@ -3,8 +3,8 @@ cimport cython
 from wtb_async.page.layout cimport Block, Box
 from wtb_async.page.word_scan cimport Words
 
-cdef long _BUCKETS, _COLUMNS, _DEPTH, _STOP, _NUMBER, _CAPITAL, _UNSPACED, _AFTER_TAG
-cdef long _IN_ARTICLE, _IN_MAIN, _LANDMARKS, _IN_H1, _MAX_NAMES, _DECIDED, _FIRST_WORDS, _PROSE_WORDS, _MASK
+cdef long _BUCKETS, _COLUMNS, _STOP, _NUMBER, _CAPITAL, _UNSPACED, _AFTER_TAG
+cdef long _IN_ARTICLE, _IN_MAIN, _LANDMARKS, _IN_H1, _MAX_NAMES, _FIRST_WORDS, _PROSE_WORDS, _MASK
 
 @cython.final
 cdef class Features:
@@ -40,14 +40,8 @@ cdef class Features:
         group_sizes=int[::1], step=long, scale=long,
     )
     cpdef add_context(self, long column)
-    @cython.locals(
-        block=Block, scores=int[::1], nodes=int[::1], undecided=int[::1], leaves=long, node=long,
-        tree=long, left=long, index=long,
-    )
-    cpdef apply(self, short[::1] trees)
     cdef int put(self, long value) except -1
     cdef int put_share(self, long part, long whole) except -1
 
 cdef bint _is_prose(Block block) noexcept
 cdef long _bucket(long digest) noexcept
-cdef long _chance(long score) except -1

@@ -1,4 +1,4 @@
-"""What the model is told of each block, and how it is applied. Compiled where it can be.
+"""What the model is told of each block. Compiled where it can be.
 
 All arithmetic is on whole numbers, so every machine gets the same. Shares are in thousandths, and
 scores are log-odds times 256. A change to any feature needs benchmarks/fit_main_content.py run.
@@ -6,7 +6,7 @@ scores are log-odds times 256. A change to any feature needs benchmarks/fit_main
 
 from array import array
 
-from wtb_async.page import tags, word_scan
+from wtb_async.page import tags, trees, word_scan
 from wtb_async.page.layout import Block, Box
 from wtb_async.page.reader import Reader
 from wtb_async.page.word_scan import Words, zeros
@@ -14,15 +14,13 @@ from wtb_async.page.word_scan import Words, zeros
 BUCKETS = 1 << 14  # of hashed names, and of hashed words
 OWN_COLUMNS, CONTEXT_COLUMNS = 115, 36
 COLUMNS = OWN_COLUMNS + 2 * CONTEXT_COLUMNS
-DEPTH = 6  # of every tree
 
-_BUCKETS, _COLUMNS, _DEPTH = BUCKETS, COLUMNS, DEPTH
+_BUCKETS, _COLUMNS = BUCKETS, COLUMNS
 _STOP, _NUMBER, _CAPITAL = word_scan.STOP, word_scan.NUMBER, word_scan.CAPITAL
 _UNSPACED, _AFTER_TAG = word_scan.UNSPACED, word_scan.AFTER_TAG
 _LANDMARKS, _IN_H1 = len(tags.LANDMARKS), tags.landmark("h1")
 _IN_ARTICLE, _IN_MAIN = tags.landmark("article"), tags.landmark("main")
 _MAX_NAMES = 32
-_DECIDED = 800  # further trees are skipped for a block with such a score
 _FIRST_WORDS = 10
 _PROSE_WORDS = 12
 _MASK = 2**31 - 1
@@ -160,7 +158,7 @@ class Features:
             near = box.near_score + (box.parent.near_score if box.depth else 0)
             if box.in_heading:
                 heading_at, section = index, self.score_words(block, weights, 3 * _BUCKETS)
-            block.chance = _chance(box.path_score + near + said + section)
+            block.chance = trees.chance_of(box.path_score + near + said + section)
             self.put(said)
             self.put(section)
             self.put(index - heading_at)
@@ -311,30 +309,6 @@ class Features:
                 prose_chance, prose_at = block.chance, index
             self.put_share(total, 100 * self.root.words)
 
-    def apply(self, trees: "array[int]") -> None:
-        """Sets each block's chance. A tree is its nodes' columns and limits, then its leaves."""
-        scores, nodes, leaves = zeros(self.count), zeros(self.count), 1 << _DEPTH
-        undecided, count = zeros(self.count), self.count
-        for index in range(count):
-            undecided[index] = index
-        for tree in range(len(trees) // (3 * leaves)):
-            first = tree * 3 * leaves
-            # Level by level, as one block's steps would each wait for the last.
-            for level in range(_DEPTH):
-                for at in range(count):
-                    node = nodes[at] if level else 1
-                    value = self.rows[undecided[at] * _COLUMNS + trees[first + node]]
-                    nodes[at] = 2 * node + (value > trees[first + leaves + node])
-            left = 0
-            for at in range(count):
-                index = undecided[left] = undecided[at]
-                scores[index] += trees[first + leaves + nodes[at]]
-                left += -_DECIDED < scores[index] < _DECIDED
-            count = left
-        for index in range(self.count):
-            block = self.blocks[index]
-            block.chance = _chance(scores[index])
-
     def put(self, value: int) -> None:
         self.rows[self.at] = min(max(value, -32000), 32000)
         self.at += 1
@@ -349,11 +323,3 @@ def _is_prose(block: Block) -> bool:
 
 def _bucket(digest: int) -> int:
     return (digest * 1540483477 >> 20) & (_BUCKETS - 1)
-
-
-def _chance(score: int) -> int:
-    """Close to the logistic curve."""
-    size = min(abs(score), 4096)
-    odds = 65536 + 256 * size + size * size // 2 + size * size * size // 1100
-    chance = odds * 1000 // (odds + 65536)
-    return chance if score >= 0 else 1000 - chance

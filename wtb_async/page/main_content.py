@@ -15,6 +15,7 @@ from typing import NamedTuple
 from wtb_async.page.block_features import BUCKETS, CONTEXT_COLUMNS, OWN_COLUMNS, Features
 from wtb_async.page.layout import Block
 from wtb_async.page.reader import Reader
+from wtb_async.page.trees import apply_trees
 
 MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
@@ -50,9 +51,9 @@ def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
     features = Features(html, page)
     features.describe(model.weights)
     features.add_context(OWN_COLUMNS)
-    features.apply(model.first_trees)
+    apply_trees(model.first_trees, features.table, page.blocks)
     features.add_context(OWN_COLUMNS + CONTEXT_COLUMNS)
-    features.apply(model.second_trees)
+    apply_trees(model.second_trees, features.table, page.blocks)
 
 
 def threshold_for(blocks: list[Block]) -> int:

@@ -1,0 +1,48 @@
+"""Applies the model's trees to rows of features. Compiled where it can be."""
+
+from array import array
+
+from wtb_async.page.layout import Block
+from wtb_async.page.word_scan import zeros
+
+DEPTH = 6  # of every tree
+
+_DEPTH = DEPTH
+_DECIDED = 800  # further trees are skipped for a block with such a score
+_BATCH = 64  # so many rows stay in the processor's nearest cache
+
+
+def apply_trees(trees: "array[int]", rows: "array[int]", blocks: list[Block]) -> None:
+    """Sets each block's chance. A tree is its nodes' columns and limits, then its leaves."""
+    total, leaves = len(blocks), 1 << _DEPTH
+    columns = len(rows) // total
+    scores, nodes, undecided = zeros(total), zeros(_BATCH), zeros(_BATCH)
+    for batch in range((total + _BATCH - 1) // _BATCH):
+        count = min(_BATCH, total - batch * _BATCH)
+        for at in range(count):
+            undecided[at] = batch * _BATCH + at
+        first = 0
+        while count and first < len(trees):
+            # Level by level, as one block's steps would each wait for the last.
+            for level in range(_DEPTH):
+                for at in range(count):
+                    node = nodes[at] if level else 1
+                    value = rows[undecided[at] * columns + trees[first + node]]
+                    nodes[at] = 2 * node + (value > trees[first + leaves + node])
+            left = 0
+            for at in range(count):
+                index = undecided[left] = undecided[at]
+                scores[index] += trees[first + leaves + nodes[at]]
+                left += -_DECIDED < scores[index] < _DECIDED
+            count, first = left, first + 3 * leaves
+    for index in range(total):
+        block = blocks[index]
+        block.chance = chance_of(scores[index])
+
+
+def chance_of(score: int) -> int:
+    """In thousandths, from log-odds times 256. It is close to the logistic curve."""
+    size = min(abs(score), 4096)
+    odds = 65536 + 256 * size + size * size // 2 + size * size * size // 1100
+    chance = odds * 1000 // (odds + 65536)
+    return chance if score >= 0 else 1000 - chance
