@@ -1,106 +1,137 @@
-"""How many saved non-content pages are caught, and how many real pages are flagged.
+"""How many saved notices are caught, and how many real pages are flagged.
 
-Every body is served as 200 without its headers. A rendering is html-to-markdown's, and is
-checked as if the baseline had been some other page, so that only its own words can clear it.
+usage: python benchmarks/detection.py DATA_FOLDER FOLDS_FOLDER
+
+FOLDS_FOLDER is what fit_notices.py wrote. Each page is judged by the model that was fitted without
+its host, served as 200 without headers. A rendering is html-to-markdown's. That of a notice is
+checked against some other page, as when only the tool is blocked, and that of a real page against
+the page itself.
 """
 
-import argparse
-import csv
+import gzip
+import json
+import lzma
+import re
+import sys
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import zlib
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import html_to_markdown
-from support import add_pages_option, find_pages, print_table, read_page
+from labelled_pages import FOLDS, labelled_pages
+from publicsuffixlist import PublicSuffixList
+from support import print_table
+from w3lib.encoding import html_to_unicode
 
 from wtb_async.errors import SessionError
-from wtb_async.page import verdicts
-from wtb_async.page.decoding import decode
+from wtb_async.page import notices, verdicts
+from wtb_async.page.content import read_page
+from wtb_async.page.notice_model import NoticeModel, shipped_model
 from wtb_async.records.response import Response
 
 _OTHER_PAGE = b"<title>Tides</title><p>High water at the harbour comes fifty minutes later daily."
 
 
-def _response(body: bytes) -> Response:
-    headers = (("Content-Type", "text/html"),)
-    return Response(url="https://site.test/", http_status=200, headers=headers, body=body)
+class Saved(NamedTuple):
+    name: str
+    html: bytes  # in UTF-8
+    is_notice: bool
+    groups: tuple[str, ...]
+    fold: int | None  # the same for all pages of a host; None if no model is fitted on it
 
 
-def _render(response: Response) -> bytes:
-    return (html_to_markdown.convert(decode(response)[1]).content or "").encode()
+def labelled_notices(data: Path) -> list[Saved]:
+    suffixes, pages = PublicSuffixList(), []
+    with lzma.open(data / "notices.jsonl.xz") as lines:
+        for row in map(json.loads, lines):
+            # The file is named after its host, where that is known.
+            host = re.sub(r"^\d+-|(-robots)?\.(txt|html)$", "", Path(row["source"]["path"]).name)
+            fold = zlib.crc32((suffixes.privatesuffix(host) or host).encode()) % FOLDS
+            is_notice = row["label"] != "content"
+            groups = ["Notices", f"Notices: {row['label']}"] if is_notice else ["Real lookalikes"]
+            if row["language"] != "en":
+                groups.append(f"{groups[0]}, not in English")
+            pages.append(Saved(host, row["html"].encode(), is_notice, tuple(groups), fold))
+    return pages
 
 
-def as_served(response: Response) -> None:
-    verdicts.inspect_baseline(response)
+def saved_pages(data: Path) -> list[Saved]:
+    pages = labelled_notices(data)
+    for page in labelled_pages(data):
+        if page.is_whole:
+            pages.append(Saved(page.id, page.html, False, ("Ordinary pages",), page.fold))
+    for path in sorted(data.glob("responses/*/*.gz")):
+        html = html_to_unicode("text/html", gzip.decompress(path.read_bytes()))[1].encode()
+        is_notice = path.parent.name == "blocked"
+        group = "Responses: notices" if is_notice else "Responses: real"
+        pages.append(Saved(path.name, html, is_notice, (group,), None))
+    return pages
 
 
-def without_signatures(response: Response) -> None:
-    with patch("wtb_async.page.notices.vendors", list):
-        verdicts.inspect_baseline(response)
+def render(html: str) -> bytes:
+    return (html_to_markdown.convert(html).content or "").encode()
 
 
-def as_rendered(response: Response) -> None:
-    reference = verdicts.inspect_baseline(_response(_OTHER_PAGE)).reference
-    verdicts.inspect_output(_render(response), None, (), reference)
+def _reference(html: bytes) -> bytes:
+    headers = (("Content-Type", "text/html; charset=utf-8"),)
+    response = Response(url="https://site.test/", http_status=200, headers=headers, body=html)
+    return verdicts.inspect_baseline(response).reference
 
 
-def flagged(check: Callable[[Response], None], pages: Mapping[str, Response]) -> dict[str, str]:
-    reasons = {}
-    for name, response in pages.items():
-        try:
-            check(response)
-        except SessionError as error:
-            reasons[name] = error.reason
-    return reasons
+def failures(page: Saved) -> tuple[SessionError | None, SessionError | None]:
+    """As served, and as rendered."""
+    served = rendered = None
+    try:
+        reference = _reference(page.html)
+    except SessionError as error:
+        served = error
+    if served or page.is_notice:
+        reference = _reference(_OTHER_PAGE)
+    try:
+        verdicts.inspect_output(render(page.html.decode()), None, (), reference)
+    except SessionError as error:
+        rendered = error
+    return served, rendered
 
 
-def cpu_ratio(pages: Mapping[str, Response]) -> float:
-    """The CPU time of both checks over that of html-to-markdown, taking turns page by page."""
-    verdicts.warm_up()
-    ours_s = theirs_s = 0.0
-    for response in pages.values():
+def checks_over_reading(pages: list[Saved]) -> float:
+    """The CPU time of judging the pages over that of reading them, taking turns page by page."""
+    reading_s = checks_s = 0.0
+    for html in (page.html for page in pages):
         started_s = time.process_time()
-        output = _render(response)
-        rendered_s = time.process_time()
-        with suppress(SessionError):
-            verdicts.inspect_output(output, None, (), verdicts.inspect_baseline(response).reference)
-        ours_s += time.process_time() - rendered_s
-        theirs_s += rendered_s - started_s
-    return ours_s / theirs_s
+        page = read_page(html)
+        read_s = time.process_time()
+        if notices.may_be_notice(page, html):
+            notices.find_notice(verdicts.outline_of(html, page))
+        checks_s += time.process_time() - read_s
+        reading_s += read_s - started_s
+    return checks_s / reading_s
 
 
-def _labelled(folder: Path) -> tuple[dict[str, Response], dict[str, Response]]:
-    """The non-content responses and the content ones."""
-    groups: tuple[dict[str, Response], dict[str, Response]] = {}, {}
-    with (folder / "manifest.tsv").open(encoding="utf-8") as manifest:
-        for row in csv.DictReader(manifest, delimiter="\t"):
-            body = read_page(folder / row["file"])
-            groups[row["label"] == "content"][row["file"]] = _response(body)
-    return groups
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_pages_option(parser)
-    folder = parser.parse_args().pages
-    pages = {name: _response(read_page(path)) for name, path in find_pages(folder).items()}
-    blocked, suspect = _labelled(folder.with_name("responses"))
-    ratio, rows = cpu_ratio(pages), []
-    for check in (as_served, without_signatures, as_rendered):
-        label = check.__name__.replace("_", " ").capitalize()
-        caught, *alarms = (flagged(check, group) for group in (blocked, suspect, pages))
-        for name in sorted(blocked.keys() - caught.keys()):
-            print(f"{label}: missed {name}")
-        for name, reason in (alarms[0] | alarms[1]).items():
-            print(f"{label}: flagged {name}: {reason}")
-        counts = zip((caught, *alarms), (blocked, suspect, pages), strict=True)
-        rows.append([label, *(f"{len(found)} of {len(group)}" for found, group in counts)])
-    print()
-    print_table(["Check", "Non-content caught", "Suspect content flagged", "Pages flagged"], rows)
-    print(f"Both checks take {ratio:.2f} times the CPU time of html-to-markdown.")
+def main(data: Path, folds_folder: Path) -> None:
+    models = {n: NoticeModel.read(folds_folder / f"notices-{n}.model") for n in range(FOLDS)}
+    pages, groups = saved_pages(data), defaultdict(list)
+    for page in pages:
+        model = models.get(page.fold) or shipped_model()
+        with patch.object(notices, "shipped_model", return_value=model):
+            served, rendered = failures(page)
+        if bool(served) != page.is_notice:
+            print(f"Flagged {page.name}: {served.detail}" if served else f"Missed {page.name}")
+        for group in page.groups:
+            groups[group].append((served, rendered))
+    rows = []
+    for group, found in sorted(groups.items()):
+        counts = (sum(map(bool, column)) for column in zip(*found, strict=True))
+        rows.append([group, str(len(found)), *(f"{n} ({n / len(found):.1%})" for n in counts)])
+    print_table(["Pages", "In all", "Failed as served", "Failed as rendered"], rows)
+    ratio = checks_over_reading([page for page in pages if "Ordinary pages" in page.groups])
+    print(f"On ordinary pages the checks take {ratio:.2f} times the CPU time of reading them.")
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))

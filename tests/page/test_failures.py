@@ -12,13 +12,12 @@ from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 
 # The wrong verdicts that docs/failures.md states under Limits.
-LIMITS = {
-    "status-page": "error_page",
-    "release-note": "error_page",
-    "captcha-product": "challenge",
-    "ip-tool": "challenge",
-    "blazor": "error_page",
-}
+LIMITS = {"status-page": "error_page"}
+
+
+def jina_text(warning, content):
+    header = f"Title: \n\nURL Source: https://a.test/\n\nWarning: {warning}"
+    return f"{header}\n\nMarkdown Content:\n{content}\n"
 
 
 def failure(*args, **kwargs):
@@ -38,7 +37,7 @@ def test_page_gets_its_code(name):
 
 
 def test_general_rules_need_no_signature(monkeypatch):
-    monkeypatch.setattr("wtb_async.page.notices.vendors", list)
+    monkeypatch.setattr("wtb_async.page.notices.signed_by", lambda *_: None)
     notices = [name for name in PAGES if EXPECTED[name] != "content"]
     assert [name for name in notices if verdict(baseline, PAGES[name]) == "content"] == []
 
@@ -158,6 +157,13 @@ def test_text_to_count_and_title():
         ("{}", "empty"),
         ('{"som_version": "0.1", "url": "https://a.test/", "title": "", "regions": []}', "empty"),
         ("---\nmeta-viewport: width=device-width\n---\n", "empty"),
+        (
+            '{"title": "", "regions": [], "structured_data": {"meta": {"charset": "utf-8"},'
+            ' "links": [{"rel": "icon", "href": "/i.ico"}], "open_graph": {"site": "Harbour"}}}',
+            "empty",
+        ),
+        (jina_text("This page maybe not yet fully loaded, consider a timeout.", ""), "empty"),
+        (jina_text("This page contains shadow DOM that is hidden.", "Tides today"), "content"),
         ("Just a moment...\n\nEnable JavaScript and cookies to continue", "challenge"),
         ('- heading "Verify you are human" [level=1]\n- checkbox', "challenge"),
         ('{"regions": [{"role": "heading", "text": "\\u0412\\u044b не робот?"}]}', "challenge"),
@@ -192,4 +198,5 @@ def test_part_of_a_page_about_errors_is_no_failure():
 
 def test_every_code_is_documented():
     text = (Path(__file__).parents[2] / "docs/failures.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(\w+)` \|", text, re.MULTILINE)) == set(Code)
+    codes = text.partition("## Codes")[2].partition("\n## ")[0]
+    assert set(re.findall(r"^\| `(\w+)` \|", codes, re.MULTILINE)) == set(Code)

@@ -1,56 +1,150 @@
-"""The evidence that a page is a notice of some kind, and the signs that it is not."""
+"""What speaks for or against a page's being a notice: its wording, stock phrases and markup."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from array import array
 
 from wtb_async.page.outline import Outline
 from wtb_async.page.signatures import phrases, plain, sentences
+from wtb_async.page.wording import Wording
 from wtb_async.page.words import count_words
 
 # Groups of phrases. On a tie the earlier one wins.
-KINDS = ("challenge", "parked", "error_page", "placeholder", "login_wall")
-FEW_LINKS = 15
-_MAX_PHRASE_CLUES = 3
+KINDS = ("challenge", "parked", "error_page", "placeholder")
+_OPENING_CHARS = 500
+_READ_CHARS = 3000
+_MAX_SENTENCES = 40
 _MAX_HEADLINE_CHARS = 120
-_HEADLINE_WORDS = 25
+_MAX_STATEMENT_CHARS = 200
+_SPECIFIC_BYTES = 20  # a phrase so long does not turn up by chance
+_FEW_WORDS = 9
+_BARE_LINKS = 6
 _CAPTION_WORDS = 60
-_SPECIFIC_BYTES = 20
-BARE_LINKS = 6
-_MAX_STATEMENTS = 2
-_STATEMENT_WORDS = 30
-_LEAD_STATEMENT_WORDS = 15
+_MAX_UNTITLED_WORDS = 450
 _MIN_HINTS = 3
-_MIN_HINT_SHARE = 0.07
+_MAX_QUOTED = 3
 
 _TITLE_PARTS = re.compile(r" (?:[-–—·•»›/]|::) |[|｜]|(?<=[^ -~])[_-]")
 _QUOTED = re.compile(r'(?<=\w )["“„«][^"“”«»\n]{3,120}["”“»]|`[^`\n]{3,120}`|「[^「」]{2,60}」')
-_ERROR = re.compile(r"\b(?:40[01348]|410|429|451|50[0234]|52\d|o+ps)\b")
-_ERROR_404 = re.compile(r"\b(?:err\w+|fehler|ошибка) 404\b")
+# "Page 404" may be one of a thousand numbered pages.
+_ERROR = re.compile(r"(?:^|http |status |code )(?:40[01348]|410|429|451|50[0234]|52\d)\b|\bo+ps\b")
 _SECTION_NUMBER = re.compile(r"\d{1,2} ")
-_LEADING_404 = re.compile(r"404 \D")
-_BARE_404 = re.compile(r"(?<![\w.,/#(-])404(?![\w/)-]|[.,]\d| \d)")
+_404 = re.compile(r"(?<![\d.,/#(-])404(?![\w/)]|[.,-]\d| \d)")
 _IP_ADDRESS = re.compile(r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)")
 _REQUEST_ID = re.compile(r"\b(?:[0-9a-f]{16,40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b")
-_HOST_NAME = re.compile(r"[\w-]\.[a-z]{2,}\b", re.IGNORECASE)
-_CAPTCHA = re.compile(
-    rb"<(?:div|img|iframe|form|input|[a-z]{1,20}-widget)\b[^<>]{0,300}?"
-    rb"(?:captcha|turnstile|geetest|data-sitekey|altcha|arkose)"
+_HOST_NAME = re.compile(r"(?<![\w-])(?:[\w-]{1,63}\.){1,4}[a-z]{2,}\b", re.IGNORECASE)
+_NAMED_ERROR = re.compile(
+    rb"""(?:class|id|src|alt)=["'][^"'<>]{0,200}?"""
+    rb"(?:(?<![\da-f])404(?![\da-f])|not[-_ ]?found|error[-_]?page|page[-_]error|maintenance)"
 )
-_UNSEEN_CAPTCHA = re.compile(rb"""grecaptcha-badge|data-size=["']?invisible""")
-_RELOAD = re.compile(rb"location\.(?:reload|replace|href ?=)|location ?=|\.submit\(\)")
-_NOINDEX = re.compile(rb"""content=["']?noindex""")
-_PASSWORD = re.compile(rb"""type=["']?password""")
-_RETURN_ADDRESS = re.compile(r"[?&][\w-]{0,20}(?:next|redirect|return|continue)", re.IGNORECASE)
 
 
-class Clue(NamedTuple):
-    evidence: str
-    weight: int = 1
+class Clues:
+    def __init__(self, page: Outline) -> None:
+        self._page = page
+        own = _QUOTED.sub(" ", page.text[:_READ_CHARS])
+        text, self.sentences = plain(own), sentences(own)[:_MAX_SENTENCES]
+        titles = [*_TITLE_PARTS.split(page.title), *page.headings]
+        # A placeholder is often headed by its own address.
+        first = self.sentences[: 2 if _HOST_NAME.search(own.partition("\n")[0]) else 1]
+        self._titles = [*map(plain, titles), *(plain(_HOST_NAME.sub("", line)) for line in titles)]
+        leads = list(dict.fromkeys([*self._titles, *first]))
+        headline = " ".join([page.title, *page.headings[:2]])
+        self.passages = headline, f"{page.title} {page.main[:_OPENING_CHARS]}", f"{headline} {own}"
+        self._said = {kind: _distinct(kind, text) for kind in KINDS}
+        self._hints = {kind: _distinct(f"{kind}_words", text) for kind in KINDS}
+        self._headlines = {
+            kind: [line for line in leads if is_headline(line, kind)] for kind in KINDS
+        }
+        self._traces = sum(bool(each.search(own)) for each in (_IP_ADDRESS, _REQUEST_ID))
+        self._counts = self._count(text, leads)
 
+    def measured(self, weights: "array[int]") -> dict[str, int]:
+        """The numbers that the model weighs. Wordings are in thousandths, and so are the counts."""
+        headline, main, own = (Wording(text).score(weights) for text in self.passages)
+        scores = [Wording(line).score(weights) for line in self.sentences]
+        weighed = sum(score * len(line) for score, line in zip(scores, self.sentences, strict=True))
+        return {
+            "headline's wording": headline,
+            "own text's wording": own,
+            "worst wording": max(headline, main, own, *scores),
+            "usual wording": weighed // (sum(map(len, self.sentences)) or 1),
+        } | {name: 1000 * count for name, count in self._counts.items()}
 
-def is_alarming(title: str) -> bool:
-    return any(is_headline(part, kind) for part in _title_parts(title) for kind in KINDS)
+    def is_excused(self) -> bool:
+        """Whether it is content whatever the model says."""
+        page = self._page
+        if page.words <= _FEW_WORDS and not self._names_trouble():
+            return True  # a word such as "page" weighs much in so short a text
+        if page.shows_code and page.links > _BARE_LINKS and page.words > _CAPTION_WORDS:
+            return True  # a manual
+        is_titled = any(
+            line in self._titles for lines in self._headlines.values() for line in lines
+        )
+        return page.words > _MAX_UNTITLED_WORDS and not is_titled
+
+    def announces(self, kind: str) -> bool:
+        """A shell's plea for JavaScript, or its hidden error message, is not enough for this."""
+        return bool(self._headlines[kind] or (self._said[kind] and kind != "error_page"))
+
+    def kind(self) -> str:
+        """Which kind of notice it is, given that it is one."""
+        weights = {
+            kind: 3 * (len(self._said[kind]) + bool(self._headlines[kind]))
+            + len(self._hints[kind]) * (len(self._hints[kind]) >= _MIN_HINTS) // 2
+            for kind in KINDS
+        }
+        if not self._headlines["error_page"]:
+            weights["challenge"] += 3 * (self._traces == 2)
+        weights["parked"] += bool(weights["parked"] and _HOST_NAME.search(self._page.title))
+        kind = max(KINDS, key=weights.__getitem__) if any(weights.values()) else "error_page"
+        # Block pages are often headed "Access denied" or "Error".
+        return "challenge" if kind == "error_page" and self._said["challenge"] else kind
+
+    def evidence(self, kind: str, weights: "array[int]") -> str:
+        """Its stock phrases, or else the sentence that reads most like a notice."""
+        found = [f'headline "{line}"' for line in self._headlines[kind][:1]]
+        found += (f'says "{phrase}"' for phrase in self._said[kind][:_MAX_QUOTED])
+        lines = [plain(self._page.title), *self.sentences]
+        telling = max(lines, key=lambda line: Wording(line).score(weights))
+        return "; ".join(found) or f'reads like a notice: "{telling[:_MAX_STATEMENT_CHARS]}"'
+
+    def _names_trouble(self) -> bool:
+        text = " ".join([*self._titles, *self.sentences])
+        found = (phrases(group).search(text) for group in (*KINDS, "trouble", "error", "courtesy"))
+        marks = ("headline", "waiting", "address or id", "error in the markup")
+        return any(found) or any(self._counts[name] for name in marks)
+
+    def _count(self, text: str, leads: list[str]) -> dict[str, int]:
+        page = self._page
+        said = [phrase for kind in KINDS for phrase in self._said[kind]]
+        is_headed = any(self._headlines.values())
+        in_lead = any(phrases(kind).search(line) for kind in KINDS for line in leads)
+        hints = max(map(len, self._hints.values()))
+        heading = page.headings[0] if page.headings else ""
+        is_named = bool(heading) and plain(heading) in plain(page.title)
+        return {
+            "headline": is_headed,
+            "waiting": any(is_headline(line, "waiting") for line in leads),
+            "phrases": min(len(said), 3),
+            "rare kind's phrases": min(len(said) - len(self._said["error_page"]), 2),
+            "specific phrase": any(len(phrase.encode()) >= _SPECIFIC_BYTES for phrase in said),
+            "statement": any(map(_is_statement, self.sentences)),
+            "statement in a lead": any(map(_is_statement, leads)),
+            "courtesy": bool(phrases("courtesy").search(text)),
+            "hints": min(hints * 40 // (page.words + 20), 6),
+            "404": any(map(_404.search, leads)),
+            "address or id": self._traces,
+            "error in the markup": bool(_NAMED_ERROR.search(page.markup)),
+            "host for a title": bool(_HOST_NAME.search(f"{page.title} {heading}")),
+            "own heading": bool(heading) and not (is_headed or in_lead),
+            "own title": is_named and not is_headed and not _HOST_NAME.search(heading),
+            # A film or a word may have a notice's name, but then the text goes on differently.
+            "goes on": len(self.sentences) > 2 and not any(map(_is_on_topic, self.sentences[1:])),
+            "form": page.has_form,
+            "explains": explains(page),
+            "code": page.shows_code,
+            "words": page.words.bit_length(),
+        }
 
 
 def is_headline(line: str, kind: str) -> bool:
@@ -64,149 +158,25 @@ def is_headline(line: str, kind: str) -> bool:
     return left <= (count_words(line) - count_words(rest)) // 3
 
 
-def _names_an_error(line: str) -> bool:
-    return bool(_ERROR.search(line) or phrases("error").search(line))
-
-
-def _is_statement(line: str, max_words: int) -> bool:
-    """Whether a `plain` line has both a subject, such as "site", and a trouble, as "blocked"."""
-    found = phrases("subject").search(line) and phrases("trouble").search(line)
-    return bool(found) and count_words(line) <= max_words and not _SECTION_NUMBER.match(line)
-
-
-class Reading:
-    def __init__(self, page: Outline, url: str) -> None:
-        self._page, self._url = page, url
-        self._text = plain(_QUOTED.sub(" ", page.text))
-        self._markup = page.markup.lower()
-        headings = [plain(heading) for heading in page.headings]
-        self._headlines = [*_title_parts(page.title), *headings, *sentences(page.text)[:1]]
-
-    def said(self, kind: str) -> list[str]:
-        """The phrases of that kind in its text, apart from quotations."""
-        return list(dict.fromkeys(phrases(kind).findall(self._text)))[:_MAX_PHRASE_CLUES]
-
-    def clues(self, kind: str) -> list[Clue]:
-        said = self.said(kind)
-        clues = [Clue(f'says "{phrase}"', 1 + _is_specific(phrase)) for phrase in said]
-        if headline := self._headline(kind):
-            counted = any(phrase in headline for phrase in said)
-            clues.append(Clue(f'headline "{headline}"', 1 if counted else 2))
-        hints = self._hints(kind)
-        if kind != "login_wall" and self._is_crowded_with(hints, worded=bool(clues)):
-            clues.append(
-                Clue(
-                    f"many words like {', '.join(hints[:5])}",
-                    1 + (len(hints) > _MIN_HINTS + 1),
-                )
-            )
-        if kind == "challenge":
-            clues += self._of_challenge(worded=bool(clues))
-        elif kind == "error_page":
-            clues += self._of_error(worded=bool(clues))
-        elif kind == "parked" and clues and _HOST_NAME.search(self._page.title):
-            clues.append(Clue("a domain name for a title"))
-        elif kind == "login_wall" and _PASSWORD.search(self._markup):
-            if _RETURN_ADDRESS.search(self._url):
-                clues.append(Clue("a password form, reached with a return address", 3))
-            elif clues:
-                clues.append(Clue("a password form"))
-        if clues and _NOINDEX.search(self._markup):
-            clues.append(Clue("asks not to be indexed"))
-        return clues
-
-    def statements(self, kind: str) -> list[Clue]:
-        """Sentences on a bare page which say, in no stock phrase, that it cannot be had."""
-        page = self._page
-        if page.own_links > BARE_LINKS or page.shows_code:
-            return []
-        lead = next((h for h in self._headlines if _is_statement(h, _LEAD_STATEMENT_WORDS)), None)
-        lines = dict.fromkeys(sentences(_QUOTED.sub(" ", page.text)))
-        others = [line for line in lines if line != lead and _is_statement(line, _STATEMENT_WORDS)]
-        if not (lead or others or self.said(kind)):
-            return []
-        # A stock phrase has been counted already.
-        fresh = [line for line in others if not phrases(kind).search(line)]
-        clues = [Clue(f'states "{line}"') for line in fresh[:_MAX_STATEMENTS]]
-        if lead and not phrases(kind).search(lead):
-            clues.insert(0, Clue(f'leads with "{lead}"', 2))
-        if courtesy := phrases("courtesy").search(phrases(kind).sub(" ", self._text)):
-            clues.append(Clue(f'adds "{courtesy[0]}"'))
-        return clues
-
-    def doubts(self, kind: str) -> int:
-        """Signs that the page has a subject of its own. Each must be outweighed by a clue."""
-        page = self._page
-        doubts = 2 * (explains(page) or (page.shows_code and page.links > BARE_LINKS // 2))
-        if headline := self._headline(kind) or self._headline("waiting"):
-            # A film or a word may have a notice's name, but then the text goes on differently.
-            echoed = any(word not in headline for word in self.said(kind) + self._hints(kind))
-            goes_on = page.words > _HEADLINE_WORDS and page.links > BARE_LINKS
-            return doubts + (goes_on and not echoed and "404" not in headline)
-        has_form = page.fields > 1 and kind not in ("login_wall", "parked")
-        return doubts + self._has_own_heading(kind) + (page.own_links > FEW_LINKS) + has_form
-
-    def _has_own_heading(self, kind: str) -> bool:
-        heading = next(iter(self._page.headings), "")
-        if not heading or _HOST_NAME.search(heading):
-            return False
-        heading = plain(heading)
-        leads = [heading, *_title_parts(self._page.title)]
-        if any(_is_statement(line, _LEAD_STATEMENT_WORDS) for line in leads):
-            return False
-        # With no site around it, one telling word is enough to make it a notice's heading.
-        telling = (phrases(group).search(heading) for group in ("trouble", "error"))
-        if self._page.links <= BARE_LINKS and any(telling):
-            return False
-        return not any(map(_is_specific, phrases(kind).findall(heading)))
-
-    def _hints(self, kind: str) -> list[str]:
-        return list(dict.fromkeys(phrases(f"{kind}_words").findall(self._text)))
-
-    def _is_crowded_with(self, hints: list[str], *, worded: bool) -> bool:
-        page = self._page
-        is_bare = (page.own_links if worded else page.links) <= BARE_LINKS and not page.shows_code
-        return is_bare and len(hints) >= max(_MIN_HINTS, page.words * _MIN_HINT_SHARE)
-
-    def _headline(self, kind: str) -> str | None:
-        return next((line for line in self._headlines if is_headline(line, kind)), None)
-
-    def _of_error(self, *, worded: bool) -> Iterator[Clue]:
-        page = self._page
-        if self._headline("error_page"):
-            return
-        # In a language that the table lacks, the number is all there is to go on.
-        if not worded and any(_LEADING_404.match(line) for line in self._headlines):
-            yield Clue("a headline that begins with 404", 2)
-        elif _BARE_404.search(page.text if page.words else page.title):
-            yield Clue("shows 404", 1 + bool(_ERROR_404.search(self._text)))
-
-    def _of_challenge(self, *, worded: bool) -> Iterator[Clue]:
-        page, markup = self._page, self._markup
-        alone = page.own_links <= FEW_LINKS and not page.fields
-        if alone and _CAPTCHA.search(markup) and not _UNSEEN_CAPTCHA.search(markup):
-            yield Clue("a captcha with nothing to fill in", 1 + (page.words <= _CAPTION_WORDS))
-            worded = True
-        if page.links <= 1 and b"document.cookie" in markup and _RELOAD.search(markup):
-            yield Clue("a script that sets a cookie and reloads")
-            worded = True
-        shown = sum(bool(pattern.search(page.all_text)) for pattern in (_IP_ADDRESS, _REQUEST_ID))
-        if alone and shown and (worded or (shown == 2 and not self._headline("error_page"))):
-            yield Clue("shows an IP address or a request id", shown)
-        waiting = self._headline("waiting")
-        if waiting and (worded or waiting == "just a moment"):
-            yield Clue(f'headline "{waiting}"')
-
-
-def _is_specific(phrase: str) -> bool:
-    """Too long to turn up by chance."""
-    return len(phrase.encode()) >= _SPECIFIC_BYTES
-
-
 def explains(page: Outline) -> bool:
     """Whether the headline is that of a guide, a policy or the like."""
     return any(phrases("about").search(plain(line)) for line in [page.title, *page.headings[:1]])
 
 
-def _title_parts(title: str) -> list[str]:
-    return [plain(part) for part in _TITLE_PARTS.split(title)]
+def _names_an_error(line: str) -> bool:
+    return bool(_ERROR.search(line) or phrases("error").search(line))
+
+
+def _is_on_topic(line: str) -> bool:
+    return any(phrases(group).search(line) for group in ("subject", "courtesy"))
+
+
+def _is_statement(line: str) -> bool:
+    """Whether a `plain` line has both a subject, such as "site", and a trouble, as "blocked"."""
+    if len(line) > _MAX_STATEMENT_CHARS or _SECTION_NUMBER.match(line):
+        return False
+    return bool(phrases("subject").search(line) and phrases("trouble").search(line))
+
+
+def _distinct(group: str, text: str) -> list[str]:
+    return list(dict.fromkeys(phrases(group).findall(text)))

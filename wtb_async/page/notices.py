@@ -1,18 +1,24 @@
-"""Is this a notice in place of the page? Clues are weighed against the amount of real text."""
+"""Is this a notice in place of the page? Signatures, the fitted model and a few rules decide."""
+
+from itertools import accumulate
 
 from wtb_async.errors import SessionError
-from wtb_async.page import empty_pages
-from wtb_async.page.clues import KINDS, Clue, Reading, is_alarming
-from wtb_async.page.outline import Outline
-from wtb_async.page.signatures import Vendor, vendors
+from wtb_async.page.content import Page
+from wtb_async.page.notice_model import shipped_model
+from wtb_async.page.outline import Outline, ends_of
+from wtb_async.page.signatures import Vendor, declared_by, signed_by, vendors
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers
 
-_MAX_NOTICE_WORDS = 450
-_MAX_TITLED_NOTICE_WORDS = 700  # under a notice's title, as a server's default page is
-# The weight of clues that fails a page with at most so many words of its own.
-_WEIGHT_NEEDED = ((30, 1), (80, 2), (200, 3), (_MAX_NOTICE_WORDS, 4), (_MAX_TITLED_NOTICE_WORDS, 6))
+SHORT_WORDS = 120
+_MAX_SIGNED_WORDS = 450
+MAX_NOTICE_WORDS = 700
+_MAX_WALL_WORDS = 1500
+_MAX_WALL_LINKS = 30
 _MAX_DETAIL_CHARS = 500
+_CUE_BYTES = 2000
+# Parts of "cookie" and "consent" in the languages of phrases.toml, without a first capital.
+_CONSENT_CUES = ("ookie", "onsent", "kakor", "väste", "süti", "erez", "куки", "クッキー", "쿠키")
 
 _FAILURES = {
     "challenge": (Code.CHALLENGE, "Anti-bot detection"),
@@ -24,66 +30,52 @@ _FAILURES = {
     "script_shell": (Code.SCRIPT_SHELL, "Empty script shell"),
     "empty": (Code.EMPTY, "Empty page"),
 }
-_HOLLOW = {
-    "consent_wall": empty_pages.consent_wall,
-    "script_shell": empty_pages.script_shell,
-    "empty": empty_pages.empty_page,
-}
 
 
 def check_headers(headers: Headers) -> None:
     """Raises SessionError when a vendor declares its challenge."""
-    for vendor in vendors():
-        if evidence := vendor.header_evidence(headers):
-            raise _failure(vendor.code, evidence, vendor)
+    if declared := declared_by(headers):
+        vendor, header = declared
+        raise _failure(vendor.code, f"header {header}", vendor)
+
+
+def may_be_notice(page: Page, html: bytes) -> bool:
+    """A quick look, which clears nearly every page that has something to say."""
+    if not SHORT_WORDS < page.words <= _MAX_WALL_WORDS:
+        return page.words <= SHORT_WORDS
+    if len(page.targets) <= _MAX_WALL_LINKS:
+        opening = page.main.text[:_CUE_BYTES].decode(errors="ignore")
+        if any(cue in opening for cue in _CONSENT_CUES):
+            return True
+        if page.words <= _MAX_SIGNED_WORDS and signed_by(ends_of(html)):
+            return True
+    elif _is_mostly_links(page):
+        return True
+    return page.words <= MAX_NOTICE_WORDS and shipped_model().suspects(page)
+
+
+def _is_mostly_links(page: Page) -> bool:
+    """On a page that says little, its menus may have been taken for the main content."""
+    totals = accumulate(b.words - b.linked for b in page.blocks if b.chance >= page.threshold)
+    return all(total <= SHORT_WORDS for total in totals)
 
 
 def find_notice(page: Outline, url: str = "") -> SessionError | None:
     """The failure that the page amounts to, if any."""
-    if page.words <= _MAX_NOTICE_WORDS and (found := _by_signature(page) or _by_clues(page, url)):
-        return found
-    is_long = _MAX_NOTICE_WORDS < page.words <= _MAX_TITLED_NOTICE_WORDS
-    if is_long and is_alarming(page.title) and (found := _by_clues(page, url)):
-        return found
-    for kind, test in _HOLLOW.items():
-        if evidence := test(page):
-            return _attributed(kind, evidence, page)
-    return None
+    # Many runs never need these, and their patterns take a while to compile.
+    from wtb_async.page.clues import Clues
+    from wtb_async.page.empty_pages import what_is_lacking
 
-
-def _by_signature(page: Outline) -> SessionError | None:
-    for vendor in vendors():
-        for marker in vendor.markup:
-            # A page that shows the marker is writing about it.
-            if marker.encode() in page.markup and marker not in page.all_text:
-                return _failure(vendor.code, f"markup {marker}; {page.words} words", vendor)
-    return None
-
-
-def _by_clues(page: Outline, url: str) -> SessionError | None:
-    reading = Reading(page, url)
-    clues = {kind: reading.clues(kind) for kind in KINDS}
-    kind = max(KINDS, key=lambda kind: _weight(clues[kind]))
-    needed = next(weight for words, weight in _WEIGHT_NEEDED if page.words <= words)
-
-    def is_enough(kind: str) -> bool:
-        spare = _weight(clues[kind]) - needed
-        return spare >= 0 and spare >= reading.doubts(kind)
-
-    if not is_enough(kind):
-        # Statements do not tell one kind from another, so only a phrase may name it.
-        kind = kind if reading.said(kind) else "error_page"
-        clues[kind] += reading.statements(kind)
-        if not is_enough(kind):
-            return None
-    # Block pages are often headed "Access denied" or "Error".
-    if kind == "error_page" and reading.said("challenge"):
-        kind = "challenge"
-    return _attributed(kind, "; ".join(clue.evidence for clue in clues[kind]), page)
-
-
-def _weight(clues: list[Clue]) -> int:
-    return sum(clue.weight for clue in clues)
+    if page.words <= _MAX_SIGNED_WORDS and (signed := signed_by(page.markup, page.all_text)):
+        vendor, marker = signed
+        return _failure(vendor.code, f"markup {marker}; {page.words} words", vendor)
+    kind, evidence = what_is_lacking(page, url)
+    if page.words <= MAX_NOTICE_WORDS and kind in ("", "script_shell", "empty"):
+        model, clues = shipped_model(), Clues(page)
+        named = clues.kind()
+        if clues.announces(named) if kind else model.is_notice(clues):
+            kind, evidence = named, clues.evidence(named, model.weights)
+    return _attributed(kind, evidence, page) if kind else None
 
 
 def _attributed(kind: str, evidence: str, page: Outline) -> SessionError:

@@ -1,4 +1,4 @@
-"""What the rules need to know of a short page or output, whatever its format."""
+"""What the checks need to know of a short page or output, whatever its format."""
 
 import re
 from collections.abc import Iterator
@@ -6,33 +6,32 @@ from collections.abc import Iterator
 import msgspec
 import orjson
 
-from wtb_async.page.markup import Tree, is_html, runs_of, tidy_title
+from wtb_async.page import tags
+from wtb_async.page.content import Page, read_page, readable
+from wtb_async.page.layout import Block, Box
+from wtb_async.page.markup import is_html, tidy_title
 from wtb_async.page.words import count_words, unescape
 
 _MAX_TEXT_CHARS = 40_000
+_MAX_BLOCKS = 3000
 _MAX_MARKUP_BYTES = 1_000_000
 _END_BYTES = 30_000
 _MAX_HEADINGS = 3
 _MIN_OWN_WORDS = 4
 _SCRAP_WORDS = 8
 _WALL_WORDS = 150
-_CHARS_PER_WORD = 6
+_PROSE_BYTES = 25
 
-_FURNITURE = (
-    "nav, footer, aside, body > header, [role=navigation], [role=contentinfo], [role=banner], "
-    "div[class*=footer i], div[id*=footer i], ul[class*=menu i], ul[class*=nav i]"
+_IN_H1 = tags.landmark("h1")
+_IN_FURNITURE = sum(map(tags.landmark, ("nav", "footer", "aside")))
+_IN_OVERLAY = sum(map(tags.landmark, ("hidden", "noscript", "button")))
+_FURNITURE = re.compile(rb"footer|navigation|contentinfo")
+_OVERLAY = re.compile(rb"dialog|cookie|consent|modal|onetrust|gdpr|qc-cmp|form-fail")
+_FIELD = re.compile(
+    rb"""<input\b[^<>]{0,300}?type=["']?(?:password|email|tel)\b|<textarea(?![^<>]{0,300}?captcha)""",
+    re.IGNORECASE,
 )
-_OVERLAYS = (
-    "dialog, [role=dialog], [role=alertdialog], [class*=cookie i], [id*=cookie i], "
-    "[class*=consent i], [id*=consent i], [class*=modal i], [id^=onetrust], [class*=gdpr i], "
-    "[class*=qc-cmp], [class*=form-fail], [style*='display:none'], [style*='display: none'], "
-    "[hidden]:not([id^='S:'])"  # React streams a page's content into hidden elements with such ids
-)
-_FIELDS = (
-    "input:not([type]), input[type=text], input[type=email], input[type=password], input[type=tel]"
-)
-_TEXT_AREA = re.compile(rb"<textarea(?![^<>]{0,300}?captcha)")
-_NOT_A_FIELD = re.compile(r"captcha|search|answer|^[qs]$|code|keyword", re.IGNORECASE)
+_OWN, _OVER, _AROUND = range(3)
 
 _TITLE_LINE = re.compile(r"^(?:- page )?title: *(.*)", re.IGNORECASE | re.MULTILINE)
 _HEADING_LINE = re.compile(r'^(?:#{1,3} +(.*)| *- heading "(.*)"|(.+)\n===+$)', re.MULTILINE)
@@ -40,100 +39,111 @@ _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(?:\n|\Z)", re.DOTALL)
 _CUT_FRONT_MATTER = re.compile(r"---\n[\w:.-]+: ")
 _ADDRESS = re.compile(r"https?://\S+")
 _ENVELOPE_LINE = re.compile(
-    r"^(?:(?:- Page )?Title:|- Page URL:|URL Source:|Markdown Content:|Warning: Target"
+    r"^(?:(?:- Page )?Title:|- Page URL:|URL Source:"
     r"|### (?:Page|Snapshot)$|```(?:yaml)?$).*",
     re.MULTILINE,
 )
+# Jina's header: the title, the address, and any warnings.
+_HEADER = re.compile(r"\ATitle:.*?^Markdown Content:", re.DOTALL | re.MULTILINE)
 _TARGET = re.compile(rb"\]\([^()]*+\)")
 _LINK = re.compile(
     r'\[(?:[^\[\]]++|\[[^\[\]]*+\]\(\))*+\]\(\)|- link "[^"\n]*+"(?:.*\n *- /url:.*)?'
 )
 _ARIA_SYNTAX = re.compile(r'^ *- /?[a-z]+(?=:|$| ["\[])|\[[a-z]+(?:=\w+)?\]|"(?=:|$| \[)', re.M)
-_FORMAT_KEY = re.compile(r"id|role|type|lang|url|href|level|actions|meta|\w*version")
+# Plasmate's `structured_data` holds what the head says, if only a charset.
+_FORMAT_KEY = re.compile(
+    r"id|role|type|lang|url|href|level|actions|meta|structured_data|\w*version"
+)
 
 
 class Outline(msgspec.Struct, kw_only=True):
     title: str
     headings: list[str]
+    main: str  # its main content, or the longer lines of a text
     text: str  # the page's own, without its menus, links and overlays
     words: int  # in `text`
     all_text: str
     links: int
     own_links: int  # outside its menus
     shows_code: bool
-    fields: int = 0  # that a visitor fills in, apart from searches and captchas
+    has_form: bool = False  # to fill in, apart from searches and captchas
     markup: bytes = b""  # the two ends of its source; empty unless it is HTML
 
 
-def outline_of(utf8: bytes, tree: Tree | None = None) -> Outline:
-    """`tree` is the page's own, if it has been parsed. It is taken apart on the way."""
+def outline_of(utf8: bytes, page: Page | None = None) -> Outline:
+    """`page` is the same bytes, if they have been read."""
     if is_html(utf8):
-        return _of_html(utf8, tree or Tree(utf8))
+        return _of_html(utf8, page or read_page(utf8))
     return _of_text(_json_as_text(utf8) or utf8)
 
 
-def _of_html(html: bytes, tree: Tree) -> Outline:
-    body = tree.body
-    all_text = runs_of(body)[:_MAX_TEXT_CHARS]
-    links = len(body.css("a[href]"))
-    _remove(tree, _FURNITURE)
-    names = [field.attrs.get("name") or field.id or "" for field in body.css(_FIELDS)]
-    headings, text = _headings(tree), _unlinked_text(tree)
+def ends_of(text: bytes, end_bytes: int = _END_BYTES) -> bytes:
+    return text if len(text) <= 2 * end_bytes else text[:end_bytes] + text[-end_bytes:]
+
+
+def _of_html(html: bytes, page: Page) -> Outline:
+    blocks = page.blocks[:_MAX_BLOCKS]
+    layers = _by_layer(html, blocks, page.threshold)
+    own, shown = layers[_OWN], sorted(layers[_OWN] + layers[_OVER], key=lambda block: block.start)
     # An overlay is the page only when nothing lies under it, or scraps under a long one.
-    _remove(tree, _OVERLAYS)
-    body.strip_tags(["button"])
-    under = _count(runs_of(body))
-    if under >= _MIN_OWN_WORDS and (under > _SCRAP_WORDS or _count(text) < _WALL_WORDS):
-        headings, text = _headings(tree), _unlinked_text(tree)
+    under, over = (sum(block.words for block in layers[layer]) for layer in (_OWN, _OVER))
+    if under < _MIN_OWN_WORDS or (under <= _SCRAP_WORDS and over >= _WALL_WORDS):
+        own = shown
+    headings = [block for block in own if block.box.in_heading]
+    headings.sort(key=lambda block: not block.box.within & _IN_H1)
+    unlinked = [block for block in own if 2 * block.linked_letters <= block.letters]
+    markup = ends_of(html)
+    menu_links = sum(block.linked > 0 for block in layers[_AROUND])
     return Outline(
-        title=tree.title,
-        headings=headings,
-        text=text[:_MAX_TEXT_CHARS],
-        words=_count(text),
-        all_text=all_text,
-        links=links,
-        own_links=len(body.css("a[href]")),
+        title=page.title,
+        headings=[tidy_title(page.text_of(block)) for block in headings[:_MAX_HEADINGS]],
+        main=readable(page.main.text[:_MAX_TEXT_CHARS]),
+        text="\n".join(map(page.text_of, unlinked))[:_MAX_TEXT_CHARS],
+        words=sum(block.words - block.linked for block in unlinked),
+        all_text=page.text[: 3 * _MAX_TEXT_CHARS].decode(errors="replace"),
+        links=len(page.targets),
+        own_links=max(len(page.targets) - menu_links, 0),
         shows_code=b"</code>" in html,
-        fields=sum(not _NOT_A_FIELD.search(name) for name in names) + len(_TEXT_AREA.findall(html)),
-        markup=html[:_END_BYTES] + html[_END_BYTES:][-_END_BYTES:],
+        markup=markup,
+        has_form=bool(_FIELD.search(markup)),
     )
 
 
-def _count(text: str) -> int:
-    """Past the part that the rules read, an estimate."""
-    unread = len(text[_MAX_TEXT_CHARS:].strip())
-    return count_words(text[:_MAX_TEXT_CHARS]) + unread // _CHARS_PER_WORD
+def _by_layer(html: bytes, blocks: list[Block], threshold: int) -> list[list[Block]]:
+    """The page's own blocks, those that lie over it or are hidden, and those around it."""
+    first_h1 = next((block.box for block in blocks if block.box.within & _IN_H1), None)
+    layers: list[list[Block]] = [[], [], []]
+    known: dict[Box, int] = {}
+    for block in blocks:
+        box, path = block.box, []
+        while box.depth and box not in known:
+            path.append(box)
+            box = box.parent
+        layer = known.get(box, _OWN)
+        for box in reversed(path):
+            layer = known[box] = max(layer, _layer_of(box, html, first_h1))
+        is_main = block.chance >= threshold and not block.box.within & _IN_FURNITURE
+        layers[_OWN if layer == _AROUND and is_main else layer].append(block)
+    return layers
 
 
-def _remove(tree: Tree, selector: str) -> None:
-    wrappers = {tree.body.mem_id}
-    inner = tree.body.css_first("main, article") or tree.body.css_first("div h1")
-    while inner is not None:
-        wrappers.add(inner.mem_id)
-        inner = inner.parent
-    for node in tree.body.css(selector):
-        # A wrapper of the whole page may have a class such as "has-footer".
-        if node.mem_id not in wrappers:
-            node.decompose(recursive=False)
-
-
-def _headings(tree: Tree) -> list[str]:
-    nodes = [*tree.body.css("h1")[:_MAX_HEADINGS], *tree.body.css("h2, h3")[:_MAX_HEADINGS]]
-    texts = (tidy_title(node.text(separator=" ")) for node in nodes)
-    return list(filter(None, texts))[:_MAX_HEADINGS]
-
-
-def _unlinked_text(tree: Tree) -> str:
-    copy = tree.body.clone()
-    copy.strip_tags(["a", "code"])
-    return runs_of(copy)
+def _layer_of(box: Box, html: bytes, first_h1: Box | None) -> int:
+    spans = box.classes, box.identifier, box.role
+    names = b" ".join(html[at >> 16 : (at >> 16) + (at & 0xFFFF)] for at in spans).lower()
+    # A wrapper of the whole page may have a class such as "has-footer".
+    if box.tag.name == "main" or (first_h1 and box.index < first_h1.index <= box.last):
+        names = b""
+    if box.within & _IN_FURNITURE or _FURNITURE.search(names):
+        return _AROUND
+    is_over = box.within & _IN_OVERLAY or box.tag.name == "dialog" or _OVERLAY.search(names)
+    return _OVER if is_over else _OWN
 
 
 def _of_text(utf8: bytes) -> Outline:
     bare = _TARGET.sub(b"]()", utf8[:_MAX_MARKUP_BYTES])
     text = unescape(bare).decode(errors="replace")[:_MAX_TEXT_CHARS]
     title = _TITLE_LINE.search(text)
-    text = _ENVELOPE_LINE.sub("", _FRONT_MATTER.sub("", text))
+    text = _ENVELOPE_LINE.sub("", _FRONT_MATTER.sub("", _HEADER.sub("", text)))
     headings = [tidy_title("".join(found)) for found in _HEADING_LINE.findall(text)]
     text = _ADDRESS.sub("address", text)
     own, links = _LINK.subn("\n", "" if _CUT_FRONT_MATTER.match(text) else text)
@@ -141,6 +151,7 @@ def _of_text(utf8: bytes) -> Outline:
     return Outline(
         title=tidy_title(title[1]).strip("\"'") if title else "",
         headings=headings[:_MAX_HEADINGS],
+        main=" ".join(line for line in own.splitlines() if len(line.encode()) >= _PROSE_BYTES),
         text=own,
         words=count_words(own),
         all_text=text,

@@ -184,7 +184,8 @@ class Reader:
         self.divide(tag)
         self.note(tag)
         is_empty = tag.kinds & _VOID or (
-            scanner.closes_itself and (self.box.is_unseen or key == _SVG)
+            scanner.closes_itself
+            and (self.box.is_unseen or key == _SVG or scanner.html.startswith(b"<?xml"))
         )
         if tag.kinds & _FORMATTING:
             self.is_bold = self.is_bold or tag.kinds & _BOLD != 0

@@ -1,7 +1,6 @@
 """The two data tables: vendors' signatures, and the phrases of notices in many languages."""
 
 import re
-import tomllib
 import unicodedata
 from functools import cache
 from pathlib import Path
@@ -22,17 +21,38 @@ class Vendor(msgspec.Struct, forbid_unknown_fields=True):
     markup: list[str] = []
     mentions: list[str] = []
 
-    def header_evidence(self, headers: Headers) -> str | None:
-        for name, value in headers if self.headers else ():
-            pattern = self.headers.get(name.lower())
-            if pattern and re.fullmatch(pattern, value.strip(), re.IGNORECASE):
-                return f"header {name}: {value[:100]}"
-        return None
-
 
 @cache
 def vendors() -> list[Vendor]:
     return msgspec.convert(_table("vendors.toml")["vendor"], list[Vendor])
+
+
+def declared_by(headers: Headers) -> tuple[Vendor, str] | None:
+    """The vendor whose header declares a challenge, and that header."""
+    for name, value in headers:
+        vendor = _by_header().get(name.lower())
+        if vendor and re.fullmatch(vendor.headers[name.lower()], value.strip(), re.IGNORECASE):
+            return vendor, f"{name}: {value[:100]}"
+    return None
+
+
+def signed_by(markup: bytes, text: str = "") -> tuple[Vendor, str] | None:
+    """The vendor whose marker is in the markup, and that marker."""
+    for marker in filter(markup.decode("latin-1").__contains__, _by_marker()):
+        # A page that shows the marker is writing about it.
+        if marker not in text:
+            return _by_marker()[marker], marker
+    return None
+
+
+@cache
+def _by_header() -> dict[str, Vendor]:
+    return {name: vendor for vendor in vendors() for name in vendor.headers}
+
+
+@cache
+def _by_marker() -> dict[str, Vendor]:
+    return {marker: vendor for vendor in vendors() for marker in vendor.markup}
 
 
 @cache
@@ -61,4 +81,6 @@ def sentences(text: str) -> list[str]:
 
 @cache
 def _table(name: str) -> dict[str, object]:
+    import tomllib
+
     return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))

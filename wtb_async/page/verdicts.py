@@ -8,36 +8,33 @@ import msgspec
 
 from wtb_async.errors import SessionError
 from wtb_async.page.assessment import Reference, reference_of, scores_of, some_losses
-from wtb_async.page.clues import is_alarming
-from wtb_async.page.content import Page, read_page
+from wtb_async.page.content import read_page
 from wtb_async.page.decoding import to_counted_text
 from wtb_async.page.file_types import check_first_bytes, check_is_text
 from wtb_async.page.kept import Kept
 from wtb_async.page.measures import Inspected, Measured
-from wtb_async.page.notices import check_headers, find_notice
-from wtb_async.page.outline import Outline, outline_of
+from wtb_async.page.notices import check_headers, find_notice, may_be_notice
+from wtb_async.page.outline import Outline, ends_of, outline_of
 from wtb_async.page.outputs import read_output
 from wtb_async.page.words import fold
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 
-_SHORT_WORDS = 120
-_FEW_LINKS = 30
-_MAX_WALL_WORDS = 1500
 _MAX_NOTICE_BYTES = 60_000
 _SAME_PAGE_SHARE = 0.5
 _KNOWN_SHARE = 0.8
 _PHRASE_WORDS = 4
 _TELLING_WORDS = 25
 _EXCERPT_BYTES = 1000
-_OPENING_BYTES = 2000
+_END_BYTES = 2000
 _DOCUMENT_END = re.compile(rb"</(?:body|html|div)>", re.IGNORECASE)
 _BLANK = re.compile(rb"(?:\s++|\0|\xc2\xa0|\xe2\x80[\x80-\x8d]|\xe3\x80\x80|\xef\xbb\xbf)*+")
 
 
 class _Reference(msgspec.Struct):
     words: int = 0
-    excerpt: str = ""
+    title: str = ""
+    text: bytes = b""  # its two ends, with its menus and footer
     measured: Reference | None = None
 
 
@@ -51,10 +48,10 @@ def inspect_baseline(response: Response) -> Inspected:
     check_first_bytes(response.body)
     check_is_text(utf8, response.header("content-type"))
     page = read_page(utf8, response.url)
-    reference = _Reference(page.words, _excerpt_of(page), reference_of(page))
-    if _may_be_notice(page, reference.words) and (
-        notice := find_notice(outline_of(utf8), response.url)
-    ):
+    reference = _Reference(
+        page.words, page.title, ends_of(page.text, _END_BYTES), reference_of(page)
+    )
+    if may_be_notice(page, utf8) and (notice := find_notice(outline_of(utf8, page), response.url)):
         raise notice
     return Inspected(
         charset=charset,
@@ -87,27 +84,13 @@ def inspect_output(
     return Measured(scores, some_losses(kept) if kept else ())
 
 
-def _excerpt_of(page: Page) -> str:
-    """The title and the openings, which a tool may print alone."""
-    openings = (
-        b" ".join(text[:_OPENING_BYTES].split())[:_EXCERPT_BYTES]
-        for text in (page.text, page.main.text)
-    )
-    return f"{page.title} {b' '.join(openings).decode(errors='ignore')}"
-
-
-def _may_be_notice(page: Page, words: int) -> bool:
-    if words > _MAX_WALL_WORDS:
-        return False
-    sparse = words <= _SHORT_WORDS or len(page.targets) <= _FEW_LINKS
-    return sparse or is_alarming(f"{page.title} | {page.heading}")
-
-
 def _check_outline(outline: Outline, reference: _Reference, content: float) -> None:
     """Raises SessionError for a notice, unless its words are a part of the baseline's."""
     if content * reference.words >= max(_TELLING_WORDS, outline.words * _SAME_PAGE_SHARE):
         return
-    known = fold(reference.excerpt.encode()).split()
+    main = reference.measured.main.text if reference.measured else b""
+    openings = reference.title.encode(), reference.text[:_EXCERPT_BYTES], main[:_EXCERPT_BYTES]
+    known = _words(b" ".join(openings))
     if _is_known(outline.all_text, known):
         return
     if _is_known(outline.title, known):
@@ -119,14 +102,22 @@ def _check_outline(outline: Outline, reference: _Reference, content: float) -> N
     if not notice or (is_cut_html and notice.code in (Code.EMPTY, Code.SCRIPT_SHELL)):
         return
     if notice.code is not Code.EMPTY:
-        raise notice
+        # Word for word, it may come from anywhere in the page.
+        said = b" ".join(_words(outline.text.encode()))
+        if not said or not any(said in b" ".join(_words(text)) for text in (reference.text, main)):
+            raise notice
+        return
     # Without a baseline, a lone title cannot be told from the page's own.
     if known or not outline.title:
         raise SessionError(Code.EMPTY, "Empty output", notice.detail)
 
 
+def _words(text: bytes) -> list[bytes]:
+    return fold(text).split()
+
+
 def _is_known(text: str, known: list[bytes]) -> bool:
-    words = fold(text.encode()).split()
+    words = _words(text.encode())
     if len(words) <= _PHRASE_WORDS:
         return bool(words) and b" ".join(words) in b" ".join(known)
     return sum(map(set(known).__contains__, words)) >= len(words) * _KNOWN_SHARE
