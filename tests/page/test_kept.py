@@ -12,6 +12,10 @@ from hypothesis import strategies as st
 
 from tests.page.samples import ARTICLE, baseline, kept, verdict
 from wtb_async import content_kept
+from wtb_async.page.content import MainContent, read_page
+from wtb_async.page.kept import Kept
+from wtb_async.page.main_content import weight_of
+from wtb_async.page.outputs import read_output
 from wtb_async.page.verdicts import inspect_output
 
 _ALPHABETS = {
@@ -90,6 +94,26 @@ def test_dropping_a_table_shows():
     page = page_of(texts) + f"<table><tr><td>{'<td>'.join(cells)}</table>"
     assert content_kept(page, "\n".join(texts)) == 0.5
     assert content_kept(page, "\n".join(texts) + "\n| " + " | ".join(cells)) == 1
+
+
+@pytest.mark.parametrize(("chance", "weight"), [(200, 1), (600, 1), (800, 4), (941, 15), (999, 15)])
+def test_a_block_weighs_its_odds(chance, weight):
+    block = read_page(ARTICLE.encode()).blocks[0]
+    block.chance = chance
+    assert weight_of(block) == weight
+
+
+def test_a_doubtful_block_costs_less_than_a_sure_one():
+    sure, doubtful = (
+        b"the ferry leaves at 9 from the north pier",
+        b"join our club for 5 pounds and save more",
+    )
+    main = MainContent(b"%b\n%b" % (sure, doubtful), weights=[15, 1])
+    for output, share in ((sure, 15 / 16), (doubtful, 1 / 16), (b"", 0)):
+        found = Kept(main, {}, read_output(output))
+        assert found.text.share == found.fidelity == share
+        assert found.numbers.share == (0.5 if output else 0)
+        assert len(found.text.lost) == (1 if output else 2)
 
 
 def test_all_of_a_long_page_is_measured():

@@ -32,12 +32,14 @@ cdef class Alignment:
     cpdef long first_place(self, long first, long end) except -2
     cpdef long count_kept(self, long first, long end) except -1
     cdef bint is_joined(self, long word) except -1
-    @cython.locals(worth=long)
-    cpdef double words_kept(self) except -1
+    @cython.locals(total=long, word=long)
+    cpdef long weight_of_words(self, int[::1] weights) except -1
+    @cython.locals(worth=long, weight=long)
+    cpdef double words_kept(self, int[::1] weights) except -1
     @cython.locals(word=long, first=long)
     cpdef list lost_spans(self)
-    @cython.locals(word=long, first=long, count=long, start=long, end=long, inner=long)
-    cpdef long check_numbers(self, list lost) except -1
+    @cython.locals(word=long, first=long, start=long, end=long, inner=long)
+    cpdef list check_numbers(self, list lost)
     cdef bint is_in_order(self, long first, long end) except -1
     @cython.locals(word=long, at=long)
     cpdef list occurrences(self, Words words, long first, long end)

@@ -4,6 +4,8 @@ A word of the output stands for one word of the page at most, so repeating text 
 what the page repeats must be repeated. Long stretches are placed first, and the rest near them.
 """
 
+from array import array
+
 from wtb_async.page import word_scan
 from wtb_async.page.word_scan import Words, zeros
 
@@ -202,7 +204,14 @@ class Alignment:
         most = _NEAR_WORDS if self.page.flags[word] & _AFTER_TAG else 1
         return 0 <= self.places[word] - self.places[word - 1] <= most
 
-    def words_kept(self) -> float:
+    def weight_of_words(self, weights: "array[int]") -> int:
+        """`weights` has what a word of each line counts."""
+        total = 0
+        for word in range(self.page.count):
+            total += weights[self.page.lines[word]]
+        return total
+
+    def words_kept(self, weights: "array[int]") -> float:
         """Less one for each break in their order, and a part of one for a lost stop or capital."""
         page, worth = self.page, 0
         for word in range(page.count):
@@ -214,13 +223,14 @@ class Alignment:
                 place < previous or (place > previous + 1 and not page.flags[word] & _AFTER_TAG)
             ):
                 continue
-            worth += _WORD_WORTH
+            weight = weights[page.lines[word]]
+            worth += weight * _WORD_WORTH
             missing = page.flags[word] & ~self.output.flags[place - 1]
             # After a tag, the format's own words may come before the stop.
             if missing & _STOP and not page.has(word + 1, _AFTER_TAG):
-                worth -= _STOP_WORTH
+                worth -= weight * _STOP_WORTH
             if missing & _CAPITAL and not page.flags[word] & _GLUED:
-                worth -= _CAPITAL_WORTH
+                worth -= weight * _CAPITAL_WORTH
         return worth / _WORD_WORTH
 
     def lost_spans(self) -> list[tuple[int, int]]:
@@ -235,9 +245,10 @@ class Alignment:
                 spans.append((first, word))
         return spans
 
-    def check_numbers(self, lost: list[tuple[int, int]]) -> int:
-        """Counts the numbers, and lists those that are gone or parted from their words."""
-        page, word, count = self.page, 0, 0
+    def check_numbers(self, lost: list[tuple[int, int]]) -> list[int]:
+        """The line of each number. Lists those that are gone or parted from their words."""
+        page, word = self.page, 0
+        lines: list[int] = []
         while word < page.count:
             first, word = word, word + 1
             if not page.flags[first] & _NUMBER:
@@ -245,7 +256,7 @@ class Alignment:
             line = page.lines[first]
             while page.line(word) == line and page.flags[word] & _NUMBER and word - first < 6:
                 word += 1
-            count += 1
+            lines.append(line)
             start = first - (page.line(first - 1) == line)
             end = word + (page.line(word) == line)
             is_kept = self.places[start] > 0
@@ -255,7 +266,7 @@ class Alignment:
                 is_kept = self.is_in_order(start, end)
             if not is_kept:
                 lost.append((start, end))
-        return count
+        return lines
 
     def is_in_order(self, first: int, end: int) -> bool:
         """For a number that is a block of its own: whether it lies between its neighbours."""

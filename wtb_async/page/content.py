@@ -10,7 +10,7 @@ import msgspec
 from wtb_async.page import tags
 from wtb_async.page.layout import Block, Table
 from wtb_async.page.links import Links, link_keys
-from wtb_async.page.main_content import Model, judge_blocks, shipped_model, threshold_for
+from wtb_async.page.main_content import Model, judge_blocks, shipped_model, threshold_for, weight_of
 from wtb_async.page.markup import is_html, tidy_title
 from wtb_async.page.reader import MAX_TEXT_BYTES, Reader
 from wtb_async.page.words import without_entities
@@ -30,6 +30,7 @@ class MainContent(msgspec.Struct):
     headings: list[int] = []
     code: list[int] = []
     rows: list[list[tuple[int, int, int]]] = []  # each cell's column, first line and end
+    weights: list[int] = []  # of each line; none if they all count alike
 
 
 class Page(msgspec.Struct):
@@ -132,6 +133,7 @@ def _main_content(
 ) -> MainContent:
     # Outputs have their entities undone, so those that the page shows must be too.
     main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
+    main.weights = [weight_of(block) for block in blocks]
     last = None
     for line, block in enumerate(blocks):
         box = block.box

@@ -1,6 +1,7 @@
 """What an output kept of a page's main content, kind by kind."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -31,6 +32,8 @@ class Tally(NamedTuple):
     total: int
     kept: float
     lost: list[Span]
+    weight: int  # the total again, with each counted at its block's weight
+    weight_kept: float
 
     @property
     def share(self) -> float | None:
@@ -44,13 +47,15 @@ class Kept:
         if self.words.count < MIN_WORDS:
             self.main, self.words = MainContent(), Words(b"")
         self.found = Alignment(self.words, output.words)
-        self._firsts = self.words.line_starts(main.text.count(b"\n") + 1)
+        lines = main.text.count(b"\n") + 1
+        self._firsts = self.words.line_starts(lines)
+        self._weights = array("i", main.weights or [1] * lines)
 
     @property
     def fidelity(self) -> float | None:
         items = self.headings, self.numbers, self.cells, self.code
-        count = self.text.total + ITEM_WORDS * sum(each.total for each in items)
-        kept = self.text.kept + ITEM_WORDS * sum(each.kept for each in items)
+        count = self.text.weight + ITEM_WORDS * sum(each.weight for each in items)
+        kept = self.text.weight_kept + ITEM_WORDS * sum(each.weight_kept for each in items)
         return kept / count if count else None
 
     @property
@@ -61,26 +66,27 @@ class Kept:
     @cached_property
     def text(self) -> Tally:
         lost = [self._span(*words) for words in self.found.lost_spans()]
-        return Tally(self.words.count, self.found.words_kept(), lost)
+        weight = self.found.weight_of_words(self._weights)
+        kept = self.found.words_kept(self._weights)
+        return Tally(weight, kept, lost, weight, kept)
 
     @cached_property
     def numbers(self) -> Tally:
         lost: list[tuple[int, int]] = []
-        count = self.found.check_numbers(lost)
-        return Tally(count, count - len(lost), [self._span(*words) for words in lost])
+        return self._tally_words(self.found.check_numbers(lost), lost)
 
     @cached_property
     def headings(self) -> Tally:
-        count, lost = 0, []
+        lines, lost = [], []
         claimed: set[int] = set()
         for line in self.main.headings:
             first, end = self._firsts[line : line + 2]
-            count += first < end
-            if first < end and not any(
-                self._claim_heading(*place, claimed) for place in self._places(first, end)
-            ):
-                lost.append(self._span(first, end))
-        return Tally(count, count - len(lost), lost)
+            if first == end:
+                continue
+            lines.append(line)
+            if not any(self._claim_heading(*place, claimed) for place in self._places(first, end)):
+                lost.append((first, end))
+        return self._tally_words(lines, lost)
 
     def _places(self, first: int, end: int) -> Iterator[tuple[int, int]]:
         start, last = self.found.place(first), self.found.place(end - 1)
@@ -105,7 +111,7 @@ class Kept:
 
     @cached_property
     def cells(self) -> Tally:
-        count, lost = 0, []
+        lines, lost = [], []
         claimed: set[int] = set()
         output = self.output.words
         margins: dict[int, int] = {}
@@ -113,7 +119,9 @@ class Kept:
             row = None
             for column, first_line, end_line in cells:
                 first, end = self._firsts[first_line], self._firsts[end_line]
-                count += first < end
+                if first == end:
+                    continue
+                lines.append(first_line)
                 place = self.found.first_place(first, end)
                 is_kept = place >= 0 and (
                     self.found.count_kept(first, end) >= _CELL_SHARE * (end - first)
@@ -121,22 +129,23 @@ class Kept:
                 if is_kept and row is None and output.line(place) not in claimed:
                     claimed.add(output.line(place))
                     row = PrintedRow(output.text, output.start(place), cells[-1][0] + 1, margins)
-                if first < end and not (is_kept and row and row.has(output.start(place), column)):
-                    lost.append(self._span(first, end))
-        return Tally(count, count - len(lost), lost)
+                if not (is_kept and row and row.has(output.start(place), column)):
+                    lost.append((first, end))
+        return self._tally_words(lines, lost)
 
     @cached_property
     def code(self) -> Tally:
         if not self.main.code:
-            return Tally(0, 0, [])
+            return Tally(0, 0, [], 0, 0)
         printed = self.output.words.text.split(b"\n")
         keys = self.output.words.text.translate(None, _NOT_CODE).split(b"\n")
         places: defaultdict[bytes, list[int]] = defaultdict(list)
         for at in range(len(keys) - 1, -1, -1):
             places[keys[at]].append(at)
-        count, lost = 0, []
+        count = weight = weight_kept = 0
+        lost: list[Span] = []
         taken: set[int] = set()
-        for listing in self._listings():
+        for number, listing in self._listings():
             at, first, previous = -2, None, None
             missing, shifted, steps = [], [], 0
             for span, line in listing:
@@ -158,11 +167,14 @@ class Kept:
                     shifted.append(span)
             # With most of its indentation gone, no line of a listing has its meaning.
             is_flattened = len(shifted) > max(steps / 2, 1)
-            lost += [span for span, _ in listing] if is_flattened else sorted(missing + shifted)
-        return Tally(count, count - len(lost), lost)
+            gone = [span for span, _ in listing] if is_flattened else sorted(missing + shifted)
+            lost += gone
+            weight += self._weights[number] * len(listing)
+            weight_kept += self._weights[number] * (len(listing) - len(gone))
+        return Tally(count, count - len(lost), lost, weight, weight_kept)
 
-    def _listings(self) -> Iterator[list[tuple[Span, bytes]]]:
-        """The lines of each listing, without blank ones and line numbers."""
+    def _listings(self) -> Iterator[tuple[int, list[tuple[Span, bytes]]]]:
+        """Each listing's block and its lines, without blank ones and line numbers."""
         start, code = 0, set(self.main.code)
         for number, block in enumerate(self.main.text.split(b"\n")):
             if number in code:
@@ -171,7 +183,7 @@ class Kept:
                     if line.translate(None, _NOT_CODE + b"0123456789"):
                         lines.append(((at, at + len(line)), line))
                     at += len(line) + 1
-                yield lines
+                yield number, lines
             start += len(block) + 1
 
     def links(self, links: Links) -> float | None:
@@ -205,6 +217,13 @@ class Kept:
                 for start, stop in found.occurrences(names, first, end)
             )
         return kept / count if count else None
+
+    def _tally_words(self, lines: list[int], lost: list[tuple[int, int]]) -> Tally:
+        """From the line of every item, and the first word and the end of each that is lost."""
+        weight = sum([self._weights[line] for line in lines])
+        weight_lost = sum([self._weights[self.words.line(first)] for first, _ in lost])
+        spans = [self._span(*words) for words in lost]
+        return Tally(len(lines), len(lines) - len(lost), spans, weight, weight - weight_lost)
 
     def _span(self, first: int, end: int) -> Span:
         """With the punctuation after the words, and before them at the start of a block."""

@@ -21,6 +21,7 @@ MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
 _LOWEST_THRESHOLD = 200
 _TELLING_WORDS = 10
+_MAX_WEIGHT = 15  # the trees stop at about these odds, so all sure blocks count alike
 
 
 class Model(NamedTuple):
@@ -54,6 +55,11 @@ def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
     apply_trees(model.first_trees, features.table, page.blocks)
     features.add_context(OWN_COLUMNS + CONTEXT_COLUMNS)
     apply_trees(model.second_trees, features.table, page.blocks)
+
+
+def weight_of(block: Block) -> int:
+    """The odds that it is main content, as a whole number. No main block is free to drop."""
+    return min(block.chance // (1000 - block.chance), _MAX_WEIGHT) or 1
 
 
 def threshold_for(blocks: list[Block]) -> int:
