@@ -11,6 +11,9 @@ import wtb_async
 from tests.support.site import serve_site
 from wtb_async.net.domains import literal_address
 
+# The tests start hundreds of processes, and each would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

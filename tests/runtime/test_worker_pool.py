@@ -1,10 +1,11 @@
 import os
 import time
+from functools import partial
 
 import anyio
 import pytest
 
-from wtb_async.errors import SessionError
+from wtb_async.errors import LocalError, SessionError
 from wtb_async.runtime import limits
 from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
 
@@ -62,3 +63,15 @@ def test_the_pool_keeps_within_a_containers_cpu_limit(files, tmp_path, monkeypat
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")
     assert (limits.worker_count(None), limits.worker_count(3)) == (1, 3)
+
+
+async def test_a_worker_that_dies_while_it_starts_is_replaced_but_not_for_ever():
+    async with WorkerPool(1, warm_up=partial(time.sleep, 0.5)) as pool:
+        await pool.start(1)
+        while not (transport := pool.workers[0]._transport):
+            await anyio.sleep(0.01)
+        os.kill(transport.get_pid(), 9)
+        assert await pool.call(abs, -1) == 1
+    async with WorkerPool(1, warm_up=os.abort) as pool:
+        with pytest.raises(LocalError, match="could not start"):
+            await pool.call(abs, -1)

@@ -189,7 +189,7 @@ def failure_notes(report: Report) -> Iterator[str]:
         others = ["other causes"] if causes[_CAUSES_NAMED:] else []
         yield f"{counted(unusable, 'site')} had no usable baseline: {listed(named + others)}."
     if ours := sum(each.failures.by_side[Side.HARNESS] for each in report.tools):
-        yield f"wtb-async itself failed in {counted(ours, 'session')}, for which no tool gets credit."
+        yield f"wtb-async itself failed in {counted(ours, 'session')}. No tool gains by it."
     shells, reached = furthest.script_shells, max(journal.done(t.key) for t in journal.run.tools)
     many = shells >= min(_MANY_SHELLS, reached / 2) and shells > reached * _MANY_SHELLS_SHARE
     if many and not journal.run.settings.rendered:

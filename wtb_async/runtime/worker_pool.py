@@ -30,6 +30,7 @@ T = TypeVar("T")
 _START_TIMEOUT_S = 120
 _EXIT_GRACE_S = 2
 _TICK_S = 1
+_MAX_FAILED_STARTS = 3
 # A busy worker is sent further calls while it holds less than this, so it never waits for us.
 _QUEUED_BYTES = 512 * 1024
 _WORKER_ENV = {
@@ -118,8 +119,9 @@ class _Worker(asyncio.SubprocessProtocol):
             kill_tree(self._transport.get_pid(), self._transport.get_returncode() is None)
         if error and not self.ready:
             self.calls.popleft()
+            self._pool.failed_starts += 1
             for call in self.calls:
-                if not call.ended.done():
+                if self._pool.failed_starts >= _MAX_FAILED_STARTS and not call.ended.done():
                     failure = LocalError(f"A worker process could not start: {error}")
                     call.ended.set_exception(failure)
         elif error and self.calls:
@@ -166,12 +168,11 @@ class _Worker(asyncio.SubprocessProtocol):
                 if not self.ready:
                     self.stop(value)
                     return
+            if not self.ready:
+                self._pool.failed_starts = 0
             self._end_step(value, worked_s)
             self._begin_step()
         self._pool.dispatch()
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        """Nothing to do: `process_exited` follows."""
 
     def process_exited(self) -> None:
         assert self._transport
@@ -188,7 +189,9 @@ class _Worker(asyncio.SubprocessProtocol):
 
     def _begin_step(self) -> None:
         self._began_s = perf_counter()
-        if self.calls and (timeout_s := self.calls[0].steps[0].timeout_s) < math.inf:
+        if self.calls and self.calls[0].ended.cancelled():
+            self.stop()
+        elif self.calls and (timeout_s := self.calls[0].steps[0].timeout_s) < math.inf:
             self._count_down(timeout_s, timeout_s)
 
     def _count_down(self, timeout_s: float, left_s: float) -> None:
@@ -238,6 +241,7 @@ class WorkerPool:
         self.depth = depth
         self.warm_ups = [warm_up]
         self.env = dict(env or {})
+        self.failed_starts = 0  # in a row
         self.workers: list[_Worker] = []
         self.waiting: deque[_Call] = deque()
         self._exits: set[asyncio.Future[None]] = set()
