@@ -1,4 +1,7 @@
 PYTHON ?= python3
+# Many tests wait on sockets and clocks, so more processes than cores pay.
+JOBS ?= 4
+EXTRAS ?= test,lint
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
 	$(foreach types,$(wildcard wtb_async/page/*.pxd),$(types) $(types:.pxd=.py))
@@ -8,10 +11,10 @@ BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) 
 demo: install
 	$(BIN)/wtb-async demo
 
-test: .venv/.test
-	$(BIN)/python -m pytest $(ARGS)
+test: install
+	$(BIN)/python -m pytest -n $(JOBS) --dist loadfile $(ARGS)
 
-lint: .venv/.lint
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,10 +25,8 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11 $(MAKECMDGOALS)")'
 	$(PYTHON) -m venv .venv
 
+# Every install compiles, so one takes all that the targets need.
 .venv/.install: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m compileall -q wtb_async
 	@touch $@
-
-.venv/.test .venv/.lint: .venv/.%: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	@touch $@ .venv/.install

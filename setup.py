@@ -14,6 +14,10 @@ PAGE = Path("wtb_async/page")
 class BuildKernel(build_ext):
     """Compiles the vocabulary in, once its digest is checked, so that nothing loads at start-up."""
 
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = True
+
     def build_extension(self, ext):
         if ext.name != "wtb_async.tokens._kernel":
             super().build_extension(ext)

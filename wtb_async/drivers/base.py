@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from wtb_async.drivers.options import Tuning, refuse_unknown
 from wtb_async.records.run import Identity
-from wtb_async.runtime.worker_pool import Step, WorkerPool
+
+if TYPE_CHECKING:  # a converter's workers import this module, and should not pay for asyncio
+    from wtb_async.runtime.worker_pool import Step, WorkerPool
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ class Request:
     # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
     off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
     _utf8: bytes | None = field(default=None, repr=False)
-    _in_worker: Callable[[Step[Any], WorkerPool | None], Awaitable[None]] | None = None
+    _in_worker: Callable[["Step[Any]", "WorkerPool | None"], Awaitable[None]] | None = None
 
     @property
     def html(self) -> str:
@@ -41,9 +43,14 @@ def utf8_of(request: Request) -> bytes:
 
 
 async def in_worker(
-    request: Request, function: Callable[..., T], *arguments: object, pool: WorkerPool | None = None
+    request: Request,
+    function: Callable[..., T],
+    *arguments: object,
+    pool: "WorkerPool | None" = None,
 ) -> T:
     """Call `function` on the tool's clock, in its own `pool` or else in the run's."""
+    from wtb_async.runtime.worker_pool import Step
+
     assert request._in_worker
     step = Step(function, arguments)
     await request._in_worker(step, pool)

@@ -10,12 +10,10 @@ from typing import Any, ClassVar
 import msgspec
 
 from wtb_async.drivers.base import Driver, Request, SharedWorkers, in_worker, utf8_of
-from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options, refuse_unknown
 from wtb_async.errors import InputError
 from wtb_async.records.run import Identity
 from wtb_async.runtime.limits import check_size
-from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.tokens.counters import to_utf8
 
 Keywords = Mapping[str, Any]
@@ -53,6 +51,8 @@ def _check_kinds(kinds: Mapping[str, type], keywords: Keywords) -> None:
 
 async def try_in_worker(check: Callable[[], object], env: Mapping[str, str]) -> None:
     """Let the library judge its options before the run, without importing it here."""
+    from wtb_async.runtime.worker_pool import CallError, WorkerPool
+
     async with WorkerPool(1, env=env) as pool:
         try:
             await pool.call(check)
@@ -80,6 +80,8 @@ class Converter(Driver):
         """Runs in a worker process, and raises for an option that the library would not heed."""
 
     async def identify(self) -> Identity:
+        from wtb_async.drivers.installed import package_version
+
         version = package_version(self.package.name)
         if self._keywords:
             await try_in_worker(partial(self._warm_up, self._keywords), self.env)

@@ -31,7 +31,7 @@ from wtb_async.records.run import Identity, StageLoad, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
-from wtb_async.runtime.limits import worker_count
+from wtb_async.runtime.limits import taking_turns, worker_count
 from wtb_async.runtime.tasks import task_group
 from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
 from wtb_async.sources.base import Source
@@ -40,7 +40,7 @@ from wtb_async.tokens.stage import Tokenizer
 
 T = TypeVar("T")
 
-_CALLS_PER_WORKER = 4
+_CALLS_PER_WORKER = 16
 
 
 class _HarnessError(SessionError):
@@ -111,6 +111,9 @@ class Pipeline:
     async def run(self, jobs: AsyncIterable[Job]) -> None:
         async with AsyncExitStack() as resources:
             resources.enter_context(reaper_running())
+            # Child processes inherit this, so it is only for a run that starts no tool of its own.
+            if not self._rendering and all(p.caller.shares_workers for p in self._tools.values()):
+                resources.enter_context(taking_turns())
             await resources.enter_async_context(self._workers)
             await self._workers.start(4)
             await resources.enter_async_context(self._tokenizer)

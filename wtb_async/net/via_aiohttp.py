@@ -27,7 +27,7 @@ from wtb_async.runtime.transfers import read_limited
 
 _MAX_HEADER_BYTES = 102_400  # curl's limit
 _MAX_HEADERS = 5000
-_BUFFERED_BYTES = 2**15  # for a fetch that waits for memory, of which there may be thousands
+_BUFFERED_BYTES = 2**16  # for a fetch that waits for memory, of which there may be thousands
 _NEXT_ADDRESS_S = 0.25
 _NO_TIMEOUT_S = 1e6  # the fetch has one clock over all its hops
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]{1,16}[ \t]*(?:;.{0,200})?\r\n")

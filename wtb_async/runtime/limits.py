@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wtb_async.errors import LocalError, SessionError
@@ -39,6 +39,17 @@ def _cpu_quotas() -> Iterator[int]:
             quota, period = map(int, " ".join(file.read_text() for file in files).split())
             if quota > 0:
                 yield -(-quota // period)
+
+
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """On full cores, a woken thread waits for its turn, and then does more in one go."""
+    with ExitStack() as undo:
+        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                undo.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def allow_open_files(wanted: int) -> int:

@@ -7,6 +7,7 @@ import asyncio
 import math
 import os
 import pickle
+import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -84,6 +85,7 @@ class _Worker(asyncio.SubprocessProtocol):
         self._pool = pool
         self._loop = asyncio.get_running_loop()
         self._transport: asyncio.SubprocessTransport | None = None
+        self._unsent: list[bytes] = []
         self._received = bytearray()
         self._timer: asyncio.TimerHandle | None = None
         self._began_s = 0.0
@@ -104,9 +106,17 @@ class _Worker(asyncio.SubprocessProtocol):
     def send(self, call: _Call) -> None:
         self.calls.append(call)
         if self._transport:
-            self._input.writelines(call.message)
+            # The calls of one turn of the loop go in one write, which wakes the worker once.
+            if not self._unsent:
+                self._loop.call_soon(self._flush)
+            self._unsent += call.message
             if len(self.calls) == 1:
                 self._begin_step()
+
+    def _flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        if not self._input.is_closing():
+            self._input.writelines(unsent)
 
     def stop(self, error: Exception | None = None) -> None:
         """Kill it. `error` ends the step in hand, and the calls behind go to other workers."""
@@ -146,6 +156,9 @@ class _Worker(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        if channel := self._input.get_extra_info("socket"):
+            # A whole page then fits, so that the worker need not wait for our next turn.
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * _QUEUED_BYTES)
         self._custody.enter_context(watched_group(self._transport.get_pid()))
         if self not in self._pool.workers:
             kill_tree(self._transport.get_pid(), running=True)
