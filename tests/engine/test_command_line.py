@@ -1,3 +1,4 @@
+from urllib.parse import quote
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,15 @@ def test_the_demo_says_what_it_is(tmp_path):
     assert done.returncode == 0
     assert "demonstration" in done.stdout.lower()
     assert 50 <= result(tmp_path)["summary"]["sites_succeeded"] < 60
+
+
+def test_a_stopped_tool_is_named_first_and_fails_only_a_strict_run(site, tmp_path):
+    site.routes[f"/read?{quote(site.urls(1)[0], safe='')}"] = (401, {}, "Bad key")
+    config = tmp_path / "tools.toml"
+    config.write_text(
+        f'tool = ["html-to-markdown", "paid"]\n[tools.paid]\nurl = "{site.url("/read?{url}")}"'
+    )
+    run = ["run", "--sites", site_file(tmp_path, site.urls(1)), "--config", config]
+    done = cli(*run, "--out", tmp_path / "out")
+    assert (done.returncode, done.stdout.startswith("STOPPED: paid")) == (0, True)
+    assert cli(*run, "--out", tmp_path / "out", "--resume", "--strict").returncode == 1
