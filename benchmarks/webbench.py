@@ -77,7 +77,7 @@ def main() -> None:
         server.shutdown()
     rows = []
     for concurrency, usages in runs.items():
-        wall_s, cpu_s, peak_mb = support.median_usage(usages)
+        wall_s, cpu_s, peak_mb, _ = support.median_usage(usages)
         each_ms = [f"{1000 * seconds / count:.1f}" for seconds in (wall_s, cpu_s)]
         rows.append([str(concurrency), f"{count:,}", f"{wall_s:.1f}", *each_ms, f"{peak_mb:.0f}"])
     print(f"The target is under {TARGET_MS} ms a task.\n")

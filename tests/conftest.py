@@ -1,10 +1,12 @@
 import gzip
 import hashlib
+import json
 import os
 import socket
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import settings
 
 import wtb_async
@@ -13,6 +15,8 @@ from wtb_async.net.domains import literal_address
 
 # The tests start hundreds of processes, and each would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+RECORDED = Path(__file__).with_name("tokens") / "tiktoken_counts.json"  # by each text's SHA-256
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,6 +27,19 @@ def no_proxy_variables(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def one_root(tmp_path_factory):
+    trustme.CA().cert_pem.write_to_path(path := tmp_path_factory.mktemp("roots") / "root.pem")
+    return str(path)
+
+
+@pytest.fixture(autouse=True)
+def few_roots(request, monkeypatch, one_root):
+    """Each process would load the system's certificates twice, and loopback needs none."""
+    if "hugging_face" not in request.path.name:
+        monkeypatch.setenv("SSL_CERT_FILE", one_root)
 
 
 @pytest.fixture(scope="session")
@@ -81,7 +98,14 @@ def tiktoken_count(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TIKTOKEN_CACHE_DIR", str(cache))
         encoding = tiktoken.get_encoding("cl100k_base")
-    return lambda text: len(encoding.encode(text, disallowed_special=()))
+    # tiktoken needs most of a minute for the few huge texts, so only the full check asks it again.
+    recorded = {} if os.environ.get("WTB_REQUIRE_TOOLS") else json.loads(RECORDED.read_text())
+
+    def count(text):
+        digest = len(text) > 10**6 and hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        return recorded.get(digest) or len(encoding.encode(text, disallowed_special=()))
+
+    return count
 
 
 def pytest_make_parametrize_id(val):

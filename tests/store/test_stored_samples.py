@@ -1,6 +1,7 @@
 """What a release wrote must open, whole, in every later one. The samples never change."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from wtb_async.store.journal import Journal, encode_session
 V1 = Path(__file__).with_name("v1")
 
 
-@pytest.fixture
-def run(tmp_path):
-    return shutil.copytree(V1 / "run", tmp_path / "run")
+@pytest.fixture(params=["v1", "v2"])
+def run(request, tmp_path):
+    return shutil.copytree(V1.with_name(request.param) / "run", tmp_path / "run")
 
 
 def holds(whole, part):
@@ -34,9 +35,9 @@ def test_no_field_of_the_journal_is_lost(run):
 
 
 def test_the_results_are_rebuilt_as_they_were(run):
+    results = {tool: result(run, tool) for tool in ("html-to-markdown", "copy")}
     assert cli("report", run).returncode == 0
-    for tool in ("html-to-markdown", "copy"):
-        stored = result(V1 / "run", tool)
+    for tool, stored in results.items():
         assert result(run, tool) | {"published": stored["published"]} == stored
 
 
@@ -54,6 +55,6 @@ def test_the_config_reads():
 
 def test_a_later_format_is_refused_by_name(run):
     text = (run / "run.json").read_text()
-    (run / "run.json").write_text(text.replace('"format": 1', '"format": 999'))
+    (run / "run.json").write_text(re.sub(r'"format": \d', '"format": 999', text))
     done = cli("report", run)
     assert (done.returncode, "newer wtb-async" in done.stderr) == (2, True)

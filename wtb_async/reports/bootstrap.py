@@ -14,7 +14,7 @@ MIN_SITES = 10  # with fewer, an interval would be far too narrow
 Z_95 = 1.959964
 
 _MAX_GROUPS = 256  # so that one random byte picks a group
-_SORT_CHUNK = 1 << 16
+_SORT_CHUNK = 8192
 
 
 class Estimate(NamedTuple):

@@ -31,7 +31,7 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
                 results[session.tool].add(session)
                 sheet.add(session)
                 page.add(session)
-        summaries = {key: result.finish() for key, result in results.items()}
+        summaries = {key: results.pop(key).finish() for key in list(results)}
         report = tally.report(summaries, run.settings.price if price is None else price)
         page.finish(report)
     with replacing(folder / MARKDOWN_FILE) as stream:

@@ -88,6 +88,8 @@ class Successes:
             if known and name == main_measure(version):
                 kept = bootstrap.mean(known).through(lambda share: round(share, 6))
                 sound = _without_gutted(ratios, column, scored)
+        sound_sites, sound_total = len(sound), math.fsum(sound)
+        del sound
         draws = bootstrap.resampler(len(ratios))
         html_totals, tool_totals = draws.totals(html), draws.totals(tool)
         without = part(self._tokens_without_tool)
@@ -104,8 +106,8 @@ class Successes:
             sizes=Sizes.of(tool),
             scores=scores,
             kept=kept,
-            gutted_sites=len(ratios) - len(sound),
-            mean_without_gutted=math.fsum(sound) / len(sound) if sound else None,
+            gutted_sites=len(ratios) - sound_sites,
+            mean_without_gutted=sound_total / sound_sites if sound_sites else None,
         )
 
 
@@ -169,7 +171,9 @@ class Tally:
         journal, tallies = self._journal, self._tools
         versions = sum((Counter(each.successes.versions) for each in tallies.values()), Counter())
         sites, keys = self._shared_sites(_ToolTally.has_net_ratio)
-        nets = {key: array("d", compress(tallies[key].net_ratios, sites)) for key in keys}
+        nets = {key: tallies[key].net_ratios for key in keys}
+        if not all(sites):
+            nets = {key: array("d", compress(column, sites)) for key, column in nets.items()}
         version = max([*versions, FIRST_VERSION_WITH_FIDELITY])
         if not nets:  # as in a run of 1.0.0, where plain ratios are compared
             sites, keys = self._shared_sites(_ToolTally.succeeded)

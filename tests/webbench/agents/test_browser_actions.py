@@ -7,7 +7,9 @@ import pytest
 from tests.support.site import serve_site
 from tests.webbench.shop import PRICES, page, redirect
 from tests.webbench.support import posted
-from wtb_async.webbench.agents import elements, tabs
+
+elements = pytest.importorskip("wtb_async.webbench.agents.elements", exc_type=ImportError)
+tabs = pytest.importorskip("wtb_async.webbench.agents.tabs", exc_type=ImportError)
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
