@@ -29,8 +29,15 @@ _CROWDED_ATTEMPTS = 3  # the next one has the link to itself
 _CHECK_SPACING_S = 0.05
 _SLOW_LOOKUP_S = 1
 # The other failures come with a reply, which shows that the way there and back was open.
-_DOUBTED = {Code.DNS, Code.CONNECT, Code.TLS, Code.TIMEOUT, Code.PROTOCOL}
-_DOUBTED_OF_TOOLS = {Code.TOOL_ERROR, Code.CRASH}
+_DOUBTED = {
+    Code.DNS,
+    Code.CONNECT,
+    Code.TLS,
+    Code.TIMEOUT,
+    Code.PROTOCOL,
+    Code.TOOL_ERROR,
+    Code.CRASH,
+}
 
 
 class UndecidedError(WtbError):
@@ -46,9 +53,7 @@ class Blame:
         self.traffic = Traffic(late_s=timeout_s / 3)
         self.witnesses = Witnesses(answered_before)
         self.throttle = _Throttle()
-        self.spent_s: dict[str, float] = defaultdict(
-            float
-        )  # by fetches, on the link and the resolver
+        self.spent_s: dict[str, float] = defaultdict(float)  # on the link and the resolver
         self._drain = drain
         self._pulse_s = max(0.2, min(2, timeout_s / 4))
         self._awake_s = math.inf  # by the wall clock, which also runs while the machine sleeps
@@ -129,7 +134,7 @@ class Blame:
         if isinstance(error, LocalError) or (error and of_tool and temporary_folder_is_full()):
             await self._outlast_shortage(error, excuses.count(Trouble.SHORTAGE))
             return Trouble.SHORTAGE
-        if code and code not in _DOUBTED and code not in _DOUBTED_OF_TOOLS:
+        if code and code not in _DOUBTED:
             return None
         self._note_sleep()
         if error and self._seen(transfer, Trouble.SLEEP):
