@@ -136,7 +136,13 @@ def test_a_scheduler_that_dies_with_a_call_pending_gives_only_a_message(dask, si
     dask.add_workers({})
     site.delay_s, out = 0.1, tmp_path / "out"
     sites = site_file(tmp_path, site.urls(400))
-    process = start_cli("run", "--sites", sites, "--out", out, "--cluster", dask.address)
+    # Now and then, a task of Dask's notices the loss only after the client has closed.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import atexit, logging\n"
+        "atexit.register(lambda: logging.getLogger('distributed.batched').error('Traceback'))"
+    )
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    process = start_cli("run", "--sites", sites, "--out", out, "--cluster", dask.address, env=env)
     wait_until(lambda: sessions(out))
     dask.scheduler.send_signal(signal.SIGSTOP)
     time.sleep(0.5)

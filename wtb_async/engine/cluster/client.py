@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import sys
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -39,15 +40,17 @@ _SILENCE_S = 5
 @asynccontextmanager
 async def connected(settings: Settings, tools: Sequence[ReadyTool]) -> AsyncIterator[Any]:
     """A Dask client, all of whose workers can do this run's work."""
+    is_ours_alone = "distributed" not in sys.modules
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--cluster needs Dask: pip install ".[cluster]"') from None
-    async with AsyncExitStack() as resources:
+    if is_ours_alone:
         # What goes wrong reaches us as an error too, and we say it without a traceback.
-        for log in map(logging.getLogger, ("distributed", "distributed.client")):
-            resources.callback(log.setLevel, log.level)
-            log.setLevel(logging.CRITICAL)
+        # Dask's tasks outlive its client, so its logs stay off.
+        for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+    async with AsyncExitStack() as resources:
         try:
             client = Client(
                 settings.cluster,
