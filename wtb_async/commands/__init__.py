@@ -1,6 +1,7 @@
-"""The `wtb-async` command line. A subcommand is `command` in its module, or is in `checks`."""
+"""The `wtb-async` command line. Commands parse and print, and import the rest when they run."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,9 @@ EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
+RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
 _PURPOSES = {
     "Commands that measure": ("demo", "run", "merge", "rescore", "webbench"),
     "Commands that read results": ("report", "show", "compare", "leaderboard"),
@@ -20,7 +24,17 @@ _PURPOSES = {
     "Commands that look things up": ("sites", "tools", "count", "profile"),
 }
 _COMMANDS = [name for names in _PURPOSES.values() for name in names]
-_CHECKS = ("show", "verify", "validate", "submit", "schema")
+# These modules hold a NAME_command for each name. Any other is `command` in its own module.
+_SHARED_MODULES = {
+    "measuring": ("demo", "merge", "rescore"),
+    "reading": ("report", "show", "compare", "leaderboard"),
+    "publishing": ("verify", "validate", "submit", "schema"),
+    "listing": ("sites", "tools"),
+}
+
+
+def note(message: str) -> None:
+    click.echo(message, err=True)
 
 
 class _Commands(click.Group):
@@ -32,7 +46,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module, prefix = ("checks", f"{cmd_name}_") if cmd_name in _CHECKS else (cmd_name, "")
+        shared = (name for name, held in _SHARED_MODULES.items() if cmd_name in held)
+        module = next(shared, cmd_name)
+        prefix = "" if module == cmd_name else f"{cmd_name}_"
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), f"{prefix}command")
         return command
 
@@ -54,7 +70,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except (WtbError, OSError) as error:
-            click.echo(f"Error: {redact(str(error))}", err=True)
+            note(f"Error: {redact(str(error))}")
             ctx.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILED)
         except KeyboardInterrupt:
             ctx.exit(EXIT_INTERRUPTED)

@@ -1,18 +1,22 @@
-"""The commands that check a run or a result: validate, schema, submit, verify and show."""
+"""The commands for publishing a result: validate, schema, submit and verify."""
 
 import json
-import re
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from wtb_async.commands import EXIT_FAILED
+from wtb_async.commands import EXIT_FAILED, RUN_FOLDER, note
 from wtb_async.errors import WtbError
+
+
+def _in_utc(_ctx: click.Context, _option: click.Parameter, given: datetime | None) -> datetime:
+    return given.replace(tzinfo=given.tzinfo or UTC) if given else datetime.now(UTC)
+
 
 as_of_option = click.option(
     "--as-of",
+    callback=_in_utc,
     type=click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]),
     metavar="DATE",
     help="Judge the data's age on this day (YYYY-MM-DD, in UTC).  [default: now]",
@@ -23,9 +27,6 @@ justify_tokenizer = click.option(
     metavar="TEXT",
     help="Why the result uses another tokenizer than cl100k_base.",
 )
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-# A page must not be able to send commands to the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
 @click.command("validate")
@@ -35,17 +36,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 @click.option("--json", "as_data", is_flag=True, help="Print JSON.")
 @click.pass_context
 def validate_command(
-    ctx: click.Context, path: Path, as_of: datetime | None, justification: str | None, as_data: bool
+    ctx: click.Context, path: Path, as_of: datetime, justification: str | None, as_data: bool
 ) -> None:
     """Check anyone's result file, or a run's folder, against the protocol.
 
     Nothing is fetched. Exits with 1 if a rule fails, and with 2 if the file cannot be read.
     """
-    from wtb_async.validation.facts import zoned
     from wtb_async.validation.validator import Validator
     from wtb_async.validation.verdict import as_json, listing
 
-    as_of = zoned(as_of) if as_of else datetime.now(UTC)
     validations = Validator(as_of, justification).check_path(path)
     if as_data:
         click.echo(json.dumps(as_json(validations, as_of), indent=2))
@@ -63,11 +62,11 @@ def schema_command() -> None:
 
 
 @click.command("submit")
-@click.argument("out", type=_FOLDER)
+@click.argument("out", type=RUN_FOLDER)
 @click.option(
     "--to",
     "checkout",
-    type=_FOLDER,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
     required=True,
     metavar="CHECKOUT",
     help="Your checkout of plasmate-benchmarks.",
@@ -91,11 +90,11 @@ def submit_command(
     tool = choose_tool(journal.run, wanted)
     validation, text = Validator(datetime.now(UTC), justification).check_tool(journal, tool)
     if not validation.valid:
-        click.echo("\n".join(listing(validation, only=Status.FAILED)), err=True)
+        note("\n".join(listing(validation, only=Status.FAILED)))
         raise WtbError("The result cannot be submitted, so nothing was written.")
     submission = write_submission(journal, tool, validation, text, checkout)
     if not (checkout / ".git").exists():
-        click.echo(f"Warning: {checkout} is not the top of a git checkout.", err=True)
+        note(f"Warning: {checkout} is not the top of a git checkout.")
     for path in submission.files:
         click.echo(f"Wrote {path}")
     click.echo("\nNothing was sent. To submit it, run:\n")
@@ -105,7 +104,7 @@ def submit_command(
 
 
 @click.command("verify")
-@click.argument("out", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=RUN_FOLDER)
 @click.pass_context
 def verify_command(ctx: click.Context, out: Path) -> None:
     """Recount a run's archive, and check its journal and results."""
@@ -124,25 +123,3 @@ def verify_command(ctx: click.Context, out: Path) -> None:
     )
     if not found.finished:
         click.echo("The run is unfinished: some planned sites have no session.")
-
-
-@click.command("show")
-@click.argument("out", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("url")
-@click.option("--tool", metavar="NAME", help="Only this tool's sessions.")
-@click.option("--html", is_flag=True, help="Print the baseline's body too.")
-@click.option("--lost", is_flag=True, help="Print what each tool lost, in place of its output.")
-def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) -> None:
-    """Print a site's sessions with their evidence and the tool's output."""
-    from wtb_async.store.journal import Journal
-    from wtb_async.validation.explain import explain, explain_losses
-
-    if html and lost:
-        raise click.UsageError("--html and --lost cannot be used together.")
-    journal = Journal(out)
-    blocks = (
-        explain_losses(journal, url, tool) if lost else explain(journal, url, tool, with_html=html)
-    )
-    for block in blocks:
-        text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n"
-        click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))

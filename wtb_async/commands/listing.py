@@ -1,10 +1,13 @@
-"""`wtb-async sites`: show a site list as it will be read."""
+"""The commands that list what a run can measure: sites and tools."""
 
 import csv
 import io
 from collections import Counter
+from pathlib import Path
 
 import click
+
+from wtb_async.commands import note
 
 
 @click.command("sites")
@@ -27,7 +30,7 @@ import click
     "--lenient", is_flag=True, help="Skip bad URLs, and read unknown categories as General."
 )
 @click.option("--allow-private", is_flag=True, help="Let a sitemap lead to private addresses.")
-def command(
+def sites_command(
     file: str | None,
     categories: tuple[str, ...],
     sample: int | None,
@@ -50,7 +53,7 @@ def command(
     text = io.TextIOWrapper(output, encoding="utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(("url", "category"))
-    listed = read_sites(file, _note, Settings(lenient=lenient, allow_private=allow_private))
+    listed = read_sites(file, note, Settings(lenient=lenient, allow_private=allow_private))
     for site in select(listed, categories=categories, sample=sample, seed=seed):
         counts[site.category] += 1
         writer.writerow((site.url, site.category))
@@ -59,17 +62,41 @@ def command(
 
     total = counts.total()
     shares = ", ".join(f"{name} {counts[name]:,}" for name in Category if counts[name])
-    _note(f"{total:,} {'site' if total == 1 else 'sites'}: {shares}")
+    note(f"{total:,} {'site' if total == 1 else 'sites'}: {shares}")
     if sample is not None and total < sample:
-        _note(f"--sample asked for {sample:,}, but there are no more.")
+        note(f"--sample asked for {sample:,}, but there are no more.")
     missed = shortfalls(counts)
     if missed:
-        _note("\n  - ".join(["The list does not meet the protocol's minimums:", *missed]))
+        note("\n  - ".join(["The list does not meet the protocol's minimums:", *missed]))
     else:
-        _note("The list meets the protocol's minimums.")
+        note("The list meets the protocol's minimums.")
     if file is None:
-        _note("The bundled list is model-compiled and was not checked live.")
+        note("The bundled list is model-compiled and was not checked live.")
 
 
-def _note(message: str) -> None:
-    click.echo(message, err=True)
+@click.command("tools")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also check the [tools.NAME] tables of this TOML file.",
+)
+def tools_command(config: Path | None) -> None:
+    """List each tool with its version, and what would make it ready.
+
+    Nothing is fetched and no hosted API is called, so a key is found but not tried.
+    """
+    from wtb_async.commands._loop import run_async
+    from wtb_async.drivers.registry import survey
+    from wtb_async.engine.config import make_settings, read_config
+    from wtb_async.reports.escaping import one_line
+
+    settings = make_settings(read_config(config) if config else {})
+    rows = [("Tool", "Version", "Status")]
+    for tool in run_async(lambda: survey(settings)):
+        ready = tool.remedy is None
+        version = tool.version or ("unknown" if ready else "-")
+        status = "ready" if ready else f"not ready: {tool.remedy}"
+        rows.append((one_line(tool.name), one_line(version), one_line(status)))
+    name_width, version_width = (max(len(row[column]) for row in rows) for column in (0, 1))
+    for name, version, status in rows:
+        click.echo(f"{name:{name_width}}  {version:{version_width}}  {status}")

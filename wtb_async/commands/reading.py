@@ -1,0 +1,156 @@
+"""The commands that read results: report, show, compare and leaderboard."""
+
+import json
+import math
+import re
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from wtb_async.commands import EXIT_FAILED, NEW_FOLDER, RUN_FOLDER
+from wtb_async.commands.publishing import as_of_option
+
+# A page must not be able to send commands to the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+@click.command("report")
+@click.argument("out", type=RUN_FOLDER)
+@click.option(
+    "--price",
+    type=click.FloatRange(0, 1e6),
+    metavar="AMOUNT",
+    help="Price of a million tokens.  [default: the run's own]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the summary's figures as JSON.")
+def report_command(out: Path, price: float | None, as_json: bool) -> None:
+    """Rebuild a run's results and reports from its journal, and print the summary."""
+    from wtb_async.commands._summary import publish_and_print
+    from wtb_async.reports.json_report import report_as_json
+    from wtb_async.reports.publish import publish
+    from wtb_async.store.journal import Journal
+
+    if price is not None and math.isnan(price):
+        raise click.BadParameter("it is not a number.", param_hint="'--price'")
+    if as_json:
+        click.echo(json.dumps(report_as_json(publish(Journal(out), price=price)), indent=2))
+    else:
+        publish_and_print(Journal(out), price=price)
+
+
+@click.command("show")
+@click.argument("out", type=RUN_FOLDER)
+@click.argument("url")
+@click.option("--tool", metavar="NAME", help="Only this tool's sessions.")
+@click.option("--html", is_flag=True, help="Print the baseline's body too.")
+@click.option("--lost", is_flag=True, help="Print what each tool lost, in place of its output.")
+def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) -> None:
+    """Print a site's sessions with their evidence and the tool's output."""
+    from wtb_async.store.journal import Journal
+    from wtb_async.validation.explain import explain, explain_losses
+
+    if html and lost:
+        raise click.UsageError("--html and --lost cannot be used together.")
+    journal = Journal(out)
+    blocks = (
+        explain_losses(journal, url, tool) if lost else explain(journal, url, tool, with_html=html)
+    )
+    for block in blocks:
+        text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n"
+        click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        if 0 <= (percent := float(text.removesuffix("%"))) <= 100:
+            return percent
+    except ValueError:
+        pass
+    raise click.BadParameter("give a percentage from 0 to 100, such as 5.")
+
+
+@click.command("compare")
+@click.argument(
+    "inputs", nargs=-1, required=True, metavar="A B...", type=click.Path(path_type=Path)
+)
+@click.option(
+    "--gate",
+    "gate_percent",
+    callback=_percent,
+    metavar="PERCENT",
+    help="Exit 1 if B's net ratio or any kept share is more than PERCENT below A's, if B loses a "
+    "site, or if a page with the same HTML loses more than a quarter of its fidelity.",
+)
+@click.option(
+    "--fail-on-regression",
+    "regression_percent",
+    callback=_percent,
+    metavar="PERCENT",
+    help="Exit 1 if B's geometric mean ratio or content kept is more than PERCENT below A's, "
+    "or if B fails on or lacks more than PERCENT of the sites on which A succeeded.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the whole comparison as JSON.")
+@click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
+@click.pass_context
+def compare_command(
+    ctx: click.Context,
+    inputs: tuple[Path, ...],
+    gate_percent: float | None,
+    regression_percent: float | None,
+    as_json: bool,
+    markdown: bool,
+) -> None:
+    """Compare runs or result files with the first one, site by site.
+
+    Each is a run's folder or anyone's result file. Given one folder, it compares that run's
+    tools with its first tool.
+    """
+    from wtb_async.commands._summary import print_blocks
+    from wtb_async.reports.comparison.judged import judge
+    from wtb_async.reports.comparison.text import pull_request_comment, terminal_report
+
+    if as_json and markdown:
+        raise click.UsageError("Give --json or --markdown, not both.")
+    judged = judge(inputs, gate_percent, regression_percent)
+    if as_json:
+        click.echo(json.dumps(judged.as_json(), indent=2))
+    elif markdown:
+        click.echo(pull_request_comment(judged).encode(), nl=False)  # UTF-8 on any console
+    else:
+        print_blocks(terminal_report(judged))
+    if not judged.passed:
+        ctx.exit(EXIT_FAILED)
+
+
+@click.command("leaderboard")
+@click.argument(
+    "inputs", nargs=-1, required=True, metavar="RUN_OR_RESULT...", type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out",
+    required=True,
+    metavar="SITE",
+    type=NEW_FOLDER,
+    help="The folder to write the site into.",
+)
+@as_of_option
+def leaderboard_command(inputs: tuple[Path, ...], out: Path, as_of: datetime) -> None:
+    """Write a static site that ranks tools and shows their trends.
+
+    Each input is a run's folder, anyone's result file, or the bare list of rows that the
+    protocol's own harness writes. Nothing is fetched.
+    """
+    from wtb_async.commands._summary import print_blocks
+    from wtb_async.reports.document import Paragraph
+    from wtb_async.reports.leaderboard.sections import ranking
+    from wtb_async.reports.leaderboard.site_files import write_site
+    from wtb_async.reports.leaderboard.standings import rank
+    from wtb_async.validation.validator import Validator
+
+    board = rank(inputs, Validator(as_of).failed_rules, as_of)
+    index = write_site(board, out)
+    print_blocks([*ranking(board), Paragraph(f"Wrote {index}")])
