@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     )
     from wtb_async.page.assessment import assess, content_kept
     from wtb_async.records.run import Identity
-    from wtb_async.reports.csv_file import read_run
+    from wtb_async.reports.one_run.csv_file import read_run
     from wtb_async.tokens.counters import count_tokens
 
 # Loaded on first use, so that short commands and worker processes start fast.
@@ -52,7 +52,7 @@ _HOMES = {
     "assess": "page.assessment",
     "content_kept": "page.assessment",
     "count_tokens": "tokens.counters",
-    "read_run": "reports.csv_file",
+    "read_run": "reports.one_run.csv_file",
     "sweep": "engine.api",
 }
 

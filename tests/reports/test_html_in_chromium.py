@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.journals import failure, scored, write_journal
 from tests.support.runs import wait_until
-from wtb_async.reports import html_file
+from wtb_async.reports.one_run import html_file
 from wtb_async.reports.publish import publish
 
 A4_TEXT_WIDTH_PX = 688

@@ -14,10 +14,10 @@ from tests.support.runs import cli, result
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.run import Shard, Sitting
 from wtb_async.records.session import Site
-from wtb_async.reports import html_file, sections
 from wtb_async.reports.escaping import markdown_text, one_line
-from wtb_async.reports.json_report import report_as_json
 from wtb_async.reports.method import deviations, method_notes
+from wtb_async.reports.one_run import html_file, sections
+from wtb_async.reports.one_run.as_json import report_as_json
 from wtb_async.reports.publish import publish
 from wtb_async.store.journal import Journal
 

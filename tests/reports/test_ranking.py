@@ -12,9 +12,9 @@ from tests.support.journals import failure, make_tool, scored, success, write_jo
 from tests.support.runs import cli, result
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.run import Sitting
-from wtb_async.reports import sections
 from wtb_async.reports.document import terminal_lines
-from wtb_async.reports.json_report import report_as_json
+from wtb_async.reports.one_run import sections
+from wtb_async.reports.one_run.as_json import report_as_json
 from wtb_async.reports.publish import publish
 from wtb_async.reports.ranking import net_ratio
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.journals import success
 from wtb_async.reports import bootstrap
-from wtb_async.reports.figures import cost_of_1000_pages
-from wtb_async.reports.tallies import Successes
+from wtb_async.reports.one_run.figures import cost_of_1000_pages
+from wtb_async.reports.one_run.tallies import Successes
 
 
 def figures_of(counts):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.journals import make_tool, success, write_journal
 from wtb_async.records.run import Sitting, StageLoad
-from wtb_async.reports.time_spent import time_section
+from wtb_async.reports.one_run.time_spent import time_section
 
 WALL_S = 10
 STAGES = ("baseline", "inspect", "tokenize", "reader", "inspect", "tokenize", "journal")

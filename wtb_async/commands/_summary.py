@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def publish_and_print(journal: Journal, *, price: float | None = None) -> None:
     from wtb_async.reports.document import Paragraph
+    from wtb_async.reports.one_run.sections import terminal_summary
     from wtb_async.reports.publish import publish
-    from wtb_async.reports.sections import terminal_summary
     from wtb_async.validation.verdict import verdict_line
 
     print_blocks(

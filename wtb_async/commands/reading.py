@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 def report_command(out: Path, price: float | None, as_json: bool) -> None:
     """Rebuild a run's results and reports from its journal, and print the summary."""
     from wtb_async.commands._summary import publish_and_print
-    from wtb_async.reports.json_report import report_as_json
+    from wtb_async.reports.one_run.as_json import report_as_json
     from wtb_async.reports.publish import publish
     from wtb_async.store.journal import Journal
 
@@ -48,8 +48,8 @@ def report_command(out: Path, price: float | None, as_json: bool) -> None:
 @click.option("--lost", is_flag=True, help="Print what each tool lost, in place of its output.")
 def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) -> None:
     """Print a site's sessions with their evidence and the tool's output."""
+    from wtb_async.reports.one_site import explain, explain_losses
     from wtb_async.store.journal import Journal
-    from wtb_async.validation.explain import explain, explain_losses
 
     if html and lost:
         raise click.UsageError("--html and --lost cannot be used together.")

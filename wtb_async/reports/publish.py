@@ -2,13 +2,19 @@
 
 from contextlib import ExitStack
 
-from wtb_async.reports.csv_file import CsvWriter
 from wtb_async.reports.document import markdown_document
-from wtb_async.reports.figures import Report
-from wtb_async.reports.html_file import HtmlWriter
+from wtb_async.reports.one_run.csv_file import CsvWriter
+from wtb_async.reports.one_run.figures import Report
+from wtb_async.reports.one_run.html_file import HtmlWriter
+from wtb_async.reports.one_run.sections import (
+    CSV_FILE,
+    HTML_FILE,
+    MARKDOWN_FILE,
+    TITLE,
+    whole_report,
+)
+from wtb_async.reports.one_run.tallies import Tally, sessions_by_site
 from wtb_async.reports.result_file import ResultWriter, result_path
-from wtb_async.reports.sections import CSV_FILE, HTML_FILE, MARKDOWN_FILE, TITLE, whole_report
-from wtb_async.reports.tallies import Tally, sessions_by_site
 from wtb_async.store.files import replacing
 from wtb_async.store.journal import Journal
 

@@ -9,7 +9,7 @@ from wtb_async.records.result import Row, Summary
 from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.findings import Finding, Tally, failed, passed
+from wtb_async.validation.findings import Examples, Finding, failed, passed
 
 Counts = tuple[int, int]  # html_tokens and tool_tokens
 Statistic = Callable[[list[float]], float]
@@ -19,7 +19,7 @@ _TRUNCATED = "truncated instead of rounded"
 
 
 def ratios(rows: Sequence[Row]) -> Finding:
-    wrong, truncated, total = Tally(), 0, 0
+    wrong, truncated, total = Examples(), 0, 0
     for row, (html_tokens, tool_tokens) in _successes(rows):
         assert row.ratio is not None
         total += 1
@@ -55,7 +55,7 @@ def summary(rows: Sequence[Row], stated: Mapping[str, Any]) -> Finding:
     for key, statistic in figures.items():
         wrong += _mismatch(key, stated[key], statistic, counts)
     wrong += _peak_mismatch(rows, stated["peak_url"], true)
-    by_category = Tally()
+    by_category = Examples()
     for each in _category_mismatches(rows, stated["by_category"]):
         by_category.add(each)
     if wrong or by_category:

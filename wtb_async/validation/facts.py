@@ -20,7 +20,7 @@ from wtb_async.reports.result_file import result_head, to_row
 from wtb_async.sources.categories import find_category
 from wtb_async.sources.urls import normalise_url, quoted, url_key
 from wtb_async.store.journal import Journal
-from wtb_async.validation.findings import Tally
+from wtb_async.validation.findings import Examples
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
 # Reserved by RFC 2606, 6762, 7686, 8375 and 9476 or by ICANN, or private by custom.
@@ -110,10 +110,10 @@ class RowFacts:
     def __init__(self, rows: Iterable[Row], row_count: int) -> None:
         self.attempted: Counter[str] = Counter()  # by category
         self.succeeded: Counter[str] = Counter()
-        self.unexplained = Tally()
-        self.not_public = Tally()
-        self.repeated = Tally()
-        self.nearly_repeated = Tally()
+        self.unexplained = Examples()
+        self.not_public = Examples()
+        self.repeated = Examples()
+        self.nearly_repeated = Examples()
         self._urls, self._loose_urls = _Seen(row_count), _Seen(row_count)
         self._domains = _Majority()
         for row in rows:
@@ -156,9 +156,9 @@ class RunFacts:
         self.last_started_at: datetime | None = None
         self.replayed = is_replayed(journal.run)
         self.undated = 0  # replayed pages with no capture date
-        self.led_private = Tally()
+        self.led_private = Examples()
         self.unplanned: list[Session] = []  # those that are not of the plan's site
-        self.dropped = Tally()  # planned sites that something else has replaced or removed
+        self.dropped = Examples()  # planned sites that something else has replaced or removed
 
     def rows(self) -> Iterator[Row]:
         """The rows that the result file should have. Read it once."""

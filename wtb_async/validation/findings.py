@@ -36,7 +36,7 @@ def not_checkable(detail: str, remedy: str) -> Finding:
     return Finding(Status.NOT_CHECKABLE, detail, remedy)
 
 
-class Tally:
+class Examples:
     """How often something was found, with the first few examples."""
 
     def __init__(self) -> None:

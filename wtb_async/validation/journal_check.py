@@ -14,7 +14,7 @@ from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import RunFacts
-from wtb_async.validation.findings import Finding, Tally, failed, passed
+from wtb_async.validation.findings import Examples, Finding, failed, passed
 
 REBUILD = "Rebuild the result file with `wtb-async report`."
 
@@ -22,7 +22,7 @@ REBUILD = "Rebuild the result file with `wtb-async report`."
 def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Finding:
     """The rule `journal`. Reads `run` to its end, and adds the absent sites to its `dropped`."""
     stated = {row.url: row for row in rows}
-    differences, absent = Tally(), []
+    differences, absent = Examples(), []
     for difference in _head_differences(sections, run):
         differences.add(difference)
     for measured in run.rows():

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from wtb_async.sources.urls import quoted
-from wtb_async.validation.findings import Finding, Tally, failed, not_checkable, passed
+from wtb_async.validation.findings import Examples, Finding, failed, not_checkable, passed
 
 _MAX_PROBLEMS = 1000
 _VERSION = re.compile(r"([0-9]+)(?:\.[0-9]+){0,2}")
@@ -34,7 +34,7 @@ def check_shape(document: Any) -> Shape:
             "Measure under protocol 1.x.",
         )
         return Shape(refusal, not_checkable("The schema is for 1.x", "Meet `version` first."), {})
-    problems = Tally()
+    problems = Examples()
     for path, message in islice(_problems(document), _MAX_PROBLEMS):
         problems.add(f"{_spelt(path)}: {message}")
         if path:

@@ -8,8 +8,8 @@ from wtb_async.sources.categories import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, M
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import Facts, RowFacts
 from wtb_async.validation.findings import (
+    Examples,
     Finding,
-    Tally,
     failed,
     not_checkable,
     passed,
@@ -46,7 +46,7 @@ def categories(rows: RowFacts, _: Facts) -> Finding:
     missing = [name for name in _CATEGORIES if not rows.attempted[name]]
     present = len(_CATEGORIES) - len(missing)
     found = f"{present} of the protocol's {len(_CATEGORIES)} categories"
-    others = Tally()
+    others = Examples()
     for name in rows.attempted:
         if name not in _CATEGORIES:
             others.add(quoted(name))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from wtb_async.page.measures import Measure
 from wtb_async.reports.comparison.changes import SLACK, Comparison, Shift
-from wtb_async.reports.figures import CONTENT
+from wtb_async.reports.one_run.figures import CONTENT
 from wtb_async.reports.ranking import FIDELITY, FIRST_VERSION_WITH_FIDELITY
 from wtb_async.reports.wording import counted
 

@@ -6,7 +6,8 @@ from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.reports.bootstrap import MIN_SITES, Estimate
 from wtb_async.reports.document import Alert, Block, Bullets, Heading
-from wtb_async.reports.figures import (
+from wtb_async.reports.method import is_replayed
+from wtb_async.reports.one_run.figures import (
     HIGH_RATIO,
     LITTLE_KEPT,
     Figures,
@@ -15,7 +16,6 @@ from wtb_async.reports.figures import (
     cost_of_1000_pages,
     main_measure,
 )
-from wtb_async.reports.method import is_replayed
 from wtb_async.reports.ranking import FIRST_VERSION_WITH_FIDELITY
 from wtb_async.reports.wording import counted, fine_times, interval, listed, money, percent, times
 

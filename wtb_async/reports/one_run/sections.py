@@ -4,10 +4,17 @@ from collections.abc import Callable, Iterator
 
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION, Measure
 from wtb_async.records.session import Session
-from wtb_async.reports.answer import answer, failure_notes, kept_alerts, main_label, run_alerts
 from wtb_async.reports.bootstrap import RESAMPLES
 from wtb_async.reports.document import Block, Bullets, Heading, Paragraph, Table, or_none
-from wtb_async.reports.figures import (
+from wtb_async.reports.method import deviations, method_notes
+from wtb_async.reports.one_run.answer import (
+    answer,
+    failure_notes,
+    kept_alerts,
+    main_label,
+    run_alerts,
+)
+from wtb_async.reports.one_run.figures import (
     WINDOWS_TOKENS,
     Figures,
     Report,
@@ -16,8 +23,7 @@ from wtb_async.reports.figures import (
     cost_of_1000_pages,
     main_measure,
 )
-from wtb_async.reports.method import deviations, method_notes
-from wtb_async.reports.time_spent import time_section
+from wtb_async.reports.one_run.time_spent import time_section
 from wtb_async.reports.wording import (
     NOT_KNOWN,
     counted,

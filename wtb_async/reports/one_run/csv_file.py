@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import Session
 from wtb_async.reports.escaping import spreadsheet_text
+from wtb_async.reports.one_run.tallies import sessions_by_site
 from wtb_async.reports.ranking import net_ratio
-from wtb_async.reports.tallies import sessions_by_site
 from wtb_async.store.journal import Journal
 
 # Users' sheets rely on this order, so a new column goes at the end.

@@ -4,10 +4,11 @@ import msgspec
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
-from wtb_async.reports.answer import answer, failure_notes, kept_alerts, run_alerts
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.document import terminal_lines
-from wtb_async.reports.figures import (
+from wtb_async.reports.method import deviations
+from wtb_async.reports.one_run.answer import answer, failure_notes, kept_alerts, run_alerts
+from wtb_async.reports.one_run.figures import (
     WINDOWS_TOKENS,
     Figures,
     Report,
@@ -16,7 +17,6 @@ from wtb_async.reports.figures import (
     cost_of_1000_pages,
     main_measure,
 )
-from wtb_async.reports.method import deviations
 
 _FORMAT = 1
 

@@ -14,7 +14,8 @@ from wtb_async.records.result import Summary
 from wtb_async.records.session import Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.failures import Failures
-from wtb_async.reports.figures import (
+from wtb_async.reports.method import Provenance
+from wtb_async.reports.one_run.figures import (
     HIGH_RATIO,
     LITTLE_KEPT,
     Figures,
@@ -23,7 +24,6 @@ from wtb_async.reports.figures import (
     ToolReport,
     main_measure,
 )
-from wtb_async.reports.method import Provenance
 from wtb_async.reports.ranking import (
     FIRST_VERSION_WITH_FIDELITY,
     mean_net_ratio,

@@ -6,16 +6,17 @@ from typing import BinaryIO
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.records.session import Category, Session
-from wtb_async.reports import charts, sections
-from wtb_async.reports.answer import answer, failure_notes, main_label, run_alerts
+from wtb_async.reports import charts
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.charts import Axis, Bar, Chart, Point, Series
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, html_fragment
 from wtb_async.reports.escaping import html_text, one_line
-from wtb_async.reports.figures import LITTLE_KEPT, Report, ToolReport, main_measure
 from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
+from wtb_async.reports.one_run import sections
+from wtb_async.reports.one_run.answer import answer, failure_notes, main_label, run_alerts
+from wtb_async.reports.one_run.figures import LITTLE_KEPT, Report, ToolReport, main_measure
+from wtb_async.reports.one_run.time_spent import time_section
 from wtb_async.reports.ranking import net_ratio
-from wtb_async.reports.time_spent import time_section
 from wtb_async.reports.wording import counted, percent, times
 
 MAX_ROWS = 200_000
