@@ -9,7 +9,8 @@ from tests.support.runs import sessions
 from wtb_async.commands import main
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
-from wtb_async.sources import site_list_files, site_list_markup
+from wtb_async.sources.lists import reader as list_reader
+from wtb_async.sources.lists import sitemap as sitemap_reader
 from wtb_async.sources.site_lists import read_sites
 
 A, B = "https://a.example/?a=1&b=2", "https://b.example/é"
@@ -86,8 +87,8 @@ def test_an_index_is_followed_in_order_and_each_sitemap_fetched_once(tmp_path, s
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_refusals_name_the_cause(site, monkeypatch, reply, message):
-    monkeypatch.setattr(site_list_markup, "MAX_SITEMAP_BYTES", 2**20)
-    monkeypatch.setattr(site_list_markup, "_MAX_ELEMENTS", 9999)
+    monkeypatch.setattr(sitemap_reader, "MAX_SITEMAP_BYTES", 2**20)
+    monkeypatch.setattr(sitemap_reader, "_MAX_ELEMENTS", 9999)
     site.routes["/map"] = reply
     with pytest.raises(InputError, match=message):
         urls(site.url("/map"))
@@ -103,7 +104,7 @@ def test_nesting_size_and_time_are_bounded(site, monkeypatch):
         urls(site.url("/hang"), timeout=0.1)
     with pytest.raises(InputError, match="Larger than the limit"):
         urls(site.url("/endless"))
-    monkeypatch.setattr(site_list_files, "MAX_LIST_BYTES", 300)
+    monkeypatch.setattr(list_reader, "MAX_LIST_BYTES", 300)
     with pytest.raises(InputError, match="hold over 300 bytes"):
         urls(site.url("/0"))
 

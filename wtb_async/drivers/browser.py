@@ -1,9 +1,10 @@
-"""One Chromium, driven by Playwright, that gives each session a context of its own."""
+"""Finding Chromium, fencing it in for a replay, and sharing one between sessions."""
 
 import os
 import re
 import shutil
 import signal
+import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import (
@@ -16,10 +17,12 @@ from contextlib import (
 )
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from urllib.parse import urlsplit
 
 import anyio
 
+from wtb_async.drivers.base import Request
 from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.errors import (
     SessionError,
@@ -94,6 +97,25 @@ def navigation_failure(message: str) -> SessionError:
     if re.search(r"(Page|Target) crashed|browser has been closed", message):
         return SessionError(Code.CRASH, "The tool crashed", message)
     return ToolError(message)
+
+
+class Fence(NamedTuple):
+    proxy: str
+    bypass: str  # in Chromium's notation
+
+
+@contextmanager
+def fence_for(request: Request) -> Iterator[Fence | None]:
+    """A proxy that keeps a browser on a replayed page's origin. None for a live page."""
+    if not request.replayed:
+        yield None
+        return
+    # Bound and never listening: the port refuses each connection, and nobody else can take it.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        # Unless it is told otherwise, Chromium sends no loopback address to a proxy.
+        bypass = f"<-loopback>,{urlsplit(request.url).netloc}"
+        yield Fence(f"http://127.0.0.1:{closed.getsockname()[1]}", bypass)
 
 
 @dataclass

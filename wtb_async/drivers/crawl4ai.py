@@ -15,6 +15,7 @@ from wtb_async.drivers.base import Driver, Output, Request, in_worker
 from wtb_async.drivers.browser import (
     QUIET_FLAGS,
     describe_chromium,
+    fence_for,
     find_chromium,
     navigation_failure,
     sandbox_flags,
@@ -22,7 +23,6 @@ from wtb_async.drivers.browser import (
 from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
-from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity

@@ -11,11 +11,11 @@ from wtb_async.drivers.browser import (
     SharedBrowser,
     check_browser,
     describe_chromium,
+    fence_for,
     navigation_failure,
 )
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
-from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.records.run import Identity
 
 if TYPE_CHECKING:

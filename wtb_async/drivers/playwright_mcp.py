@@ -13,6 +13,7 @@ import msgspec
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.browser import (
     describe_chromium,
+    fence_for,
     find_chromium,
     navigation_failure,
     sandbox_flags,
@@ -20,7 +21,6 @@ from wtb_async.drivers.browser import (
 from wtb_async.drivers.installed import find_program, package_version, program_version
 from wtb_async.drivers.mcp_server import McpServer
 from wtb_async.drivers.options import describe_arguments, read_options
-from wtb_async.drivers.replay_fence import fence_for
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.records.run import Identity
 from wtb_async.runtime.cleanup import scratch_folder

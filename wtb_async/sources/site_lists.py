@@ -12,8 +12,8 @@ from wtb_async.errors import InputError
 from wtb_async.records.session import Category, Site
 from wtb_async.records.settings import Settings
 from wtb_async.sources.categories import parse_category
-from wtb_async.sources.site_list_fields import Entry
-from wtb_async.sources.site_list_files import ListReader, Part
+from wtb_async.sources.lists.fields import Entry
+from wtb_async.sources.lists.reader import ListReader, Part
 from wtb_async.sources.tables import LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, normalise_url, quoted, url_key
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.site_list_fields import Entry, find_fields
+from wtb_async.sources.lists.fields import Entry, find_fields
 from wtb_async.sources.tables import (
     DELIMITERS,
     LineError,

@@ -10,16 +10,16 @@ from wtb_async.errors import InputError, SessionError
 from wtb_async.net.inflate import inflate
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.text_files import decode_text, read_bytes
-from wtb_async.sources import site_list_markup as markup
-from wtb_async.sources.site_list_fields import Entry
-from wtb_async.sources.site_list_json import is_json, json_entries
-from wtb_async.sources.site_list_table import table_entries
+from wtb_async.sources.lists import links, sitemap
+from wtb_async.sources.lists.fields import Entry
+from wtb_async.sources.lists.json_text import is_json, json_entries
+from wtb_async.sources.lists.table import table_entries
 from wtb_async.sources.tables import LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, has_scheme, normalise_url, quoted, url_key
 
 if TYPE_CHECKING:
     from wtb_async.sources.base import Source
-    from wtb_async.sources.site_list_download import Downloader
+    from wtb_async.sources.lists.download import Downloader
 
 MAX_LIST_BYTES = 512 << 20
 MAX_SITEMAPS = 1000
@@ -65,9 +65,10 @@ class ListReader:
             text = fenced[1] + fenced[2]
         is_index = False
         with naming_the_line(place):
-            if markup.is_xml(text):
-                is_index, entries = markup.read_sitemap(text)
-            elif fetched and markup.is_html(text):
+            is_html = links.is_html(text)
+            if sitemap.is_markup(text) and not is_html:
+                is_index, entries = sitemap.read_sitemap(text)
+            elif fetched and is_html:
                 raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
             else:
                 entries = _entries(text, lambda message: self._notify(f"{place}: {message}"))
@@ -108,7 +109,7 @@ class ListReader:
                 data = self._web().download(place)
             else:
                 data = read_bytes(Path(place), MAX_LIST_BYTES)
-            data, _ = inflate(data, "gzip", markup.MAX_SITEMAP_BYTES)
+            data, _ = inflate(data, "gzip", sitemap.MAX_SITEMAP_BYTES)
         except SessionError as error:
             raise InputError(f"Cannot read {place}: {error}") from None
         self._read_bytes += len(data)
@@ -118,19 +119,19 @@ class ListReader:
 
     def _web(self) -> "Downloader":
         if self._downloader is None:
-            from wtb_async.sources.site_list_download import Downloader
+            from wtb_async.sources.lists.download import Downloader
 
             self._downloader = Downloader(self._settings, self._source, self._resources)
         return self._downloader
 
 
 def _entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    if markup.is_html(text):
-        return markup.bookmark_entries(text, notify)
+    if links.is_html(text):
+        return links.bookmark_entries(text, notify)
     if is_json(text):
         return json_entries(text, notify)
-    if markup.is_markdown(text):
-        return markup.markdown_entries(text, notify)
+    if links.is_markdown(text):
+        return links.markdown_entries(text, notify)
     return table_entries(text, notify)
 
 

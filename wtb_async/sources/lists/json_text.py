@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.site_list_fields import Entry, find_fields
+from wtb_async.sources.lists.fields import Entry, find_fields
 from wtb_async.sources.tables import LineError
 from wtb_async.sources.urls import is_url, quoted
 

@@ -1,0 +1,1 @@
+"""Getting a site list, and reading each of its formats into rows."""
