@@ -100,6 +100,7 @@ async def test_a_resume_finds_the_function_and_notices_an_edit(site):
         ("py:absent:convert", "No module named 'absent'"),
         ("py:script:convert", r"script cannot be imported .*SystemExit: 2 \(script.py, line 1"),
         ("py:mine:convert", "mine.py has no function convert"),
+        ("py:inspect:cleandoc", "inspect.py has the name of a module .* rename it"),
         ("py:mine:greedy", r"must take \(html\) or \(html, url\)"),
         ("py:mine:swapped", "must take"),
         ("py:mine.plain", "py:MODULE:FUNCTION"),
@@ -108,6 +109,7 @@ async def test_a_resume_finds_the_function_and_notices_an_edit(site):
     ],
 )
 async def test_a_function_that_cannot_be_called_is_refused_at_the_start(spec, words):
+    Path("inspect.py").write_text("def cleandoc(html): ...")
     Path("script.py").write_text("raise SystemExit(2)")
     with pytest.raises(InputError, match=words):
         await tools(spec)

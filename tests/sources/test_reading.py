@@ -78,6 +78,8 @@ def test_lists_with_categories(read, text, encoding):
         f"Website,a.example\nBlog,{B}\n",
         f"url,notes\na.example,see [this]({B}2)\n{B},\n",
         f"# Mine\n\n- [Top](#top)\n- [A]({A} 'title') is good\n- ![Logo]({B}.png) <{B}>\n",
+        f'- **{A}** is good\n- so is "{B}"\n',
+        json.dumps({"url": "https://source.example", "entries": [{"loc": A}, {"loc": B}]}),
         f"Sites:\n\n1. a.example - the first\n2. The second (see {B}).\n",
         f'<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<DT><A HREF="{A}" ICON_URI="{B}.ico">A</A>\n'
         f'<DT><A HREF="javascript:go()">Go</A><DT><A ADD_DATE="1" HREF="{B}">B</A>',
@@ -121,6 +123,10 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
         (f'{{"General": ["{A}"], "Blogs": ["{B}"]}}', "unknown category 'Blogs'"),
         (f'{{"category": "Dev Tools", "urls": ["{A}"]}}', "beside each URL"),
         (f'{{"links": ["{A}"], "seen": ["{B}"]}}', "URLs under 'links', 'seen'"),
+        (json.dumps({"url": A, "groups": [{"name": "x", "sites": [B]}]}), "URLs under 'groups'"),
+        (json.dumps({"url": A, "entries": {"b": {"url": B}}}), "URLs under 'entries'"),
+        ("intro.md\nsample.py\n", "every entry looks like a file name"),
+        (f"{B},{A},{B}2\n", "line 1: the row has more than 2 cells"),
         ('{"log": {"entries": []}}', "is a HAR file"),
         (f'<!doctype html><a href="{A}">A</a>', "is an HTML page"),
         *(
@@ -132,6 +138,8 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
                 "saved/a.html",
                 "../a.pdf",
                 "1,a.htm",
+                "index.html?page=2",
+                "guide.rst",
             )
         ),
         (f'// mine\n["{A}"]', "may not have comments"),
@@ -152,6 +160,7 @@ def test_bad_lists_name_the_line_and_cause(read, text, message):
         (f"url,topic\n{A},Blogs\n", "every site is General"),
         (f"{B},Blogs\n{B}2,Shops\n", "each line is one URL"),
         (json.dumps({"sites": [A], "spare": [B]}), "URLs under 'spare' are left out"),
+        (json.dumps({"url": A, "pages": []}), "read as one site"),
         (f"#N/A,{A}\n2,{B}\n", "1 with a URL, the first on line 1"),
         (f"{A},General\n{A},Dev Tools\n", "kept the first category"),
     ],

@@ -131,6 +131,17 @@ def test_a_password_in_the_url_is_refused_and_not_repeated(site):
     assert "hunter2" not in str(refusal.value)
 
 
+async def test_a_key_in_the_url_is_not_stored_or_shown(tmp_path, site, monkeypatch):
+    monkeypatch.setattr("wtb_async.runtime.secrets._declared", set())
+    url = site.url("/map?token=hush-1234")
+    site.routes["/map"] = site.routes["/map?token=hush-1234"] = sitemap(*site.urls(1) * 2)
+    notices = []
+    assert len(list(read_sites(url, notices.append))) == 1
+    assert "/map?token=[redacted]: dropped 1 duplicate" in notices[0]
+    await wtb_async.sweep(url, out=tmp_path)
+    assert not [path for path in tmp_path.iterdir() if b"hush-1234" in path.read_bytes()]
+
+
 async def test_a_config_file_takes_a_sitemaps_url(tmp_path, site):
     site.routes["/map"] = sitemap(site.url("/a"), "htps://typo.example")
     (tmp_path / "wtb.toml").write_text(f'sites = "{site.url("/map")}"\nlenient = true\n')

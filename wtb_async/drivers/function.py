@@ -132,6 +132,9 @@ async def _awaited(awaitable: Awaitable[object]) -> object:
 
 @cache
 def _load(place: _Place) -> _Loaded:
+    # Python's own `copy`, say, would be measured in place of the user's.
+    if place.module in sys.modules and Path(place.folder, f"{place.module}.py").is_file():
+        raise ToolError(f"{place.module}.py has the name of a module that is in use; rename it")
     sys.path.insert(0, place.folder)
     try:
         module = importlib.import_module(place.module)

@@ -20,6 +20,8 @@ from wtb_async.errors import InputError
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.session import RENDERING, Site
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
+from wtb_async.runtime.secrets import redact
+from wtb_async.sources.urls import has_scheme
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
@@ -211,4 +213,6 @@ def differences(first: Setup, second: Setup) -> list[str]:
 def _storable(settings: Settings) -> Settings:
     """The settings less the commands and tool tables, either of which may hold a secret."""
     specs = map(storable, settings.tool)
-    return msgspec.structs.replace(settings, tool=tuple(specs), tools={}, cluster=None)
+    sites = settings.sites
+    sites = redact(sites) if sites and has_scheme(sites) else sites  # a key in a sitemap's URL
+    return msgspec.structs.replace(settings, sites=sites, tool=tuple(specs), tools={}, cluster=None)

@@ -86,7 +86,10 @@ def _open_folder(path: Path, max_bytes: int, notify: Callable[[str], None]) -> A
     if listing.pages:
         return SavedPages(listing, max_bytes, notify)
     if not listing.warcs:
-        raise UnusableError("holds no HTML pages (.html or .htm, gzipped or not) and no WARC file")
+        cause = "holds no HTML pages (.html or .htm, gzipped or not) and no WARC file"
+        raise UnusableError(
+            f"{cause}; {listing.describe_misnamed()}" if listing.misnamed else cause
+        )
     _check_size(listing.warcs)
     index = WarcIndex(Unpacker(), max_bytes, notify)
     for warc in listing.warcs:
@@ -113,8 +116,8 @@ def _open_file(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Arc
     if start.startswith("<"):
         raise UnusableError("is HTML or XML: --replay takes a page's folder, --sites a sitemap")
     if not start.startswith("WARC/"):
-        cause = f"is not a WARC, WACZ or HAR file: it starts with {start[:8]!a}"
-        raise UnusableError(cause if head else "is empty")
+        advice = "unpack any other archive first, and give a list of URLs to --sites"
+        raise UnusableError(f"is not a WARC, WACZ or HAR file; {advice}" if head else "is empty")
     index.add(extent)
     return Archive(index.captures(), _sha256([path]))
 

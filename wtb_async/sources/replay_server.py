@@ -28,6 +28,7 @@ class Replayed(Driver):
         self._driver = driver
         self._fetch = fetch
         self.concurrency = driver.concurrency
+        self.rate_per_minute = driver.rate_per_minute
 
     async def identify(self) -> Identity:
         return await self._driver.identify()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from wtb_async.errors import InputError
 from wtb_async.records.session import Category, Site
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.secrets import redact
 from wtb_async.sources.categories import parse_category
 from wtb_async.sources.lists.fields import Entry
 from wtb_async.sources.lists.reader import ListReader, Part
@@ -35,8 +36,12 @@ def read_sites(
     Sitemaps are fetched as `settings` say, or taken from `source` if its pages are frozen.
     """
     name, settings = str(place or BUNDLED_PATH), settings or Settings()
-    with closing(ListReader(settings, source, notify)) as reader:
-        yield from _distinct_sites(reader.parts(name), name, "line", notify, settings.lenient)
+
+    def note(message: str) -> None:
+        notify(redact(message))
+
+    with closing(ListReader(settings, source, note)) as reader:
+        yield from _distinct_sites(reader.parts(name), name, "line", note, settings.lenient)
 
 
 def parse_sites(

@@ -30,7 +30,8 @@ _FILE_ENDINGS = {
     *("html", "htm", "xhtml", "shtml", "mhtml", "mht", "php", "asp", "aspx", "jsp", "url"),
     *("gz", "bz2", "xz", "zst", "tar", "warc", "wacz", "har", "pdf", "doc", "docx", "xls", "xlsx"),
     *("txt", "csv", "tsv", "json", "jsonl", "xml", "yaml", "yml", "toml", "js", "css"),
-    *("png", "jpg", "jpeg", "gif", "svg", "webp"),
+    *("png", "jpg", "jpeg", "gif", "svg", "webp", "mp3", "mp4", "ppt", "pptx", "odt", "rtf"),
+    *("cfm", "cgi", "phtml", "webarchive", "epub", "rst", "mdx", "markdown", "ipynb", "tgz"),
 }
 _ESCAPED_IN_PATHS = frozenset(' "#%<>?\\\ufffd')
 
@@ -51,7 +52,8 @@ def normalise_url(text: str) -> str:
     if ordinary and ordinary[1]:
         return text
     url = text.strip(_PADDING)
-    if url.rpartition(".")[2].lower() in _FILE_ENDINGS and not _starts_with_host(url):
+    name = url.partition("?")[0]  # wget keeps a query in a file's name
+    if name.rpartition(".")[2].lower() in _FILE_ENDINGS and not _starts_with_host(name):
         raise FileNameError(url)
     if ordinary:
         return f"https://{text}"
@@ -111,7 +113,7 @@ def _starts_with_host(text: str) -> bool:
     """True of `example.com/a.html`; not of `a.html`, `saved/a.html` or `../a.html`."""
     if text.lower().startswith(("file:", "./", "../")):
         return False
-    first, *rest = re.split("[/?#]", text, maxsplit=1)
+    first, *rest = re.split("[/#]", text, maxsplit=1)
     return text.startswith("//") or (bool(rest) and bool(re.search("[.:]|^localhost$", first)))
 
 

@@ -40,6 +40,20 @@ def test_pages_are_found_at_any_depth_in_any_case(tmp_path):
 
 
 @posix_only
+def test_a_wget_mirror_loses_no_page_without_a_word(tmp_path):
+    found = ["Why Node.js? A guide.html", "index.html?page=2", "p.php?id=1.html"]
+    others = ["about", "p.php?id=2", "about.orig", "index.html?page=2.orig"]
+    save(tmp_path, dict.fromkeys(found + others, OLD) | {"LICENSE": "MIT", "a.html?b/c.css": "p"})
+    notices = []
+    source = opened(tmp_path, notices=notices)
+    kinds = [anyio.run(source.fetch, url).header("content-type") for url, _ in source.sites()]
+    assert kinds == ["text/html"] * len(found)
+    assert "as 'about', are left out: 2." in notices[0]
+    with pytest.raises(InputError, match=r"no HTML pages.*'a\.mhtml'"):
+        opened(save(tmp_path / "phone", {"a.mhtml": "From: <Saved by Blink>"}))
+
+
+@posix_only
 def test_every_name_gets_a_usable_address_of_its_own(tmp_path):
     names = ["a b", "a%20b", "a#b", "a?b", "a\nb", "a\\b", "cafe\u0301", "日本", "a\u200bb"]
     found = pages(opened(save(tmp_path, {f"{name}.html": name for name in names})))

@@ -182,3 +182,11 @@ def test_damage_to_a_gzipped_file_never_gives_another_body(path, at, junk, lost)
     except InputError:
         return
     assert found.items() <= {A: OLD, B: NEW}.items()
+
+
+def test_a_crawl_gives_each_page_once_and_no_broken_picture(tmp_path):
+    records = [response(f"{A}{name}", b"", f"Location: {B}", status=301) for name in "12"]
+    records += [response(B, OLD), response(f"{A}node.js", NEW)]
+    records += [response(f"{A}{name}", NEW, status=404) for name in ("a.png?v=2", "gone")]
+    found = pages(opened(tmp_path / "a.warc", b"".join(records)))
+    assert found == {f"{A}1": OLD, f"{A}node.js": NEW, f"{A}gone": NEW}

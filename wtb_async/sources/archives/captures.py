@@ -18,6 +18,8 @@ DAMAGED = "Damaged in the archive"
 
 _PAGE_TYPES = ("text/html", "application/xhtml")
 _NOT_PAGES = ("/robots.txt", "/favicon.ico")  # crawlers ask for these, and get HTML errors
+# A broken link to one of these gets an HTML error too.
+_ASSET = re.compile(r"[^/]*//[^/]*/[^?]*\.(?:css|js|png|jpe?g|gif|svg|webp|ico|woff2?)(?:\?|$)")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.IGNORECASE)
 
@@ -53,7 +55,8 @@ def capture_of(head: Response, read: Callable[[], Response], *, empty: bool) -> 
             asked = not url.endswith(_NOT_PAGES)
             return Capture(url, read, head.captured_at, asked, leads_to, empty=circular)
     kind = (head.header("content-type") or ("" if empty else "text/html")).lower()
-    is_page = kind.startswith(_PAGE_TYPES) and not url.endswith(_NOT_PAGES)
+    is_asset = url.endswith(_NOT_PAGES) or (head.http_status >= 400 and _ASSET.match(url))
+    is_page = kind.startswith(_PAGE_TYPES) and not is_asset
     flaw = "Only a fragment is in the archive" if _is_partial(head) else None
     return Capture(url, read, head.captured_at, is_page, None, empty, flaw)
 
@@ -113,17 +116,20 @@ class Archive:
         return self._found_sites()
 
     def _found_sites(self) -> Iterator[tuple[str, str]]:
-        """The archive's pages with their categories. A redirect stands for where it leads."""
+        """The archive's pages with their categories. A page's first redirect stands for it."""
         best = {key: rivals[0] for key, rivals in self._captures.items()}
         ours = [(each.listed_as, each.url) for each in best.values() if each.listed_as]
         for (_, category), url in sorted(ours):
             yield url, category
         pages = {key: each for key, each in best.items() if each.is_page and not each.is_part}
         targets = {capture.leads_to for capture in pages.values()}
+        reached = set()
         for key, capture in pages.items():
             if not capture.listed_as and key not in targets:
                 with suppress(SessionError):
-                    if self._last_hop(key)[0].is_page:
+                    page = self._last_hop(key)[0]
+                    if page.is_page and page.url not in reached:
+                        reached.add(page.url)
                         yield capture.url, Category.GENERAL
 
     def read(self, url: str) -> Response:

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -27,7 +28,6 @@ MAX_DEPTH = 64
 
 # Only these are served to a page's scripts. `mimetypes` would differ from machine to machine.
 _TYPES = {
-    **dict.fromkeys(("html", "htm"), "text/html"),
     **dict.fromkeys(("js", "mjs"), "text/javascript"),
     **dict.fromkeys(("txt", "md"), "text/plain"),
     **dict.fromkeys(("jpg", "jpeg"), "image/jpeg"),
@@ -36,14 +36,16 @@ _TYPES = {
     **{ending: f"application/{ending}" for ending in ("json", "wasm", "xml")},
     "css": "text/css",
     "svg": "image/svg+xml",
-    "xhtml": "application/xhtml+xml",
 }
-_PAGE = re.compile(r"\.x?html?(?:\.gz)?$", re.IGNORECASE)
-# Chrome saves app.js as app.js.download, in the user's language, and wget keeps a query.
+# wget keeps a query in a file's name, and its own copy of a page as NAME.orig.
+_PAGE = re.compile(r"\.(x?)html?(?:\.gz|\?.*(?<!\.orig))?$", re.IGNORECASE)
+_PAGE_START = re.compile(rb"<!doctype html|<html[\s>]|^From: <Saved by", re.IGNORECASE)
+# Chrome saves app.js as app.js.download, in the user's language.
 _ENDING = re.compile(r"\.(?:(js)\.[^.]{7,}|(\w+)(?:\.gz)?(?:\?.*)?)$", re.IGNORECASE)
 # Where a browser puts the frames, scripts and styles of NAME.html.
 _COMPANION = re.compile(
-    r"(.+)[_-](?:files|Dateien|fichiers|archivos|arquivos|bestanden|pliki|file)"
+    r"(.+)[_.-](?:files?|filer|Dateien|fichiers|ficheiros|fitxers|archivos|arquivos|bestanden"
+    r"|pliki|soubory|tiedostot|elemei|dosyalar)"
 )
 
 
@@ -61,6 +63,7 @@ class Listing:
         self.pages: list[str] = []
         self.warcs: list[Path] = []
         self.frame_count = 0
+        self.misnamed: list[str] = []  # pages by their content, but not by their name
         self._root = root.resolve()
         self._seen_count = 0
         self._targets: dict[str, str] = {}  # of links
@@ -69,6 +72,12 @@ class Listing:
         paths = {self.files[name].path for name in self.pages}
         self.pages = sorted(name for name in self.pages if self._targets.get(name) not in paths)
         self.warcs.sort()
+
+    def describe_misnamed(self) -> str:
+        return (
+            f"files that look like pages but do not end in .html, as {quoted(min(self.misnamed))}, "
+            f"are left out: {len(self.misnamed):,}. Save them as HTML, as `wget -E` does"
+        )
 
     def _walk(self, folder: str, prefix: str, *, in_companion: bool) -> None:
         if prefix.count("/") > MAX_DEPTH:
@@ -90,6 +99,8 @@ class Listing:
             is_warc = name.lower().endswith(WARC_ENDINGS)
             is_folder = entry.is_dir()
             if not (is_folder or is_warc or _type_of(entry.name)):
+                if not in_companion and _looks_like_page(entry):
+                    self.misnamed.append(name)
                 continue
             if entry.is_symlink():
                 self._targets[name] = os.path.realpath(entry.path)
@@ -113,7 +124,7 @@ class Listing:
             self.warcs.append(Path(entry.path))
             return
         self.files[name] = _File(entry.path, facts.st_size, facts.st_mtime_ns)
-        if _PAGE.search(name):
+        if _PAGE.search(entry.name):
             if in_companion:
                 self.frame_count += 1
             else:
@@ -132,6 +143,8 @@ class SavedPages:
             notify(
                 f"frames in a browser's NAME_files folders are left out: {listing.frame_count:,}"
             )
+        if listing.misnamed:
+            notify(listing.describe_misnamed())
         if listing.warcs:
             notify("its saved pages are measured, and its WARC files are left out")
 
@@ -179,6 +192,16 @@ class SavedPages:
         return digest.hexdigest()
 
 
-def _type_of(name: str) -> str | None:
+def _looks_like_page(entry: os.DirEntry[str]) -> bool:
+    if entry.is_file(follow_symlinks=False) and not entry.name.endswith(".orig"):
+        with suppress(OSError), Path(entry.path).open("rb") as file:
+            return _PAGE_START.search(file.read(512)) is not None
+    return False
+
+
+def _type_of(path: str) -> str | None:
+    name = path.rpartition("/")[2]
+    if page := _PAGE.search(name):
+        return "application/xhtml+xml" if page[1] else "text/html"
     ending = _ENDING.search(name)
     return _TYPES.get((ending[1] or ending[2]).lower()) if ending else None

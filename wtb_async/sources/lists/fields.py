@@ -13,7 +13,7 @@ _URL_NAMES = (
     *("url", "urls", "startingurl", "starturl", "websiteurl", "siteurl", "pageurl", "uri"),
     *("link", "links", "href", "webaddress", "website", "websites", "homepage", "webpage"),
     *("webseite", "siteweb", "sitioweb", "origin", "domain", "domains", "domainname"),
-    *("rootdomain", "host", "hostname", "address", "adresse", "site", "sites", "page"),
+    *("rootdomain", "host", "hostname", "address", "adresse", "site", "sites", "page", "loc"),
 )
 _CATEGORY_NAME = re.compile(r"(?:site|website)?[ck]ategor(?:y|ies?|ia|i)(?:name)?")
 

@@ -147,7 +147,13 @@ def _document(cursor: _Cursor, notify: Callable[[str], None]) -> Iterator[Entry]
     elif "log" in members:
         raise LineError(line, "this is a HAR file, not a site list; give it to `run --replay`")
     else:
-        yield _entry(line, members, "")
+        site = _entry(line, members, "")
+        # An export may give its own address beside sites that are laid out in some other way.
+        for key, value in members.items():
+            if isinstance(value, list | dict) and "://" in repr(value):
+                raise LineError(line, f"the URLs under {quoted(key)} are not a list of sites")
+        notify("it has no list of URLs, so it is read as one site")
+        yield site
 
 
 def _keys(cursor: _Cursor) -> Iterator[str]:

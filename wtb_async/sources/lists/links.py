@@ -17,7 +17,7 @@ _HTML = re.compile(
 )
 _BOOKMARK = re.compile(r"""<a\s[^<>]*?\bhref\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _MARKDOWN = re.compile(r"\]\(<?https?://|<https?://|\]: https?://|^\s*(?:[-*+]|\d+[.)]) +\S+\.\w")
-_BARE_URL = re.compile(r"https?://[^\s<>|]*[^\s<>|.,;:!?]")
+_BARE_URL = re.compile(r"https?://[^\s<>|]*[^\s<>|.,;:!?*\"']")
 
 
 def is_html(text: str) -> bool:
@@ -93,5 +93,5 @@ def _web_links(
         else:
             others += 1
             first_other = first_other or line
-    skipped = f", but for {others:,} that are not http or https (first on line {first_other})"
-    notify(f"read as {kind}, so its links are the sites{skipped if others else ''}")
+    skipped = f". Left out: {others:,} that are not http or https (first on line {first_other})"
+    notify(f"read as {kind}, so its links are the sites, all General{skipped if others else ''}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from wtb_async.errors import InputError, SessionError
 from wtb_async.net.inflate import inflate
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.secrets import declare_literals
 from wtb_async.runtime.text_files import decode_text, read_bytes
 from wtb_async.sources.lists import links, sitemap
 from wtb_async.sources.lists.fields import Entry
@@ -50,6 +51,7 @@ class ListReader:
 
     def parts(self, place: str) -> Iterator[Part]:
         if has_scheme(place):
+            declare_literals(place)  # its query may hold a key
             try:
                 self._sitemaps.add(url_key(normalise_url(place)))
             except ValueError as error:
@@ -148,10 +150,15 @@ def _ascii_urls_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]
 
 
 def _without_local_files(entries: Iterable[Entry], folder: Path) -> Iterator[Entry]:
-    """`notes.md` could be a site in Moldova, unless there is such a file."""
-    for entry in entries:
+    """`notes.md` could be a site in Moldova, unless there is such a file, or all are like it."""
+    count = documents = line = 0
+    for count, entry in enumerate(entries, 1):  # noqa: B007
         line, name, _ = entry
         doubtful = name.endswith(_EITHER_ENDINGS) and "/" not in name and len(name) < 64
         if doubtful and ((folder / name).is_file() or Path(name).is_file()):
             raise LineError(line, str(FileNameError(name)))
+        documents += doubtful and name.endswith((".md", ".py"))
         yield entry
+    if documents == count > 1:
+        advice = "if they are sites, write https:// before them"
+        raise LineError(line, f"every entry looks like a file name, as {quoted(name)}; {advice}")

@@ -21,7 +21,7 @@ from wtb_async.sources.tables import (
     read_row,
     split,
 )
-from wtb_async.sources.urls import is_url, quoted
+from wtb_async.sources.urls import has_scheme, is_url, quoted
 
 _HEAD_LINES = 200
 _HEAD_LINE_CHARS = 20_000
@@ -202,7 +202,8 @@ def _delimiter(text: str, lines: list[str]) -> str:
         for line in lines:
             row = split(line, delimiter)
             if len(row) > 1 and any(map(is_url, row)):
-                count += not is_url(line) or any(map(find_category, row))
+                several = "?" not in row[0] and has_scheme(row[1])  # a query may hold URLs
+                count += several or not is_url(line) or any(map(find_category, row))
         return count
 
     best = max(DELIMITERS, key=votes)
