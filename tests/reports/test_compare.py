@@ -210,3 +210,17 @@ def test_a_bare_list_of_rows_is_read(tmp_path):
 def test_a_list_of_anything_else_is_refused(run, tmp_path):
     (path := tmp_path / "list.json").write_text("[1, 2]")
     assert compare(run("a"), path).exit_code == 2
+
+
+def test_two_demos_are_paired_though_their_ports_differ(tmp_path):
+    for port in (4001, 4002):
+        sessions = [success(n, url=f"http://127.0.0.1:{port}/page-{n}") for n in range(3)]
+        write_journal(tmp_path / str(port), sessions, demo=True)
+    printed = compare(tmp_path / "4001", tmp_path / "4002").output
+    assert "3 URLs in common" in printed
+    assert "The ratio did not change." in printed
+
+
+def test_a_status_that_the_protocol_does_not_have_is_announced(run):
+    path = edited(run("b"), lambda it: it["results"][0].update(status="ok"))
+    assert "other than success is taken as a failure: 1 row" in compare(run("a"), path).output

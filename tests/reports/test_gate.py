@@ -126,7 +126,8 @@ def test_a_resumed_run_is_compared_where_the_newest_measures_scored_both(run):
 
 def test_two_old_runs_are_gated_on_the_scores_that_they_have(run):
     [verdict] = comparison(run(**OLD), run(**OLD | {"links_kept": 0.1}), "--gate", 5)["gates"]
-    assert verdict["failures"] == ["Links kept fell by 88.9% of what A kept."]
+    [failure] = verdict["failures"]
+    assert failure.startswith("Links kept fell by 88.9% of what A kept")
     assert "has no fidelity" in verdict["not_checked"][0]
 
 
@@ -168,7 +169,7 @@ def test_the_comment_fits_and_its_text_stays_text(usual, run):
     page = LexborHTMLParser(MarkdownIt().enable("table").render(done.stdout))
     assert page.css_first("h1").text() == "Web reading cost: the gate failed"
     assert page.css("img, a, code") == []
-    assert "<img src=x> [a](https://evil.test)" in page.css("li")[0].text()
+    assert "<img src=x> [a](https://evil.test)" in page.css("li")[-1].text()
     assert "@team" not in done.stdout
     assert "does not fit" in page.css("blockquote")[-1].text()
 
@@ -180,3 +181,15 @@ def test_both_gates_are_applied_and_only_one_form_is_printed(usual, run):
         ("--fail-on-regression", False),
     ]
     assert compare(usual, usual, "--json", "--markdown").exit_code == 2
+
+
+def test_a_share_that_fell_is_traced_to_a_page_though_no_page_is_damaged(usual, run):
+    worse = run({4: {"tables_kept": 0.5}, 9: {"tables_kept": 0.1}, 2: {"tables_kept": None}})
+    [failure] = comparison(usual, worse, "--gate", 2)["gates"][0]["failures"]
+    assert failure.endswith("from 90.0% to 86.9%, and most at https://www.site-9.com/")
+
+
+def test_a_lost_site_comes_with_the_tools_own_error(usual, run):
+    trace = "Traceback (most recent call last):\n  File 'a.py', line 3\nKeyError: 'body'"
+    crashed = run({3: {"side": Side.TOOL, "reason": "The tool failed", "detail": trace}})
+    assert "site-3.com/ (The tool failed: KeyError: 'body')" in compare(usual, crashed).output

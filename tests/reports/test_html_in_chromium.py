@@ -130,7 +130,7 @@ def test_only_a_whole_share_is_100_percent(open_report, tmp_path):
 
 def test_a_phone_shows_every_figure_of_the_leaderboard(open_report, two_tools):
     page = open_report(two_tools, viewport={"width": 360, "height": 740})
-    assert all(cell.is_visible() for cell in page.locator("#leaderboard td").all())
+    assert all(cell.is_visible() for cell in page.locator("#ranking td").all())
     assert page.evaluate(OVERFLOWING) == []
 
 

@@ -5,10 +5,14 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from tests.support.journals import scored, write_journal
 from tests.support.runs import result
 from tests.support.scored_runs import OLD, scored_run
 from wtb_async.commands import main
 from wtb_async.records.failure import Side
+from wtb_async.records.session import Site
+from wtb_async.reports.publish import publish
+from wtb_async.store.journal import Journal
 
 ATTACK = '../../</text></title><script>window.hacked=1</script>"\x1b\uffff<img src=x>'
 A4_PX = 688  # within the margins
@@ -131,6 +135,28 @@ def test_runs_with_and_without_rendering_are_not_ranked_together(tmp_path, reade
     assert "with --rendered" in second["left_out"]
 
 
+def test_a_tool_that_stopped_early_does_not_choose_the_sites(tmp_path, reader):
+    plan = [Site(f"https://www.site-{number}.com/") for number in range(40)]
+    write_journal(tmp_path / "a", [scored(0, 1000, 1, 1, tool="stopped")], sites=plan)
+    board = build(tmp_path / "site", reader, tmp_path / "a")
+    assert (board["shared_sites"], [each["rank"] for each in board["tools"]]) == (40, [1, None])
+    assert "unfinished" in board["tools"][1]["left_out"]
+    assert build(tmp_path / "site", tmp_path / "a")["tools"][0]["rank"] == 1
+
+
+def test_an_entry_with_unknown_measures_does_not_unrank_the_others(tmp_path, reader):
+    newer = scored_run(tmp_path / "a", tool="newer", measures_version=99)
+    tools = build(tmp_path / "site", reader, newer)["tools"]
+    assert [(each["tool"], each["rank"]) for each in tools] == [("reader", 1), ("newer", None)]
+
+
+def test_a_run_has_the_same_figures_as_in_its_own_report(tmp_path):
+    run = scored_run(tmp_path / "a", {n: {"tool_tokens": 100 + 37 * n} for n in range(40)})
+    [tool] = build(tmp_path / "site", run)["tools"]
+    [own] = publish(Journal(run)).tools
+    assert (tool["net_ratio"], *tool["net_ratio_interval"]) == own.net_ratio
+
+
 def test_entries_with_nothing_measured_make_an_empty_ranking(tmp_path):
     board = build(tmp_path / "site", scored_run(tmp_path / "a", side=Side.BASELINE))
     assert (board["shared_sites"], board["tools"][0]["rank"]) == (0, None)
@@ -198,7 +224,7 @@ def test_the_page_in_chromium(browser, site, width_px, scheme, media):
         rows = [row.split() for row in page.locator("#ranking tbody tr").all_inner_texts()]
         assert " ".join(rows[0]) == "1. reader 2.0 5.0x 5.0x to 5.0x 10.0x 90% 2 days Valid"
         assert " ".join(rows[-1]).startswith("Theirs 2.0 result file only")
-        assert "+100.0%, outside the noise" in page.locator("#entries").inner_text()
+        assert "+100.0%" in page.locator("#entries td").all_inner_texts()
         trend = page.locator("#trends svg").first.locator(".colour-0 circle")
         older, newer = (point.bounding_box() for point in trend.all())
         assert older["x"] < newer["x"]

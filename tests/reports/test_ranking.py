@@ -197,3 +197,38 @@ def test_many_script_shells_suggest_rendering(reported, shells, rendered, sugges
     sessions += [scored(index, 1000, 100, 1) for index in range(shells, 30)]
     notes = reported(sessions, settings={"rendered": rendered})["notes"]
     assert any("--rendered" in note for note in notes) == suggested
+
+
+def test_equal_tools_tie(reported):
+    sizes = {"a": 100, "b": 100, "c": 200}
+    found = reported([scored(0, 1000, tokens, 1, tool=key) for key, tokens in sizes.items()])
+    assert [each["rank"] for each in found["tools"]] == [1, 1, 3]
+    assert found["answer"][0] == "a ties for first place with b."
+
+
+def test_the_answer_does_not_credit_a_saving_on_pages_that_failed(reported):
+    weak = scored(0, 1000, 100, 0.95, tables_kept=0, code_kept=0.5)
+    _, _, fails, saves, loses = reported([weak, tool_failure(1)])["answer"]
+    assert fails == "It fails on 1 of 2 sites."
+    assert saves.startswith("On the others it saves 90% of the tokens")
+    assert loses.endswith("It keeps none of the tables and 50% of the code.")
+    assert reported([tool_failure(0)])["answer"][-1] == "It fails on 1 of 1 site."
+
+
+def test_a_mean_that_is_nearly_whole_is_not_shown_as_whole(reported):
+    found = reported([scored(n, 1000, 100, 1 if n else 0.9999) for n in range(500)])
+    assert found["tools"][0]["fidelity"] < 1
+    assert "It loses <1%" in found["text"]
+
+
+@pytest.mark.parametrize("again", [tool_failure(3, attempt=2), scored(3, 100, 90, 1, attempt=2)])
+def test_retrying_the_failures_of_1_0_0_does_not_rank_a_tool_on_them_alone(reported, again):
+    old = [success(index, content_kept=0.8) for index in range(3)]
+    found = reported([*old, failure(3, side=Side.TOOL), again])
+    assert (found["nets"], found["answer"]) == ([("reader", None)], [])
+    assert (found["sites_ranked"] >= 3, found["tools"][0]["content_kept"]) == (True, 0.8)
+
+
+def test_net_ratios_of_two_versions_are_never_averaged(reported):
+    found = reported([scored(0, 1000, 500, 1), scored(1, 1000, 100, 1, measures_version=3)])
+    assert (found["nets"], found["sites_ranked"]) == ([("reader", 10)], 1)

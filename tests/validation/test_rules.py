@@ -301,6 +301,13 @@ def test_every_tool_of_a_run_is_judged(tmp_path):
     assert "(also fails: tool-source). Publishable for reader." in line
 
 
+def test_what_bars_every_tool_is_said_once(tmp_path):
+    tools = [make_tool(), make_tool("bare", identity=Identity("bare"))]
+    line = verdict_line(make_run(tmp_path, [*sessions(8), *sessions(8, tool="bare")], tools=tools))
+    assert line.startswith("Not publishable: 8 sites;")
+    assert "bare" not in line
+
+
 def test_the_verdict_of_a_good_run(tmp_path):
     assert verdict_line(make_run(tmp_path)).startswith("Publishable: ")
     assert "with 1 warning (sites)" in verdict_line(make_run(tmp_path, sessions(30)))

@@ -110,14 +110,15 @@ def compare_command(
     tools with its first tool.
     """
     from wtb_async.commands._summary import print_blocks
-    from wtb_async.reports.comparison.judged import judge
+    from wtb_async.reports.comparison.as_json import comparison_as_json
+    from wtb_async.reports.comparison.gates import judge
     from wtb_async.reports.comparison.text import pull_request_comment, terminal_report
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
     judged = judge(inputs, gate_percent, regression_percent)
     if as_json:
-        click.echo(json.dumps(judged.as_json(), indent=2))
+        click.echo(json.dumps(comparison_as_json(judged), indent=2))
     elif markdown:
         click.echo(pull_request_comment(judged).encode(), nl=False)  # UTF-8 on any console
     else:

@@ -95,6 +95,11 @@ class Session(msgspec.Struct, kw_only=True):
     scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own
 
     @property
+    def fetched_at(self) -> datetime:
+        """When the site served the page."""
+        return self.captured_at or self.started_at
+
+    @property
     def ratio(self) -> float | None:
         """The unrounded compression ratio of a success."""
         if self.failure or self.html_tokens is None or not self.tool_tokens:

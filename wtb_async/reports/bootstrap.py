@@ -28,6 +28,17 @@ class Estimate(NamedTuple):
             return Estimate(rising(self.value))
         return Estimate(rising(self.value), rising(self.low), rising(self.high))
 
+    def differs_from(self, neutral: float) -> bool | None:
+        """Whether the interval excludes `neutral`. None if the sites are too few to have one."""
+        if self.low is None or self.high is None:
+            return None
+        return not self.low <= neutral <= self.high
+
+
+def as_json(name: str, estimate: Estimate | None) -> dict[str, object]:
+    figure, low, high = estimate or (None, None, None)
+    return {name: figure, f"{name}_interval": None if low is None else [low, high]}
+
 
 class Resampler:
     """Draws the same sites for every column that it is given, which keeps pairs together.
@@ -72,9 +83,10 @@ def mean(values: Sequence[float]) -> Estimate:
 
 
 def geometric_mean(values: Sequence[float]) -> Estimate:
+    """Sorted first, so that a report, a comparison and a leaderboard give the same interval."""
     if not all(values):
         return Estimate(0)
-    return mean(array("d", map(math.log, values))).through(math.exp)
+    return mean(in_order(array("d", map(math.log, values)))).through(math.exp)
 
 
 def median(values: Sequence[float]) -> Estimate:

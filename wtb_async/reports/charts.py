@@ -84,9 +84,13 @@ class Bar(NamedTuple):
     colour: int | None = None  # a tool's number, or None for grey
 
 
-def bar_chart(title: str, bars: Sequence[Bar]) -> Chart:
-    """Bars from zero, each under its label, with a whisker for its interval."""
-    axis = Axis("", 0, max((bar.size.high or bar.size.value for bar in bars), default=1), ())
+def bar_chart(title: str, bars: Sequence[Bar], whole: float | None = None) -> Chart:
+    """Bars from zero, each under its label, with a whisker for its interval.
+
+    The full width stands for `whole`, or else for the longest bar.
+    """
+    longest = max((bar.size.high or bar.size.value for bar in bars), default=1)
+    axis = Axis("", 0, whole or longest, ())
     marks = []
     for row, (label, size, figure, colour) in enumerate(bars):
         top = row * _BAR_ROW_PX
@@ -174,7 +178,7 @@ def _point_name(name: str, point: Point, taken: list[_Span]) -> str:
         for distance in range(1, 12)
         for lines in (-distance, distance)
         for left in (x + 1, x - 1 - width, x - width / 2)
-        if left >= 0 and left + width <= 100 and 22 < y + lines * _LINE_PX < _PLOT_BOTTOM_PX
+        if _PLOT_LEFT - 1 <= left <= 100 - width and 22 < y + lines * _LINE_PX < _PLOT_BOTTOM_PX
     ]
     free = (spot for spot in spots if not any(map(spot.overlaps, taken)))
     spot = next(free, _Span(x - 1 - width, x - 1, y - _LINE_PX))

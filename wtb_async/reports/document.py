@@ -110,7 +110,7 @@ class Line(NamedTuple):
 def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
     previous: Block | None = None
     for block in blocks:
-        if previous is not None and not isinstance(previous, Heading):
+        if previous is not None and not _introduces(previous):
             yield Line()
         match block:
             case Heading(text):
@@ -124,6 +124,12 @@ def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
             case Table():
                 yield from map(Line, _aligned(block))
         previous = block
+
+
+def _introduces(block: Block) -> bool:
+    """Whether what comes next belongs right under it."""
+    is_text = isinstance(block, Paragraph | Alert)
+    return isinstance(block, Heading) or (is_text and str(block[0]).endswith(":"))
 
 
 def _aligned(table: Table) -> Iterator[str]:

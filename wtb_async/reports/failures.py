@@ -67,6 +67,12 @@ class Failures:
             self._quotes.setdefault(kind, quote)
 
 
+def reason_with_error(failure: Failure) -> str:
+    """The published reason, and then what went wrong in the tool, if that is known."""
+    said = _telling_line(failure.detail) if failure.side is Side.TOOL else ""
+    return f"{failure.published_reason}: {said}" if said else failure.published_reason
+
+
 def _telling_line(detail: str) -> str:
     """Of a stack trace, the line that holds the message."""
     lines = [line for line in map(str.strip, detail.splitlines()) if line]

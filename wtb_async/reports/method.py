@@ -27,7 +27,7 @@ class Provenance:
         self.inflated += session.inflated is not None
         self.remeasured += session.remeasured is not None
         self.unrendered += bool(session.html_tokens and not session.rendered_tokens)
-        moment = session.captured_at or session.started_at
+        moment = session.fetched_at
         if self.oldest is None or moment < self.oldest:
             self.oldest = moment
         if self.newest is None or moment > self.newest:

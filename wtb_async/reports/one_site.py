@@ -10,6 +10,7 @@ from wtb_async.page.assessment import all_losses
 from wtb_async.page.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.records.session import RENDERING, Loss, Session
+from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.ranking import net_ratio
 from wtb_async.reports.wording import percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
@@ -49,7 +50,7 @@ def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str
     for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:
-            yield f"{head}\nIt failed, so there is no output to judge: {failure.published_reason}"
+            yield f"{head}\nThere is no output to judge. {reason_with_error(failure)}"
             continue
         whole = _all_losses(session, evidence)
         losses = session.lost if whole is None else whole

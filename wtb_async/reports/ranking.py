@@ -8,28 +8,14 @@ from array import array
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 from operator import truediv
-from typing import NamedTuple
 
 from wtb_async.records.failure import Side
 from wtb_async.records.session import Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
 
-FIDELITY = "fidelity"
+FIDELITY, CONTENT = "fidelity", "content_kept"
 FIRST_VERSION_WITH_FIDELITY = 2  # of the measures
-
-
-class Lead(NamedTuple):
-    """One tool's net ratio over another's, on the sites that count for both."""
-
-    factor: Estimate
-    sites: int
-
-    @property
-    def outside_noise(self) -> bool | None:
-        """None if the sites are too few for an interval."""
-        _, low, high = self.factor
-        return None if low is None or high is None else low > 1 or high < 1
 
 
 def net_ratio(session: Session) -> float | None:
@@ -60,7 +46,12 @@ def mean_net_ratio(column: Iterable[float]) -> Estimate | None:
     return bootstrap.geometric_mean(known) if known else None
 
 
-def paired_lead(first: Sequence[float], second: Sequence[float]) -> Lead | None:
-    """How far `first` is ahead. The columns hold the same sites in the same order."""
-    factors = array("d", filterfalse(math.isnan, map(truediv, first, second)))
-    return Lead(bootstrap.geometric_mean(factors), len(factors)) if factors else None
+def paired_lead(first: Sequence[float], second: Sequence[float]) -> Estimate | None:
+    """The factor by which `first` is ahead. The columns hold the same sites in the same order."""
+    return mean_net_ratio(map(truediv, first, second))
+
+
+def ranks(ratios: Sequence[Estimate | None]) -> list[int | None]:
+    """Of ratios that are in falling order. Equals share a rank, and None has no rank."""
+    values = [each and each.value for each in ratios]
+    return [values.index(each) + 1 if each else None for each in values]

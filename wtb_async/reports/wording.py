@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.bootstrap import MIN_SITES, Estimate
 
 NOT_KNOWN = "-"
 
@@ -24,12 +24,23 @@ def fine_times(ratio: float) -> str:
     return f"{ratio:.2f}x" if ratio < 2 else times(ratio)
 
 
-def percent(share: float) -> str:
+def percent(share: float, places: int = 0) -> str:
     """Never 0% or 100% for a share that is only near them."""
-    text = f"{share:.0%}"
-    if text == "0%" and share > 0:
-        return "<1%"
-    return ">99%" if text == "100%" and share < 1 else text
+    text, step = f"{share:.{places}%}", 0.01 / 10**places
+    if share > 0 and text == f"{0:.{places}%}":
+        return f"<{step:.{places}%}"
+    if share < 1 and text == f"{1:.{places}%}":
+        return f">{1 - step:.{places}%}"
+    return text
+
+
+def noise_verdict(lead: Estimate) -> str:
+    """Ends a sentence about the factor by which one ratio is above another."""
+    return {
+        True: "is outside the noise",
+        False: "is within the noise",
+        None: f"cannot be told from noise on fewer than {MIN_SITES} sites",
+    }[lead.differs_from(1)]
 
 
 def duration(time_ms: float) -> str:

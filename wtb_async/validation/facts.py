@@ -4,7 +4,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -178,19 +178,13 @@ class RunFacts:
         self.replayed |= session.fetched_with == "replay"
         if self.replayed and session.captured_at is None and session.failure is None:
             self.undated += 1
-        started_at = zoned(session.started_at)
-        fetched_at = zoned(session.captured_at) if session.captured_at else started_at
+        started_at, fetched_at = session.started_at, session.fetched_at
         if self.oldest is None or fetched_at < self.oldest:
             self.oldest = fetched_at
         if self.newest is None or fetched_at > self.newest:
             self.newest = fetched_at
         if self.last_started_at is None or started_at > self.last_started_at:
             self.last_started_at = started_at
-
-
-def zoned(moment: datetime) -> datetime:
-    """A time that names no zone is in UTC."""
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class Facts(msgspec.Struct, kw_only=True, frozen=True):

@@ -63,32 +63,38 @@ def verdict_line(journal: Journal) -> str:
     It ends every sweep, so it must stay cheap. The result files are not read back: shape and
     arithmetic hold for what has just been written.
     """
-    tools_by_reason: dict[str, list[str]] = {}
+    failures: dict[str, dict[str, str]] = {}  # each tool's failed rules, with their details
     warnings: dict[str, None] = {}
     for tool in journal.run.tools:
-        findings = judge(journal_facts(journal, tool, datetime.now(UTC)))
-        warnings |= {name: None for name, it in findings.items() if it.status is Status.WARNED}
-        failures = [name for name, it in findings.items() if it.status is Status.FAILED]
-        if failures:
-            first, *others = failures
-            also = f" (also fails: {', '.join(others)})" if others and first != "real-run" else ""
-            tools_by_reason.setdefault(findings[first].detail + also, []).append(tool.key)
-    if tools_by_reason:
-        return one_line(f"{_refusal(journal, tools_by_reason)} See `wtb-async validate`.")
+        findings = judge(journal_facts(journal, tool, datetime.now(UTC))).items()
+        warnings |= {name: None for name, it in findings if it.status is Status.WARNED}
+        failures[tool.key] = {n: it.detail for n, it in findings if it.status is Status.FAILED}
+    if any(failures.values()):
+        return one_line(f"{_refusal(failures)} See `wtb-async validate`.")
     if warnings:
         found = f"{counted(len(warnings), 'warning')} ({', '.join(warnings)})"
         return f"Publishable, with {found}. See `wtb-async validate`."
     return "Publishable: the run meets the protocol's rules."
 
 
-def _refusal(journal: Journal, tools_by_reason: dict[str, list[str]]) -> str:
-    keys = [tool.key for tool in journal.run.tools]
-    if list(tools_by_reason.values()) == [keys]:
-        return f"Not publishable: {next(iter(tools_by_reason))}."
+def _refusal(failures: dict[str, dict[str, str]]) -> str:
+    """What bars every tool, if anything does, since that must be mended first."""
+    first, *others = failures.values()
+    if common := {r: why for r, why in first.items() if all(o.get(r) == why for o in others)}:
+        return f"Not publishable: {_reason(common)}."
+    tools_by_reason: dict[str, list[str]] = {}
+    for key, rules in failures.items():
+        if rules:
+            tools_by_reason.setdefault(_reason(rules), []).append(key)
     parts = [
         f"Not publishable for {', '.join(who)}: {why}." for why, who in tools_by_reason.items()
     ]
-    refused = {key for who in tools_by_reason.values() for key in who}
-    if others := [key for key in keys if key not in refused]:
-        parts.append(f"Publishable for {', '.join(others)}.")
+    if sound := [key for key, rules in failures.items() if not rules]:
+        parts.append(f"Publishable for {', '.join(sound)}.")
     return " ".join(parts)
+
+
+def _reason(rules: dict[str, str]) -> str:
+    first, *others = rules
+    also = f" (also fails: {', '.join(others)})" if others and first != "real-run" else ""
+    return rules[first] + also

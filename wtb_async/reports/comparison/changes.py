@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import compress
 from operator import sub
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from wtb_async.errors import InputError
@@ -33,6 +34,7 @@ class Shift(NamedTuple):
     after: float
     change: Estimate
     sites: int
+    worst_url: str | None = None  # of the page on which a share fell most
 
 
 class Compared(NamedTuple):
@@ -186,17 +188,21 @@ def _join(a: Columns, b: Columns) -> tuple[_Pairs, _Pairs, _Pairs, int]:
 def _ratio_shift(before: Sequence[float], after: Sequence[float]) -> Shift | None:
     if not (lead := paired_lead(after, before)):
         return None
-    old, new = (bootstrap.geometric_mean(side).value for side in (before, after))
-    return Shift(old, new, lead.factor.through(lambda factor: factor - 1), lead.sites)
+    change = lead.through(lambda factor: factor - 1)
+    return Shift(geometric_mean(before), geometric_mean(after), change, len(before))
 
 
 def _score_shifts(a: Columns, b: Columns, pairs: _Pairs) -> Iterator[tuple[Measure, Shift]]:
     for measure in MEASURES:
-        before, after = pairs.known(a.scores[measure.name], b.scores[measure.name])
+        of_a, of_b = a.scores[measure.name], b.scores[measure.name]
+        before, after = pairs.known(of_a, of_b)
         if sites := len(before):
             old, new = (math.fsum(side) / sites for side in (before, after))
-            change = bootstrap.mean(array("d", map(sub, after, before)))
-            yield measure, Shift(old, new, change, sites)
+            changes = array("d", map(sub, after, before))
+            least, worst_url = min(changes), None
+            if least < 0:
+                worst_url = next(a.rows(i for i, j in pairs if of_b[j] - of_a[i] == least)).url
+            yield measure, Shift(old, new, bootstrap.mean(changes), sites, worst_url)
 
 
 def _movers(a: Columns, b: Columns, pairs: _Pairs) -> Iterator[Mover]:

@@ -12,7 +12,6 @@ from operator import itemgetter
 from wtb_async.page.measures import MEASURES
 from wtb_async.reports.comparison.inputs import Outcome, Results, SiteRow
 from wtb_async.reports.wording import counted
-from wtb_async.sources.urls import url_key
 
 ABSENT = -1
 _KEY_BYTES = 16
@@ -60,7 +59,8 @@ class Columns:
     def _add(self, row: SiteRow) -> None:
         succeeded = row.outcome is Outcome.SUCCEEDED
         self._places.append(row.place)
-        self._keys += blake2b(url_key(row.url.strip()).encode(), digest_size=_KEY_BYTES).digest()
+        key = self.results.site_key(row.url)
+        self._keys += blake2b(key.encode(), digest_size=_KEY_BYTES).digest()
         self.outcomes.append(row.outcome)
         self.ratios.append(row.html_tokens / row.tool_tokens if succeeded else math.nan)
         self.net_ratios.append(row.net_ratio or math.nan)
@@ -68,10 +68,9 @@ class Columns:
         self.measures_versions.append(row.measures_version)
         for name, column in self.scores.items():
             column.append(math.nan if (score := row.scores.get(name)) is None else score)
-        if row.started_at:
-            fetched_at = row.captured_at or row.started_at
+        if row.started_at and row.fetched_at:
             self.begun_at = min(self.begun_at or row.started_at, row.started_at)
-            self.oldest_page_at = min(self.oldest_page_at or fetched_at, fetched_at)
+            self.oldest_page_at = min(self.oldest_page_at or row.fetched_at, row.fetched_at)
 
 
 def by_site(sides: Sequence[Columns]) -> Iterator[list[int]]:

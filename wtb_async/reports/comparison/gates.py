@@ -1,16 +1,19 @@
 """The two gates of `compare`: what each tests, what failed, and what it could not test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from wtb_async.page.measures import Measure
-from wtb_async.reports.comparison.changes import SLACK, Comparison, Shift
-from wtb_async.reports.one_run.figures import CONTENT
-from wtb_async.reports.ranking import FIDELITY, FIRST_VERSION_WITH_FIDELITY
-from wtb_async.reports.wording import counted
+from wtb_async.reports.comparison.changes import SLACK, Comparison, Shift, compare
+from wtb_async.reports.comparison.inputs import Results
+from wtb_async.reports.ranking import CONTENT, FIDELITY, FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.wording import counted, percent, shortened
 
 GATE = "--gate"
 REGRESSION = "--fail-on-regression"
+
+_MAX_URL_CHARS = 300
 
 
 @dataclass
@@ -34,9 +37,37 @@ class Verdict:
             self.failures.append(failure)
 
 
-def gate(found: Comparison, percent: float) -> Verdict:
+@dataclass(frozen=True)
+class Judged:
+    """Everything that one `compare` found."""
+
+    comparisons: list[tuple[Comparison, list[Verdict]]]
+    unmatched: list[Results]  # the first input's tools that no later input has
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for _, verdicts in self.comparisons for verdict in verdicts]
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
+
+
+def judge(
+    paths: Sequence[Path], gate_percent: float | None, regression_percent: float | None
+) -> Judged:
+    comparisons, unmatched = compare(paths)
+    gates = (_gate, gate_percent), (_regression, regression_percent)
+    judged = [
+        (found, [test(found, limit) for test, limit in gates if limit is not None])
+        for found in comparisons
+    ]
+    return Judged(judged, unmatched)
+
+
+def _gate(found: Comparison, limit_percent: float) -> Verdict:
     """Sees every loss: of net ratio, of any kept share, of any site, and on any one page."""
-    verdict = Verdict(GATE, percent)
+    verdict = Verdict(GATE, limit_percent)
     if found.net_ratio:
         _check_ratio(verdict, "net ratio", found.net_ratio)
     if _needs_stand_in(found):
@@ -56,9 +87,9 @@ def gate(found: Comparison, percent: float) -> Verdict:
     return verdict
 
 
-def regression(found: Comparison, percent: float) -> Verdict:
+def _regression(found: Comparison, limit_percent: float) -> Verdict:
     """Tests the protocol's ratio, the share of sites lost, and content kept."""
-    verdict = Verdict(REGRESSION, percent)
+    verdict = Verdict(REGRESSION, limit_percent)
     _check_ratio(verdict, "ratio", found.ratio)
     too_many = verdict.beyond_limit(found.lost_count, found.pairs + found.lost_count)
     verdict.check("successes", too_many, _lost_sites(found))
@@ -102,7 +133,7 @@ def _check_ratio(verdict: Verdict, name: str, shift: Shift | None) -> None:
         verdict.failures.append("There is no site on which both succeeded.")
     else:
         fall = -shift.change.value
-        verdict.check(name, verdict.beyond_limit(fall), f"The {name} fell by {fall:.1%}.")
+        verdict.check(name, verdict.beyond_limit(fall), f"The {name} fell by {percent(fall, 1)}.")
 
 
 def _check_share(verdict: Verdict, measure: Measure, shift: Shift) -> None:
@@ -110,7 +141,9 @@ def _check_share(verdict: Verdict, measure: Measure, shift: Shift) -> None:
     verdict.check(
         measure.label.lower(),
         verdict.beyond_limit(fall, shift.before),
-        f"{measure.label} fell by {fall / (shift.before or 1):.1%} of what A kept.",
+        f"{measure.label} fell by {percent(fall / (shift.before or 1), 1)} of what A kept, from "
+        f"{percent(shift.before, 1)} to {percent(shift.after, 1)}, and most at "
+        f"{shortened(shift.worst_url or '', _MAX_URL_CHARS)}",
     )
 
 
@@ -118,7 +151,7 @@ def _lost_sites(found: Comparison) -> str:
     successes = found.pairs + found.lost_count
     return (
         f"B failed on or lacks {found.lost_count:,} of the {counted(successes, 'site')} on "
-        f"which A succeeded ({found.lost_count / (successes or 1):.1%})."
+        f"which A succeeded ({percent(found.lost_count / (successes or 1), 1)})."
     )
 
 
@@ -134,6 +167,8 @@ def _gaps(found: Comparison) -> Iterator[str]:
         yield "Fidelity was not checked, as no page has main content on both sides."
     if found.ratio and _needs_stand_in(found):
         yield "The protocol's ratio stood in for the net ratio, and does not see lost content."
+    if not found.a.results.finished:
+        yield "A is unfinished, so the sites that it never reached were not checked."
     if found.other_html:
         yield (
             f"The fidelity of {counted(found.other_html, 'page')} was not checked one by one, as "

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -17,12 +18,13 @@ from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
 from wtb_async.records.session import Loss, Session
 from wtb_async.records.settings import PROTOCOL_ENCODING
+from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.method import deviations
 from wtb_async.reports.ranking import net_ratio
 from wtb_async.reports.result_file import UNKNOWN, is_bare_list, read_result
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.secrets import without_login
-from wtb_async.sources.urls import quoted
+from wtb_async.sources.urls import quoted, url_key
 from wtb_async.store.journal import Journal
 
 T = TypeVar("T")
@@ -31,6 +33,7 @@ _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 # The protocol's registry names its files TOOL-DATE.json.
 _DATED_NAME = re.compile(r"(.+)[-_ ]([0-9]{4}-[0-9]{2}-[0-9]{2})")
+_STATUSES = ("success", "failure")
 _NOT_THE_TOOL = tuple(f"{side.title()}: " for side in Side if side is not Side.TOOL)
 
 
@@ -55,7 +58,7 @@ class SiteRow(NamedTuple):
     scores: Mapping[str, float | None] = {}
     lost: tuple[Loss, ...] = ()
     started_at: datetime | None = None
-    captured_at: datetime | None = None
+    fetched_at: datetime | None = None
 
 
 class Results(ABC):
@@ -68,10 +71,15 @@ class Results(ABC):
         self.encoding = encoding
         self.notes: list[str] = []
         self.rendered = False  # whether it was scored against pages as a browser renders them
+        self.finished = True
 
     @property
     def label(self) -> str:
         return f"{self.name} {self.version}".rstrip() + f" ({self.source})"
+
+    def site_key(self, url: str) -> str:
+        """The same for every spelling of a site's URL."""
+        return url_key(url.strip())
 
     @abstractmethod
     def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:
@@ -88,6 +96,11 @@ class RunResults(Results):
         if (done := journal.done(tool.key)) < journal.planned:
             planned = counted(journal.planned, "site")
             self.notes.append(f"The run is unfinished: {done:,} of {planned}.")
+            self.finished = False
+
+    def site_key(self, url: str) -> str:
+        # Each demo serves the same pages on another port.
+        return urlsplit(url).path if self.journal.run.demo else super().site_key(url)
 
     def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:
         return map(_session_row, self.journal.sessions(self.tool.key, places))
@@ -97,7 +110,7 @@ def _session_row(session: Session) -> SiteRow:
     outcome, reason = Outcome.SUCCEEDED, ""
     if failure := session.failure:
         outcome = Outcome.TOOL_FAILED if failure.side is Side.TOOL else Outcome.UNMEASURED
-        reason = failure.published_reason
+        reason = reason_with_error(failure)
     return SiteRow(
         session.index,
         session.url,
@@ -111,7 +124,7 @@ def _session_row(session: Session) -> SiteRow:
         session.scores,
         session.lost,
         session.started_at,
-        session.captured_at,
+        session.fetched_at,
     )
 
 
@@ -178,6 +191,10 @@ class FileResults(Results):
         if uncounted := sum(not (row.html_tokens and row.tool_tokens) for row in claimed):
             self.notes.append(
                 f"A success without both counts is taken as a failure: {counted(uncounted, 'row')}."
+            )
+        if odd := sum(row.status.strip().lower() not in _STATUSES for row in self._rows):
+            self.notes.append(
+                f"A status other than success is taken as a failure: {counted(odd, 'row')}."
             )
 
     def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.bootstrap import MIN_SITES
 from wtb_async.reports.comparison.changes import Comparison, DamagedPage
-from wtb_async.reports.comparison.gates import GATE, Verdict, why_unscored
-from wtb_async.reports.comparison.judged import Judged
+from wtb_async.reports.comparison.gates import GATE, Judged, Verdict, why_unscored
 from wtb_async.reports.document import (
     Alert,
     Block,
@@ -18,6 +17,7 @@ from wtb_async.reports.document import (
 from wtb_async.reports.wording import (
     counted,
     interval,
+    listed,
     percent,
     points,
     relative,
@@ -77,11 +77,11 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[Block]:
         failed = f"REGRESSION of more than {limit}:"
         passed = f"No regression of more than {limit} in"
         if verdict.flag == GATE:
-            failed, passed = f"GATE FAILED at {limit}:", f"The gate passed at {limit}. It checked:"
+            failed, passed = f"GATE FAILED at {limit}:", f"The gate passed at {limit}. It checked"
         if verdict.passed:
-            yield Paragraph(f"{passed} {', '.join(verdict.checked)}.")
+            yield Paragraph(f"{passed} {listed(verdict.checked)}.")
         else:
-            yield Alert(f"{failed} {' '.join(verdict.failures)}")
+            yield from (Alert(failed), Bullets(verdict.failures))
         if verdict.not_checked:
             yield Alert(" ".join(verdict.not_checked))
 
@@ -126,21 +126,12 @@ def _notes(of_a: Sequence[str], of_b: Sequence[str]) -> Iterator[str]:
 def _figure_rows(found: Comparison) -> Iterator[list[str]]:
     for label, shift in (("Net ratio", found.net_ratio), ("Ratio (geometric mean)", found.ratio)):
         if shift:
-            before, after, change, sites = shift
+            before, after, change, sites, _ = shift
             moved = relative(change.value), interval(change, relative)
             yield [label, times(before), times(after), *moved, f"{sites:,}"]
-    for measure, (before, after, change, sites) in found.scores.items():
+    for measure, (before, after, change, sites, _) in found.scores.items():
         moved = f"{points(change.value)} points", interval(change, points)
-        yield [measure.label, _tenths(before), _tenths(after), *moved, f"{sites:,}"]
-
-
-def _tenths(share: float) -> str:
-    """Only a whole share is 100%."""
-    return f"{share if share == 1 else min(share, 0.999):.1%}"
-
-
-def _beyond_noise(change: Estimate) -> bool:
-    return change.low is not None and change.high is not None and not change.low <= 0 <= change.high
+        yield [measure.label, percent(before, 1), percent(after, 1), *moved, f"{sites:,}"]
 
 
 def _findings(found: Comparison) -> Iterator[Block]:
@@ -148,26 +139,28 @@ def _findings(found: Comparison) -> Iterator[Block]:
     for name, shift in (("net ratio", found.net_ratio), ("ratio", found.ratio)):
         if shift is None:
             continue
-        if (change := shift.change).low is None:
+        if not any(change := shift.change):
+            said.append(f"The {name} did not change.")
+        elif change.low is None:
             said.append(f"With under {MIN_SITES} sites, a change cannot be told from noise.")
-        elif _beyond_noise(change):
+        elif change.differs_from(0):
             direction = "higher" if change.value > 0 else "lower"
-            said.append(f"B's {name} is {abs(change.value):,.1%} {direction} than A's.")
+            said.append(f"B's {name} is {percent(abs(change.value), 1)} {direction} than A's.")
         else:
             said.append(f"The difference in {name} is within noise.")
     yield Paragraph(" ".join(dict.fromkeys(said)))
-    moved = {
-        each: shift.change.value
+    moved = [
+        (each, shift.change.value)
         for each, shift in found.scores.items()
-        if _beyond_noise(shift.change)
-    }
+        if shift.change.differs_from(0)
+    ]
     for block, worse in ((Paragraph, False), (Alert, True)):
-        if sentences := [
-            f"B keeps {'less' if change < 0 else 'more'} of {measure.subject} than A."
-            for measure, change in moved.items()
+        if parts := [
+            f"{'less' if change < 0 else 'more'} of {measure.subject}"
+            for measure, change in moved
             if ((change < 0) != measure.lower_is_better) == worse
         ]:
-            yield block(" ".join(sentences))
+            yield block(f"B keeps {listed(parts)} than A.")
 
 
 def _damaged_pages(found: Comparison) -> Iterator[Block]:
@@ -175,7 +168,7 @@ def _damaged_pages(found: Comparison) -> Iterator[Block]:
     if shown:
         yield Heading("Pages that lost more than a quarter of their fidelity, on the same HTML")
     for page in shown:
-        yield Paragraph(f"{_short(page.url)} ({_falls(page)})")
+        yield Paragraph(f"{_short(page.url)} ({_falls(page)}){':' if page.lost else ''}")
         if page.lost:
             yield Bullets([f"Lost {loss.kind}: {_short(loss.text)}" for loss in page.lost])
     if rest := found.damaged_count - len(shown):
@@ -185,4 +178,5 @@ def _damaged_pages(found: Comparison) -> Iterator[Block]:
 def _falls(page: DamagedPage) -> str:
     shares = {"fidelity": (page.before, page.after)}
     shares |= {measure.label.lower(): fall for measure, fall in page.fell.items()}
-    return ", ".join(f"{name} {percent(a)} to {percent(b)}" for name, (a, b) in shares.items())
+    shown = ((name, percent(a), percent(b)) for name, (a, b) in shares.items())
+    return ", ".join(f"{name} {a} to {b}" for name, a, b in shown if a != b or name == "fidelity")

@@ -17,11 +17,14 @@ from wtb_async.reports.charts import (
 )
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.leaderboard.standings import Entry, Leaderboard, Standing
-from wtb_async.reports.ranking import Lead, paired_lead
+from wtb_async.reports.ranking import paired_lead
 from wtb_async.reports.wording import (
     NOT_KNOWN,
     counted,
+    fine_times,
     interval,
+    listed,
+    noise_verdict,
     percent,
     relative,
     shortened,
@@ -52,14 +55,18 @@ def _answer(board: Leaderboard) -> Iterator[str]:
         return
     first, *others = ranked
     figure = value(first.net_ratio, times)
+    if len(equals := [_title(each.current) for each in board.standings if each.rank == 1]) > 1:
+        yield f"{listed(equals)} tie for first place, with a net ratio of {figure}."
+        return
     yield f"{_title(first)} {'is first, with' if others else 'has'} a net ratio of {figure}."
     if others and (lead := paired_lead(first.net_ratios, others[0].net_ratios)):
-        yield f"Against {_title(others[0])}, that is {_change(lead)}."
+        rival = _title(others[0])
+        yield f"Its lead over {rival}, {fine_times(lead.value)}, {noise_verdict(lead)}."
 
 
-def _change(lead: Lead) -> str:
-    noise = {True: "outside the noise", False: "within noise", None: "on too few sites to tell"}
-    return f"{relative(lead.factor.value - 1)}, {noise[lead.outside_noise]}"
+def _change(lead: Estimate) -> str:
+    is_sure = lead.value == 1 or lead.differs_from(1)
+    return relative(lead.value - 1) + ("" if is_sure else " (may be noise)")
 
 
 def _ranking_row(standing: Standing) -> list[str]:
@@ -133,7 +140,7 @@ def trend_chart(
                 moments.append(entry.date)
                 last = entry.title
         series.append(Series(last, points, colour))
-    if not moments:
+    if all(len(each.points) < 2 for each in series):
         return None
     up = ratio_axis(label, (point.y for each in series for point in each.points))
     return point_chart(f"{label} over time", series, _time_axis(min(moments), max(moments)), up)
@@ -142,13 +149,10 @@ def trend_chart(
 def _time_axis(first: datetime, last: datetime) -> Axis:
     span = last - first
     brief = span < timedelta(days=2)
-    ticks = [
-        (
-            each.timestamp(),
-            each.astimezone(UTC).isoformat(" ")[slice(5, 16) if brief else slice(10)],
-        )
-        for each in dict.fromkeys([first, first + span / 2, last])
-    ]
+    shown = slice(5, 16) if brief else slice(10)
+    moments = (first + span / 2, first, last)  # of two with one label, an end is kept
+    by_label = {each.astimezone(UTC).isoformat(" ")[shown]: each.timestamp() for each in moments}
+    ticks = [(at, label) for label, at in by_label.items()]
     margin_s = span.total_seconds() / 8  # room for the outer labels
     return Axis("Measured (UTC)", first.timestamp() - margin_s, last.timestamp() + margin_s, ticks)
 
@@ -219,7 +223,7 @@ def _net_ratio(entry: Entry) -> str:
         return times(entry.net_ratio.value)
     if entry.only_a_file:
         return "result file only"
-    return "left out" if entry.left_out else "older measures"
+    return "left out" if entry.left_out else "other measures"
 
 
 def _day(entry: Entry) -> str:

@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from wtb_async.errors import InputError
-from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.bootstrap import as_json
 from wtb_async.reports.document import Heading, html_fragment
 from wtb_async.reports.escaping import html_text
 from wtb_async.reports.html_page import PageShell, section, side_by_side
@@ -28,7 +28,7 @@ _LINKS = {"ranking": "Ranking", "trends": "Trends", "entries": "Entries", "metho
 def write_site(board: Leaderboard, folder: Path) -> Path:
     """Returns the page's path. It replaces an earlier leaderboard, and nobody else's files."""
     files = {
-        JSON_FILE: json.dumps(_as_json(board), indent=2) + "\n",
+        JSON_FILE: json.dumps(_board(board), indent=2) + "\n",
         **{badges.badge_path(each): badges.badge(each) for each in board.standings},
         CHART_FILE: sections.main_chart(board).file(),
         INDEX_FILE: _page(board),
@@ -91,7 +91,7 @@ def _history(standing: Standing) -> str:
     )
 
 
-def _as_json(board: Leaderboard) -> dict[str, object]:
+def _board(board: Leaderboard) -> dict[str, object]:
     return {
         "format": JSON_FORMAT,
         "as_of": board.as_of.isoformat(timespec="seconds"),
@@ -117,16 +117,11 @@ def _entry(entry: Entry) -> dict[str, object]:
         "age_days": entry.age_days,
         "valid": not entry.failed_rules,
         "failed_rules": entry.failed_rules,
-        **_figure("net_ratio", entry.net_ratio),
-        **_figure("ratio", entry.ratio),
+        **as_json("net_ratio", entry.net_ratio),
+        **as_json("ratio", entry.ratio),
         "fidelity": entry.fidelity,
         "own_sites": entry.own_sites,
         "own_ratio": entry.own_ratio,
         "left_out": entry.left_out,
         "notes": entry.notes,
     }
-
-
-def _figure(name: str, estimate: Estimate | None) -> dict[str, object]:
-    figure, low, high = estimate or (None, None, None)
-    return {name: figure, f"{name}_interval": None if low is None else [low, high]}

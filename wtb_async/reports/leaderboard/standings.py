@@ -10,12 +10,13 @@ from itertools import compress, filterfalse
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
+from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.comparison.columns import ABSENT, Columns, by_site
 from wtb_async.reports.comparison.inputs import FileResults, Outcome, Results, read_results
-from wtb_async.reports.ranking import FIDELITY, mean_net_ratio
+from wtb_async.reports.ranking import FIDELITY, mean_net_ratio, ranks
 from wtb_async.reports.wording import counted
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -87,19 +88,12 @@ def rank(
 ) -> Leaderboard:
     distinct = {path.resolve(): path for path in paths}.values()
     read = [Columns(results) for path in distinct for results in read_results(path)]
-    version = max(max(side.measures_versions, default=0) for side in read)
+    version = min(MEASURES_VERSION, max(max(each.measures_versions, default=0) for each in read))
     sides = [_Side(each, version, failed_rules(each.results), as_of) for each in read]
     sides.sort(key=lambda side: side.entry.date or _UNDATED)
     encodings = Counter(side.entry.results.encoding for side in sides)
     encoding = max(encodings, key=lambda name: (name == PROTOCOL_ENCODING, encodings[name]))
-    runs = [side.entry.results for side in sides if side.scored]
-    rendered = sum(results.rendered for results in runs) * 2 > len(runs)
-    for side in sides:
-        if (theirs := side.entry.results.encoding) != encoding:
-            side.entry.left_out = f"Its tokens were counted with {theirs}, not {encoding}."
-        elif side.scored and side.entry.results.rendered != rendered:
-            how = "without" if rendered else "with"
-            side.entry.left_out = f"It was made {how} --rendered, unlike the ranked runs."
+    _leave_out_the_unlike(sides, encoding)
     comparable = [side for side in sides if not side.entry.left_out]
     group = _largest_group(comparable)
     for side in set(comparable).difference(group):
@@ -107,6 +101,21 @@ def rank(
     shared_sites, ratio_sites = _score_on_shared_sites(group)
     standings = _standings(side.entry for side in sides)
     return Leaderboard(as_of, encoding, standings, shared_sites, ratio_sites)
+
+
+def _leave_out_the_unlike(sides: list["_Side"], encoding: str) -> None:
+    runs = [s.entry.results for s in sides if s.scored and s.entry.results.encoding == encoding]
+    rendered = sum(results.rendered for results in runs) * 2 > len(runs)
+    any_finished = any(results.finished for results in runs if results.rendered == rendered)
+    for side in sides:
+        entry, results = side.entry, side.entry.results
+        if results.encoding != encoding:
+            entry.left_out = f"Its tokens were counted with {results.encoding}, not {encoding}."
+        elif side.scored and results.rendered != rendered:
+            how = "without" if rendered else "with"
+            entry.left_out = f"It was made {how} --rendered, unlike the ranked runs."
+        elif any_finished and not results.finished:
+            entry.left_out = "It is unfinished, and would limit the others to the sites it reached."
 
 
 class _Side:
@@ -135,7 +144,7 @@ class _Side:
         self.entry.own_ratio = geometric_mean(own) if own else None
         if not self.entry.only_a_file and (old := sum(measured) - sum(scored)):
             self.entry.notes.append(
-                f"An older version of the measures scored {counted(old, 'site')}, so there is no "
+                f"Another version of the measures scored {counted(old, 'site')}, so there is no "
                 "net ratio there. Scores of two versions are never averaged or compared."
             )
 
@@ -203,7 +212,7 @@ def _standings(entries: Iterable[Entry]) -> list[Standing]:
         return [-each.value if each else 0 for each in (current.net_ratio, current.ratio)]
 
     standings = sorted(by_tool.values(), key=lambda standing: (figures(standing), standing.name))
-    net_ratios = [figures(standing)[0] for standing in standings]
-    for standing, net_ratio in zip(standings, net_ratios, strict=True):
-        standing.rank = net_ratios.index(net_ratio) + 1 if net_ratio else None  # equals tie
+    places = ranks([each.current.net_ratio for each in standings])
+    for standing, place in zip(standings, places, strict=True):
+        standing.rank = place
     return standings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
-from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.document import Alert, Block, Bullets, Heading
 from wtb_async.reports.method import is_replayed
 from wtb_async.reports.one_run.figures import (
@@ -17,7 +17,16 @@ from wtb_async.reports.one_run.figures import (
     main_measure,
 )
 from wtb_async.reports.ranking import FIRST_VERSION_WITH_FIDELITY
-from wtb_async.reports.wording import counted, fine_times, interval, listed, money, percent, times
+from wtb_async.reports.wording import (
+    counted,
+    fine_times,
+    interval,
+    listed,
+    money,
+    noise_verdict,
+    percent,
+    times,
+)
 
 # Below this net ratio, a tool saves next to nothing.
 _WORTH_USING = 1.05
@@ -34,34 +43,36 @@ def answer(report: Report) -> Iterator[Block]:
     best, *others = report.tools
     if best.net_ratio is None:
         return
-    rival = others[0] if best.lead else None
-    yield Heading(_headline(best, best.net_ratio, rival))
+    equals = [each.tool.key for each in others if each.rank == 1]
+    rival = others[0].tool.key if best.lead else None
+    yield Heading(_headline(best, best.net_ratio, rival, equals))
     sentences = [
         f"Its net ratio is {_with_interval(best.net_ratio)}: raw HTML costs "
         f"{fine_times(best.net_ratio.value)} as much, after paying for what was lost."
     ]
+    failed = report.ranked_sites - (best.ranked.sites if best.ranked else 0)
+    if failed:
+        sentences.append(f"It fails on {failed:,} of {counted(report.ranked_sites, 'site')}.")
     if best.ranked:
-        sentences += [_saving(best.ranked, report.price), _loss(best.ranked, report.ranked_sites)]
-    if best.lead and rival:
-        verdict = {
-            True: "is outside the noise",
-            False: "is within the noise",
-            None: f"cannot be told from noise on fewer than {MIN_SITES} sites",
-        }[best.lead.outside_noise]
-        lead = _with_interval(best.lead.factor)
-        sentences.append(f"Its lead over {rival.tool.key}, {lead}, {verdict}.")
+        subject = "On the others it" if failed else "It"
+        sentences += [f"{subject} {_saving(best.ranked, report.price)}", _loss(best.ranked)]
+    if best.lead and not equals:
+        lead = _with_interval(best.lead)
+        sentences.append(f"Its lead over {rival}, {lead}, {noise_verdict(best.lead)}.")
     yield Bullets(sentences)
 
 
-def _headline(best: ToolReport, net_ratio: Estimate, rival: ToolReport | None) -> str:
+def _headline(best: ToolReport, net_ratio: Estimate, rival: str | None, equals: list[str]) -> str:
     key = best.tool.key
     if net_ratio.value < _WORTH_USING:
         return f"{key} {'ranks first, but ' if rival else ''}does no better than raw HTML."
-    if rival is None or best.lead is None:
+    if best.lead is None:
         return f"{key} makes reading {times(net_ratio.value)} cheaper."
-    if best.lead.outside_noise:
+    if equals:
+        return f"{key} ties for first place with {listed(equals)}."
+    if best.lead.differs_from(1):
         return f"Pick {key}."
-    return f"{key} ranks first, but {rival.tool.key} may be as good."
+    return f"{key} ranks first, but {rival} may be as good."
 
 
 def _with_interval(ratio: Estimate) -> str:
@@ -73,30 +84,29 @@ def _saving(figures: Figures, price: float) -> str:
     tool, html = figures.tool_tokens, figures.html_tokens
     cost, html_cost = (cost_of_1000_pages(tokens, price).value for tokens in (tool, html))
     share = 1 - tool.value / html.value
+    change = f"saves {percent(share)} of" if share >= 0 else f"adds {percent(-share)} to"
     return (
-        f"It {'saves' if share >= 0 else 'adds'} {percent(abs(share))} of the tokens "
-        f"({tool.value:,.0f} a page, not {html.value:,.0f}), so 1,000 pages cost {money(cost)}, "
-        f"not {money(html_cost)}."
+        f"{change} the tokens ({tool.value:,.0f} a page, not {html.value:,.0f}), so 1,000 pages "
+        f"cost {money(cost)}, not {money(html_cost)}."
     )
 
 
-def _loss(figures: Figures, ranked_sites: int) -> str:
+def _loss(figures: Figures) -> str:
     if figures.kept is None:
-        text = "No page that it read has main content to judge it by"
-    elif figures.kept.value == 1:
-        text = "It loses none of the main content's information"
-    else:
-        text = f"It loses {percent(1 - figures.kept.value)} of the main content's information"
-    parts = [
+        return "No page that it read has main content to judge it by."
+    weak = sorted(
         (share, each.subject)
         for each in MEASURES
         if each.name in _PARTS_OF_FIDELITY and (share := figures.scores[each.name]) is not None
-    ]
-    if parts and (weakest := min(parts))[0] < _WEAK_SHARE:
-        text += f", keeping only {percent(weakest[0])} of {weakest[1]}"
-    if failed := ranked_sites - figures.sites:
-        text += f". It fails on {failed:,} of {counted(ranked_sites, 'site')}"
-    return text + "."
+        if share < _WEAK_SHARE
+    )
+    kept = listed([f"{_amount(share)} of {subject}" for share, subject in weak])
+    text = f"It loses {_amount(1 - figures.kept.value)} of the main content's information."
+    return f"{text} It keeps {kept}." if weak else text
+
+
+def _amount(share: float) -> str:
+    return percent(share) if share else "none"
 
 
 def run_alerts(report: Report) -> Iterator[Alert]:

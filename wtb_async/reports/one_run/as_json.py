@@ -4,7 +4,7 @@ import msgspec
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
-from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.bootstrap import as_json
 from wtb_async.reports.document import terminal_lines
 from wtb_async.reports.method import deviations
 from wtb_async.reports.one_run.answer import answer, failure_notes, kept_alerts, run_alerts
@@ -44,13 +44,13 @@ def _tool(report: Report, place: int) -> dict[str, object]:
     summary, error = each.summary, each.failures.commonest_error()
     return {
         "tool": each.tool.key,
-        **_estimate("net_ratio", each.net_ratio),
-        "rank": place + 1 if each.ranking_ratio else None,
+        **as_json("net_ratio", each.net_ratio),
+        "rank": each.rank,
         "lead": each.lead
         and {
             "over": report.tools[place + 1].tool.key,
-            **_estimate("factor", each.lead.factor),
-            "outside_noise": each.lead.outside_noise,
+            **as_json("factor", each.lead),
+            "outside_noise": each.lead.differs_from(1),
         },
         "version": each.tool.identity.version,
         **msgspec.to_builtins(summary),
@@ -68,9 +68,9 @@ def _tool(report: Report, place: int) -> dict[str, object]:
 def _figures(report: Report, own: Figures | None) -> dict[str, object]:
     tool, html = (own.tool_tokens, own.html_tokens) if own else (None, None)
     return {
-        **_estimate("mean_ratio", own.mean if own else None),
-        **_estimate("geometric_mean_ratio", own.geometric_mean if own else None),
-        **_estimate("total_over_total", own.total_over_total if own else None),
+        **as_json("mean_ratio", own.mean if own else None),
+        **as_json("geometric_mean_ratio", own.geometric_mean if own else None),
+        **as_json("total_over_total", own.total_over_total if own else None),
         **{each.name: own and own.scores[each.name] for each in MEASURES},
         "mean_tool_tokens": tool and tool.value,
         "mean_html_tokens": html and html.value,
@@ -79,11 +79,6 @@ def _figures(report: Report, own: Figures | None) -> dict[str, object]:
         "median_tool_ms": own and own.median_tool_ms,
         **_sizes(own.sizes if own else None),
     }
-
-
-def _estimate(name: str, estimate: Estimate | None) -> dict[str, object]:
-    middle, low, high = estimate or (None, None, None)
-    return {name: middle, f"{name}_interval": None if low is None else [low, high]}
 
 
 def _sizes(sizes: Sizes | None) -> dict[str, object]:

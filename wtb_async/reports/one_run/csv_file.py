@@ -55,7 +55,7 @@ def session_row(session: Session) -> dict[str, Any]:
         final_url=session.final_url,
         title=session.title,
         attempt=session.attempt,
-        fetched_at_utc=(session.captured_at or session.started_at).astimezone(UTC),
+        fetched_at_utc=session.fetched_at.astimezone(UTC),
         baseline_ms=session.timings.baseline_ms,
         tool_ms=session.timings.tool_ms,
         net_ratio=net and round(net, 4),

@@ -13,10 +13,9 @@ from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.failures import Failures
 from wtb_async.reports.method import Provenance
-from wtb_async.reports.ranking import FIDELITY, FIRST_VERSION_WITH_FIDELITY, Lead
+from wtb_async.reports.ranking import CONTENT, FIDELITY, FIRST_VERSION_WITH_FIDELITY
 from wtb_async.store.journal import Journal
 
-CONTENT = "content_kept"
 HIGH_RATIO = 10
 LITTLE_KEPT = 0.5
 WINDOWS_TOKENS = (8_000, 32_000, 128_000)
@@ -73,7 +72,8 @@ class ToolReport:
     worst: list[Session]  # the worst first
     failures: Failures
     provenance: Provenance
-    lead: Lead | None = None  # over the tool that ranks next
+    rank: int | None = None
+    lead: Estimate | None = None  # the factor over the tool that ranks next
 
     @property
     def ranking_ratio(self) -> Estimate | None:

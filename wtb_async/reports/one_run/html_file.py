@@ -24,7 +24,7 @@ MAX_LOST_BYTES = 8 * 2**20
 
 _MAX_NOTE_CHARS = 300
 _LINKS = {
-    "leaderboard": "Ranking",
+    "ranking": "Ranking",
     "lost": "Lost",
     "failures": "Failures",
     "tools": "Tools",
@@ -70,12 +70,13 @@ class HtmlWriter:
 
     def _cards(self, report: Report) -> Iterator[str]:
         yield section(html_fragment([*run_alerts(report), *answer(report)]), anchor="answer")
-        yield section(html_fragment(sections.leaderboard(report)), anchor="leaderboard")
-        yield side_by_side([*_ranking_card(report), *_tradeoff_card(report)])
+        yield section(html_fragment(sections.ranking_section(report)), anchor="ranking")
+        yield side_by_side(_ranking_cards(report))
+        yield side_by_side([*_tradeoff_card(report), *_category_card(report)])
         yield section(html_fragment(sections.kept_section(report)), anchor="lost")
         yield side_by_side(_worst_card(report, each) for each in report.tools if each.worst)
         yield section(html_fragment(sections.size_section(report)))
-        yield side_by_side([_failure_card(report), *_category_card(report)], anchor="failures")
+        yield section(_failures(report), anchor="failures")
         cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
         yield side_by_side(map(section, cards), anchor="tools")
         head = html_fragment([Heading("Sessions"), *self._row_limit(report)])
@@ -127,7 +128,7 @@ def _titled(chart: Chart, caption: str) -> str:
     return html_fragment([Heading(chart.title), Paragraph(caption)]) + chart.inline()
 
 
-def _ranking_card(report: Report) -> Iterator[str]:
+def _ranking_cards(report: Report) -> Iterator[str]:
     def chart(title: str, ratio_of: Callable[[ToolReport], Estimate | None]) -> Chart:
         bars = [
             Bar(each.tool.key, ratio, times(ratio.value), report.colour(each))
@@ -139,10 +140,8 @@ def _ranking_card(report: Report) -> Iterator[str]:
     if report.ranked_sites:
         ranking = chart(sections.ranking_label(report), lambda each: each.ranking_ratio)
         means = chart("Mean ratio", lambda each: each.ranked.mean if each.ranked else None)
-        yield section(
-            _titled(ranking, "Longer is better. The whiskers are 95% intervals."),
-            _titled(means, "The protocol's figure, which takes no account of loss."),
-        )
+        yield section(_titled(ranking, "Longer is better. The whiskers are 95% intervals."))
+        yield section(_titled(means, "The protocol's figure, which takes no account of loss."))
 
 
 def _tradeoff_card(report: Report) -> Iterator[str]:
@@ -172,17 +171,16 @@ def _category_card(report: Report) -> Iterator[str]:
             Point(Estimate(at), Estimate(r), f"{key}, {name}: {times(r)}") for at, name, r in means
         ]
         series.append(Series(key, points, report.colour(each)))
-    if ratios := [point.y for each in series for point in each.points]:
+    if any(len(each.points) > 1 for each in series):
+        ratios = (point.y for each in series for point in each.points)
         ticks = [(at, name.split()[0]) for at, name in enumerate(Category)]
-        across, up = (
-            Axis("", -0.3, len(ticks) - 0.7, ticks),
-            charts.ratio_axis("Mean ratio", ratios),
-        )
+        across = Axis("", -0.3, len(ticks) - 0.7, ticks)
+        up = charts.ratio_axis("Mean ratio", ratios)
         chart = charts.point_chart("Ratio by category", series, across, up)
         yield section(_titled(chart, "The protocol's mean, over each tool's own successes."))
 
 
-def _failure_card(report: Report) -> str:
+def _failures(report: Report) -> str:
     bars = [
         Bar(each.tool.key, Estimate(failed), f"{failed:,}", report.colour(each))
         for each in report.tools
@@ -196,9 +194,11 @@ def _failure_card(report: Report) -> str:
                 shared[reason] = max(sites, shared.get(reason, 0))
     bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]
     if not bars:
-        return section(html_fragment([Heading("Failures"), Paragraph("No session failed.")]))
+        return html_fragment([Heading("Failures"), Paragraph("No session failed.")])
     notes = html_fragment([Heading("Failures"), Bullets(list(failure_notes(report)))])
-    return section(notes, charts.bar_chart("Failed sites, by tool or by cause", bars).inline())
+    failed_in_all = sum(bar.size.value for bar in bars)
+    chart = charts.bar_chart("Failed sites, by tool or by cause", bars, failed_in_all)
+    return notes + chart.inline()
 
 
 def _worst_card(report: Report, each: ToolReport) -> str:

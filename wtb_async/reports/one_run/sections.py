@@ -49,7 +49,7 @@ _MAX_TERMINAL_QUOTE_CHARS = 80
 def whole_report(report: Report) -> Iterator[Block]:
     yield from run_alerts(report)
     yield from answer(report)
-    yield from leaderboard(report)
+    yield from ranking_section(report)
     yield from kept_section(report)
     yield from size_section(report)
     if notes := list(failure_notes(report)):
@@ -67,8 +67,8 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     journal = report.journal
     yield from run_alerts(report)
     yield from answer(report)
-    yield Heading(_leaderboard_scope(report))
-    yield _leaderboard_table(report, with_leads=False)
+    yield Heading(_ranking_scope(report))
+    yield _ranking_table(report, with_leads=False)
     yield from kept_alerts(report)
     if lines := [line for each in report.tools for line in _worst_in_brief(report, each)]:
         yield from (Heading("Worst pages"), Bullets(lines))
@@ -85,19 +85,20 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     yield Bullets([f"Beside it are {listed(others)}."])
 
 
-def leaderboard(report: Report) -> Iterator[Block]:
-    yield Heading("Leaderboard")
+def ranking_section(report: Report) -> Iterator[Block]:
+    yield Heading("Ranking")
     note = " A tool's failure counts as 1x. The other figures cover its successes among them."
-    yield Paragraph(_leaderboard_scope(report) + (note if report.has_net_ratio else ""))
-    yield _leaderboard_table(report, with_leads=len(report.tools) > 1)
+    yield Paragraph(_ranking_scope(report) + (note if report.has_net_ratio else ""))
+    yield _ranking_table(report, with_leads=len(report.tools) > 1)
     yield from kept_alerts(report)
 
 
-def _leaderboard_scope(report: Report) -> str:
+def _ranking_scope(report: Report) -> str:
     sites = counted(report.ranked_sites, "site")
     if report.has_net_ratio:
         absent = [each.tool.key for each in report.tools if not each.net_ratio]
         scope = f"Ranked by net ratio, on {sites} with a usable baseline"
+        scope += " and the newer measures" if report.left_out else ""
     elif not any(each.own for each in report.tools):
         return "No session succeeded, so there is no ratio."
     elif not report.ranked_sites:
@@ -108,12 +109,12 @@ def _leaderboard_scope(report: Report) -> str:
     return scope + (f", leaving out {listed(absent)} for lack of sessions." if absent else ".")
 
 
-def _leaderboard_table(report: Report, *, with_leads: bool) -> Table:
-    rows = [_standing(report, each, with_leads) for each in report.tools]
+def _ranking_table(report: Report, *, with_leads: bool) -> Table:
+    rows = [_ranking_row(report, each, with_leads) for each in report.tools]
     return Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _standing(report: Report, each: ToolReport, with_lead: bool) -> dict[str, str]:
+def _ranking_row(report: Report, each: ToolReport, with_lead: bool) -> dict[str, str]:
     figures, net = each.ranked, report.has_net_ratio
     ratio = each.ranking_ratio
     if net:
@@ -142,9 +143,9 @@ def ranking_label(report: Report) -> str:
 def _lead(each: ToolReport) -> str:
     if each.lead is None:
         return NOT_KNOWN
-    return fine_times(each.lead.factor.value) + (
-        "" if each.lead.outside_noise else " (may be noise)"
-    )
+    if each.lead.value == 1:
+        return "tie"
+    return fine_times(each.lead.value) + ("" if each.lead.differs_from(1) else " (may be noise)")
 
 
 def measures_taken(report: Report) -> list[Measure]:
@@ -161,7 +162,7 @@ def kept_section(report: Report) -> Iterator[Block]:
     ]
     if measures and rows:
         yield Heading("What was kept")
-        yield Paragraph("On the leaderboard's sites, over the pages that have such a thing.")
+        yield Paragraph("Each is a mean over the ranked sites whose page has such a thing.")
         yield Table(["Tool", *(measure.label for measure in measures)], rows)
 
 
@@ -215,7 +216,8 @@ def tool_section(report: Report, each: ToolReport) -> Iterator[Block]:
         yield Paragraph(f"Peak ratio: {times(summary.peak_ratio)}, at {summary.peak_url}")
         categories = summary.by_category.items()
         rows = [[name, f"{found.n:,}", times(found.avg_ratio)] for name, found in categories]
-        yield Table(["Category", "Sites", "Mean ratio"], rows)
+        if len(rows) > 1:
+            yield Table(["Category", "Sites", "Mean ratio"], rows)
     if causes := each.failures.commonest():
         yield Table(["Failure", "Sites"], [[cause.reason, f"{cause.sites:,}"] for cause in causes])
 
@@ -232,7 +234,7 @@ def _figure_rows(report: Report, figures: Figures) -> Iterator[list[str]]:
         ("Total over total", figures.total_over_total, times),
         (main_label(report), figures.kept, percent),
         (f"Cost of 1,000 pages at {money(report.price)}/M", cost, money),
-        ("The same as raw HTML", html_cost, money),
+        ("The same pages as raw HTML", html_cost, money),
     ):
         if estimate:
             yield [name, value(estimate, show), interval(estimate, show)]

@@ -9,7 +9,7 @@ from itertools import compress, filterfalse, groupby, pairwise
 from operator import attrgetter, itemgetter, truediv
 from typing import TypeVar
 
-from wtb_async.page.measures import MEASURES
+from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.records.result import Summary
 from wtb_async.records.session import Session
 from wtb_async.reports import bootstrap
@@ -25,10 +25,10 @@ from wtb_async.reports.one_run.figures import (
     main_measure,
 )
 from wtb_async.reports.ranking import (
-    FIRST_VERSION_WITH_FIDELITY,
     mean_net_ratio,
     net_ratio,
     paired_lead,
+    ranks,
     tokens_without_tool,
 )
 from wtb_async.reports.result_file import result_path
@@ -83,10 +83,9 @@ class Successes:
         sound, kept, scores = ratios, None, {}
         for name, column in columns:
             known = array("f", filterfalse(math.isnan, compress(column, scored)))
-            # Six places undo what storing a share in 4 bytes added.
-            scores[name] = round(math.fsum(known) / len(known), 6) if known else None
+            scores[name] = _tidy(math.fsum(known) / len(known)) if known else None
             if known and name == main_measure(version):
-                kept = bootstrap.mean(known).through(lambda share: round(share, 6))
+                kept = bootstrap.mean(known).through(_tidy)
                 sound = _without_gutted(ratios, column, scored)
         sound_sites, sound_total = len(sound), math.fsum(sound)
         del sound
@@ -111,6 +110,11 @@ class Successes:
         )
 
 
+def _tidy(share: float) -> float:
+    """Six places undo what storing a share in 4 bytes added. It never becomes 0 or 1 by that."""
+    return share if share in (0, 1) else min(max(round(share, 6), 0.000001), 0.999999)
+
+
 def _without_gutted(
     ratios: Sequence[float], kept: Sequence[float], scored: bytes
 ) -> "array[float]":
@@ -121,13 +125,17 @@ def _without_gutted(
 class _ToolTally:
     def __init__(self, site_count: int) -> None:
         self.successes, self.failures, self.provenance = Successes(), Failures(), Provenance()
-        self.net_ratios = array("d", [math.nan]) * site_count
+        self._site_count = site_count
+        # By the version of the measures, as are the worst pages.
+        self.net_ratios = defaultdict[int, "array[float]"](
+            lambda: array("d", [math.nan]) * site_count
+        )
         self._worst: defaultdict[int, list[tuple[float, int, Session]]] = defaultdict(list)
 
     def add(self, session: Session) -> None:
         self.provenance.add(session)
         if (net := net_ratio(session)) is not None:
-            self.net_ratios[session.index] = net
+            self.net_ratios[session.measures_version][session.index] = net
         if session.failure:
             self.failures.add(session.failure)
             return
@@ -138,11 +146,11 @@ class _ToolTally:
             push = heapq.heappush if len(heap) < WORST_PAGES else heapq.heappushpop
             push(heap, (-kept, -session.index, session))
 
-    def has_net_ratio(self) -> bytes:
-        return bytes(map(math.isfinite, self.net_ratios))
+    def has_net_ratio(self, version: int) -> bytes:
+        return bytes(map(math.isfinite, self.net_ratios.get(version, ())))
 
     def succeeded(self) -> bytes:
-        mask = bytearray(len(self.net_ratios))
+        mask = bytearray(self._site_count)
         for index in self.successes.indexes:
             mask[index] = 1
         return bytes(mask)
@@ -158,26 +166,32 @@ class Tally:
         self._journal = journal
         self._tools = {tool.key: _ToolTally(journal.run.site_count) for tool in journal.run.tools}
         self._html_tokens = array("I")
+        self._first_try_versions: set[int] = set()
 
     def add_site(self, sessions: Sequence[Session]) -> None:
         html_tokens = None
         for session in sessions:
             self._tools[session.tool].add(session)
-            html_tokens = html_tokens if session.failure else tokens_without_tool(session)
+            if not session.failure:
+                html_tokens = tokens_without_tool(session)
+                if session.attempt == 1:
+                    self._first_try_versions.add(session.measures_version)
         if html_tokens:
             self._html_tokens.append(html_tokens)
 
     def report(self, summaries: Mapping[str, Summary], price: float) -> Report:
         journal, tallies = self._journal, self._tools
         versions = sum((Counter(each.successes.versions) for each in tallies.values()), Counter())
-        sites, keys = self._shared_sites(_ToolTally.has_net_ratio)
-        nets = {key: tallies[key].net_ratios for key in keys}
+        commonest = max(versions, key=versions.__getitem__, default=0)
+        # A few retried sites are no fair sample, so they alone do not bring in newer measures.
+        version = max([commonest, *self._first_try_versions]) or MEASURES_VERSION
+        sites, keys = self._shared_sites(lambda tally: tally.has_net_ratio(version))
+        nets = {key: tallies[key].net_ratios[version] for key in keys}
         if not all(sites):
             nets = {key: array("d", compress(column, sites)) for key, column in nets.items()}
-        version = max([*versions, FIRST_VERSION_WITH_FIDELITY])
         if not nets:  # as in a run of 1.0.0, where plain ratios are compared
             sites, keys = self._shared_sites(_ToolTally.succeeded)
-            version = max(versions, key=versions.__getitem__, default=0)
+            version = commonest
         reports = []
         for tool in journal.run.tools:
             key, tally = tool.key, tallies[tool.key]
@@ -197,6 +211,8 @@ class Tally:
             )
             reports.append(report)
         reports.sort(key=_standing, reverse=True)
+        for each, rank in zip(reports, ranks([it.ranking_ratio for it in reports]), strict=True):
+            each.rank = rank
         for each, behind in pairwise(reports):
             if behind.net_ratio:
                 each.lead = paired_lead(nets[each.tool.key], nets[behind.tool.key])

@@ -1,48 +1,19 @@
-"""Everything that one `compare` found, and its JSON."""
+"""`compare --json`: the whole comparison, for programs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
-from wtb_async.reports.comparison.changes import Compared, Comparison, DamagedPage, Shift, compare
-from wtb_async.reports.comparison.gates import Verdict, gate, regression, why_unscored
+from wtb_async.reports.comparison.changes import Compared, Comparison, DamagedPage, Shift
+from wtb_async.reports.comparison.gates import Judged, Verdict, why_unscored
 from wtb_async.reports.comparison.inputs import Results
 
-JSON_FORMAT = 1
+_FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Judged:
-    comparisons: list[tuple[Comparison, list[Verdict]]]
-    unmatched: list[Results]  # the first input's tools that no later input has
-
-    @property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for _, verdicts in self.comparisons for verdict in verdicts]
-
-    @property
-    def passed(self) -> bool:
-        return all(verdict.passed for verdict in self.verdicts)
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "format": JSON_FORMAT,
-            "passed": self.passed,
-            "comparisons": [_comparison(*each) for each in self.comparisons],
-            "not_compared": list(map(_identity, self.unmatched)),
-        }
-
-
-def judge(
-    paths: Sequence[Path], gate_percent: float | None, regression_percent: float | None
-) -> Judged:
-    comparisons, unmatched = compare(paths)
-    gates = (gate, gate_percent), (regression, regression_percent)
-    judged = [
-        (found, [test(found, percent) for test, percent in gates if percent is not None])
-        for found in comparisons
-    ]
-    return Judged(judged, unmatched)
+def comparison_as_json(judged: Judged) -> dict[str, object]:
+    return {
+        "format": _FORMAT,
+        "passed": judged.passed,
+        "comparisons": [_comparison(*each) for each in judged.comparisons],
+        "not_compared": list(map(_identity, judged.unmatched)),
+    }
 
 
 def _comparison(found: Comparison, verdicts: list[Verdict]) -> dict[str, object]:
