@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import wtb_async
+from tests.support.journals import scored, write_journal
 from tests.support.runs import cli, python_tool
 from wtb_async.commands import main
 
@@ -58,7 +59,7 @@ def test_without_an_archive_the_journal_has_a_few(out, tmp_path):
     shown = lost(copy, "--tool", "spoiler")
     assert "café's keeper reads the gauge" in shown
     assert PARAGRAPHS[-1] not in shown
-    assert "--archive shows them all" in shown
+    assert "--archive has them all" in shown
 
 
 def test_a_run_of_1_0_0_does_not_claim_that_nothing_was_lost(tmp_path):
@@ -67,3 +68,11 @@ def test_a_run_of_1_0_0_does_not_claim_that_nothing_was_lost(tmp_path):
     copy = shutil.copytree(sample, tmp_path / "out", ignore=shutil.ignore_patterns("*.warc.gz"))
     assert "recorded no losses" in lost(copy)
     assert "Nothing" not in lost(copy)
+
+
+@pytest.mark.parametrize(
+    ("fidelity", "words"), [(1, "Nothing"), (0.998, "too slight"), (None, "no main content")]
+)
+def test_only_a_whole_page_is_said_to_have_lost_nothing(tmp_path, fidelity, words):
+    write_journal(tmp_path, [scored(0, 1000, 100, fidelity)])
+    assert words in lost(tmp_path)

@@ -11,7 +11,7 @@ from wtb_async.page.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.failures import reason_with_error
-from wtb_async.reports.ranking import net_ratio
+from wtb_async.reports.ranking import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
@@ -88,10 +88,15 @@ def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> 
         return
     if is_old and is_whole:
         yield "The scores are from an older version of the measures; the losses are found anew."
-    if not losses:
+    if losses:
+        if not is_whole:
+            yield "The journal keeps only these few, cut short. A run with --archive has them all."
+    elif session.scores[CONTENT] is None:
+        yield "The page has no main content to lose."
+    elif is_old or session.scores[FIDELITY] == 1:
         yield "Nothing of the main content was lost."
-    elif not is_whole:
-        yield "The journal keeps only these few, cut short. A run with --archive shows them all."
+    else:
+        yield "What it lost is too slight to quote."
 
 
 def _look_up(journal: Journal, url: str, tool: str | None) -> tuple[list[Session], _Archived]:
