@@ -90,6 +90,8 @@ class Pipeline:
             ready = source.adapt(ReadyTool(Tool(key="render", identity=Identity("")), driver))
             self._renderer = ToolCaller(ready, settings, self._workers, source.pacer, hooks.drain)
             self._rendering = [Stage("render", self._render_page, slots=driver.concurrency)]
+        fetching = [pool.fetches for pool in self._tools.values()] + [bool(self._rendering)]
+        blame.traffic.machine.is_watched = source.live and any(fetching)
         # In order of flow; the stages of one step run side by side.
         self._steps: list[Sequence[Stage[Any]]] = [
             [self._fetching],

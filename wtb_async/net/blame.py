@@ -53,12 +53,16 @@ class Blame:
         self.traffic = Traffic(late_s=timeout_s / 3)
         self.witnesses = Witnesses(answered_before)
         self.throttle = _Throttle()
-        self.spent_s: dict[str, float] = defaultdict(float)  # on the link and the resolver
+        # Fetches' time on the link and the resolver, and the wall time that was set aside.
+        self.spent_s: dict[str, float] = defaultdict(float)
         self._drain = drain
         self._pulse_s = max(0.2, min(2, timeout_s / 4))
         self._awake_s = math.inf  # by the wall clock, which also runs while the machine sleeps
-        self._troubled_s = dict.fromkeys(Trouble, -math.inf)  # when each was last seen
+        # When each ended. It lasts until a check finds it gone, however soon it really passed.
+        self._troubled_s = dict.fromkeys(Trouble, -math.inf)
+        self._set_aside_s = -math.inf
         self._sound_s = {False: -math.inf, True: -math.inf}  # a passed check's start, by its kind
+        self._unsound_s = -math.inf  # a failed check's end
         self._checking = anyio.Lock()
 
     async def watch(self) -> None:
@@ -67,6 +71,8 @@ class Blame:
             tasks.start_soon(self._watch_network)
             while True:
                 self._note_sleep()
+                self._note(Trouble.SHORTAGE, temporary_folder_is_full())
+                self.traffic.machine.sample()
                 await anyio.sleep(self._pulse_s / 4)
 
     async def attempt(
@@ -109,6 +115,8 @@ class Blame:
                 raise LocalError(f"This machine's trouble does not pass: {error or trouble}")
             if url and trouble is not Trouble.SLEEP:
                 self.throttle.back_off(transfer.began_s, company)
+            since_s, self._set_aside_s = max(transfer.began_s, self._set_aside_s), monotonic()
+            self.spent_s["set-aside"] += self._set_aside_s - since_s
             excuses.append(trouble)
             on_repeat(trouble)
 
@@ -131,7 +139,9 @@ class Blame:
         """The trouble of ours that may explain a failure. Returns once that has passed."""
         code = error.code if isinstance(error, SessionError) else None
         of_tool = transfer.clock is None
-        if isinstance(error, LocalError) or (error and of_tool and temporary_folder_is_full()):
+        self._note(Trouble.SHORTAGE, temporary_folder_is_full())
+        lacked_room = error and of_tool and self._seen(transfer, Trouble.SHORTAGE)
+        if lacked_room or isinstance(error, LocalError):
             await self._outlast_shortage(error, excuses.count(Trouble.SHORTAGE))
             return Trouble.SHORTAGE
         if code and code not in _DOUBTED:
@@ -145,6 +155,8 @@ class Blame:
             return Trouble.SHORTAGE  # the server may have tired of our wait for memory
         if not (transfer.url and is_remote(transfer.url)):
             return None
+        if code is Code.TIMEOUT and of_tool and transfer.was_crowded_unseen():
+            return Trouble.LINK
 
         silent = isinstance(error, UnreachableError) and not error.conclusive
         of_resolver = transfer.lookup_s >= _SLOW_LOOKUP_S or (silent and code is Code.DNS)
@@ -158,6 +170,10 @@ class Blame:
 
     def _seen(self, transfer: Transfer, *troubles: Trouble) -> Trouble | None:
         return next((each for each in troubles if self._troubled_s[each] >= transfer.began_s), None)
+
+    def _note(self, trouble: Trouble, is_present: bool) -> None:
+        ended_s = min(self._troubled_s[trouble], monotonic())
+        self._troubled_s[trouble] = math.inf if is_present else ended_s
 
     async def _outlast_shortage(self, error: WtbError | None, times: int) -> None:
         with anyio.move_on_after(PATIENCE_S), self._drain.cuts_short():
@@ -174,8 +190,7 @@ class Blame:
         since_s = monotonic()
         async with self._checking:
             while self._sound_s[of_resolver] < since_s:
-                seen_s = max(self._troubled_s[Trouble.OUTAGE], self._troubled_s[Trouble.RESOLVER])
-                hopeless = seen_s >= since_s and not self.witnesses.has_answered
+                hopeless = self._unsound_s >= since_s and not self.witnesses.has_answered
                 if not hopeless and await self._check(of_resolver):
                     return
                 if self._drain.requested or not self.witnesses.has_answered:
@@ -191,14 +206,14 @@ class Blame:
         if not self.witnesses:
             return False
         await anyio.sleep(max(0, max(self._sound_s.values()) + _CHECK_SPACING_S - monotonic()))
-        began_s, trouble = monotonic(), None
-        if of_resolver and not await self.witnesses.resolver_works():
-            trouble = Trouble.RESOLVER
-        elif not await self.witnesses.any_reachable():
-            trouble = Trouble.OUTAGE
-        if trouble:
-            self._troubled_s[trouble] = monotonic()
+        began_s = monotonic()
+        no_names = of_resolver and not await self.witnesses.resolver_works()
+        if no_names or not await self.witnesses.any_reachable():
+            self._note(Trouble.RESOLVER if no_names else Trouble.OUTAGE, True)
+            self._unsound_s = monotonic()
             return False
+        self._note(Trouble.OUTAGE, False)
+        self._note(Trouble.RESOLVER, False)
         self._sound_s[False] = self._sound_s[of_resolver] = began_s
         return True
 

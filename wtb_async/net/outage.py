@@ -47,15 +47,19 @@ class Witnesses:
         return list(islice(urls, _ASKED))
 
     async def any_reachable(self, but: str = "") -> bool:
-        reached = False
+        reached, one_failed = False, anyio.Event()
 
         async def ask(url: str, turn: int) -> None:
             nonlocal reached
-            await anyio.sleep(0.2 * turn)  # one connection is usually enough
+            # One connection is usually enough. If not, hurry, or a short outage would pass unseen.
+            with anyio.move_on_after(0.2 * turn):
+                await one_failed.wait()
             if await accepts_connections(url):
                 reached = True
                 self.answered(url)
                 tasks.cancel_scope.cancel()
+            else:
+                one_failed.set()
 
         async with anyio.create_task_group() as tasks:
             for turn, url in enumerate(self.latest(but)):

@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -70,7 +69,8 @@ def allow_open_files(wanted: int) -> int:
 
 def temporary_folder_is_full() -> bool:
     try:
-        usage = shutil.disk_usage(tempfile.gettempdir())
+        # tempfile.gettempdir() would pass over a full folder, which a tool does not.
+        usage = shutil.disk_usage(os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp")
     except OSError:
         return False
     return usage.free < min(usage.total, 2**20)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from time import monotonic
 
@@ -17,6 +17,7 @@ _PASSES = 4
 _MIN_FULL_BYTES_PER_S = 8_000
 _TELLING_BYTES = 32_000
 _CROWD = 3
+_FULL_SHARE = 0.6  # of the machine's best rate: a link with room to spare carries bursts
 
 
 class Transfer:
@@ -36,6 +37,7 @@ class Transfer:
         self._traffic = traffic
         self._first_byte_s = 0.0
         self._late_before = traffic.late_bytes, traffic.late_ended
+        self._unseen_before = traffic.machine.latest, traffic.slow_ended, traffic.brisk_ended
 
     async def received(self, size_bytes: int) -> None:
         traffic, now_s = self._traffic, monotonic()
@@ -68,6 +70,46 @@ class Transfer:
         others += sum(bool(each.late_bytes) for each in traffic.active)
         return others >= _CROWD or self.late_bytes >= theirs_bytes / 8
 
+    def was_crowded_unseen(self) -> bool:
+        """The same for a tool, such as a browser, whose downloads we cannot see.
+
+        Most attempts were slow, and the machine was receiving at about its best rate all along.
+        """
+        traffic, (sample, slow_before, brisk_before) = self._traffic, self._unseen_before
+        slow = traffic.slow_ended - slow_before
+        slow += sum(each.is_slow for each in traffic.active if each.url)
+        if slow < max(_CROWD, traffic.brisk_ended - brisk_before):
+            return False
+        rate = traffic.machine.rate_since(sample)
+        return rate >= max(_MIN_FULL_BYTES_PER_S, _FULL_SHARE * traffic.machine.best_rate)
+
+    @property
+    def is_slow(self) -> bool:
+        return monotonic() - self.began_s > self._traffic.late_s
+
+
+class MachineTraffic:
+    """The bytes that all of this machine's interfaces receive. Rates are in bytes a second."""
+
+    def __init__(self) -> None:
+        self.is_watched = False
+        self.latest: tuple[float, int] | None = None  # a time, and the bytes until then
+        self.best_rate = 0.0
+
+    def sample(self) -> None:
+        if self.is_watched:
+            import psutil
+
+            before = self.latest
+            with suppress(OSError, AttributeError):  # a sandbox may show no interface
+                self.latest = monotonic(), psutil.net_io_counters().bytes_recv
+            self.best_rate = max(self.best_rate, self.rate_since(before))
+
+    def rate_since(self, sample: tuple[float, int] | None) -> float:
+        if not (sample and self.latest) or sample == self.latest:
+            return 0
+        return (self.latest[1] - sample[1]) / (self.latest[0] - sample[0])
+
 
 # Set for the length of an attempt, so that whatever reads a body can report to it.
 TRANSFER: ContextVar[Transfer | None] = ContextVar("transfer", default=None)
@@ -98,6 +140,8 @@ class Traffic:
         self.heard_s = 0.0
         self.late_bytes = 0
         self.late_ended = 0
+        self.slow_ended = self.brisk_ended = 0  # attempts on the network, by their whole time
+        self.machine = MachineTraffic()
         self.rates: deque[tuple[float, float]] = deque(maxlen=256)  # start, and bytes a second
         self.partial_bytes = 0
         self._held_bytes = 0  # in whole pages, which the later stages will let go
@@ -117,6 +161,9 @@ class Traffic:
         self.active.discard(transfer)
         self._passes.discard(transfer)
         self.late_ended += bool(transfer.late_bytes)
+        if transfer.url:
+            self.slow_ended += (is_slow := transfer.is_slow)
+            self.brisk_ended += not is_slow
         if transfer.size_bytes >= _TELLING_BYTES:
             lasted_s = max(monotonic() - transfer.began_s, 1e-6)
             self.rates.append((transfer.began_s, transfer.size_bytes / lasted_s))

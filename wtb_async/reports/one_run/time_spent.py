@@ -14,6 +14,7 @@ from wtb_async.store.journal import Journal
 _FULL_CORES = 0.8
 _FULL_STAGE = 0.6
 _STARVED = 0.4
+_TROUBLED = 0.25
 _SLOW_LOOP_MS = 50
 _NETWORK_PARTS = {Trouble.LINK: "this machine's network link", Trouble.RESOLVER: "the DNS resolver"}
 _TROUBLES = {
@@ -92,8 +93,8 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
     run, settings = journal.run, journal.run.settings
     baseline, *later = stages
     busiest, busy_share = _busiest(later or stages)
-    if slowed := _slowed_network(sitting, baseline):
-        return slowed
+    if trouble := _own_trouble(sitting, baseline):
+        return trouble
     if _core_share(sitting) >= _FULL_CORES:
         remedy = _cpu_remedy(journal, busiest)
         return f"the cores, which were full; {busiest.load.name} was busiest. {remedy}"
@@ -126,15 +127,19 @@ def _bottleneck(journal: Journal, sitting: Sitting, stages: list[_Stage]) -> str
     return "no stage was full. The time went to starting up and to the slowest sessions."
 
 
-def _slowed_network(sitting: Sitting, baseline: _Stage) -> str | None:
-    """The link or the resolver, when it cost sessions or took most of the fetches' time."""
+def _own_trouble(sitting: Sitting, baseline: _Stage) -> str | None:
+    """This machine's trouble, when it cost sessions or took much of the time."""
     waits_s, least = baseline.load.waits_s or {}, baseline.load.least_slots
-    for trouble, name in _NETWORK_PARTS.items():
-        if least and 2 * sitting.remeasured.get(trouble, 0) > sum(sitting.remeasured.values()):
+    worst = max(_TROUBLES, key=lambda trouble: sitting.remeasured.get(trouble, 0))
+    if sitting.remeasured.get(worst):
+        if least and worst in _NETWORK_PARTS:
             return (
-                f"{name}, which gave way under our load. The run backed off to {least} at once. "
-                "If that happens again, start with a lower --concurrency."
+                f"{_NETWORK_PARTS[worst]}, which gave way. The run backed off to {least} at once. "
+                "If our load was the cause, start with a lower --concurrency."
             )
+        if waits_s.get("set-aside", 0) >= _TROUBLED * sitting.wall_s:
+            return f"the time while {_TROUBLES[worst]}. No flag would help."
+    for trouble, name in _NETWORK_PARTS.items():
         waited_s = waits_s.get(trouble, 0)
         if waited_s >= _FULL_STAGE * max(baseline.load.busy_s, sitting.wall_s) and (
             _core_share(sitting) < _STARVED
