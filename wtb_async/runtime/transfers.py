@@ -101,8 +101,9 @@ class MachineTraffic:
             import psutil
 
             before = self.latest
-            with suppress(OSError, AttributeError):  # a sandbox may show no interface
-                self.latest = monotonic(), psutil.net_io_counters().bytes_recv
+            with suppress(OSError):  # a sandbox may hide the counters
+                interfaces = psutil.net_io_counters(pernic=True).values()
+                self.latest = monotonic(), sum(each.bytes_recv for each in interfaces)
             self.best_rate = max(self.best_rate, self.rate_since(before))
 
     def rate_since(self, sample: tuple[float, int] | None) -> float:
