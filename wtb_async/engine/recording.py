@@ -161,6 +161,8 @@ async def _due_jobs(
 
 
 async def _watch_loop_lag(sitting: Sitting) -> None:
+    while not sitting.sessions:  # start-up's imports hold the loop, and no flag changes that
+        await anyio.sleep(_LAG_PROBE_S)
     probes, total_ms = 0, 0.0
     while True:
         due_s = time.perf_counter() + _LAG_PROBE_S
