@@ -86,7 +86,7 @@ def geometric_mean(values: Sequence[float]) -> Estimate:
     """Sorted first, so that a report, a comparison and a leaderboard give the same interval."""
     if not all(values):
         return Estimate(0)
-    return mean(in_order(array("d", map(math.log, values)))).through(math.exp)
+    return mean(array("d", map(math.log, in_order(values)))).through(math.exp)
 
 
 def median(values: Sequence[float]) -> Estimate:
