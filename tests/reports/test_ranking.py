@@ -232,3 +232,9 @@ def test_retrying_the_failures_of_1_0_0_does_not_rank_a_tool_on_them_alone(repor
 def test_net_ratios_of_two_versions_are_never_averaged(reported):
     found = reported([scored(0, 1000, 500, 1), scored(1, 1000, 100, 1, measures_version=3)])
     assert (found["nets"], found["sites_ranked"]) == ([("reader", 10)], 1)
+
+
+def test_with_no_usable_site_no_tool_is_shown_as_failing(reported):
+    text = reported([failure(0, measures_version=2)])["text"]
+    assert "No session succeeded" in text
+    assert "0%" not in text

@@ -80,8 +80,10 @@ def verdict_line(journal: Journal) -> str:
 def _refusal(failures: dict[str, dict[str, str]]) -> str:
     """What bars every tool, if anything does, since that must be mended first."""
     first, *others = failures.values()
-    if common := {r: why for r, why in first.items() if all(o.get(r) == why for o in others)}:
-        return f"Not publishable: {_reason(common)}."
+    common = {rule: why for rule, why in first.items() if all(rule in each for each in others)}
+    for rule, why in common.items():
+        if all(each[rule] == why for each in others):
+            return f"Not publishable: {_reason({rule: why} | common)}."
     tools_by_reason: dict[str, list[str]] = {}
     for key, rules in failures.items():
         if rules:

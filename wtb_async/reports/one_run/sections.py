@@ -68,7 +68,7 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     yield from run_alerts(report)
     yield from answer(report)
     yield Heading(_ranking_scope(report))
-    yield _ranking_table(report, with_leads=False)
+    yield from _ranking_table(report, with_leads=False)
     yield from kept_alerts(report)
     if lines := [line for each in report.tools for line in _worst_in_brief(report, each)]:
         yield from (Heading("Worst pages"), Bullets(lines))
@@ -89,7 +89,7 @@ def ranking_section(report: Report) -> Iterator[Block]:
     yield Heading("Ranking")
     note = " A tool's failure counts as 1x. The other figures cover its successes among them."
     yield Paragraph(_ranking_scope(report) + (note if report.has_net_ratio else ""))
-    yield _ranking_table(report, with_leads=len(report.tools) > 1)
+    yield from _ranking_table(report, with_leads=len(report.tools) > 1)
     yield from kept_alerts(report)
 
 
@@ -109,9 +109,10 @@ def _ranking_scope(report: Report) -> str:
     return scope + (f", leaving out {listed(absent)} for lack of sessions." if absent else ".")
 
 
-def _ranking_table(report: Report, *, with_leads: bool) -> Table:
-    rows = [_ranking_row(report, each, with_leads) for each in report.tools]
-    return Table(list(rows[0]), [list(row.values()) for row in rows])
+def _ranking_table(report: Report, *, with_leads: bool) -> Iterator[Table]:
+    if report.ranked_sites:
+        rows = [_ranking_row(report, each, with_leads) for each in report.tools]
+        yield Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _ranking_row(report: Report, each: ToolReport, with_lead: bool) -> dict[str, str]:
@@ -129,9 +130,7 @@ def _ranking_row(report: Report, each: ToolReport, with_lead: bool) -> dict[str,
         **({"Lead over next": _lead(each)} if net and with_lead else {}),
         "Mean ratio": value(figures.mean if figures else None, times),
         main_label(report): value(figures.kept if figures else None, percent),
-        "Success" if net else "Success (all sites)": percent(succeeded / sites)
-        if sites
-        else NOT_KNOWN,
+        "Success" if net else "Success (all sites)": _share(succeeded / sites if sites else None),
         "1,000 pages": value(cost, money),
     }
 
