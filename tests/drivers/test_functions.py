@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.drivers.support import load, request
+from tests.support.quirk_server import article
 from tests.support.runs import result, sessions
 from wtb_async import InputError, sweep
 from wtb_async.drivers.registry import load_tools
@@ -29,13 +30,13 @@ async def with_url(html, address):
     return f"{html[:900]} {address}".encode()
 
 def moody(html, url=None):
-    if url.endswith("hang"):
+    if "hang" in url:
         time.sleep(60)
-    if url.endswith("die"):
+    if "die" in url:
         os._exit(3)
-    if url.endswith("raise"):
+    if "raise" in url:
         raise ValueError("no article")
-    return None if url.endswith("none") else html
+    return None if "none" in url else html
 
 def greedy(html, url, model): ...
 def swapped(url, html): ...
@@ -67,11 +68,12 @@ async def test_functions_and_commands_get_the_page_and_its_address(site, tiktoke
         await sweep(out="out", resume=True)
 
 
-async def test_a_bad_page_costs_one_session_and_the_import_is_off_the_clock(site):
+async def test_a_bad_page_costs_one_session_and_the_import_is_off_the_clock():
     Path("mine.py").write_text(f"{MINE}\ntime.sleep(1.1)")
-    urls = [site.url(f"/{name}") for name in ("hang", "die", "raise", "none", "sound")]
-    await sweep(urls, out="out", tool="py:mine:moody", timeout=1, tool_concurrency=3)
-    failures = {each["url"].rpartition("/")[2]: each["failure"] for each in sessions("out")}
+    for name in "hang", "die", "raise", "none", "sound":
+        Path(f"{name}.html").write_text(article(name))  # a fetch might miss so short a deadline
+    await sweep(replay=".", out="out", tool="py:mine:moody", timeout=1, tool_concurrency=3)
+    failures = {Path(each["url"]).stem: each["failure"] for each in sessions("out")}
     assert failures.pop("sound") is None
     codes = {name: (each["side"], each["code"]) for name, each in failures.items()}
     errors = dict.fromkeys(("raise", "none"), ("tool", "tool_error"))
