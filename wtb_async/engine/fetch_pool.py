@@ -72,7 +72,8 @@ class FetchPool(Stage[Job]):
             self.load.waits_s = self._blame.spent_s | {"per-host": self._hosts.waited_s}
 
     async def _start(self, job: Job) -> None:
-        await anyio.lowlevel.checkpoint_if_cancelled()
+        if self._drain.requested:
+            await anyio.lowlevel.checkpoint()  # where the drain ends the feeding
         if self._silence and not self._blame.witnesses.has_answered:
             await self._stop_if_offline()
         if self._blame.traffic.is_full:

@@ -93,13 +93,9 @@ class _Worker(asyncio.SubprocessProtocol):
         self.gone: asyncio.Future[None] = self._loop.create_future()
         self._warm_up = _Call.of(Step(warm_up, (pool.warm_ups,), _START_TIMEOUT_S))
         self.calls = deque([self._warm_up])
+        self.ready = False
         self._starting = self._loop.create_task(self._start())
 
-    @property
-    def ready(self) -> bool:
-        return not self._warm_up.steps
-
-    @property
     def load(self) -> int:
         return len(self.calls) - (not self.ready)
 
@@ -182,7 +178,7 @@ class _Worker(asyncio.SubprocessProtocol):
                     self.stop(value)
                     return
             if not self.ready:
-                self._pool.failed_starts = 0
+                self.ready, self._pool.failed_starts = True, 0
             self._end_step(value, worked_s)
             self._begin_step()
         self._pool.dispatch()
@@ -303,11 +299,12 @@ class WorkerPool:
             if self.waiting[0].ended.done():
                 self.waiting.popleft()
                 continue
-            worker = min(self.workers, key=lambda each: each.load, default=None)
-            if worker is None or (worker.load and len(self.workers) < self.size):
+            worker = min(self.workers, key=_Worker.load, default=None)
+            load = worker.load() if worker else 0
+            if worker is None or (load and len(self.workers) < self.size):
                 worker = self._spawn()
-            elif worker.load >= self.depth or (
-                worker.load > 1 and sum(call.size_bytes for call in worker.calls) > _QUEUED_BYTES
+            elif load >= self.depth or (
+                load > 1 and sum([call.size_bytes for call in worker.calls]) > _QUEUED_BYTES
             ):
                 return
             worker.send(self.waiting.popleft())
