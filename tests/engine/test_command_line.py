@@ -41,12 +41,12 @@ def test_no_success_exits_with_1(site, tmp_path):
     ],
 )
 def test_bad_input_is_named_before_any_fetch(site, tmp_path, flags, message):
-    out = tmp_path / "out"
+    out = tmp_path / "runs" / "out"
     done = cli("run", "--sites", site_file(tmp_path, site.urls(2)), "--out", out, *flags)
     assert done.returncode == 2
     assert message in done.stderr
     assert not site.requests
-    assert not out.exists()
+    assert not out.parent.exists()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """A sweep from its settings to its journal."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,11 @@ async def run_sweep(
     if settings.resume and not settings.out:
         raise InputError("--resume needs --out, the folder of the run to go on with")
     folder = Path(settings.out) if settings.out else run_folder.new_folder()
-    created = not folder.exists()
+    created = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
     async with AsyncExitStack() as resources:
         resources.enter_context(exclusive(folder))
         if created:
-            resources.callback(_remove_if_unused, folder)
+            resources.callback(_remove_if_unused, *created)
         earlier = run_folder.earlier_run(folder, resume=settings.resume)
         if earlier:
             settings = make_settings(run_folder.inherit(earlier, given))
@@ -133,6 +134,9 @@ def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) ->
     )
 
 
-def _remove_if_unused(folder: Path) -> None:
+def _remove_if_unused(folder: Path, *parents: Path) -> None:
     if not (folder / RUN_FILE).exists():
         shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # another run may have moved in
+            for parent in parents:
+                parent.rmdir()
