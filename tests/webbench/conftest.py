@@ -1,6 +1,8 @@
+import asyncio
 import os
 import shlex
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -8,7 +10,9 @@ import pytest
 from tests.support.site import serve_site
 from tests.webbench.support import KEY, Bench, ScriptedModel
 from wtb_async.net import pacing
+from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.tasks import Drain
+from wtb_async.webbench import execution
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.runner import Listener, run_tasks
 
@@ -32,6 +36,36 @@ def run_here(bench, model, monkeypatch):
     monkeypatch.chdir(bench.folder)
     options = Options(judge_model="critic", base_url=model.url, concurrency=1)
     return lambda **given: run_tasks(replace(options, **given), Listener(print, print), Drain())
+
+
+@pytest.fixture
+def patience(monkeypatch):
+    """On a busy machine, the browser agent could give up on any page as "still loading"."""
+    monkeypatch.setattr("wtb_async.webbench.agents.tabs._SETTLE_S", 30)
+
+
+@pytest.fixture
+def time_is_up_when(monkeypatch):
+    """Ends a task's time once a condition holds, and not before, however busy the machine is."""
+
+    def install(condition):
+        async def watch(clock):
+            while not condition():
+                await asyncio.sleep(0.02)
+            clock._scope.cancel()
+
+        @contextmanager
+        def watched_deadline(timeout_s):
+            with deadline(timeout_s) as clock:
+                watcher = asyncio.create_task(watch(clock))
+                try:
+                    yield clock
+                finally:
+                    watcher.cancel()
+
+        monkeypatch.setattr(execution, "deadline", watched_deadline)
+
+    return install
 
 
 @pytest.fixture(scope="session")

@@ -144,12 +144,16 @@ def ref_of(label, content):
     return found[found.lastindex] if found else "missing"
 
 
-def follow(scripts):
-    """An agent that plays each task's steps, and writes an element's ref in place of "@Label"."""
+def follow(scripts, *, insistent=False):
+    """An agent that plays each task's steps, and writes an element's ref in place of "@Label".
+
+    If it is `insistent` it repeats a step that failed, as a model would on a slow machine.
+    """
 
     def agent(message):
         steps, content = scripts[message["task"]], message["page"]["content"]
-        number = len(message["actions"]) - 1
+        results = [action.get("result", "") for action in message["actions"][1:]]
+        number = sum(not (insistent and each.startswith("Failed")) for each in results)
         if number >= len(steps):
             return step("answer", text=content)
 

@@ -89,7 +89,7 @@ def test_each_blocker_leaves_its_line(bench, model, shop, site):
         "challenge later": [("navigate", "/guarded")],
         "wrong guess": [("navigate", "/gone")],
         "garbled": [],
-        "dawdle": [("scroll", "down")] * 9,
+        "dawdle": [("find", "", "Kettle")] * 9,
     }
     model.agent = follow(scripts)
     model.judge = lambda m: "PASS, I think" if m["task"] == "garbled" else verdict("PARTIAL")
@@ -111,12 +111,17 @@ def test_each_blocker_leaves_its_line(bench, model, shop, site):
     assert "-" not in {message["task"] for _, message, _ in model.calls}
 
 
-def test_a_hang_is_judged_on_what_was_done(bench, model, shop, site):
-    site.routes |= {"/hang": site.hang, "/spin": page("Spin", "<script>for (;;) {}</script>")}
+async def test_a_hang_is_judged_on_what_was_done(
+    bench, model, shop, site, run_here, time_is_up_when, monkeypatch
+):
+    spin = "<script>x = new XMLHttpRequest; x.open('GET', '/on', false); x.send(); for (;;) {}"
+    site.routes |= {"/hang": site.hang, "/spin": page("Spin", f"{spin}</script>")}
     scripts = {path: [("navigate", path)] for path in ("/hang", "/spin")}
     model.agent, model.judge = follow(scripts), lambda _: verdict("FAIL")
     bench.load(*((shop.url, "READ", text) for text in scripts))
-    bench("run", "--model", "m", "--timeout", 10)
+    monkeypatch.setattr("wtb_async.webbench.agents.browser._HUNG_PAGE_TIMEOUT_S", 0.5)
+    time_is_up_when(lambda: {"/hang", "/on"} <= set(site.paths))
+    await run_here(model="m", concurrency=2)
 
     assert bench.outcomes() == dict.fromkeys(range(2), ("FAIL", "timeout"))
     for message in model.asked("judge"):
@@ -124,7 +129,8 @@ def test_a_hang_is_judged_on_what_was_done(bench, model, shop, site):
     assert len(model.asked("judge")) == 2
 
 
-def test_the_agent_cannot_leave_the_site(bench, model, site, tmp_path):
+@pytest.mark.usefixtures("patience")
+async def test_the_agent_cannot_leave_the_site(bench, model, site, tmp_path, run_here):
     (secret := tmp_path / "private.txt").write_text("Not for agents")
     with serve_site() as outside:
         away = outside.url("/away")
@@ -151,7 +157,7 @@ def test_the_agent_cannot_leave_the_site(bench, model, site, tmp_path):
         }
         model.agent = follow(scripts)
         bench.load(*((site.url("/"), "READ", t) for t in scripts))
-        bench("run", "--model", "m")
+        await run_here(model="m", concurrency=3)
 
     assert set(outside.paths) == {"/frame"}
     for name in ("0.1", "1.1"):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,27 @@ from tests.webbench.support import JSON
 MANUAL = Path(__file__).parents[2] / "docs/webbench-agents.md"
 
 
-def test_the_adapter_works_a_site(bench, model, site):
+@pytest.fixture
+def run(bench, site):
     if not (python := os.environ.get("WTB_BROWSER_USE_PYTHON")):
         pytest.skip("WTB_BROWSER_USE_PYTHON is not set")
-    shop = Shop(site)
     (adapter,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
     (bench.folder / "adapter.py").write_text(adapter)
+    bench.env["BROWSER_USE_CONFIG_DIR"] = str(bench.folder / "config")
+    bench.load((site.url("/lists"), "CREATE", "Make a list named Gifts."))
+    agent = "--agent", f"cmd:{shlex.quote(python)} adapter.py", "--model", "actor"
+    return partial(bench, "run", *agent, "--judge-model", "critic", "--max-steps", 4)
+
+
+def test_a_refused_key_stops_the_run(run, bench, model):
+    refusal = 401, JSON, '{"error": {"message": "No such key"}}'
+    model.refuse = lambda request: request["model"] == "actor" and refusal
+    assert "No such key" in run("--max-idle", 1, status=1).stderr
+    assert bench.lines() == []
+
+
+def test_the_adapter_works_a_site(run, bench, model, site):
+    shop = Shop(site)
 
     def act(request):
         if request["model"] != "actor":
@@ -40,10 +56,7 @@ def test_the_adapter_works_a_site(bench, model, site):
         return 200, JSON, json.dumps({"choices": choices, "usage": usage})
 
     model.refuse = act
-    bench.env["BROWSER_USE_CONFIG_DIR"] = str(bench.folder / "config")
-    bench.load((site.url("/lists"), "CREATE", "Make a list named Gifts."))
-    agent = f"cmd:{shlex.quote(python)} adapter.py"
-    bench("run", "--agent", agent, "--model", "actor", "--judge-model", "critic", "--max-steps", 4)
+    run()
 
     trace = bench.trace("0.1")
     assert (shop.lists, trace["extracted_data"]) == (["Gifts"], "Made it."), trace

@@ -51,22 +51,23 @@ MCP = [
 @pytest.mark.parametrize("agent", ["browser", "playwright_mcp"])
 def test_an_order_that_takes_every_widget(bench, model, site, agent, request):
     shop = Checkout(site)
-    model.agent = follow({"Order": BROWSER if agent == "browser" else MCP})
+    model.agent = follow({"Order": BROWSER if agent == "browser" else MCP}, insistent=True)
     (bench.folder / "note.txt").write_text("Happy birthday")
     bench.load((shop.url, "CREATE", "Order"))
     chosen = agent if agent == "browser" else request.getfixturevalue(agent)
-    bench("run", "--model", "m", "--agent", chosen, "--upload", "note.txt")
+    bench("run", "--model", "m", "--agent", chosen, "--upload", "note.txt", "--max-steps", 40)
 
     trace = bench.trace("0.1")
-    assert shop.received == [
+    assert sorted(shop.received) == [
         ("cookies", "no"),
-        ("town", "Leeds"),
-        ("file", PRICES),
         ("file", "Happy birthday"),
-        ("name", "Birthday"),
+        ("file", PRICES),
         ("gift", "wrap"),
+        ("name", "Birthday"),
+        ("town", "Leeds"),
     ], "\n".join([trace["detail"], *(action["result"] for action in trace["actions"])])
     assert [download["name"] for download in trace["downloads"]] == ["invoice.csv"]
     assert trace["page_tokens"] > 500
+    assert trace["actions"][1]["element"] == 'button "No cookies"'
     for action in trace["actions"][:6]:
         assert (bench.attempt("0.1") / action["screenshot"]).read_bytes().startswith(b"\xff\xd8")

@@ -13,6 +13,7 @@ from wtb_async.tokens.counters import count_tokens
 from wtb_async.webbench.completions import decode_reply
 from wtb_async.webbench.models import (
     Budget,
+    DeclinedError,
     Endpoint,
     EndpointError,
     Model,
@@ -70,7 +71,7 @@ async def test_a_403_fails_one_request_unless_every_request_gets_it(client, mode
     play(model, error(403, "Your input was flagged", metadata=flagged))
     with pytest.raises(ModelError, match="flagged") as raised:
         await ask(client)
-    assert (raised.type, len(model.calls)) == (ModelError, 1)
+    assert (raised.type, len(model.calls)) == (DeclinedError, 1)
 
     model.refuse = lambda _: error(403, "Not in your region")
     with pytest.raises(EndpointError, match="region"):
@@ -223,7 +224,8 @@ async def test_a_refusal_or_a_cut_reply_ends_the_asking(client, model, reply, wo
     play(model, reply)
     with pytest.raises(ModelError, match=words) as raised:
         await ask(client)
-    assert (raised.type, len(model.calls)) == (ModelError, calls)
+    assert raised.type is (DeclinedError if calls == 1 else ModelError)
+    assert len(model.calls) == calls
 
 
 async def test_a_cut_reply_is_asked_for_again_more_briefly(client, model):

@@ -8,6 +8,7 @@ from tests.support.runs import python_tool
 from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE, Shop, follow, page, redirect
 from tests.webbench.support import JSON, KEY, step, verdict
+from wtb_async import count_tokens
 from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.agents.stepping import split_parts
 from wtb_async.webbench.options import Options
@@ -101,14 +102,27 @@ def test_where_the_start_url_lands_joins_the_site(bench, model, site):
         assert (start["url"], inside["result"], onward["result"][:7]) == (home, "Done", "Refused")
 
 
-def test_a_refusal_ends_the_task_at_once_in_its_own_words(bench, model, site):
+def test_a_refusal_or_moderation_ends_only_its_task_at_once(bench, model, site):
     declined = '{"choices": [{"message": {"content": null, "refusal": "I will not shop."}}]}'
-    model.agent = model.judge = lambda _: (200, JSON, declined)
-    bench.load((site.url("/"), "READ", "Look"))
+    replies = {"refused": (200, JSON, declined), "flagged": (403, JSON, "I will not shop.")}
+    model.agent, model.judge = lambda message: replies[message["task"]], lambda _: verdict("FAIL")
+    bench.load(*((site.url("/"), "READ", text) for text in replies))
+    bench(*READER, "--max-idle", 1)
+    assert bench.outcomes() == dict.fromkeys(range(2), ("FAIL", "agent_error"))
+    assert len(model.asked("agent")) == 2
+    assert all("I will not shop." in line["reasoning"] for line in bench.lines())
+
+
+def test_a_first_page_that_the_server_cuts_is_noticed(bench, model, site):
+    def cut_like_ollama(request):
+        sent = count_tokens("".join(message["content"] for message in request["messages"]))
+        model.usage = {"prompt_tokens": sent if sent <= 4096 else 2050, "completion_tokens": 5}
+
+    site.routes["/"] = page("Facts", "".join(f"<p>Fact {n} is here.</p>" for n in range(900)))
+    model.refuse = cut_like_ollama
+    bench.load((site.url("/"), "READ", "Count the facts"))
     bench(*READER)
-    trace = bench.trace("0.html-to-markdown.1")
-    assert (trace["ending"], len(model.asked("agent"))) == ("agent_error", 1)
-    assert "I will not shop." in trace["detail"]
+    assert count_tokens(bench.trace("0.html-to-markdown.1")["actions"][0]["page"]) < 4096
 
 
 @given(st.text("ab\n"), st.integers(1, 9))

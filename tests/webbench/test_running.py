@@ -83,24 +83,34 @@ def test_the_rubric_binds_the_judge_and_the_agents_text_stays_data(bench, model)
 
 def test_an_agent_that_breaks_leaves_a_line(bench, model):
     programs = [
-        "sys.exit('No luck with ' + os.environ['OPENAI_API_KEY'])",
+        "sys.exit('Busy. ' * 600 + 'No luck with ' + os.environ['OPENAI_API_KEY'])",
         "print('Starting')",
-        "time.sleep(99)",
-        "open(task['checkpoint'], 'w').write('{\"extracted_data\": \"Half\"}'); time.sleep(99)",
         f"trace.update(final_html={CHALLENGE[2]!r}, http_status=403)",
     ]
     load(bench, *programs)
     model.judge = lambda _: verdict("PARTIAL")
-    run(bench, "--timeout", 3, agent=python_agent("exec(task['task'])"))
+    run(bench, agent=python_agent("exec(task['task'])"))
     assert bench.outcomes() == {
         0: ("FAIL", "agent_error"),
         1: ("FAIL", "agent_error"),
-        2: ("FAIL", "timeout"),
-        3: ("PARTIAL", "timeout"),
-        4: ("FAIL", "captcha"),
+        2: ("FAIL", "captcha"),
     }
-    assert "No luck with [redacted]" in bench.report
+    assert bench.trace("0.1")["detail"].endswith("No luck with [redacted]")
     assert KEY.encode() not in bench.written()
+
+
+async def test_an_agent_out_of_time_is_judged_on_its_checkpoint(
+    bench, model, run_here, time_is_up_when
+):
+    load(bench, "a")
+    model.judge = lambda _: verdict("PARTIAL")
+    run(bench, "--timeout", 0.2, agent=python_agent("time.sleep(99)"))
+    assert bench.outcomes() == {0: ("FAIL", "timeout")}
+
+    save = "open(task['checkpoint'], 'w').write('{\"extracted_data\": \"Half\"}')"
+    time_is_up_when((bench.folder / "saved").exists)
+    await run_here(agent=python_agent(f"{save}; open('saved', 'w'); time.sleep(99)"))
+    assert bench.outcomes() == {0: ("PARTIAL", "timeout")}
 
 
 def test_a_judge_error_is_judged_again_from_the_trace(bench, model):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.webbench.support import python_agent, verdict
-from wtb_async.webbench.folder import Traces
+from wtb_async.webbench.folder import Traces, latest, read_results
 from wtb_async.webbench.idle_tasks import IdleAgentError
 from wtb_async.webbench.records import Key
 
@@ -14,6 +14,7 @@ NOWHERE = "http://127.0.0.1:1/"
 OBEDIENT = python_agent("exec(task['task'])")
 WORKS = "trace['extracted_data'] = 'Done.'"
 CRASHES = "sys.exit('401 from my model')"
+ONLY_OPENS = "trace.update(actions=[dict(action='navigate')], tokens_used=dict(input=0, output=0))"
 
 
 def load(bench, *programs):
@@ -55,7 +56,20 @@ async def test_only_infrastructure_failures_are_retried(bench, model, run_here):
     assert [line["id"] for line in bench.lines()[4:]] == [3]
 
 
-@pytest.mark.parametrize(("broken", "cause"), [(CRASHES, "401 from my"), ("pass", "empty trace")])
+async def test_going_on_with_a_smaller_repeat_drops_no_run(bench, model, run_here):
+    load(bench, WORKS)
+    verdicts = [verdict("FAIL", "captcha"), verdict("FAIL"), verdict("PASS")]
+    model.judge = lambda _: verdicts.pop(0)
+    await run_here(agent=OBEDIENT, repeat=2)
+    await run_here(agent=OBEDIENT, retry_infrastructure=True, repeat=1)
+    counted = latest(read_results(bench.folder))
+    assert {key.repeat: line.verdict for key, line in counted.items()} == {1: "PASS", 2: "FAIL"}
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [(CRASHES, "401 from my"), ("pass", "empty trace"), (ONLY_OPENS, "empty trace")],
+)
 def test_tasks_in_a_row_with_no_action_stop_the_run_and_stay_due(bench, broken, cause):
     load(bench, WORKS, *[f"if os.path.exists('mended'): {WORKS}\nelse: {broken}"] * 9)
     flags = "run", "--agent", OBEDIENT, "--model", "m"

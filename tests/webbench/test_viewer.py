@@ -66,6 +66,7 @@ def kettle(folder, task_id=0):
         Requirement(requirement="Give the size", met=False),
     ]
     click = Action(1, "click", "e7", "Done", page="Kettle\n  £24.50", screenshot="step-01.png")
+    click.element = 'link "Kettle"'
     result = line(task_id, "PARTIAL", reasoning="Half of it.", requirements=asked)
     return traced(folder, result, [click], extracted_data={"price": "24.50"})
 
@@ -102,7 +103,7 @@ def test_a_task_opens_onto_its_steps_and_the_judges_evidence(open_report, tmp_pa
         "Verdict by critic: PARTIAL Half of it.",
         "Met Give the price Step 1 shows £24.50 Not met Give the size",
         '"price": "24.50"',
-        "1. click e7 Result Done",
+        '1. click e7 Element link "Kettle" Result Done',
     ):
         assert expected in shown
     expect_steps(page)
@@ -176,7 +177,7 @@ def test_hostile_text_stays_text_even_without_the_policy(
     result = traced(
         tmp_path,
         result,
-        [Action(1, *[ATTACK] * 9)],
+        [Action(1, *[ATTACK] * 10)],
         downloads=[Download(ATTACK, 1, ATTACK, ATTACK)],
         blockers=[ATTACK],
         **dict.fromkeys(("final_url", "extracted_data", "detail", "recognised"), ATTACK),

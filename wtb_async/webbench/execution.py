@@ -12,7 +12,7 @@ from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import to_utf8
-from wtb_async.webbench.agents.base import Agent, Attempt
+from wtb_async.webbench.agents.base import Agent, Attempt, excerpt
 from wtb_async.webbench.bounds import Bounds, read_allowed
 from wtb_async.webbench.downloads import list_downloads
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
@@ -61,7 +61,7 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
 
 def _finish(trace: Trace, folder: Path) -> Trace:
     trace.downloads = list_downloads(folder / DOWNLOADS_FOLDER)
-    trace.detail = _masked(trace.detail)[:_MAX_DETAIL_CHARS]
+    trace.detail = excerpt(_masked(trace.detail), _MAX_DETAIL_CHARS)
     trace.final_url, trace.blockers = _masked(trace.final_url), _masked(trace.blockers)
     trace.extracted_data = _masked(trace.extracted_data)
     trace.actions = [

@@ -23,8 +23,8 @@ LOCK_FILE = ".web-bench.lock"
 TRACES_FOLDER = "web-bench-traces"
 TRACE_FILE = "trace.json"
 DOWNLOADS_FOLDER = "downloads"
+LAST_SCREENSHOT = "screenshot.png"
 
-_LAST_SCREENSHOT = "screenshot.png"
 _ATTEMPT_NAME = re.compile(r"(.+)\.([0-9]+)")
 _UNSAFE_IN_NAME = re.compile(r"^-|[^A-Za-z0-9_-]+")
 _MAX_NAME_CHARS = 64
@@ -94,7 +94,7 @@ class Traces:
 def screenshots(attempt: Path, trace: Trace) -> dict[int, Path]:
     """The pictures on disk, by their action's place. A lone one of the end follows the last."""
     names = {at: each.screenshot for at, each in enumerate(trace.actions) if each.screenshot}
-    names = names or {len(trace.actions): _LAST_SCREENSHOT}
+    names = names or {len(trace.actions): LAST_SCREENSHOT}
     paths = {at: attempt / Path(name).name for at, name in names.items()}
     return {at: path for at, path in paths.items() if path.is_file() and not path.is_symlink()}
 

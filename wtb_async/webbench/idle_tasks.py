@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import anyio
 
+from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.errors import WtbError
 from wtb_async.reports.wording import counted
 from wtb_async.webbench.records import BLOCKERS, Trace
@@ -76,5 +77,8 @@ class IdleWatch:
 def _is_idle(trace: Trace) -> bool:
     was_blocked = trace.recognised or set(trace.blockers).intersection(BLOCKERS)
     answered = trace.extracted_data not in (None, "", [], {})
-    acted = any(action.step for action in trace.actions)  # step 0 is our opening of the site
+    # We open the site as step 0. A program that never reached its model did so as step 1.
+    spent_nothing = trace.usage is not None and not trace.usage.tokens.total
+    opening_step = 1 if spent_nothing and trace.agent.startswith(COMMAND_PREFIX) else 0
+    acted = any(action.step > opening_step for action in trace.actions)
     return not (acted or trace.downloads or answered or was_blocked)

@@ -79,6 +79,10 @@ class UnreadableReplyError(ModelError):
     pass
 
 
+class DeclinedError(ModelError):
+    """The model, or a filter before it, objects to what the request says."""
+
+
 class Budget:
     def __init__(self, max_tokens: int | None) -> None:
         self._max_tokens = max_tokens
@@ -161,7 +165,12 @@ class Endpoint:
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = client
         self._retrier = Retrier()
+        self._models: dict[str, Model] = {}
         self.budget = budget
+
+    def model(self, name: str) -> "Model":
+        """One for each name, so that what its test request showed serves all who ask it."""
+        return self._models.setdefault(name, Model(self, name))
 
     async def post(self, body: Mapping[str, Any], off_clock: OffClock) -> Reply:
         """Waits out a busy endpoint, boundedly. Raises VendorFaultError if it keeps breaking."""
@@ -230,7 +239,7 @@ class Model:
             prompt = _Prompt(instructions + reminder, _as_json(data), name, schema, urls)
             completion = await self._answer(prompt, usage, off_clock)
             if completion.refusal:
-                raise ModelError(f"it declined: {redact(completion.refusal)[:500]}")
+                raise DeclinedError(f"it declined: {redact(completion.refusal)[:500]}")
             if completion.cut_off:
                 # JSON among unfinished prose may be only a draft.
                 with suppress(msgspec.DecodeError, RecursionError):
@@ -258,6 +267,8 @@ class Model:
         except (ModelError, VendorFaultError) as error:
             with off_clock():
                 await self.check()  # an outage stops the run; one bad request must not
+            if isinstance(error, ModelError):
+                raise
             raise ModelError(str(error)) from None
         return completion
 
@@ -308,7 +319,7 @@ class Model:
             if is_too_long(reply):
                 raise PromptTooLongError(complaint)
             if reply.status == 403:  # moderation of this text, or a key that may not do this
-                raise ModelError(f"the API refuses the key or the request ({complaint})")
+                raise DeclinedError(f"the API refuses the key or the request ({complaint})")
             named = {key for key in _OPTIONAL if key in body and key in complaint}
             if not named:
                 raise ModelError(complaint)

@@ -78,6 +78,7 @@ class Action(msgspec.Struct):
     page: str = ""  # what it was shown afterwards
     blocker: str | None = None  # what the engine recognised afterwards
     screenshot: str | None = None  # of the page afterwards: a file in the attempt's folder
+    element: str = ""  # what the ref that it names stood for, such as `link "Basket"`
 
 
 class Trace(msgspec.Struct, kw_only=True):

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import anyio
 
+from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError
 from wtb_async.net.api_client import VendorClient
@@ -76,16 +77,12 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         _announce(jobs, total, options, bool(results), listener)
         if not jobs:
             return
-        names = dict.fromkeys(filter(None, (options.judge_model, options.model)))
-        models = [Model(endpoint, name) for name in names]
-        # A bad key or model name shows here, before any agent acts on a site.
-        await models[0].check(SCHEMA, images=options.judge_screenshots)
-        has_own_way = (options.agent or "").startswith("cmd:")  # of reaching its model
-        if not has_own_way and (len(models) > 1 or options.vision):
-            await models[-1].check(images=options.vision)
+        judge_model = await _check_models(endpoint, options)
         record = _recorder(options.out, resources, listener, total - len(jobs), total)
         network = Witnesses(task.url for task in tasks)
-        run = _Run(options, traces, endpoint.budget, models[0], network, record, drain)
+        # A line that names fewer runs than its task has would take the others out of the report.
+        repeats = max([len(rounds), *(key.repeat for key in latest(results) if goes_on)])
+        run = _Run(options, repeats, traces, endpoint.budget, judge_model, network, record, drain)
         await _work_off(jobs, run.work, options, listener, drain)
         if not drain.requested:
             await _work_off(run.idle.rest(), run.save_and_judge, options, listener, drain)
@@ -96,6 +93,7 @@ class _Run:
     """A task's way from its start to its line."""
 
     options: Options
+    repeats: int
     traces: Traces
     budget: Budget
     judge_model: Model
@@ -140,7 +138,7 @@ class _Run:
         result = await judge(
             trace, attempt, self.judge_model, with_screenshots=options.judge_screenshots
         )
-        result.repeats, result.price = options.repeat or 1, options.price
+        result.repeats, result.price = self.repeats, options.price
         return result
 
 
@@ -173,7 +171,7 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     async with AsyncExitStack() as resources:
         client = await resources.enter_async_context(VendorClient())
         endpoint = Endpoint(client, options.base_url, Budget(options.max_tokens))
-        model = Model(endpoint, options.judge_model)
+        model = endpoint.model(options.judge_model)
         record = _recorder(options.out, resources, listener, 0, len(due))
 
         async def work(attempt: Path) -> None:
@@ -193,6 +191,17 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
             await model.check(SCHEMA, images=options.judge_screenshots)
         await _work_off(due, work, options, listener, drain)
     listener.notice(f"{sum(changes):,} of {counted(len(changes), 'earlier verdict')} changed.")
+
+
+async def _check_models(endpoint: Endpoint, options: Options) -> Model:
+    """Return the judge. A bad key or model name shows here, before any agent acts on a site."""
+    judge_name = options.judge_model or options.model
+    assert judge_name
+    await endpoint.model(judge_name).check(SCHEMA, images=options.judge_screenshots)
+    calls_by_itself = (options.agent or "").startswith(COMMAND_PREFIX)
+    if options.model and not calls_by_itself and (options.model != judge_name or options.vision):
+        await endpoint.model(options.model).check(images=options.vision)
+    return endpoint.model(judge_name)
 
 
 async def _work_off(
@@ -242,7 +251,7 @@ async def _rule_out_our_side(trace: Trace, model: Model, network: Witnesses) -> 
     """Stop the run, with the trace unsaved, if the endpoint or the network may be what failed."""
     if _met_dead_site(trace):
         await network.confirm(trace.task.url)
-    elif not trace.agent.startswith("cmd:") and trace.final_url:
+    elif not trace.agent.startswith(COMMAND_PREFIX) and trace.final_url:
         network.answered(trace.task.url)
     if trace.ending in ("timeout", "agent_error"):
         await model.check()

@@ -1,7 +1,6 @@
 """Agents in this process, with one Chromium and one scripted model for a whole module."""
 
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 import pytest
 
@@ -49,7 +48,7 @@ def work(started, scripted, site, tmp_path):
 
     async def play(*steps, agent="browser", start="/", task="Do it", **flags):
         scripted.agent = follow({task: steps})
-        options = replace(Options(model="m", timeout=60), **flags)
+        options = Options(model="m", **flags)
         job = Task(0, site.url(start), "CREATE", task)
         return await execute(await started(agent), job, tmp_path, options)
 

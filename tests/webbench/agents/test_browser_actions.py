@@ -4,21 +4,16 @@ import threading
 
 import pytest
 
+from tests.support.runs import wait_until
 from tests.support.site import serve_site
 from tests.webbench.shop import PRICES, page, redirect
 from tests.webbench.support import posted
 
-elements = pytest.importorskip("wtb_async.webbench.agents.elements", exc_type=ImportError)
 tabs = pytest.importorskip("wtb_async.webbench.agents.tabs", exc_type=ImportError)
 
-pytestmark = pytest.mark.usefixtures("chromium")
+pytestmark = pytest.mark.usefixtures("chromium", "patience")
 
 SAY = "<h2 id=said></h2><script>const say = text => said.textContent += `[${text}]`</script>"
-
-
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(elements, "_REACH_TIMEOUT_MS", 700)
 
 
 @pytest.fixture
@@ -29,6 +24,18 @@ def outside():
 
 def show(site, body):
     site.routes["/"] = page("Widgets", body + SAY)
+
+
+def held_until(event, monkeypatch):
+    """A route that replies after `event`. Only while it is held does the agent give up waiting."""
+
+    def reply(_handler):
+        monkeypatch.setattr(tabs, "_SETTLE_S", 0.3)
+        event.wait(60)
+        monkeypatch.setattr(tabs, "_SETTLE_S", 30)
+        return ""
+
+    return reply
 
 
 def results(trace):
@@ -53,9 +60,11 @@ async def test_where_the_start_url_lands_joins_the_site(work, site, outside, way
 
 
 async def test_a_later_page_that_tries_to_leave_is_no_dead_site(work, site, outside):
-    site.routes["/stub"] = f"<script>location = '{outside.url('/')}'</script><p>x"
-    trace = await work(("navigate", "/stub"), timeout=20)
-    assert "was stopped" in results(trace)[0]
+    leave = f"<script>location = '{outside.url('/')}'</script>"
+    site.routes |= {"/stub": f"{leave}<p>x", "/half": f"<p>x{leave}"}
+    trace = await work(("navigate", "/stub"), ("navigate", "/half"))
+    assert all("was stopped" in result for result in results(trace))
+    assert trace.actions[2].screenshot
     assert (trace.recognised, outside.paths) == (None, [])
 
 
@@ -71,9 +80,8 @@ async def test_allow_domain_widens_the_fence(work, site, outside, tmp_path, scri
 
 
 async def test_blank_popups_are_shown_once_they_hold_something(work, site, scripted, monkeypatch):
-    monkeypatch.setattr(tabs, "_SETTLE_S", 2)
     answered = threading.Event()
-    site.routes |= {"/slow": lambda _: answered.wait(20) and "", "/late": page("Late", "")}
+    site.routes |= {"/slow": held_until(answered, monkeypatch), "/late": page("Late", "")}
     show(
         site,
         """<button onclick="w = window.open();
@@ -130,13 +138,12 @@ async def test_typing_sends_keys_and_waits_for_suggestions(work, site):
 
 
 async def test_a_slow_search_is_announced_and_can_be_waited_for(work, site, scripted, monkeypatch):
-    monkeypatch.setattr(tabs, "_SETTLE_S", 0.5)
     answered = threading.Event()
-    site.routes["/search"] = lambda _: answered.wait(20) and ""
+    site.routes["/search"] = held_until(answered, monkeypatch)
     search = "fetch('/search').then(() => setTimeout(say, 400, '3 hits'))"
     show(site, f'<button onclick="{search}">Search</button>')
     scripted.refuse = lambda request: "still loading" in str(request) and answered.set()
-    trace = await work(("click", "@Search"), ("wait", "", "3 HITS"), ("wait", "0.1", "4 hits"))
+    trace = await work(("click", "@Search"), ("wait", "30", "3 HITS"), ("wait", "0.1", "4 hits"))
     assert results(trace) == [
         "Done. The page is still loading; wait may show more",
         "Done",
@@ -165,6 +172,36 @@ async def test_the_model_answers_dialogs(work, site):
     ]
 
 
+async def test_an_unclear_answer_never_accepts_a_dialog(work, site):
+    show(site, """<button onclick="say(confirm('Sure?'))">Delete</button>""")
+    trace = await work(("click", "@Delete"), ("dialog", "e5"), ("dialog", "", "Cancel"))
+    assert results(trace)[1].startswith("Failed: `target` must be accept or dismiss. A confirm")
+    assert "[false]" in trace.extracted_data
+
+
+async def test_a_long_secret_is_masked_before_its_text_is_cut(work, site, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "t0ken" * 200)
+    site.routes["/"] = page("Gate", f"<script>alert('{secret}'); prompt('{secret}')</script>")
+    trace = await work(("dialog", "dismiss"))
+    assert "[redacted]" in str(trace.actions) and "t0ken" not in str(trace)
+
+
+async def test_a_download_that_begins_while_the_model_thinks_is_kept(
+    work, site, scripted, monkeypatch
+):
+    def think(_request):
+        thinking.set()
+        wait_until(lambda: opened[0].downloads)
+
+    opened, thinking, watch = [], threading.Event(), tabs.Tabs._watch
+    monkeypatch.setattr(tabs.Tabs, "_watch", lambda it, tab: opened.append(it) or watch(it, tab))
+    site.routes["/ready"] = held_until(thinking, monkeypatch)
+    site.routes["/file"] = 200, {"Content-Disposition": "attachment; filename=a.csv"}, PRICES
+    show(site, "<script>fetch('/ready').then(() => location = '/file')</script>")
+    scripted.refuse = think
+    assert [download.start for download in (await work()).downloads] == [PRICES]
+
+
 async def test_giving_up_does_not_accept_a_dialog(work, site):
     site.routes["/"] = page("Gate", "<script>confirm('Adult?') && fetch('/yes')</script>")
     trace = await work(("blocked", "popup"))
@@ -183,7 +220,7 @@ async def test_an_action_that_cannot_work_names_the_cause(work, site):
     trace = await work(
         *(("click", "@Buy"), ("click", "@Pay"), ("type", "@Day", "x"), ("select", "@Size", "XL")),
         *(("select", "@Size", "Huge"), ("select", "@Buy", "x"), ("click", "20,20")),
-        ("select", "@Size", "large"),
+        *(("type", "@Size", "Large"), ("scroll", "bottom"), ("select", "@Size", "large")),
     )
     assert results(trace) == [
         'Failed: it is covered by <div id="veil">Sign up!</div>',
@@ -193,6 +230,8 @@ async def test_an_action_that_cannot_work_names_the_cause(work, site):
         "Failed: that option is disabled",
         "Failed: it is no drop-down list; click it, and then the option",
         "Failed: give an element's ref, and not a point",
+        "Failed: it is a drop-down list; use select",
+        "Failed: `target` must be down, up or an element's ref",
         "Done",
     ]
     assert "[l]" in trace.extracted_data

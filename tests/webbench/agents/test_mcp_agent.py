@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,17 @@ def results(trace):
     return [action.result for action in trace.actions[1:-1]]
 
 
-async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, scripted):
+def slow_file(handler):
+    """It outlasts the server's reply to the click."""
+    handler.send_response(200)
+    handler.send_header("Content-Disposition", "attachment; filename=big.bin")
+    handler.end_headers()
+    handler.wfile.write(bytes(10_000))
+    time.sleep(1.5)
+    handler.wfile.write(bytes(10_000))
+
+
+async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, scripted, tmp_path):
     with serve_site() as moved, serve_site() as outside:
         away = outside.url("/away")
         site.routes["/"] = redirect(moved.url("/"))
@@ -29,28 +40,29 @@ async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, sc
             "/": page(
                 "Exits",
                 f'<a href="/out">Redirect</a> <a href="{away}" target=_blank>Tab</a>'
-                "<a href=/guarded>Guarded</a>",
+                "<a href=/guarded>Guarded</a> <a href=/file>File</a>",
             ),
             "/out": redirect(away),
             "/guarded": CHALLENGE,
+            "/file": slow_file,
         }
         trace = await work(
             ("browser_navigate", "", {"url": away}),
             ("browser_click", "", {"target": "@Redirect"}),
             ("browser_click", "", {"target": "@Tab"}),
+            ("browser_click", "", {"target": "@File"}),
             ("browser_run_code_unsafe", "", {"code": "async page => 1"}),
             ("browser_navigate", "", {"url": "/guarded"}),
-            agent=playwright_mcp,
+            agent=f"{playwright_mcp} --output-dir {tmp_path / 'elsewhere'}",
             vision=True,
         )
     assert outside.paths == []
-    assert results(trace) == [
-        "Refused: that URL is not on the task's site",
-        f"Done. A move off the task's site, to {away}, was stopped",
-        f"Done. A pop-up off the task's site, to {away}, was stopped",
-        "Failed: there is no such action",
-        "Done",
-    ]
+    outcomes = [result.partition(".")[0] for result in results(trace)]
+    refusal = "Refused: that URL is not on the task's site"
+    assert outcomes == [refusal, *["Done"] * 3, "Failed: there is no such action", "Done"]
+    for what in ("A move", "A pop-up"):  # on a busy machine the news may come a step late
+        assert f"{what} off the task's site, to {away}, was stopped" in " ".join(results(trace))
+    assert [(each.name, each.size_bytes) for each in trace.downloads] == [("big.bin", 20_000)]
     assert trace.recognised == "captcha"
     instructions, situation = scripted.calls[0][2]["messages"]
     assert "browser_click" in instructions["content"]

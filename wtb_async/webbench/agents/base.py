@@ -6,10 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wtb_async.runtime.clock import Clock
+from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.downloads import plain_files
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
 from wtb_async.webbench.records import Trace
+
+
+def excerpt(text: str, max_chars: int = 200) -> str:
+    """Both ends of a long text, since a log has the cause last.
+
+    It is masked before it is cut, or half a secret would get through.
+    """
+    text, half = redact(text), max_chars // 2
+    return f"{text[:half]} ... {text[-half:]}" if text[max_chars:] else text
 
 
 @dataclass(frozen=True, kw_only=True)

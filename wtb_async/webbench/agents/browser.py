@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
-from playwright.async_api import Browser, Error, Page
+from playwright.async_api import Browser, Error
 
 from wtb_async.drivers.browser import SharedBrowser
 from wtb_async.errors import InputError
@@ -17,9 +17,11 @@ from wtb_async.webbench.agents.browser_actions import BrowserActions
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Enclosure, decide
 from wtb_async.webbench.agents.stepping import Stepper
 from wtb_async.webbench.agents.tabs import Tabs
+from wtb_async.webbench.folder import LAST_SCREENSHOT
 from wtb_async.webbench.models import Model
 
-_KEEPSAKES_TIMEOUT_S = 5
+_LAST_PAGE_TIMEOUT_S = 20
+_HUNG_PAGE_TIMEOUT_S = 5  # when the task's time is up, its page is the likely cause
 
 
 class BrowserAgent(Agent):
@@ -30,9 +32,9 @@ class BrowserAgent(Agent):
     ) -> None:
         self._browser, self._model, self._inspectors = browser, model, inspectors
         self._storage_state = storage_state
-        self._fenced: Browser | None = None
-        self._fencing = anyio.Lock()
-        self._enclosures: dict[str | None, Enclosure] = {}  # by context
+        self._attached: Browser | None = None
+        self._attaching = anyio.Lock()
+        self._tabs: dict[str | None, Tabs] = {}  # of each task, by its context's id
 
     async def check(self) -> None:
         """Try the logins now: a state that Playwright refuses would fail every task."""
@@ -48,51 +50,56 @@ class BrowserAgent(Agent):
         async with self._browser.context(
             attempt.clock.paused, storage_state=self._storage_state, service_workers="block"
         ) as context:
-            page = await context.new_page()
-            async with self._enclosed(page, Enclosure(attempt.bounds)) as enclosure:
-                tabs = Tabs(page, enclosure, attempt, self._inspectors)
+            tabs = Tabs(await context.new_page(), attempt, self._inspectors)
+            async with self._watching(tabs):
                 try:
                     await Stepper(attempt, self._model, BrowserActions(tabs, attempt)).run()
+                    await tabs.save_downloads()  # those that began after the last action
                 except anyio.get_cancelled_exc_class():
-                    await self._keep_last_page(tabs.page, attempt)
+                    await _keep_last_page(tabs, attempt, _HUNG_PAGE_TIMEOUT_S)
                     raise
                 with attempt.clock.paused():
                     await tabs.dismiss_dialogs()
-                    await self._keep_last_page(tabs.page, attempt)
+                    await _keep_last_page(tabs, attempt, _LAST_PAGE_TIMEOUT_S)
 
     @asynccontextmanager
-    async def _enclosed(self, page: Page, enclosure: Enclosure) -> AsyncIterator[Enclosure]:
-        """Hold every tab of `page`'s context within `enclosure`."""
-        context = page.context
-        assert context.browser
-        await self._raise_fence(context.browser)
-        session = await context.new_cdp_session(page)
-        context_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
-        await session.detach()
-        self._enclosures[context_id] = enclosure
+    async def _watching(self, tabs: Tabs) -> AsyncIterator[None]:
+        """Hold these tabs to their fence, and tell them of each pop-up as soon as it exists."""
+        assert tabs.page.context.browser
+        await self._listen_to(tabs.page.context.browser)
+        context_id = (await tabs.devtools("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
+        self._tabs[context_id] = tabs
         try:
-            yield enclosure
+            yield
         finally:
-            del self._enclosures[context_id]
+            del self._tabs[context_id]
 
-    async def _raise_fence(self, browser: Browser) -> None:
-        async with self._fencing:
-            if browser is self._fenced:
+    async def _listen_to(self, browser: Browser) -> None:
+        async with self._attaching:
+            if browser is self._attached:
                 return
             session = await browser.new_browser_cdp_session()
             session.on(
                 "Fetch.requestPaused",
                 lambda event: decide(session.send, Error, event, self._enclosure_of),
             )
+            session.on("Target.targetCreated", lambda event: self._created(event["targetInfo"]))
             await session.send("Fetch.enable", PAUSE_DOCUMENTS)
-            self._fenced = browser
+            await session.send("Target.setDiscoverTargets", {"discover": True})
+            self._attached = browser
+
+    def _created(self, target: dict[str, Any]) -> None:
+        if "openerId" in target and (tabs := self._tabs.get(target.get("browserContextId"))):
+            tabs.popups_opening += 1
 
     def _enclosure_of(self, tab: dict[str, Any]) -> Enclosure | None:
-        return self._enclosures.get(tab.get("browserContextId"))
+        tabs = self._tabs.get(tab.get("browserContextId"))
+        return tabs.enclosure if tabs else None
 
-    async def _keep_last_page(self, page: Page, attempt: Attempt) -> None:
-        with anyio.move_on_after(_KEEPSAKES_TIMEOUT_S, shield=True), suppress(Error):
-            # Named .txt so that opening it runs none of the site's scripts.
-            (attempt.folder / "page.html.txt").write_bytes(to_utf8(redact(await page.content())))
-            if attempt.keeps_screenshots:
-                (attempt.folder / "screenshot.png").write_bytes(await page.screenshot())
+
+async def _keep_last_page(tabs: Tabs, attempt: Attempt, timeout_s: float) -> None:
+    with anyio.move_on_after(timeout_s, shield=True), suppress(Error):
+        # Named .txt so that opening it runs none of the site's scripts.
+        (attempt.folder / "page.html.txt").write_bytes(to_utf8(redact(await tabs.page.content())))
+        if attempt.keeps_screenshots:
+            (attempt.folder / LAST_SCREENSHOT).write_bytes(await tabs.capture(format="png"))

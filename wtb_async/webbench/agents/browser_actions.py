@@ -10,7 +10,7 @@ from playwright.async_api import Dialog, Error, Locator
 from w3lib.html import get_meta_refresh
 
 from wtb_async.webbench.agents import elements
-from wtb_async.webbench.agents.base import Attempt
+from wtb_async.webbench.agents.base import Attempt, excerpt
 from wtb_async.webbench.agents.elements import Point
 from wtb_async.webbench.agents.stepping import RefusedError, Surface, View
 from wtb_async.webbench.agents.tabs import (
@@ -46,6 +46,9 @@ _POINTS = (
 )
 _DIRECTIONS = {"down": (0, 1), "up": (0, -1), "left": (-1, 0), "right": (1, 0)}
 _FOLLOWING = ("navigate", "download", "click", "type", "press")  # these can follow a link
+_LEADS_OFF = "Refused: it leads off the task's site"
+_ACCEPTING = ("accept", "ok", "yes", "confirm")
+_DISMISSING = ("dismiss", "cancel", "no", "decline")
 _TYPING_QUIET_S = 0.8  # suggestions are often fetched only after a pause
 _DOWNLOAD_START_S = 15
 _WAIT_S = 10
@@ -97,9 +100,9 @@ class BrowserActions(Surface):
         view = self._view
         if tabs.dialogs:
             self._shown_dialog = dialog = tabs.dialogs[0]
-            offer = f", filled with {dialog.default_value[:200]!r}" if dialog.default_value else ""
+            offer = dialog.default_value and f", filled with {excerpt(dialog.default_value)!r}"
             tabs.events.append(
-                f"A {dialog.type} dialog is open: {dialog.message[:500]!r}{offer}. "
+                f"A {dialog.type} dialog is open: {excerpt(dialog.message, 500)!r}{offer}. "
                 "Answer it with dialog; going on without that accepts it"
             )
             view = replace(view, url=tabs.page.url, picture=None)
@@ -124,7 +127,7 @@ class BrowserActions(Surface):
         await tabs.save_downloads()
         await tabs.show_newest()
         stopped = self._enclosure.take_stopped()
-        refusal = stopped and f"Refused: it leads off the task's site, to {stopped[-1].short_url}"
+        refusal = stopped and f"{_LEADS_OFF}, to {excerpt(stopped[-1].url)}"
         self._view = await tabs.view(refusal or outcome)
         # A model that is told "Refused" tries again, so that must mean that nothing happened.
         same = _MARKS.sub("", before.text) == _MARKS.sub("", self._view.text)
@@ -215,10 +218,14 @@ class BrowserActions(Surface):
         way = _DIRECTIONS.get(target.lower()) or _DIRECTIONS.get(text.strip().lower(), (0, 1))
         if elements.is_ref(target):
             await elements.scroll(await self._element(target), *way)
-            return
-        size = page.viewport_size or {"width": 0, "height": 0}
-        await page.mouse.move(*self._point(target) or (size["width"] / 2, size["height"] / 2))
-        await page.mouse.wheel(way[0] * size["width"], way[1] * size["height"])
+        elif (point := self._point(target)) or target.lower() in ("", *_DIRECTIONS):
+            size = page.viewport_size or {"width": 0, "height": 0}
+            await page.mouse.move(*point or (size["width"] / 2, size["height"] / 2))
+            await page.mouse.wheel(way[0] * size["width"], way[1] * size["height"])
+        else:
+            raise Error("`target` must be down, up or an element's ref")
+        for _ in range(2):  # a page hears of a scroll only with the frame after it
+            await self._tabs.catch_up("requestAnimationFrame")
 
     async def _drag(self, target: str, text: str) -> None:
         mouse, text = self._tabs.page.mouse, text.strip()
@@ -283,18 +290,19 @@ class BrowserActions(Surface):
 
     async def _dialog(self, target: str, text: str) -> None:
         dialog = self._shown_dialog
-        answer = "accept" if target.lower() in ("accept", "ok", "yes", "") else "dismiss"
         if dialog is None:
             raise Error("no dialog is open")
+        if not target and dialog.type == "confirm":  # it takes no text, so that is the answer
+            target = text.strip()
+        accepts = target.lower() in _ACCEPTING or not target
+        if not (accepts or target.lower() in _DISMISSING):
+            raise Error("`target` must be accept or dismiss")
         self._tabs.dialogs.remove(dialog)
         self._shown_dialog = None
-        self._tabs.events.append(f"{answer.title()}ed the dialog {dialog.message[:200]!r}")
+        done = "Accepted" if accepts else "Dismissed"
+        self._tabs.events.append(f"{done} the dialog {excerpt(dialog.message)!r}")
         with suppress(Error):  # its tab has closed
-            await (
-                dialog.accept(text or dialog.default_value)
-                if answer == "accept"
-                else dialog.dismiss()
-            )
+            await (dialog.accept(text or dialog.default_value) if accepts else dialog.dismiss())
 
     async def _upload(self, target: str, text: str) -> None:
         files, names = self._attempt.files(), text.strip().splitlines()

@@ -70,9 +70,7 @@ async def start_agents(
             )
         ]
     assert options.model
-    model = Model(endpoint, options.model)
-    if options.vision:
-        await model.check(images=True)
+    model = endpoint.model(options.model)
     if agent == READER:
         return await _start_readers(options, model, inspectors, resources)
     if agent.startswith(MCP_PREFIX):

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.async_api import Error, Locator, Page
+from playwright.async_api import ElementHandle, Error, Locator, Page
 
+from wtb_async.webbench.agents.base import excerpt
 from wtb_async.webbench.agents.stepping import RefusedError
 
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]+)?e[0-9]+)\]?")
@@ -103,18 +104,18 @@ async def focused(page: Page) -> Locator | None:
     return None
 
 
-async def hover(element: Locator) -> None:
-    try:
-        await element.hover(timeout=_REACH_TIMEOUT_MS)
-    except Error as error:
-        _raise_cause(error)
-        await element.hover()  # with nothing in its way, the page is only slow
-
-
-def _raise_cause(error: Error) -> None:
-    for pattern, cause in _CAUSES.items():
-        if found := re.findall(pattern, error.message):
-            raise Error(cause.format(found[-1][:200])) from None
+async def hover(element: Locator | ElementHandle) -> None:
+    """A short try names an obstacle soon. If it finds none, the page is only slow."""
+    for timeout_ms in (_REACH_TIMEOUT_MS, None):
+        try:
+            await element.hover(timeout=timeout_ms)
+            return
+        except Error as error:
+            for pattern, cause in _CAUSES.items():
+                if found := re.findall(pattern, error.message):
+                    raise Error(cause.format(excerpt(found[-1]))) from None
+            if timeout_ms is None:
+                raise
 
 
 async def _require_enabled(element: Locator) -> None:
@@ -126,10 +127,7 @@ async def click(element: Locator) -> None:
     await _require_enabled(element)
     # A styled checkbox hides behind its label.
     if label := (await element.evaluate_handle(_LABEL_IN_PLACE)).as_element():
-        try:
-            await label.hover(timeout=_REACH_TIMEOUT_MS)
-        except Error as error:
-            _raise_cause(error)
+        await hover(label)
         if await label.query_selector("a, button"):  # the mouse might hit that
             await label.evaluate("label => label.click()")
         else:
@@ -144,6 +142,8 @@ async def type_into(field: Locator, text: str, task: str) -> None:
     kind, read_only, fits = await field.evaluate(_DESCRIBE_FIELD, value)
     if kind == "password" and not _gives_password(task, value):
         raise RefusedError("a password may be typed only if the task gives it")
+    if kind == "select":
+        raise Error("it is a drop-down list; use select")
     await _require_enabled(field)
     if read_only:
         raise Error("the field is read-only; a click on it may open a picker")
@@ -214,7 +214,7 @@ async def upload(element: Locator, paths: list[Path]) -> None:
         return
     await hover(element)
     try:
-        async with element.page.expect_file_chooser(timeout=2 * _REACH_TIMEOUT_MS) as opening:
+        async with element.page.expect_file_chooser() as opening:
             await element.click(no_wait_after=True)
     except Error:
         raise Error("it was clicked, and did not ask for a file") from None

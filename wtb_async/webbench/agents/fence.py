@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from wtb_async.runtime.secrets import redact
+from wtb_async.webbench.agents.base import excerpt
 from wtb_async.webbench.bounds import Bounds
 
 Send = Callable[[str, dict[str, Any]], Awaitable[dict[str, Any]]]
@@ -21,13 +21,9 @@ class Stopped(NamedTuple):
     url: str
     in_popup: bool = False
 
-    @property
-    def short_url(self) -> str:
-        return redact(self.url)[:200]
-
     def __str__(self) -> str:
         what = "A pop-up" if self.in_popup else "A move"
-        return f"{what} off the task's site, to {self.short_url}, was stopped"
+        return f"{what} off the task's site, to {excerpt(self.url)}, was stopped"
 
 
 @dataclass

@@ -21,7 +21,7 @@ from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.programs import child
 from wtb_async.runtime.tasks import task_group
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Enclosure, decide
-from wtb_async.webbench.agents.stepping import SCREENSHOT_QUALITY, Picture
+from wtb_async.webbench.agents.stepping import JPEG, Picture
 
 _START_TIMEOUT_S = 90
 _LOOK_TIMEOUT_S = 10
@@ -97,8 +97,7 @@ class LentBrowser:
             ]
             sight = Sight(sight.url, str(html), status if isinstance(status, int) else 200)
             if picture:
-                kind = {"format": "jpeg", "quality": SCREENSHOT_QUALITY}
-                data = (await self._send("Page.captureScreenshot", kind, session))["data"]
+                data = (await self._send("Page.captureScreenshot", JPEG, session))["data"]
                 sight = sight._replace(picture=Picture(base64.b64decode(data), ".jpg"))
         return sight
 

@@ -21,11 +21,17 @@ from wtb_async.errors import InputError, ToolError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.webbench.agents.base import Agent, Attempt
+from wtb_async.webbench.agents.base import Agent, Attempt, excerpt
 from wtb_async.webbench.agents.command import program_name, read_command
-from wtb_async.webbench.agents.fence import Enclosure, Stopped
+from wtb_async.webbench.agents.fence import Enclosure
 from wtb_async.webbench.agents.lent_browser import LentBrowser, Sight, lend_browser
-from wtb_async.webbench.agents.mcp_rules import Tool, Workspace, offered_tools, opening_tool
+from wtb_async.webbench.agents.mcp_rules import (
+    PLAYWRIGHT_OUTPUT,
+    Tool,
+    Workspace,
+    offered_tools,
+    opening_tool,
+)
 from wtb_async.webbench.agents.stepping import Picture, RefusedError, Stepper, Surface, View
 from wtb_async.webbench.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.bounds import Bounds
@@ -67,6 +73,8 @@ class McpAgent(Agent):
         argv = read_command(command)
         is_playwright = any(map(_PLAYWRIGHT_MCP.search, argv))
         self.name = MCP_PREFIX + ("playwright-mcp" if is_playwright else _server_name(argv))
+        if is_playwright:  # of two such flags the last counts, and we look only there
+            argv += ["--output-dir", PLAYWRIGHT_OUTPUT]
         if is_playwright and not any(map(_OWN_BROWSER.match, argv)):
             argv += ["--isolated", "--block-service-workers", "--cdp-endpoint", _BROWSER_SLOT]
         if is_playwright and storage_state:
@@ -89,7 +97,10 @@ class McpAgent(Agent):
             with attempt.clock.paused():
                 server = await self._start(enclosure, resources)
             surface = _ServerTools(server, enclosure, attempt, self._inspectors)
-            await Stepper(attempt, self._model, surface).run()
+            try:
+                await Stepper(attempt, self._model, surface).run()
+            finally:
+                surface.workspace.collect_downloads()  # those that came after the last call
 
     async def _start(self, enclosure: Enclosure, resources: AsyncExitStack) -> _Server:
         folder, argv, browser = resources.enter_context(scratch_folder()), self._argv, None
@@ -115,12 +126,13 @@ class McpAgent(Agent):
 def _server_name(argv: list[str]) -> str:
     if Path(argv[0]).stem in ("bunx", "npx", "uvx"):
         packages = [word for word in argv[1:] if not word.startswith("-")]
-        return " ".join([Path(argv[0]).stem, *packages[:1]])
+        return redact(" ".join([Path(argv[0]).stem, *packages[:1]]))
     return program_name(argv)
 
 
 def _absolute(word: str) -> str:
-    return str(Path(word).absolute()) if os.path.isfile(word) else word  # noqa: PTH113
+    is_path = os.path.isfile(word) or word.startswith(("./", "../")) or word == "."  # noqa: PTH113
+    return str(Path(word).absolute()) if is_path else word
 
 
 class _ServerTools(Surface):
@@ -131,7 +143,7 @@ class _ServerTools(Surface):
         self._attempt, self._inspectors = attempt, inspectors
         self.actions = {name: str(tool) for name, tool in server.tools.items()}
         self._opener = opening_tool(server.tools.values())
-        self._workspace = Workspace(server.folder, attempt)
+        self.workspace = Workspace(server.folder, attempt)
         self._view = View(attempt.trace.task.url, "")
 
     async def open(self, url: str) -> tuple[str, View]:
@@ -154,7 +166,7 @@ class _ServerTools(Surface):
             self._enclosure.arriving = False
         try:
             given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
-            arguments = self._workspace.checked(given, self._view.url)
+            arguments = self.workspace.checked(given, self._view.url)
             return await self._call(self._server.tools[action], arguments)
         except (msgspec.DecodeError, RecursionError) as error:
             outcome = f"Failed: `text` must be the arguments, as a JSON object: {error}"
@@ -168,13 +180,14 @@ class _ServerTools(Surface):
 
     async def _call(self, tool: Tool, arguments: dict[str, Any]) -> tuple[str, View]:
         reply, images = await self._server.connection.call_with_images(tool.name, arguments)
+        await self.workspace.await_downloads(reply)
         head = reply.partition("\n### Snapshot\n")[0]
         said_url, status = _PAGE_URL.search(head), _STATUS.search(head)
         url = said_url[1] if said_url else None
         browser, pictured = self._server.browser, self._attempt.wants_screenshots
         with self._attempt.clock.paused():
             sight = await browser.look(url, picture=pictured) if browser else None
-        text = self._workspace.with_snapshot(reply)
+        text = self.workspace.with_snapshot(reply)
         if sight is None:
             url = url or arguments.get("url") or self._view.url
             shown = html.escape(text) if status else None
@@ -198,13 +211,13 @@ class _ServerTools(Surface):
                 reply = await self._server.connection.call(
                     self._opener.name, {"url": self._view.url}
                 )
-                self._view = replace(self._view, text=self._workspace.with_snapshot(reply))
-        outcome = f"Done. It led off the task's site, to {Stopped(url).short_url}, and was hidden"
+                self._view = replace(self._view, text=self.workspace.with_snapshot(reply))
+        outcome = f"Done. It led off the task's site, to {excerpt(url)}, and was hidden"
         return self._with_events(outcome), self._view
 
     def _with_events(self, outcome: str) -> str:
         stopped = map(str, self._enclosure.take_stopped())
-        return ". ".join([outcome, *stopped, *self._workspace.collect_downloads()])
+        return ". ".join([outcome, *stopped, *self.workspace.collect_downloads()])
 
     @staticmethod
     def _picture(images: Sequence[types.ImageContent]) -> Picture | None:
@@ -215,8 +228,5 @@ class _ServerTools(Surface):
 
 
 def _failed(error: ToolError) -> str:
-    words = re.sub(r"\x1b\[[0-9;]*m|### Error", "", redact(error.detail)).split()
-    text = " ".join(words)
-    # Playwright's log has the cause at its end.
-    half = _MAX_ERROR_CHARS // 2
-    return "Failed: " + (f"{text[:half]} ... {text[-half:]}" if text[2 * half :] else text)
+    words = re.sub(r"\x1b\[[0-9;]*m|### Error", "", error.detail).split()
+    return f"Failed: {excerpt(' '.join(words), _MAX_ERROR_CHARS)}"

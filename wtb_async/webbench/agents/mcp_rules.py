@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
+import anyio
 from mcp import types
 
 from wtb_async.webbench.agents.base import Attempt
@@ -37,8 +38,10 @@ _PATH_ARGUMENTS = {
     *("path", "paths"),
 }
 _OPENING_TOOLS = ("navigate", "goto", "open", "visit", "fetch")
-_PLAYWRIGHT_OUTPUT = ".playwright-mcp"
+PLAYWRIGHT_OUTPUT = ".playwright-mcp"
 _SERVERS_OWN = re.compile(r"[a-z]+-[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9-]+Z\.\w+|.*\.crdownload")
+_DOWNLOADING = re.compile(r"^- Downloading file ", re.MULTILINE)
+_DOWNLOAD_TIMEOUT_S = 30
 _LINKED_SNAPSHOT = re.compile(r"^- \[Snapshot\]\((.+\.yml)\)$", re.MULTILINE)
 
 
@@ -93,7 +96,9 @@ class Workspace:
         self._by_name = {path.name: self._folder / path.name for path in attempt.uploads}
         for path in attempt.uploads:
             shutil.copyfile(path, self._by_name[path.name])
-        self._known = set(self._by_name.values())
+        self._not_downloads = set(self._by_name.values())
+        self._copies: dict[Path, Path] = {}  # of the downloads, in the attempt's folder
+        self._announced = 0  # downloads that the server's replies have named
 
     def checked(self, value: Any, page_url: str, name: str = "") -> Any:
         """Arguments with their URLs and paths made whole. Raises RefusedError."""
@@ -133,7 +138,7 @@ class Workspace:
             offered = ", ".join(self._by_name) or "there are none"
             raise RefusedError(f"only this task's files may be named: {offered}")
         if not os.path.exists(path):  # noqa: PTH110
-            self._known.add(path)  # what the model has written is no download
+            self._not_downloads.add(path)  # the model is about to write it
         return path
 
     def _inside(self, value: str) -> Path | None:
@@ -154,16 +159,33 @@ class Workspace:
 
         return _LINKED_SNAPSHOT.sub(inlined, reply, count=1)
 
+    async def await_downloads(self, reply: str) -> None:
+        """A server replies while a download is under way, and the task may end with that reply."""
+        self._announced += len(_DOWNLOADING.findall(reply))
+        unfinished = self._folder / DOWNLOADS_FOLDER
+        with anyio.move_on_after(_DOWNLOAD_TIMEOUT_S):
+            while len(self._downloads()) < self._announced or any(unfinished.glob("*.crdownload")):
+                await anyio.sleep(0.05)
+        self._announced = min(self._announced, len(self._downloads()))
+
     def collect_downloads(self) -> list[str]:
-        """Copy the files that are new here to the attempt, and say so."""
+        """Copy the files that are new or have grown to the attempt, and say so."""
         notes = []
-        for folder in ("", DOWNLOADS_FOLDER, _PLAYWRIGHT_OUTPUT):
-            for path in plain_files(self._folder / folder):
-                if path not in self._known and not _SERVERS_OWN.fullmatch(path.name):
-                    self._known.add(path)
-                    self._attempt.downloads.mkdir(exist_ok=True)
-                    kept = safe_path(self._attempt.downloads, path.name)
-                    shutil.copyfile(path, kept)
-                    self._by_name.setdefault(kept.name, path)
-                    notes.append(f"Downloaded {kept.name}, {kept.stat().st_size:,} bytes")
+        for path in self._downloads():
+            kept = self._copies.get(path)
+            if kept and kept.stat().st_size == path.stat().st_size:
+                continue
+            self._attempt.downloads.mkdir(exist_ok=True)
+            kept = self._copies[path] = kept or safe_path(self._attempt.downloads, path.name)
+            shutil.copyfile(path, kept)
+            self._by_name.setdefault(kept.name, path)
+            notes.append(f"Downloaded {kept.name}, {kept.stat().st_size:,} bytes")
         return notes
+
+    def _downloads(self) -> list[Path]:
+        return [
+            path
+            for folder in ("", DOWNLOADS_FOLDER, PLAYWRIGHT_OUTPUT)
+            for path in plain_files(self._folder / folder)
+            if path not in self._not_downloads and not _SERVERS_OWN.fullmatch(path.name)
+        ]

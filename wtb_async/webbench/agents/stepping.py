@@ -15,9 +15,10 @@ import msgspec
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import count_tokens
-from wtb_async.webbench.agents.base import Attempt
+from wtb_async.webbench.agents.base import Attempt, excerpt
 from wtb_async.webbench.blockers import Obstacle
 from wtb_async.webbench.models import (
+    DeclinedError,
     Model,
     PromptTooLongError,
     UnreadableReplyError,
@@ -25,12 +26,14 @@ from wtb_async.webbench.models import (
 )
 from wtb_async.webbench.records import AUTH_REQUIRED, BLOCKERS, Action, Usage
 
-SCREENSHOT_QUALITY = 60
+JPEG = {"format": "jpeg", "quality": 60}  # how DevTools is asked for a step's screenshot
 
 _PART_CHARS = 24_000
 _MIN_PART_CHARS = 500
 _MATCHES_SHOWN = 8
 _AROUND_MATCH_CHARS = 80
+_REF = re.compile(r"\b(?:f[0-9]+)?e[0-9]+\b")
+_MARKS = re.compile(r" \[(?:active|ref=\w+|cursor=\w+)\]")
 
 SHARED_ACTIONS = {
     "read": "show another part of a long page; `target` is the part's number",
@@ -58,8 +61,8 @@ class RefusedError(Exception):
 
 class Step(msgspec.Struct):
     action: str
-    target: str | int | float | None = ""
-    text: str | int | float | dict[str, Any] | None = ""
+    target: object = ""
+    text: object = ""
     note: str | None = ""
 
 
@@ -118,6 +121,13 @@ def _around(match: re.Match[str]) -> str:
     return " ".join(match.string[start : match.end() + _AROUND_MATCH_CHARS].split())
 
 
+def _named_element(action: Action, snapshot: str) -> str:
+    """A bare ref means nothing to a reader, or to a judge that has no room for its page."""
+    ref = _REF.search(action.target or action.text)
+    line = ref and re.search(rf"^ *- (.*\[ref={ref[0]}\].*)", snapshot, re.MULTILINE)
+    return excerpt(_MARKS.sub("", line[1]).rstrip(":")) if line else ""
+
+
 class Stepper:
     def __init__(self, attempt: Attempt, model: Model, surface: Surface) -> None:
         self._attempt, self._trace = attempt, attempt.trace
@@ -158,6 +168,10 @@ class Stepper:
             except UnreadableReplyError as error:
                 trace.actions.append(Action(number, "none", result=f"Failed: {error}"))
                 continue
+            except DeclinedError as error:
+                # As a step, it tells this task's failure from an agent that cannot work at all.
+                trace.actions.append(Action(number, "none", result=f"Failed: {error}"))
+                raise
             target, text = as_text(step.target).strip(), as_text(step.text)
             action = Action(number, step.action, target, text=text, note=step.note or "")
             trace.actions.append(action)
@@ -173,6 +187,7 @@ class Stepper:
     async def _act(self, action: Action) -> None:
         if action.action in self._surface.actions:
             action.result = "Unfinished"  # stays, if the deadline comes first
+            action.element = _named_element(action, self._view.text)
             self._show(action, *await self._surface.act(action.action, action.target, action.text))
             return
         if action.action == "read":

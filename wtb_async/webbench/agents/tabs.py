@@ -1,5 +1,6 @@
 """The tabs of one task, with their pop-ups, dialogs and downloads, and how they look."""
 
+import base64
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,9 +11,9 @@ from playwright.async_api import Dialog, Download, Error, Page
 
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
-from wtb_async.webbench.agents.base import Attempt
+from wtb_async.webbench.agents.base import Attempt, excerpt
 from wtb_async.webbench.agents.fence import Enclosure, Stopped
-from wtb_async.webbench.agents.stepping import SCREENSHOT_QUALITY, Picture, View
+from wtb_async.webbench.agents.stepping import JPEG, Picture, View
 from wtb_async.webbench.agents.traffic import Traffic
 from wtb_async.webbench.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.downloads import safe_path
@@ -25,19 +26,18 @@ ASKS_FOR_FILE = "It asks for a file: use upload"
 
 _ACTION_TIMEOUT_S = 8
 _SETTLE_S = 3
-_SCREENSHOT_TIMEOUT_S = 5
+_SCREENSHOT_TIMEOUT_S = 15
 _CHALLENGE_PATIENCE_S = 5
 _BLANK = ("", ":", "about:blank")
 
 
 class Tabs:
-    def __init__(
-        self, page: Page, enclosure: Enclosure, attempt: Attempt, inspectors: WorkerPool
-    ) -> None:
+    def __init__(self, page: Page, attempt: Attempt, inspectors: WorkerPool) -> None:
         self.page = page
         self.open = [page]
-        self.enclosure = enclosure
-        self.traffic = Traffic(page.context, enclosure.bounds)
+        self.enclosure = Enclosure(attempt.bounds)
+        self.traffic = Traffic(page.context, attempt.bounds)
+        self.popups_opening = 0  # Chromium has made them, and Playwright has not yet said so
         self.downloads: list[Download] = []
         self.dialogs: list[Dialog] = []
         self.events: list[str] = []  # what the model is told besides an action's outcome
@@ -68,19 +68,23 @@ class Tabs:
     async def settle(self, quiet_s: float = 0, patience_s: float = 0) -> None:
         """Wait until the page has been quiet for a moment, or has had its time."""
         traffic, started_s = self.traffic, anyio.current_time()
-        quiet_s, patience_s = max(quiet_s, QUIET_S), max(patience_s, _SETTLE_S)
         traffic.stir()
-        while traffic.is_busy(quiet_s) or await self._awaits_popup():
+        while await self._is_busy(max(quiet_s, QUIET_S)):
             if self.enclosure.stopped:
                 traffic.forget_answered_pages()
-            limit_s = NAVIGATION_TIMEOUT_S if traffic.navigating else patience_s
+            limit_s = NAVIGATION_TIMEOUT_S if traffic.navigating else max(patience_s, _SETTLE_S)
             if anyio.current_time() - started_s > limit_s:
                 if traffic.navigating:
                     await self.stop_loading()
                 self.still_loading = traffic.set_aside() or self._popup_expected
-                self._popup_expected = False
+                self._popup_expected, self.popups_opening = False, 0
                 return
             await anyio.sleep(POLL_S)
+
+    async def catch_up(self, scheduler: str) -> None:
+        """Wait for the page's next timer or frame, and so for all that is due before it."""
+        with anyio.move_on_after(_SETTLE_S), suppress(Error):
+            await self.page.evaluate(f"new Promise(done => {scheduler}(done))")
 
     def await_slow(self) -> None:
         """Have the next `settle` wait for what the last one gave up on."""
@@ -94,9 +98,9 @@ class Tabs:
         with suppress(Error):
             await self.devtools("Page.stopLoading")
 
-    async def devtools(self, method: str) -> dict[str, Any]:
+    async def devtools(self, method: str, **params: object) -> dict[str, Any]:
         session = await self._context.new_cdp_session(self.page)
-        reply: dict[str, Any] = await session.send(method)
+        reply: dict[str, Any] = await session.send(method, params)
         await session.detach()
         return reply
 
@@ -152,6 +156,12 @@ class Tabs:
                 break
         return replace(view, picture=await self._screenshot(), tabs=self._listed())
 
+    async def capture(self, **kind: object) -> bytes:
+        """Playwright's own screenshot would wait for a page that never finishes loading."""
+        if not await self.page.evaluate("!!document.body || document.contentType != 'text/html'"):
+            raise Error("a page with no body is never drawn")
+        return base64.b64decode((await self.devtools("Page.captureScreenshot", **kind))["data"])
+
     async def snapshot(self) -> str:
         if not await self.page.evaluate("!!document.body"):  # Playwright would wait for one
             return ""
@@ -160,20 +170,15 @@ class Tabs:
 
     def _listed(self) -> list[str]:
         return [
-            f"{number}{' (this one)' if tab is self.page else ''}: {tab.url[:200]}"
+            f"{number}{' (this one)' if tab is self.page else ''}: {excerpt(tab.url)}"
             for number, tab in enumerate(self.open if self.open[1:] else [], 1)
         ]
 
     async def _screenshot(self) -> Picture | None:
         if self._attempt.wants_screenshots:
-            with self._attempt.clock.paused(), suppress(Error):
-                data = await self.page.screenshot(
-                    type="jpeg",
-                    quality=SCREENSHOT_QUALITY,
-                    caret="initial",
-                    timeout=_SCREENSHOT_TIMEOUT_S * 1000,
-                )
-                return Picture(data, ".jpg")
+            patience = anyio.move_on_after(_SCREENSHOT_TIMEOUT_S)
+            with self._attempt.clock.paused(), patience, suppress(Error):
+                return Picture(await self.capture(**JPEG), ".jpg")
         return None
 
     def _newly_challenged(self, view: View) -> bool:
@@ -198,17 +203,24 @@ class Tabs:
         )
         return View(url, snapshot, obstacle)
 
+    async def _is_busy(self, quiet_s: float) -> bool:
+        if self.traffic.is_busy(quiet_s) or await self._awaits_popup():
+            return True
+        # On a busy machine a page's timers run late, and it would look quiet too soon.
+        await self.catch_up("setTimeout")
+        return self.traffic.is_busy(quiet_s) or await self._awaits_popup()
+
     async def _awaits_popup(self) -> bool:
-        if self._popup_expected:
+        if self.enclosure.stopped or self.downloads:  # both leave a pop-up blank for good
+            self._popup_expected, self.popups_opening = False, 0
+        elif self._popup_expected:
             popup = self._popups[-1]
-            # The fence and a download both leave a pop-up blank for good.
-            spent = self.enclosure.stopped or self.downloads or popup.is_closed()
-            self._popup_expected = not (spent or await _has_content(popup))
-        return self._popup_expected
+            self._popup_expected = not (popup.is_closed() or await _has_content(popup))
+        return self._popup_expected or self.popups_opening > 0
 
     def _opened(self, page: Page) -> None:
         self._popups.append(page)
-        self._popup_expected = True
+        self._popup_expected, self.popups_opening = True, max(0, self.popups_opening - 1)
         self.traffic.stir()
         self._watch(page)
 
@@ -221,7 +233,7 @@ class Tabs:
             self.dialogs.append(dialog)
             self._action.cancel()
             return
-        self.events.append(f"Accepted the dialog {dialog.message[:200]!r}")
+        self.events.append(f"Accepted the dialog {excerpt(dialog.message)!r}")
         with suppress(Error):
             await dialog.accept()
 
@@ -235,4 +247,4 @@ async def _has_content(tab: Page) -> bool:
 
 def first_line(error: Error) -> str:
     message: str = error.message
-    return message.partition("\n")[0][:600].rstrip(".")
+    return excerpt(message.partition("\n")[0], 600).rstrip(".")

@@ -90,6 +90,7 @@ def _action(action: Action) -> str:
     title = f"<h4>{action.step}. {html_text(action.action)} <code>{html_text(action.target)}</code>"
     return f"{title}</h4>" + _facts(
         {
+            "Element": action.element,
             "Note": action.note,
             "Text": action.text,
             "Result": action.result,

@@ -74,7 +74,9 @@ def _sections(cards: Iterable[list[Block]]) -> list[str]:
 def _chart(results: Results) -> str:
     tools = {title_of(rows): rows for rows in results.by_tool.values()}
     title = "Pass rate by tool" if len(tools) > 1 else "Pass rate"
-    parts = tools if len(tools) > 1 else {"All tasks": results.rows, **by_category(results.rows)}
+    categories = by_category(results.rows)
+    whole = {"All tasks": results.rows, **(categories if len(categories) > 1 else {})}
+    parts = tools if len(tools) > 1 else whole
     bars = []
     for number, (name, rows) in enumerate(parts.items()):
         passed = rate(rows)
