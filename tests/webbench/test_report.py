@@ -84,6 +84,7 @@ def test_repeats_give_pass_at_k_and_pass_to_the_k(tmp_path):
     report = report_of(tmp_path, lines[:-2])
     assert "fewer than 3 runs of 1 task" in report
     assert "| Pass rate | 50.0% |" in report  # every task still weighs the same
+    assert "| pass@k |" in (tmp_path / "web-bench-report.md").read_text("utf-8")
 
 
 def test_a_price_gives_the_cost_of_a_task_and_of_a_success(tmp_path):

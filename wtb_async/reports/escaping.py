@@ -14,7 +14,7 @@ _MARKDOWN = re.compile(
     re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
-_MENTION = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)")
+_MENTION = re.compile(r"(?<=@)(?!(?<=pass@)k(?: |$))(?=\w)|(?<=#)(?=\d)")  # pass@k is neither
 # Some spreadsheets also take the full-width signs.
 _FORMULA_SIGNS = "=+-@＝＋－＠"
 # Where the list separator is a semicolon, what follows one may start a cell.
