@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from w3lib.html import get_meta_refresh
 from yarl import URL
 
 from wtb_async.errors import InputError
@@ -12,7 +13,7 @@ from wtb_async.net.domains import is_public, literal_address, registered_domain
 from wtb_async.sources.urls import normalise_url
 from wtb_async.webbench.records import Task
 
-MAX_REFRESH_DELAY_S = 10  # a start page that refreshes later than this has landed
+_MAX_REFRESH_DELAY_S = 10  # a start page that refreshes later than this has landed
 
 # Every published task has this sentence. In a few, its domain is not the start URL's.
 _RULE = re.compile(r"Only use (\S+) to achieve the task")
@@ -31,6 +32,11 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.domain}:{self.ports[0]}" if len(self.ports) == 1 else self.domain
+
+
+class Refresh(NamedTuple):
+    url: str
+    delay_s: float
 
 
 def read_allowed(given: Iterable[str]) -> list[Place]:
@@ -69,6 +75,15 @@ class Bounds:
     def land_on(self, url: str) -> None:
         if self.may_land_on(url) and not self.holds(url):
             self.added.append(_site_of(URL(url)))
+
+    def refresh_to_elsewhere(self, start_page: str | bytes, url: str) -> Refresh | None:
+        """The meta refresh of a start page that is only a stub for another site."""
+        with suppress(ValueError):
+            delay_s, onward = get_meta_refresh(start_page, url)
+            soon = (delay_s or 0) <= _MAX_REFRESH_DELAY_S
+            if onward and soon and self.may_land_on(onward) and not self.holds(onward):
+                return Refresh(onward, delay_s or 0)
+        return None
 
 
 def _web_url(text: str) -> URL | None:

@@ -9,13 +9,8 @@ import msgspec
 
 from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.folder import screenshots
-from wtb_async.webbench.models import (
-    Model,
-    ModelError,
-    PromptTooLongError,
-    UnreadableReplyError,
-    object_schema,
-)
+from wtb_async.webbench.models import Model, ModelError, PromptTooLongError, UnreadableReplyError
+from wtb_async.webbench.prompts import object_schema
 from wtb_async.webbench.records import (
     AGENT_ERROR,
     BLOCKERS,

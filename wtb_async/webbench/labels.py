@@ -18,7 +18,7 @@ from wtb_async.store.ndjson import Appender, read_records
 from wtb_async.webbench.columns import at_line, parse_number, read_first_columns
 from wtb_async.webbench.dataset import Notify
 from wtb_async.webbench.folder import LABELS_FILE, RESULTS_FILE, TRACES_FOLDER, latest, read_results
-from wtb_async.webbench.records import JUDGE_ERROR, Result, TaskId, Verdict, now
+from wtb_async.webbench.records import Result, TaskId, Verdict, now
 
 _MAX_BYTES = 32 * 2**20
 _WORDS: dict[str, Verdict] = {
@@ -66,7 +66,7 @@ def import_labels(source: Path, folder: Path, notify: Notify) -> None:
     changed = sum(earlier.get(name, each.verdict) != each.verdict for name, each in labels.items())
     replaced = f", and replaced {counted(changed, 'earlier one')}" if changed else ""
     notify(f"Imported {counted(len(labels), 'label')}{replaced}.")
-    judged = {line.attempt for line in history if is_judged(line)}
+    judged = {line.attempt for line in history if line.was_judged}
     if unjudged := len(labels.keys() - judged):
         notify(f"No model gave a verdict on {unjudged:,} of them, which the agreement leaves out.")
 
@@ -74,11 +74,6 @@ def import_labels(source: Path, folder: Path, notify: Notify) -> None:
 def trace_cell(line: Result) -> str:
     """A path, since a spreadsheet would turn the bare name 7.10 into the number 7.1."""
     return f"{TRACES_FOLDER}/{line.trace}" if line.trace else ""
-
-
-def is_judged(line: Result) -> bool:
-    """Whether a model gave this verdict. The original runner does not name its judge."""
-    return bool(line.judge or not line.format) and line.error != JUDGE_ERROR
 
 
 def _read(source: Path, history: Sequence[Result]) -> dict[str, Label]:

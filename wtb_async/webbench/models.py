@@ -1,12 +1,10 @@
 """Asking a model for JSON through an OpenAI-compatible endpoint."""
 
-import base64
 import math
-import mimetypes
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +31,7 @@ from wtb_async.webbench.completions import (
     read_completion,
     with_true_status,
 )
+from wtb_async.webbench.prompts import Prompt, as_json, data_url, object_schema
 from wtb_async.webbench.records import Tokens, Usage
 
 T = TypeVar("T")
@@ -91,61 +90,6 @@ class Budget:
     def check(self) -> None:
         if self._max_tokens is not None and self.spent_tokens >= self._max_tokens:
             raise BudgetSpentError(f"--max-tokens is reached: {self.spent_tokens:,} were spent.")
-
-
-def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
-    """An object as strict structured output wants it: every key required, and no other."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _as_json(data: object) -> str:
-    """Text from pages and agents reaches a model only as JSON values, which it cannot leave.
-
-    Servers turn a chat template's `<|markers|>` into control tokens, so those are escaped too.
-    """
-    return msgspec.json.encode(data).decode().replace("<|", "\\u003c|")
-
-
-def _data_url(path: Path) -> str:
-    encoded = base64.b64encode(path.read_bytes()).decode()
-    return f"data:{mimetypes.guess_type(path)[0]};base64,{encoded}"
-
-
-@dataclass(frozen=True)
-class _Prompt:
-    instructions: str
-    message: str
-    schema_name: str
-    schema: Mapping[str, Any]
-    image_urls: Sequence[str] = ()
-
-    def request(self, model: str) -> dict[str, Any]:
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in self.image_urls]
-        parts = [{"type": "text", "text": self.message}, *images]
-        return {
-            "model": model,
-            "messages": [
-                {"role": "system", "content": self.instructions},
-                {"role": "user", "content": parts if images else self.message},
-            ],
-            "temperature": 0,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": self.schema_name, "strict": True, "schema": self.schema},
-            },
-        }
-
-    @property
-    def text(self) -> str:
-        return self.instructions + self.message
-
-    def holds(self, quotation: str) -> bool:
-        return _as_json(quotation)[1:-1] in self.message
 
 
 class Endpoint:
@@ -208,7 +152,7 @@ class Model:
 
     async def check(self, schema: Mapping[str, Any] | None = None, *, images: bool = False) -> None:
         """Raises EndpointError unless the model answers a very small request of this kind."""
-        prompt = _Prompt(
+        prompt = Prompt(
             "This is a connection test. Reply in JSON, in very few words.",
             'Say {"ready": true}.',
             "check",
@@ -233,10 +177,10 @@ class Model:
         images: Sequence[Path] = (),
     ) -> T:
         """The model's reply to `data`. What the call cost is added to `usage`, readable or not."""
-        urls = [_data_url(path) for path in images]
+        urls = [data_url(path) for path in images]
         for reminder in ("", _BE_BRIEF):
             name = kind.__name__.lower()
-            prompt = _Prompt(instructions + reminder, _as_json(data), name, schema, urls)
+            prompt = Prompt(instructions + reminder, as_json(data), name, schema, urls)
             completion = await self._answer(prompt, usage, off_clock)
             if completion.refusal:
                 raise DeclinedError(f"it declined: {redact(completion.refusal)[:500]}")
@@ -252,7 +196,7 @@ class Model:
                 raise UnreadableReplyError(problem) from None
         raise ModelError("the reply was cut off at the output limit, twice")
 
-    async def _answer(self, prompt: _Prompt, usage: Usage, off_clock: OffClock) -> Completion:
+    async def _answer(self, prompt: Prompt, usage: Usage, off_clock: OffClock) -> Completion:
         self._endpoint.budget.check()
         try:
             completion = await self._complete(prompt, usage, off_clock)
@@ -272,7 +216,7 @@ class Model:
             raise ModelError(str(error)) from None
         return completion
 
-    async def _was_cut(self, prompt: _Prompt, read_tokens: int) -> bool:
+    async def _was_cut(self, prompt: Prompt, read_tokens: int) -> bool:
         """Some servers drop what does not fit, and only the count of tokens read shows it."""
         if read_tokens <= self._least_prompt_tokens:  # even the connection test got this figure
             return False
@@ -294,7 +238,7 @@ class Model:
         self._whole_up_to_tokens = max(self._whole_up_to_tokens, sent_tokens * 5 // 4)
         return False
 
-    async def _complete(self, prompt: _Prompt, usage: Usage, off_clock: OffClock) -> Completion:
+    async def _complete(self, prompt: Prompt, usage: Usage, off_clock: OffClock) -> Completion:
         completion = read_completion(await self._send(prompt.request(self.name), off_clock))
         assert completion
         if tokens := completion.tokens:

@@ -171,6 +171,11 @@ class Result(msgspec.Struct, kw_only=True):
         return self.judge_model
 
     @property
+    def was_judged(self) -> bool:
+        """Whether a model gave this verdict. The original runner does not name its judge."""
+        return bool(self.judge or not self.format) and self.error != JUDGE_ERROR
+
+    @property
     def met_infrastructure(self) -> bool:
         return self.verdict == "FAIL" and self.error in INFRASTRUCTURE
 

@@ -5,12 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from wtb_async.runtime.clock import Clock
 from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.downloads import plain_files
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
 from wtb_async.webbench.records import Trace
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def excerpt(text: str, max_chars: int = 200) -> str:

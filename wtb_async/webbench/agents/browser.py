@@ -14,8 +14,8 @@ from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt
 from wtb_async.webbench.agents.browser_actions import BrowserActions
-from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Enclosure, decide
-from wtb_async.webbench.agents.stepping import Stepper
+from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
+from wtb_async.webbench.agents.model_loop import ModelLoop
 from wtb_async.webbench.agents.tabs import Tabs
 from wtb_async.webbench.folder import LAST_SCREENSHOT
 from wtb_async.webbench.models import Model
@@ -53,7 +53,7 @@ class BrowserAgent(Agent):
             tabs = Tabs(await context.new_page(), attempt, self._inspectors)
             async with self._watching(tabs):
                 try:
-                    await Stepper(attempt, self._model, BrowserActions(tabs, attempt)).run()
+                    await ModelLoop(attempt, self._model, BrowserActions(tabs, attempt)).run()
                     await tabs.save_downloads()  # those that began after the last action
                 except anyio.get_cancelled_exc_class():
                     await _keep_last_page(tabs, attempt, _HUNG_PAGE_TIMEOUT_S)
@@ -81,7 +81,7 @@ class BrowserAgent(Agent):
             session = await browser.new_browser_cdp_session()
             session.on(
                 "Fetch.requestPaused",
-                lambda event: decide(session.send, Error, event, self._enclosure_of),
+                lambda event: decide(session.send, Error, event, self._fence_of),
             )
             session.on("Target.targetCreated", lambda event: self._created(event["targetInfo"]))
             await session.send("Fetch.enable", PAUSE_DOCUMENTS)
@@ -92,9 +92,9 @@ class BrowserAgent(Agent):
         if "openerId" in target and (tabs := self._tabs.get(target.get("browserContextId"))):
             tabs.popups_opening += 1
 
-    def _enclosure_of(self, tab: dict[str, Any]) -> Enclosure | None:
+    def _fence_of(self, tab: dict[str, Any]) -> Fence | None:
         tabs = self._tabs.get(tab.get("browserContextId"))
-        return tabs.enclosure if tabs else None
+        return tabs.fence if tabs else None
 
 
 async def _keep_last_page(tabs: Tabs, attempt: Attempt, timeout_s: float) -> None:

@@ -7,12 +7,11 @@ from urllib.parse import urljoin
 
 import anyio
 from playwright.async_api import Dialog, Error, Locator
-from w3lib.html import get_meta_refresh
 
 from wtb_async.webbench.agents import elements
 from wtb_async.webbench.agents.base import Attempt, excerpt
+from wtb_async.webbench.agents.controls import Controls, RefusedError, View
 from wtb_async.webbench.agents.elements import Point
-from wtb_async.webbench.agents.stepping import RefusedError, Surface, View
 from wtb_async.webbench.agents.tabs import (
     ASKS_FOR_FILE,
     NAVIGATION_TIMEOUT_S,
@@ -21,7 +20,6 @@ from wtb_async.webbench.agents.tabs import (
     Tabs,
     first_line,
 )
-from wtb_async.webbench.bounds import MAX_REFRESH_DELAY_S
 
 _ACTIONS = {
     "navigate": "go to the URL in `target`",
@@ -62,9 +60,9 @@ _SAVE_SHOWN_FILE = """() => {
 }"""
 
 
-class BrowserActions(Surface):
+class BrowserActions(Controls):
     def __init__(self, tabs: Tabs, attempt: Attempt) -> None:
-        self._tabs, self._attempt, self._enclosure = tabs, attempt, tabs.enclosure
+        self._tabs, self._attempt, self._fence = tabs, attempt, tabs.fence
         self.actions = {**_ACTIONS}
         if attempt.trace.vision:
             self.actions["click"] += _POINTS
@@ -79,14 +77,13 @@ class BrowserActions(Surface):
         return await self._step("start", url, "")
 
     async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
-        if self._enclosure.arriving and action not in ("wait", "dialog"):
-            self._attempt.bounds.land_on(self._tabs.page.url)
-            self._enclosure.arriving = False
+        if action not in ("wait", "dialog"):
+            self._fence.close(self._tabs.page.url)
         return await self._step(action, target, text)
 
     async def _step(self, action: str, target: str, text: str) -> tuple[str, View]:
         tabs, outcome = self._tabs, "Not done, because a dialog opened first"
-        tabs.events += map(str, self._enclosure.take_stopped())  # while the model was thinking
+        tabs.events += map(str, self._fence.take_stopped())  # while the model was thinking
         tabs.traffic.failure, tabs.traffic.reached_site, tabs.still_loading = None, False, False
         with tabs.until_dialog():
             if self._shown_dialog and action != "dialog":
@@ -126,7 +123,7 @@ class BrowserActions(Surface):
         await tabs.settle(_TYPING_QUIET_S if typed else 0)
         await tabs.save_downloads()
         await tabs.show_newest()
-        stopped = self._enclosure.take_stopped()
+        stopped = self._fence.take_stopped()
         refusal = stopped and f"{_LEADS_OFF}, to {excerpt(stopped[-1].url)}"
         self._view = await tabs.view(refusal or outcome)
         # A model that is told "Refused" tries again, so that must mean that nothing happened.
@@ -150,15 +147,10 @@ class BrowserActions(Surface):
 
     async def _start(self, url: str, _: str) -> None:
         await self._navigate(url, "")
-        with suppress(Error, ValueError):  # it is moving on already
-            delay_s, onward = get_meta_refresh(await self._tabs.page.content(), url)
-            if (
-                onward
-                and delay_s
-                and delay_s <= MAX_REFRESH_DELAY_S
-                and not self._attempt.bounds.holds(onward)
-            ):
-                await anyio.sleep(delay_s)
+        page = self._tabs.page
+        with suppress(Error):  # it is moving on already
+            if refresh := self._attempt.bounds.refresh_to_elsewhere(await page.content(), page.url):
+                await anyio.sleep(refresh.delay_s)
 
     async def _navigate(self, target: str, _: str) -> None:
         tabs = self._tabs
@@ -175,7 +167,7 @@ class BrowserActions(Surface):
                 await self._await_download()
                 return
             # A page whose script is stopped from leaving never finishes loading.
-            while not self._enclosure.stopped:
+            while not self._fence.stopped:
                 with suppress(TimeoutError), anyio.fail_after(QUIET_S):
                     await tabs.page.wait_for_load_state("domcontentloaded", timeout=0)
                     break
@@ -321,7 +313,7 @@ class BrowserActions(Surface):
         else:
             await self._navigate(target, "")
         await tabs.settle()
-        if tabs.downloads or self._enclosure.stopped:
+        if tabs.downloads or self._fence.stopped:
             return
         # Chromium shows a PDF, a picture or a text file instead of saving it.
         await tabs.show_newest()
@@ -333,6 +325,6 @@ class BrowserActions(Surface):
     async def _await_download(self) -> None:
         tabs, left = self._tabs, self._tabs.page.url
         with anyio.move_on_after(_DOWNLOAD_START_S):
-            while not (tabs.downloads or self._enclosure.stopped or tabs.page.url != left):
+            while not (tabs.downloads or self._fence.stopped or tabs.page.url != left):
                 await anyio.sleep(POLL_S)
                 await tabs.show_newest()

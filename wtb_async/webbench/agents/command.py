@@ -14,8 +14,7 @@ from wtb_async.errors import AccountError, SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.runtime.programs import describe_exit, run_program
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.agents.stepping import as_text
+from wtb_async.webbench.agents.base import Agent, Attempt, as_text
 from wtb_async.webbench.blockers import recognise_shown
 from wtb_async.webbench.models import Endpoint
 from wtb_async.webbench.records import Action, Tokens, Usage

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from playwright.async_api import ElementHandle, Error, Locator, Page
 
 from wtb_async.webbench.agents.base import excerpt
-from wtb_async.webbench.agents.stepping import RefusedError
+from wtb_async.webbench.agents.controls import RefusedError
 
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]+)?e[0-9]+)\]?")
 _POINT = re.compile(

@@ -27,7 +27,9 @@ class Stopped(NamedTuple):
 
 
 @dataclass
-class Enclosure:
+class Fence:
+    """One task's bounds, and the moves out of them that it has stopped."""
+
     bounds: Bounds
     stopped: list[Stopped] = field(default_factory=list)
     arriving: bool = True  # until the agent acts, the first tab goes where the start URL leads
@@ -39,6 +41,16 @@ class Enclosure:
         self.stopped.append(Stopped(url, opened and not tab["url"].startswith("http")))
         return False
 
+    def note_landing(self, url: str) -> None:
+        if self.arriving:
+            self.bounds.land_on(url)
+
+    def close(self, url: str | None = None) -> None:
+        """The agent acts. `url` is where the start page is now, since it may have moved on."""
+        if url:
+            self.note_landing(url)
+        self.arriving = False
+
     def take_stopped(self) -> list[Stopped]:
         stopped, self.stopped = self.stopped, []
         return [*dict.fromkeys(stopped)][-3:]
@@ -48,18 +60,16 @@ async def decide(
     send: Send,
     fault: type[Exception],
     event: dict[str, Any],
-    enclosure_of: Callable[[dict[str, Any]], Enclosure | None],
+    fence_of: Callable[[dict[str, Any]], Fence | None],
 ) -> None:
     """Answer a `Fetch.requestPaused`. Frames are left alone. `fault` is what `send` raises."""
     request, tab = {"requestId": event["requestId"]}, {}
     # A tab's main frame has the tab's id. Most other frames are no target at all.
     with suppress(fault):
         tab = (await send("Target.getTargetInfo", {"targetId": event["frameId"]}))["targetInfo"]
-    enclosure = enclosure_of(tab)
+    fence = fence_of(tab)
     with suppress(fault):  # the tab has closed
-        if tab.get("type") != "page" or (
-            enclosure and enclosure.admits(event["request"]["url"], tab)
-        ):
+        if tab.get("type") != "page" or (fence and fence.admits(event["request"]["url"], tab)):
             await send("Fetch.continueRequest", request)
         else:
             # Unlike the other reasons, this one leaves the page that was showing.

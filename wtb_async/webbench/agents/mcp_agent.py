@@ -23,8 +23,9 @@ from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt, excerpt
 from wtb_async.webbench.agents.command import program_name, read_command
-from wtb_async.webbench.agents.fence import Enclosure
-from wtb_async.webbench.agents.lent_browser import LentBrowser, Sight, lend_browser
+from wtb_async.webbench.agents.controls import Controls, Picture, RefusedError, View
+from wtb_async.webbench.agents.fence import Fence
+from wtb_async.webbench.agents.mcp_browser import McpBrowser, TabState, start_browser
 from wtb_async.webbench.agents.mcp_rules import (
     PLAYWRIGHT_OUTPUT,
     Tool,
@@ -32,7 +33,7 @@ from wtb_async.webbench.agents.mcp_rules import (
     offered_tools,
     opening_tool,
 )
-from wtb_async.webbench.agents.stepping import Picture, RefusedError, Stepper, Surface, View
+from wtb_async.webbench.agents.model_loop import ModelLoop
 from wtb_async.webbench.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
@@ -59,7 +60,7 @@ _SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png"}
 class _Server:
     connection: Connection
     tools: dict[str, Tool]
-    browser: LentBrowser | None
+    browser: McpBrowser | None
     folder: Path
 
 
@@ -84,29 +85,29 @@ class McpAgent(Agent):
         logins = str(storage_state.absolute()) if storage_state else ""
         # The server runs in a folder of its own.
         self._argv = [_absolute(word).replace(_LOGINS_SLOT, logins) for word in argv]
-        self._borrows = any(_BROWSER_SLOT in word for word in argv)
+        self._uses_our_browser = any(_BROWSER_SLOT in word for word in argv)
 
     async def check(self) -> None:
         """A server that does not start would fail every task."""
         async with AsyncExitStack() as resources:
-            await self._start(Enclosure(Bounds(Task(0, "", "READ", ""))), resources)
+            await self._start(Fence(Bounds(Task(0, "", "READ", ""))), resources)
 
     async def execute(self, attempt: Attempt) -> None:
-        enclosure = Enclosure(attempt.bounds)
+        fence = Fence(attempt.bounds)
         async with AsyncExitStack() as resources:
             with attempt.clock.paused():
-                server = await self._start(enclosure, resources)
-            surface = _ServerTools(server, enclosure, attempt, self._inspectors)
+                server = await self._start(fence, resources)
+            controls = _ServerTools(server, fence, attempt, self._inspectors)
             try:
-                await Stepper(attempt, self._model, surface).run()
+                await ModelLoop(attempt, self._model, controls).run()
             finally:
-                surface.workspace.collect_downloads()  # those that came after the last call
+                controls.workspace.collect_downloads()  # those that came after the last call
 
-    async def _start(self, enclosure: Enclosure, resources: AsyncExitStack) -> _Server:
+    async def _start(self, fence: Fence, resources: AsyncExitStack) -> _Server:
         folder, argv, browser = resources.enter_context(scratch_folder()), self._argv, None
-        if self._borrows:
-            lending = lend_browser(enclosure, folder / DOWNLOADS_FOLDER)
-            browser = await resources.enter_async_context(lending)
+        if self._uses_our_browser:
+            starting = start_browser(fence, folder / DOWNLOADS_FOLDER)
+            browser = await resources.enter_async_context(starting)
             argv = [word.replace(_BROWSER_SLOT, browser.url) for word in argv]
         env = {**os.environ, "TMPDIR": str(resources.enter_context(scratch_folder()))}
         try:
@@ -135,11 +136,11 @@ def _absolute(word: str) -> str:
     return str(Path(word).absolute()) if is_path else word
 
 
-class _ServerTools(Surface):
+class _ServerTools(Controls):
     def __init__(
-        self, server: _Server, enclosure: Enclosure, attempt: Attempt, inspectors: WorkerPool
+        self, server: _Server, fence: Fence, attempt: Attempt, inspectors: WorkerPool
     ) -> None:
-        self._server, self._enclosure = server, enclosure
+        self._server, self._fence = server, fence
         self._attempt, self._inspectors = attempt, inspectors
         self.actions = {name: str(tool) for name, tool in server.tools.items()}
         self._opener = opening_tool(server.tools.values())
@@ -159,11 +160,8 @@ class _ServerTools(Surface):
             return outcome, View(url, "", Obstacle(SITE_DOWN, outcome, only_at_start=True))
 
     async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
-        if self._opener and self._enclosure.arriving:
-            # The start page may have moved on meanwhile.
-            if self._server.browser and (moved_to := self._server.browser.newest_url):
-                self._attempt.bounds.land_on(moved_to)
-            self._enclosure.arriving = False
+        if self._opener:  # without one, this first call is the way to the start URL
+            self._fence.close(self._server.browser.newest_url if self._server.browser else None)
         try:
             given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
             arguments = self.workspace.checked(given, self._view.url)
@@ -175,7 +173,7 @@ class _ServerTools(Surface):
         except ToolError as error:
             outcome = _failed(error)
         finally:
-            self._enclosure.arriving = False
+            self._fence.close()
         return self._with_events(outcome), self._view
 
     async def _call(self, tool: Tool, arguments: dict[str, Any]) -> tuple[str, View]:
@@ -186,22 +184,19 @@ class _ServerTools(Surface):
         url = said_url[1] if said_url else None
         browser, pictured = self._server.browser, self._attempt.wants_screenshots
         with self._attempt.clock.paused():
-            sight = await browser.look(url, picture=pictured) if browser else None
+            tab = await browser.look(url, picture=pictured) if browser else None
         text = self.workspace.with_snapshot(reply)
-        if sight is None:
+        if tab is None:
             url = url or arguments.get("url") or self._view.url
             shown = html.escape(text) if status else None
-            sight = Sight(str(url), shown, int(status[1]) if status else 200)
-        if self._enclosure.arriving:
-            self._attempt.bounds.land_on(sight.url)
-        if sight.url.startswith("http") and not self._attempt.bounds.holds(sight.url):
-            return await self._turn_back(sight.url)
+            tab = TabState(str(url), shown, int(status[1]) if status else 200)
+        self._fence.note_landing(tab.url)
+        if tab.url.startswith("http") and not self._attempt.bounds.holds(tab.url):
+            return await self._turn_back(tab.url)
         obstacle = None
-        if sight.html is not None:
-            obstacle = await recognise_shown(
-                self._inspectors, sight.url, sight.html, sight.http_status
-            )
-        self._view = View(sight.url, text, obstacle, self._picture(images) or sight.picture)
+        if tab.html is not None:
+            obstacle = await recognise_shown(self._inspectors, tab.url, tab.html, tab.http_status)
+        self._view = View(tab.url, text, obstacle, self._picture(images) or tab.picture)
         return self._with_events("Done"), self._view
 
     async def _turn_back(self, url: str) -> tuple[str, View]:
@@ -216,7 +211,7 @@ class _ServerTools(Surface):
         return self._with_events(outcome), self._view
 
     def _with_events(self, outcome: str) -> str:
-        stopped = map(str, self._enclosure.take_stopped())
+        stopped = map(str, self._fence.take_stopped())
         return ". ".join([outcome, *stopped, *self.workspace.collect_downloads()])
 
     @staticmethod

@@ -14,8 +14,9 @@ from urllib.parse import urljoin
 import anyio
 from mcp import types
 
-from wtb_async.webbench.agents.base import Attempt
-from wtb_async.webbench.agents.stepping import SHARED_ACTIONS, RefusedError, as_text
+from wtb_async.webbench.agents.base import Attempt, as_text
+from wtb_async.webbench.agents.controls import RefusedError
+from wtb_async.webbench.agents.model_loop import SHARED_ACTIONS
 from wtb_async.webbench.downloads import plain_files, safe_path
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
 

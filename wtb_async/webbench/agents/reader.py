@@ -1,11 +1,10 @@
 """An agent that reads pages through one of the sweep's tools, and follows links."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from urllib.parse import urljoin
 
 import anyio
-from w3lib.html import get_meta_refresh
 
 from wtb_async.drivers.calling import DoubtfulError, Rendered, ToolCaller
 from wtb_async.drivers.registry import ReadyTool
@@ -19,9 +18,10 @@ from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.agents.stepping import Stepper, Surface, View
+from wtb_async.webbench.agents.controls import Controls, View
+from wtb_async.webbench.agents.model_loop import ModelLoop
 from wtb_async.webbench.blockers import Obstacle, from_failed_fetch, is_content, recognise
-from wtb_async.webbench.bounds import MAX_REFRESH_DELAY_S, Bounds
+from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.models import Model
 from wtb_async.webbench.records import CAPTCHA, SITE_DOWN
 
@@ -51,7 +51,7 @@ class Reader(Agent):
                 yield
 
     async def execute(self, attempt: Attempt) -> None:
-        await Stepper(attempt, self._model, _Reading(self, attempt.bounds)).run()
+        await ModelLoop(attempt, self._model, _Reading(self, attempt.bounds)).run()
 
     async def fetch(self, url: str) -> Response:
         with deadline(self._timeout_s) as clock:
@@ -75,7 +75,7 @@ class Reader(Agent):
         return output
 
 
-class _Reading(Surface):
+class _Reading(Controls):
     actions: Mapping[str, str] = {
         "navigate": "read the page at the URL in `target`, such as a link of the current page",
         "back": "return to the page before",
@@ -107,11 +107,8 @@ class _Reading(Surface):
     async def _arrive(self, url: str) -> Response:
         """The start page, past any stub that only refreshes to another site."""
         response = await self._reader.fetch(url)
-        with suppress(ValueError):
-            delay_s, onward = get_meta_refresh(response.body[:_STUB_BYTES], response.url)
-            leaves = onward and not self._bounds.holds(onward) and self._bounds.may_land_on(onward)
-            if onward and leaves and (delay_s or 0) <= MAX_REFRESH_DELAY_S:
-                response = await self._reader.fetch(onward)
+        if refresh := self._bounds.refresh_to_elsewhere(response.body[:_STUB_BYTES], response.url):
+            response = await self._reader.fetch(refresh.url)
         self._bounds.land_on(response.url)
         return response
 

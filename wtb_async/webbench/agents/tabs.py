@@ -12,8 +12,8 @@ from playwright.async_api import Dialog, Download, Error, Page
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Attempt, excerpt
-from wtb_async.webbench.agents.fence import Enclosure, Stopped
-from wtb_async.webbench.agents.stepping import JPEG, Picture, View
+from wtb_async.webbench.agents.controls import JPEG, Picture, View
+from wtb_async.webbench.agents.fence import Fence, Stopped
 from wtb_async.webbench.agents.traffic import Traffic
 from wtb_async.webbench.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.downloads import safe_path
@@ -35,7 +35,7 @@ class Tabs:
     def __init__(self, page: Page, attempt: Attempt, inspectors: WorkerPool) -> None:
         self.page = page
         self.open = [page]
-        self.enclosure = Enclosure(attempt.bounds)
+        self.fence = Fence(attempt.bounds)
         self.traffic = Traffic(page.context, attempt.bounds)
         self.popups_opening = 0  # Chromium has made them, and Playwright has not yet said so
         self.downloads: list[Download] = []
@@ -70,7 +70,7 @@ class Tabs:
         traffic, started_s = self.traffic, anyio.current_time()
         traffic.stir()
         while await self._is_busy(max(quiet_s, QUIET_S)):
-            if self.enclosure.stopped:
+            if self.fence.stopped:
                 traffic.forget_answered_pages()
             limit_s = NAVIGATION_TIMEOUT_S if traffic.navigating else max(patience_s, _SETTLE_S)
             if anyio.current_time() - started_s > limit_s:
@@ -111,11 +111,11 @@ class Tabs:
             made_here = download.url.startswith(("blob:", "data:"))
             path = safe_path(self._attempt.downloads, download.suggested_filename)
             try:
-                if made_here or self.enclosure.bounds.holds(download.url):
+                if made_here or self.fence.bounds.holds(download.url):
                     await download.save_as(path)
                     self.events.append(f"Downloaded {path.name}, {path.stat().st_size:,} bytes")
                 else:
-                    self.enclosure.stopped.append(Stopped(download.url))
+                    self.fence.stopped.append(Stopped(download.url))
                     await download.cancel()
             except Error as error:
                 self.events.append(f"A download failed: {first_line(error)}")
@@ -139,9 +139,8 @@ class Tabs:
             self.page = self.open[-1]
 
     async def view(self, outcome: str) -> View:
-        url, bounds = self.page.url, self.enclosure.bounds
-        if self.enclosure.arriving:
-            bounds.land_on(url)
+        url, bounds = self.page.url, self.fence.bounds
+        self.fence.note_landing(url)
         written = url in _BLANK and await _has_content(self.page)
         if not (written or bounds.holds(url.removeprefix("blob:"))):
             # The browser's own error page, or a start that never left about:blank.
@@ -211,7 +210,7 @@ class Tabs:
         return self.traffic.is_busy(quiet_s) or await self._awaits_popup()
 
     async def _awaits_popup(self) -> bool:
-        if self.enclosure.stopped or self.downloads:  # both leave a pop-up blank for good
+        if self.fence.stopped or self.downloads:  # both leave a pop-up blank for good
             self._popup_expected, self.popups_opening = False, 0
         elif self._popup_expected:
             popup = self._popups[-1]

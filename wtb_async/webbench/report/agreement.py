@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from wtb_async.reports.document import Block, Heading, Paragraph, Table
 from wtb_async.reports.wording import NOT_KNOWN, counted
-from wtb_async.webbench.labels import is_judged
 from wtb_async.webbench.records import SCORES, Verdict
 from wtb_async.webbench.report.rates import Rows, cells, kappa, wilson
 
@@ -51,7 +50,7 @@ def agreements(history: Rows, labels: Mapping[str, Verdict]) -> list[Agreement]:
     """A judge's last verdict on a trace counts, also where the task has since run again."""
     judges: dict[str, dict[str, Verdict]] = defaultdict(dict)
     for line in history:
-        if is_judged(line):
+        if line.was_judged:
             judges[line.judge or "the judge"][line.attempt] = line.verdict
     sides = [(judge, (_PEOPLE, labels)) for judge in judges.items()]
     sides += combinations(judges.items(), 2)

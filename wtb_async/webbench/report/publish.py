@@ -31,10 +31,8 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
     history = read_results(folder)
     if not history:
         raise InputError(f"There are no results in {folder / RESULTS_FILE}")
-    results, labels = (
-        Results(history, _chosen_ids(folder / TASKS_FILE, notify)),
-        read_labels(folder),
-    )
+    results = Results(history, _chosen_ids(folder / TASKS_FILE, notify))
+    labels = read_labels(folder)
     price, agreed = price or results.price, agreements(history, labels)
     groups, warnings = list(results.by_tool.values()), list(results.warnings())
 

@@ -20,8 +20,8 @@ from wtb_async.errors import SharedCrashError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.programs import child
 from wtb_async.runtime.tasks import task_group
-from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Enclosure, decide
-from wtb_async.webbench.agents.stepping import JPEG, Picture
+from wtb_async.webbench.agents.controls import JPEG, Picture
+from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
 
 _START_TIMEOUT_S = 90
 _LOOK_TIMEOUT_S = 10
@@ -59,17 +59,17 @@ class _DevToolsError(Exception):
     pass
 
 
-class Sight(NamedTuple):
+class TabState(NamedTuple):
     url: str
     html: str | None = None
     http_status: int = 200
     picture: Picture | None = None
 
 
-class LentBrowser:
-    def __init__(self, socket: aiohttp.ClientWebSocketResponse, url: str, enclosure: Enclosure):
+class McpBrowser:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse, url: str, fence: Fence):
         self.url = url
-        self._socket, self._enclosure = socket, enclosure
+        self._socket, self._fence = socket, fence
         self._ids = count(1)
         self._replies: dict[int, dict[str, Any]] = {}
         self._awaited: dict[int, anyio.Event] = {}
@@ -81,25 +81,24 @@ class LentBrowser:
     def newest_url(self) -> str | None:
         return next((url for url in reversed(self._tabs.values()) if url.startswith("http")), None)
 
-    async def look(self, likely_url: str | None, *, picture: bool) -> Sight | None:
+    async def look(self, likely_url: str | None, *, picture: bool) -> TabState | None:
         """The tab at `likely_url`, or else the one that moved last."""
         wanted = likely_url if likely_url in self._tabs.values() else self.newest_url
-        if not (tabs := [tab for tab, url in self._tabs.items() if url == wanted]):
+        if not (ids := [tab_id for tab_id, url in self._tabs.items() if url == wanted]):
             return None
-        sight = Sight(self._tabs[tabs[-1]])
+        tab = TabState(self._tabs[ids[-1]])
         with anyio.move_on_after(_LOOK_TIMEOUT_S), suppress(_DevToolsError, LookupError):
-            session = await self._attached(tabs[-1])
+            session = await self._attached(ids[-1])
             if session in self._in_dialog:  # it would not answer
-                return sight
+                return tab
             script = {"expression": _READ_PAGE, "returnByValue": True}
-            html, status = (await self._send("Runtime.evaluate", script, session))["result"][
-                "value"
-            ]
-            sight = Sight(sight.url, str(html), status if isinstance(status, int) else 200)
+            reply = await self._send("Runtime.evaluate", script, session)
+            html, status = reply["result"]["value"]
+            tab = TabState(tab.url, str(html), status if isinstance(status, int) else 200)
             if picture:
                 data = (await self._send("Page.captureScreenshot", JPEG, session))["data"]
-                sight = sight._replace(picture=Picture(base64.b64decode(data), ".jpg"))
-        return sight
+                tab = tab._replace(picture=Picture(base64.b64decode(data), ".jpg"))
+        return tab
 
     async def prepare(self, downloads: Path) -> None:
         await self._send("Fetch.enable", PAUSE_DOCUMENTS)
@@ -117,9 +116,7 @@ class LentBrowser:
                 self._replies[message["id"]] = message
                 answered.set()
             elif method == "Fetch.requestPaused":
-                tasks.start_soon(
-                    decide, self._send, _DevToolsError, event, lambda _: self._enclosure
-                )
+                tasks.start_soon(decide, self._send, _DevToolsError, event, lambda _: self._fence)
             elif method == "Page.javascriptDialogOpening":
                 self._in_dialog.add(message["sessionId"])
             elif method == "Page.javascriptDialogClosed":
@@ -156,7 +153,7 @@ class LentBrowser:
 
 
 @asynccontextmanager
-async def lend_browser(enclosure: Enclosure, downloads: Path) -> AsyncIterator[LentBrowser]:
+async def start_browser(fence: Fence, downloads: Path) -> AsyncIterator[McpBrowser]:
     program = await find_chromium()
     with scratch_folder() as profile:
         argv = [program, *_FLAGS, *sandbox_flags(), f"--user-data-dir={profile}", "about:blank"]
@@ -172,7 +169,7 @@ async def lend_browser(enclosure: Enclosure, downloads: Path) -> AsyncIterator[L
             url = f"http://127.0.0.1:{address[0]}"
             socket = await http.ws_connect(url + address[1], max_msg_size=_MAX_MESSAGE_BYTES)
             async with task_group() as tasks:
-                browser = LentBrowser(socket, url, enclosure)
+                browser = McpBrowser(socket, url, fence)
                 tasks.start_soon(browser.listen, tasks)
                 await browser.prepare(downloads)
                 yield browser

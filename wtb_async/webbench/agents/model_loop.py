@@ -1,37 +1,21 @@
 """The loop of our own agents: show the model a page, and do what it says."""
 
 import re
-from abc import ABC, abstractmethod
-from bisect import bisect
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from itertools import accumulate
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from wtb_async.runtime.cleanup import scratch_folder
-from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import count_tokens
-from wtb_async.webbench.agents.base import Attempt, excerpt
-from wtb_async.webbench.blockers import Obstacle
-from wtb_async.webbench.models import (
-    DeclinedError,
-    Model,
-    PromptTooLongError,
-    UnreadableReplyError,
-    object_schema,
-)
+from wtb_async.webbench.agents.base import Attempt, as_text, excerpt
+from wtb_async.webbench.agents.controls import Controls, View
+from wtb_async.webbench.agents.page_parts import PageParts
+from wtb_async.webbench.models import DeclinedError, Model, PromptTooLongError, UnreadableReplyError
+from wtb_async.webbench.prompts import object_schema
 from wtb_async.webbench.records import AUTH_REQUIRED, BLOCKERS, Action, Usage
 
-JPEG = {"format": "jpeg", "quality": 60}  # how DevTools is asked for a step's screenshot
-
-_PART_CHARS = 24_000
-_MIN_PART_CHARS = 500
-_MATCHES_SHOWN = 8
-_AROUND_MATCH_CHARS = 80
 _REF = re.compile(r"\b(?:f[0-9]+)?e[0-9]+\b")
 _MARKS = re.compile(r" \[(?:active|ref=\w+|cursor=\w+)\]")
 
@@ -55,70 +39,11 @@ Reply with JSON alone, with "" for a field that the action does not use: \
 {{"note": "...", "action": "...", "target": "...", "text": "..."}}"""
 
 
-class RefusedError(Exception):
-    """An action that the agent may not take."""
-
-
 class Step(msgspec.Struct):
     action: str
     target: object = ""
     text: object = ""
     note: str | None = ""
-
-
-class Picture(NamedTuple):
-    data: bytes
-    suffix: str
-
-
-@dataclass(frozen=True)
-class View:
-    url: str
-    text: str
-    obstacle: Obstacle | None = None
-    picture: Picture | None = None
-    tabs: Sequence[str] = ()
-
-
-class Surface(ABC):
-    """A way to see a site and act on it."""
-
-    actions: Mapping[str, str]  # each with its description for the model
-
-    @property
-    def has_question(self) -> bool:
-        """True while the site waits for the `dialog` action."""
-        return False
-
-    @abstractmethod
-    async def open(self, url: str) -> tuple[str, View]:
-        """Like `act`, for going to the task's start URL."""
-
-    @abstractmethod
-    async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
-        """What came of the action, in words, and the page afterwards."""
-
-
-def as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
-
-
-def split_parts(text: str, part_chars: int) -> list[str]:
-    """Parts that join to `text`, cut at line ends where there is one in the second half."""
-    parts, start = [], 0
-    while len(text) - start > part_chars:
-        end = start + part_chars
-        end = text.rfind("\n", start + part_chars // 2, end) + 1 or end
-        parts.append(text[start:end])
-        start = end
-    return [*parts, text[start:]]
-
-
-def _around(match: re.Match[str]) -> str:
-    start = max(0, match.start() - _AROUND_MATCH_CHARS)
-    return " ".join(match.string[start : match.end() + _AROUND_MATCH_CHARS].split())
 
 
 def _named_element(action: Action, snapshot: str) -> str:
@@ -128,11 +53,11 @@ def _named_element(action: Action, snapshot: str) -> str:
     return excerpt(_MARKS.sub("", line[1]).rstrip(":")) if line else ""
 
 
-class Stepper:
-    def __init__(self, attempt: Attempt, model: Model, surface: Surface) -> None:
+class ModelLoop:
+    def __init__(self, attempt: Attempt, model: Model, controls: Controls) -> None:
         self._attempt, self._trace = attempt, attempt.trace
-        self._model, self._surface = model, surface
-        actions = {**surface.actions, **SHARED_ACTIONS}
+        self._model, self._controls = model, controls
+        actions = {**controls.actions, **SHARED_ACTIONS}
         listed = "\n".join(f"- {name}: {words}" for name, words in actions.items())
         self._instructions = _INSTRUCTIONS.format(actions=listed)
         text = {"type": "string"}
@@ -142,21 +67,20 @@ class Stepper:
         self._usage = self._trace.usage = Usage()
         self._trace.page_tokens = 0  # None would mean unknown, also for a dead start page
         self._view = View("", "")
-        self._part_chars = _PART_CHARS
-        self._parts, self._part = [""], 0
+        self._page = PageParts()
         self._pictures = attempt.folder
         self._picture: Path | None = None
 
     async def run(self) -> None:
-        with ExitStack() as passing:
+        with ExitStack() as resources:
             if not self._attempt.keeps_screenshots:
-                self._pictures = passing.enter_context(scratch_folder())
+                self._pictures = resources.enter_context(scratch_folder())
             await self._run()
 
     async def _run(self) -> None:
         trace = self._trace
         trace.actions.append(start := Action(0, "navigate", trace.task.url, "Unfinished"))
-        self._show(start, *await self._surface.open(trace.task.url))
+        self._show(start, *await self._controls.open(trace.task.url))
         obstacle = self._view.obstacle
         # A login wall at the start may have a way round it, or a login in the task.
         if obstacle and obstacle.blocker != AUTH_REQUIRED:
@@ -165,38 +89,37 @@ class Stepper:
         for number in range(1, self._attempt.max_steps + 1):
             try:
                 step = await self._next_step(number)
-            except UnreadableReplyError as error:
-                trace.actions.append(Action(number, "none", result=f"Failed: {error}"))
-                continue
-            except DeclinedError as error:
+            except (UnreadableReplyError, DeclinedError) as error:
                 # As a step, it tells this task's failure from an agent that cannot work at all.
                 trace.actions.append(Action(number, "none", result=f"Failed: {error}"))
-                raise
+                if isinstance(error, DeclinedError):
+                    raise
+                continue
             target, text = as_text(step.target).strip(), as_text(step.text)
             action = Action(number, step.action, target, text=text, note=step.note or "")
             trace.actions.append(action)
             if step.action in ("answer", "blocked"):
                 trace.extracted_data = action.text
                 trace.blockers = [target] if step.action == "blocked" and target else []
-                if step.action == "answer" and self._surface.has_question:
-                    self._show(action, *await self._surface.act("dialog", "accept", ""))
+                if step.action == "answer" and self._controls.has_question:
+                    self._show(action, *await self._controls.act("dialog", "accept", ""))
                 return
             await self._act(action)
         trace.ending = "step_limit"
 
     async def _act(self, action: Action) -> None:
-        if action.action in self._surface.actions:
+        if action.action in self._controls.actions:
             action.result = "Unfinished"  # stays, if the deadline comes first
             action.element = _named_element(action, self._view.text)
-            self._show(action, *await self._surface.act(action.action, action.target, action.text))
+            self._show(action, *await self._controls.act(action.action, action.target, action.text))
             return
         if action.action == "read":
-            action.result = self._turn_to(action.target)
+            action.result = self._page.turn_to(action.target)
         elif action.action == "find":
-            action.result = self._find(action.text.strip() or action.target)
+            action.result = self._page.find(action.text.strip() or action.target)
         else:
             action.result = "Failed: there is no such action"
-        action.url, action.page = self._view.url, self._parts[self._part]
+        action.url, action.page = self._view.url, self._page.shown
 
     def _show(self, action: Action, outcome: str, view: View) -> None:
         trace = self._trace
@@ -209,36 +132,12 @@ class Stepper:
         if self._picture and self._attempt.keeps_screenshots:
             action.screenshot = self._picture.name
         # An edit in the middle of a long page must not throw the agent back to its top.
-        part = self._part if view.url == self._view.url else 0
-        self._view, self._parts = view, split_parts(view.text, self._part_chars)
-        self._part = min(part, len(self._parts) - 1)
-        obstacle = view.obstacle
+        self._page.replace(view.text, keep_place=view.url == self._view.url)
+        self._view, obstacle = view, view.obstacle
         counts = obstacle and not (obstacle.only_at_start and action.step)
         action.blocker = trace.recognised = obstacle.blocker if obstacle and counts else None
         trace.final_url = action.url = view.url
-        action.result, action.page = outcome, self._parts[self._part]
-
-    def _find(self, wanted: str) -> str:
-        # Masked before it is cut, or half a secret would get through.
-        parts = [redact(part) for part in self._parts]
-        text, ends = "".join(parts), [*accumulate(map(len, parts))]
-        pattern = r"\s+".join(map(re.escape, wanted.split()))
-        matches = [*re.finditer(pattern, text, re.IGNORECASE)] if pattern else []
-        if not matches:
-            return "Failed: the page does not hold that text"
-        self._part = bisect(ends, matches[0].start())
-        shown = (
-            f"part {bisect(ends, match.start()) + 1}: " + _around(match)
-            for match in matches[:_MATCHES_SHOWN]
-        )
-        return "\n".join([f"Done. Matches: {len(matches):,}", *shown])
-
-    def _turn_to(self, target: str) -> str:
-        with suppress(ValueError):
-            if 1 <= int(target) <= len(self._parts):
-                self._part = int(target) - 1
-                return "Done"
-        return f"Failed: the parts are 1 to {len(self._parts)}"
+        action.result, action.page = outcome, self._page.shown
 
     async def _next_step(self, number: int) -> Step:
         while True:
@@ -253,18 +152,10 @@ class Stepper:
                     images=[self._picture] if self._picture and self._trace.vision else [],
                 )
             except PromptTooLongError:
-                if len(self._parts[self._part]) <= _MIN_PART_CHARS:
+                if not self._page.halve():
                     raise
-                self._halve_parts()
-
-    def _halve_parts(self) -> None:
-        read, shown = self._parts[: self._part], self._parts[self._part]
-        unread = "".join(self._parts[self._part :])
-        self._part_chars = len(shown) // 2
-        read = split_parts("".join(read), self._part_chars) if read else []
-        self._parts, self._part = [*read, *split_parts(unread, self._part_chars)], len(read)
-        last_shown = next(action for action in reversed(self._trace.actions) if action.page)
-        last_shown.page = self._parts[self._part]
+                last_shown = next(each for each in reversed(self._trace.actions) if each.page)
+                last_shown.page = self._page.shown
 
     def _situation(self, number: int) -> dict[str, Any]:
         fields = ("step", "note", "action", "target", "text", "result")
@@ -283,8 +174,8 @@ class Stepper:
             "steps_left": self._attempt.max_steps - number + 1,
             "page": {
                 "url": self._view.url,
-                "part": self._part + 1,
-                "parts": len(self._parts),
-                "content": self._parts[self._part],
+                "part": self._page.index + 1,
+                "parts": len(self._page.parts),
+                "content": self._page.shown,
             },
         }
