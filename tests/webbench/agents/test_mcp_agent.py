@@ -33,9 +33,10 @@ def slow_file(handler):
 
 
 async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, scripted, tmp_path):
-    with serve_site() as moved, serve_site() as outside:
+    with serve_site() as stub, serve_site() as moved, serve_site() as outside:
         away = outside.url("/away")
-        site.routes["/"] = redirect(moved.url("/"))
+        site.routes["/"] = redirect(stub.url("/"))
+        stub.routes["/"] = f'<meta http-equiv="refresh" content="10; url={moved.url("/")}">Moved'
         moved.routes |= {
             "/": page(
                 "Exits",

@@ -145,13 +145,16 @@ class _ServerTools(Controls):
         self.actions = {name: str(tool) for name, tool in server.tools.items()}
         self._opener = opening_tool(server.tools.values())
         self.workspace = Workspace(server.folder, attempt)
-        self._view = View(attempt.trace.task.url, "")
+        self._view, self._html = View(attempt.trace.task.url, ""), ""
 
     async def open(self, url: str) -> tuple[str, View]:
         if self._opener is None:
             return "Not done: open this URL with one of the tools", self._view
         try:
-            return await self._call(self._opener, {"url": url})
+            opened = await self._call(self._opener, {"url": url})
+            if refresh := self._attempt.bounds.refresh_to_elsewhere(self._html, self._view.url):
+                opened = await self._call(self._opener, {"url": refresh.url})
+            return opened
         except ToolError as error:
             # Any other error, such as a missing browser, is the server's.
             if isinstance(navigation_failure(error.detail), ToolError):
@@ -193,7 +196,7 @@ class _ServerTools(Controls):
         self._fence.note_landing(tab.url)
         if tab.url.startswith("http") and not self._attempt.bounds.holds(tab.url):
             return await self._turn_back(tab.url)
-        obstacle = None
+        obstacle, self._html = None, tab.html or ""
         if tab.html is not None:
             obstacle = await recognise_shown(self._inspectors, tab.url, tab.html, tab.http_status)
         self._view = View(tab.url, text, obstacle, self._picture(images) or tab.picture)
