@@ -19,31 +19,28 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from wtb_async.page.alignment import Alignment
-from wtb_async.page.block_features import (
-    BUCKETS,
-    COLUMNS,
-    CONTEXT_COLUMNS,
-    OWN_COLUMNS,
-    Features,
-)
+from wtb_async.page.block_features import COLUMNS, Features
+from wtb_async.page.class_names import BUCKETS
 from wtb_async.page.main_content import MODEL_FILE
 from wtb_async.page.reader import Reader
-from wtb_async.page.trees import DEPTH, apply_trees
+from wtb_async.page.trees import DEPTH
 from wtb_async.page.word_scan import Words
 
-TREES = 130  # in each round
+TREES = 200
 ROWS_PER_PAGE = 130
-MADE_WEIGHT = 0.1  # of a made page, against a labelled one
+MADE_WEIGHT = 0.2  # of a made page, against a labelled one
+BLUR = 0.45
 SCALE = 256
 BOOSTING = {
     "objective": "cross_entropy",
-    "learning_rate": 0.07,
+    "learning_rate": 0.08,
     "max_depth": DEPTH,
     "num_leaves": 48,
     "min_data_in_leaf": 80,
-    "feature_fraction": 0.25,
+    "feature_fraction": 0.3,
+    "extra_trees": True,
     "lambda_l2": 30,
-    "max_bin": 63,
+    "max_bin": 31,
     "boost_from_average": False,
     "deterministic": True,
     "force_col_wise": True,
@@ -87,7 +84,7 @@ class Example:
             box = block.box
             while box.depth:
                 if box.index not in known:
-                    known[box.index] = self.features.names_of(box)
+                    known[box.index] = self.features.names.names_of(box)
                 path.append(known[box.index])
                 box = box.parent
             near = [BUCKETS + name for names in path[:2] for name in names]
@@ -108,7 +105,7 @@ def shorts(numbers):
 
 
 def fit_weights(names, labels, weights):
-    linear = LogisticRegression(C=0.015, max_iter=100, fit_intercept=False, tol=1e-3)
+    linear = LogisticRegression(C=0.005, max_iter=100, fit_intercept=False, tol=1e-3)
     return shorts(linear.fit(names, labels > 0.5, sample_weight=weights).coef_[0] * SCALE)
 
 
@@ -132,11 +129,22 @@ def fit_trees(table, labels, weights):
     return shorts(trees.ravel())
 
 
+def blurred(table):
+    """With noise on sizes that a page's blocks share, or the trees would learn pages by heart."""
+    rng, table = np.random.default_rng(0), table.astype(np.float32)
+    for column in table.T:
+        shared = np.mean(column[1:] == column[:-1])
+        if shared > 0.5 and len(np.unique(column)) > 8:
+            noise = np.exp(rng.normal(0, BLUR * shared, len(column)))
+            column[:] = np.minimum(np.round(column * noise), column.max())
+    return table
+
+
 def fit(examples):
     """A model for each fold, fitted without it, and then one fitted on all.
 
-    Each stage learns from what the one before says of sites that it has not seen, or it would
-    trust that stage too much.
+    The trees learn from what the linear model says of sites that it has not seen, or they would
+    trust it too much.
     """
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
@@ -155,14 +163,8 @@ def fit(examples):
     wordless = [each[: 2 * BUCKETS] + array("h", [0, 0]) * BUCKETS for each in linear]
     for each in examples:
         each.features.describe((linear if each.has_words else wordless)[each.fold])
-        each.features.add_context(OWN_COLUMNS)
-    known = OWN_COLUMNS + CONTEXT_COLUMNS
-    first = by_fold(fit_trees, np.vstack([each.table()[:, :known] for each in examples]))
-    for each in examples:
-        apply_trees(first[each.fold], each.features.table, each.page.blocks)
-        each.features.add_context(known)
-    second = by_fold(fit_trees, np.vstack([each.table() for each in examples]))
-    return [sum(parts, array("h")) for parts in zip(linear, first, second, strict=True)]
+    trees = by_fold(fit_trees, blurred(np.vstack([each.table() for each in examples])))
+    return [first + second for first, second in zip(linear, trees, strict=True)]
 
 
 def main(data, folds_folder):

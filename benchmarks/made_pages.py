@@ -23,6 +23,12 @@ _SECTIONS = (
     '<x-part><template shadowrootmode="open">{}</template></x-part>',
 )
 _NOTES = ("note", "warning", "tip", "callout", "admonition caution", "info-box", "")
+_CARDS = ("<article>{}</article>", '<div class="post">{}</div>', '<li class="item">{}</li>')
+_PRICES = ('<span class="price">{}</span>', '<div class="price">{}</div>', "<p>{}</p>")
+_FOOTERS = (
+    *["<footer>{}</footer>"] * 3,
+    *('<div id="footer">{}</div>', "<div>{}</div>", '<div class="b">{}</div>'),
+)
 _BANNERS = ("cookie-bar", "consent-banner", "newsletter signup", "popup modal", "share social")
 
 
@@ -79,6 +85,38 @@ class _Maker:
         phrases = (self.phrase(2, 10) for _ in range(self.rng.randint(3, 9)))
         return f"<ul>{''.join(item.format(self.say(each)) for each in phrases)}</ul>"
 
+    def facts(self):
+        rng = self.rng
+        pairs = (
+            (self.phrase(1, 2), rng.choice((self.phrase(1, 3), f"{rng.randrange(999)} cm")))
+            for _ in range(rng.randint(2, 7))
+        )
+        terms = (f"<dt>{self.say(term)}<dd>{self.say(value)}" for term, value in pairs)
+        return f"<dl>{''.join(terms)}</dl>"
+
+    def price(self):
+        price = f"{self.rng.choice('$£€')}{self.rng.randrange(300)}.{self.rng.choice((50, 99))}"
+        return self.rng.choice(_PRICES).format(self.say(price))
+
+    def cards(self):
+        """A shop's goods, an index's stories or a thread's posts."""
+        rng = self.rng
+        head, body = rng.choice(
+            (
+                ('<a href="/a"><img><h3>{}</h3></a>', self.price),
+                ('<h2><a href="/a">{}</a></h2>', rng.choice((self.price, self.remark))),
+                ('<div class="author"><a href="/a">{}</a></div>', self.remark),
+            )
+        )
+        most, card = 2 if "author" in head else 7, rng.choice(_CARDS)
+        cards = (
+            head.format(self.say(self.phrase(1, most))) + body() for _ in range(rng.randint(3, 9))
+        )
+        return f"<div>{''.join(map(card.format, cards))}</div>"
+
+    def remark(self):
+        return f"<div><p>{self.say(self.phrase(4, 40) + '.')}</p></div>"
+
     def note(self):
         return f'<aside class="{self.rng.choice(_NOTES)}">{self.paragraphs(1)}</aside>'
 
@@ -87,7 +125,9 @@ class _Maker:
         if rng.random() < 0.12:
             return rng.choice((self.code, self.table, lambda: self.paragraphs(2)))()
         opening = f"<h1>{self.say(self.phrase(2, 8))}</h1>" * (rng.random() < 0.8)
-        opening += self.paragraphs(2)
+        if rng.random() < 0.15:
+            return opening + self.cards()
+        opening += (self.price() if rng.random() < 0.08 else "") + self.paragraphs(2)
         heading = rng.choice(
             ("<h2>{}</h2>", "<h2>{}</h2>", "<h3>{}</h3>", '<h2><a href="/a">{}</a></h2>')
             if rng.random() < 0.85
@@ -99,7 +139,7 @@ class _Maker:
             parts = heading.format(self.say(self.phrase(1, 8))) if has_headings else ""
             parts += self.paragraphs(3)
             if rng.random() < variety:
-                parts += rng.choice((self.table, self.code, self.items, self.note))()
+                parts += rng.choice((self.table, self.code, self.items, self.facts, self.note))()
             sections.append(section.format(parts))
         body = "".join(sections)
         if len(sections) > 1 and rng.random() < 0.15:  # a template's mistake
@@ -123,24 +163,30 @@ class _Maker:
         if rng.random() < 0.25:
             parts.append(f'<div class="{rng.choice(_BANNERS)}">{rng.choice(others.footer)}</div>')
         if rng.random() < 0.7:
-            line = rng.choice(("<p>{}</p>", "{}")).format(rng.choice(others.footer))
-            parts.append(f"<footer>{line}{self.links(4) * (rng.random() < 0.5)}</footer>")
+            line = rng.choice(("<p>{}</p>", "{}")).format(
+                rng.choice(rng.choice((others.footer, others.copyright)))
+            )
+            footer = rng.choice(_FOOTERS if "©" in line else _FOOTERS[:4])
+            parts.append(footer.format(line + self.links(4) * (rng.random() < 0.5)))
         return "<html><body>" + "".join(parts)
 
 
 class Furniture(NamedTuple):
     menu: list[str]
     footer: list[str]
+    copyright: list[str]
 
 
 def furniture_of(pages):
     """Texts of real menus and footers."""
-    found = Furniture([], [])
+    found = Furniture([], [], [])
     for page in pages:
         for block in page.blocks:
             text = escape(readable(page.text[block.start : block.end]))
             if block.box.within & landmark("nav") and 0 < block.words < 4:
                 found.menu.append(text)
+            elif text.startswith(("©", "Copyright ©")) and block.words < 15:
+                found.copyright.append(text)
             elif block.box.within & landmark("footer") and 5 < block.words < 25:
                 found.footer.append(text)
     return found

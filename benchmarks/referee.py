@@ -22,7 +22,7 @@ from support import print_table
 from wtb_async import count_tokens
 from wtb_async.drivers import converters
 from wtb_async.page.assessment import reference_of, scores_of
-from wtb_async.page.block_features import BUCKETS
+from wtb_async.page.class_names import BUCKETS
 from wtb_async.page.content import read_page, readable
 from wtb_async.page.kept import Kept
 from wtb_async.page.main_content import Model

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.page.samples import ARTICLE, baseline, kept, verdict
 from wtb_async import content_kept
-from wtb_async.page.content import MainContent, read_page
+from wtb_async.page.content import MainContent
 from wtb_async.page.kept import Kept
 from wtb_async.page.main_content import weight_of
 from wtb_async.page.outputs import read_output
@@ -96,11 +96,9 @@ def test_dropping_a_table_shows():
     assert content_kept(page, "\n".join(texts) + "\n| " + " | ".join(cells)) == 1
 
 
-@pytest.mark.parametrize(("chance", "weight"), [(200, 1), (600, 1), (800, 4), (941, 15), (999, 15)])
-def test_a_block_weighs_its_odds(chance, weight):
-    block = read_page(ARTICLE.encode()).blocks[0]
-    block.chance = chance
-    assert weight_of(block) == weight
+@pytest.mark.parametrize(("chance", "weight"), [(200, 1), (600, 1), (800, 8), (941, 60), (999, 60)])
+def test_a_block_weighs_by_its_odds(chance, weight):
+    assert weight_of(chance) == weight
 
 
 def test_a_doubtful_block_costs_less_than_a_sure_one():

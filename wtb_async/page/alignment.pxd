@@ -2,7 +2,7 @@ cimport cython
 
 from wtb_async.page.word_scan cimport Words
 
-cdef long _AFTER_TAG, _GLUED, _NUMBER, _STOP, _MASK, _SURE_WORDS, _FAR_WORDS, _SEED_WORDS
+cdef long _AFTER_TAG, _GLUED, _STOP, _MASK, _SURE_WORDS, _FAR_WORDS, _SEED_WORDS
 cdef long _COMPARED_WORDS, _GAP_WORDS, _NEAR_WORDS, _RIVALS, _CAPITAL
 cdef long _WORD_WORTH, _STOP_WORTH, _CAPITAL_WORTH
 
@@ -11,10 +11,12 @@ cdef class Alignment:
     cdef readonly Words page, output
     cdef readonly long matched
     cdef int[::1] places, used, heads, all_heads, chains
-    cdef long slots, best, best_words, skipped
+    cdef inline long slots, best, best_words, skipped
     @cython.locals(digest=long)
-    cdef long slot(self, Words words, long first, long count) except -1
-    cdef int link(self, long slot, long entry) except -1
+    cdef inline long slot(self, Words words, long first, long count) except -1
+    @cython.locals(back=long, at=long)
+    cdef link_all(self, Words output)
+    cdef inline int link(self, long slot, long entry) except -1
     @cython.locals(digest=long)
     cdef long spelt(self, Words page, long word, long at) except -1
     cdef long free(self, long word, long at) except -1
@@ -30,7 +32,10 @@ cdef class Alignment:
     cdef extend_backwards(self)
     cpdef long place(self, long word) except -2
     cpdef long first_place(self, long first, long end) except -2
+    @cython.locals(count=long)
     cpdef long count_kept(self, long first, long end) except -1
+    cpdef bint is_taken(self, long at) except -1
+    cdef bint follows_break(self, long word) except -1
     cdef bint is_joined(self, long word) except -1
     @cython.locals(total=long, word=long)
     cpdef long weight_of_words(self, int[::1] weights) except -1
@@ -38,8 +43,5 @@ cdef class Alignment:
     cpdef double words_kept(self, int[::1] weights) except -1
     @cython.locals(word=long, first=long)
     cpdef list lost_spans(self)
-    @cython.locals(word=long, first=long, start=long, end=long, inner=long)
-    cpdef list check_numbers(self, list lost)
-    cdef bint is_in_order(self, long first, long end) except -1
     @cython.locals(word=long, at=long)
     cpdef list occurrences(self, Words words, long first, long end)

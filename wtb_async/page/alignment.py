@@ -10,7 +10,7 @@ from wtb_async.page import word_scan
 from wtb_async.page.word_scan import Words, zeros
 
 _AFTER_TAG, _GLUED = word_scan.AFTER_TAG, word_scan.GLUED
-_NUMBER, _STOP, _CAPITAL = word_scan.NUMBER, word_scan.STOP, word_scan.CAPITAL
+_STOP, _CAPITAL = word_scan.STOP, word_scan.CAPITAL
 _MASK = 2**31 - 1
 _SURE_WORDS = 8  # so many in a row are no accident
 _FAR_WORDS = 4  # enough on their own, once the sure stretches are placed
@@ -28,14 +28,11 @@ class Alignment:
         self.places = zeros(page.count + 1)  # of each word in the output, from 1; 0 if it is lost
         self.used = zeros(output.count + 1)
         self.slots = 64
-        while self.slots < 2 * output.count:
+        while self.slots < self.output.count:
             self.slots *= 2
         # Two hash tables of chains through the output: by one word, and by three.
         self.heads, self.chains = zeros(2 * self.slots), zeros(2 * output.count + 2)
-        for at in range(output.count - 1, -1, -1):
-            self.link(self.slot(output, at, 1), 2 * at + 2)
-            if at + _SEED_WORDS <= output.count:
-                self.link(self.slot(output, at, _SEED_WORDS), 2 * at + 3)
+        self.link_all(output)
         self.all_heads = zeros(2 * self.slots)  # `heads` moves on past the words that are taken
         self.all_heads[:] = self.heads
         self.best = self.best_words = self.skipped = self.matched = 0
@@ -48,6 +45,13 @@ class Alignment:
         for word in range(first, first + count):
             digest = (digest * 8191 + words.hashes[word]) & _MASK
         return (digest * 1540483477 >> 24) & (self.slots - 1) | (self.slots if count > 1 else 0)
+
+    def link_all(self, output: Words) -> None:
+        for back in range(output.count):
+            at = output.count - 1 - back
+            self.link(self.slot(output, at, 1), 2 * at + 2)
+            if back + 1 >= _SEED_WORDS:
+                self.link(self.slot(output, at, _SEED_WORDS), 2 * at + 3)
 
     def link(self, slot: int, entry: int) -> None:
         self.chains[entry], self.heads[slot] = self.heads[slot], entry
@@ -194,12 +198,16 @@ class Alignment:
     def count_kept(self, first: int, end: int) -> int:
         count = 0
         for word in range(first, end):
-            count += self.places[word] > 0
+            count += 1 if self.places[word] else 0
         return count
+
+    def is_taken(self, at: int) -> bool:
+        """Whether that word of the output stands for one of the page."""
+        return self.used[at] != 0
 
     def is_joined(self, word: int) -> bool:
         """Whether it and the word before it are both kept, and still side by side."""
-        if not self.places[word] or not self.places[word - 1]:
+        if not word or not self.places[word] or not self.places[word - 1]:
             return False
         most = _NEAR_WORDS if self.page.flags[word] & _AFTER_TAG else 1
         return 0 <= self.places[word] - self.places[word - 1] <= most
@@ -218,10 +226,7 @@ class Alignment:
             place = self.places[word]
             if not place:
                 continue
-            previous = self.places[word - 1] if word else 0
-            if previous and (
-                place < previous or (place > previous + 1 and not page.flags[word] & _AFTER_TAG)
-            ):
+            if word and self.follows_break(word):
                 continue
             weight = weights[page.lines[word]]
             worth += weight * _WORD_WORTH
@@ -232,6 +237,14 @@ class Alignment:
             if missing & _CAPITAL and not page.flags[word] & _GLUED:
                 worth -= weight * _CAPITAL_WORTH
         return worth / _WORD_WORTH
+
+    def follows_break(self, word: int) -> bool:
+        """Whether words before it have been moved or put in, or one is cut from its sentence."""
+        page, place, previous = self.page, self.places[word], self.places[word - 1]
+        if previous:
+            return place < previous or (place > previous + 1 and not page.flags[word] & _AFTER_TAG)
+        is_in_run = not (page.flags[word] | page.flags[word - 1]) & _AFTER_TAG
+        return is_in_run and place > 1 and self.places[word - 2] == place - 1
 
     def lost_spans(self) -> list[tuple[int, int]]:
         """The first word and the end of each stretch of lost words within a block."""
@@ -244,41 +257,6 @@ class Alignment:
                     word += 1
                 spans.append((first, word))
         return spans
-
-    def check_numbers(self, lost: list[tuple[int, int]]) -> list[int]:
-        """The line of each number. Lists those that are gone or parted from their words."""
-        page, word = self.page, 0
-        lines: list[int] = []
-        while word < page.count:
-            first, word = word, word + 1
-            if not page.flags[first] & _NUMBER:
-                continue
-            line = page.lines[first]
-            while page.line(word) == line and page.flags[word] & _NUMBER and word - first < 6:
-                word += 1
-            lines.append(line)
-            start = first - (page.line(first - 1) == line)
-            end = word + (page.line(word) == line)
-            is_kept = self.places[start] > 0
-            for inner in range(start + 1, end):
-                is_kept = is_kept and self.is_joined(inner)
-            if is_kept and page.line(start - 1) != line and page.line(end) != line:
-                is_kept = self.is_in_order(start, end)
-            if not is_kept:
-                lost.append((start, end))
-        return lines
-
-    def is_in_order(self, first: int, end: int) -> bool:
-        """For a number that is a block of its own: whether it lies between its neighbours."""
-        before, after = first - 1, end
-        while before > max(0, first - _NEAR_WORDS) and not self.places[before]:
-            before -= 1
-        while after < min(self.page.count, end + _NEAR_WORDS) and not self.places[after]:
-            after += 1
-        low = self.places[before] if before >= 0 else 0
-        high = self.places[after] or self.output.count + 1
-        start, stop = self.places[first], self.places[end - 1]
-        return (low < start and stop < high) or start == low + 1 or stop == high - 1
 
     def occurrences(self, words: Words, first: int, end: int) -> list[tuple[int, int]]:
         """Where the output has those words in a row, taken or not."""

@@ -6,21 +6,21 @@ scores are log-odds times 256. A change to any feature needs benchmarks/fit_main
 
 from array import array
 
-from wtb_async.page import tags, trees, word_scan
+from wtb_async.page import tags, word_scan
+from wtb_async.page.class_names import BUCKETS, Names, bucket
 from wtb_async.page.layout import Block, Box
 from wtb_async.page.reader import Reader
+from wtb_async.page.trees import chance_of
 from wtb_async.page.word_scan import Words, zeros
 
-BUCKETS = 1 << 14  # of hashed names, and of hashed words
-OWN_COLUMNS, CONTEXT_COLUMNS = 115, 36
-COLUMNS = OWN_COLUMNS + 2 * CONTEXT_COLUMNS
+COLUMNS = 171
 
-_BUCKETS, _COLUMNS = BUCKETS, COLUMNS
+_BUCKETS, _COLUMNS, _OWN_COLUMNS = BUCKETS, COLUMNS, 133
 _STOP, _NUMBER, _CAPITAL = word_scan.STOP, word_scan.NUMBER, word_scan.CAPITAL
 _UNSPACED, _AFTER_TAG = word_scan.UNSPACED, word_scan.AFTER_TAG
+_CURRENCY, _AFTER_COPYRIGHT = word_scan.CURRENCY, word_scan.AFTER_COPYRIGHT
 _LANDMARKS, _IN_H1 = len(tags.LANDMARKS), tags.landmark("h1")
 _IN_ARTICLE, _IN_MAIN = tags.landmark("article"), tags.landmark("main")
-_MAX_NAMES = 32
 _FIRST_WORDS = 10
 _PROSE_WORDS = 12
 _MASK = 2**31 - 1
@@ -30,16 +30,16 @@ class Features:
     """A row of `COLUMNS` numbers for each block."""
 
     def __init__(self, html: bytes, page: Reader) -> None:
-        self.html = html
+        self.names = Names(html)
         self.blocks, self.boxes = page.blocks, page.boxes
         self.root = page.boxes[0]
         self.count = len(page.blocks)
         self.words = Words(page.text)
-        self.summary = Words(page.title + b" " + page.description)
+        self.summary = Words(page.title.replace(b"\n", b" ") + b"\n" + page.description)
+        self.kind = (b"article" in page.kind) - (b"product" in page.kind)
         self.table = array("h", [0]) * (self.count * _COLUMNS)
         self.rows = self.table
         self.at = self.in_article = self.in_main = self.numbers = 0
-        self.names = zeros(_MAX_NAMES)
         self.groups = zeros(self.count)  # the first block with the same tags and classes above it
         self.copies = zeros(self.count)  # the first block with the same words
         self.count_words()
@@ -48,17 +48,17 @@ class Features:
         words, word = self.words, 0
         for index in range(self.count):
             block = self.blocks[index]
-            block.first_word, halves = word, 0
+            block.first_word, halves, box = word, 0, block.box
             while word < words.count and words.lines[word] == index:
                 halves += 1 if words.flags[word] & _UNSPACED else 2
                 block.digest = (block.digest * 31 + words.hashes[word]) & _MASK
                 self.numbers += words.flags[word] & _NUMBER != 0
+                box.prices += words.flags[word] & _CURRENCY != 0
                 word += 1
             block.end_word, block.words = word, (halves + 1) // 2
             block.linked = (
                 block.words * block.linked_letters + block.letters // 2
             ) // block.letters
-            box = block.box
             box.words += block.words
             box.linked += block.linked
             box.prose += block.words if _is_prose(block) else 0
@@ -73,67 +73,24 @@ class Features:
             parent.prose += box.prose
             parent.blocks += box.blocks
             parent.images += box.images
+            parent.prices += box.prices
             parent.fields += box.fields
             parent.children += box.blocks > 0
 
-    def read_names(self, box: Box) -> int:
-        """Fills `names` with the buckets of its tag and of the words in its class, id and role."""
-        self.names[0], self.names[1] = _bucket(box.tag.key & _MASK), 0
-        count = self.add_names(box.role, 2 if box.is_hidden else 1)
-        count = self.add_names(box.identifier, self.add_names(box.itemprop, count))
-        return self.add_names(box.classes, count)
-
-    def add_names(self, span: int, count: int) -> int:
-        digest = letters = 0
-        end = (span >> 16) + min(span & 65535, 300)
-        for at in range(span >> 16, end + 1):
-            byte = self.html[at] if at < end else 0
-            is_lower = 97 <= byte <= 122
-            if not is_lower and not (65 <= byte <= 90 and letters and self.html[at - 1] < 97):
-                if letters >= 2 and count < _MAX_NAMES:
-                    self.names[count] = _bucket(digest)
-                    count += 1
-                digest = letters = 0
-            if is_lower or 65 <= byte <= 90:
-                digest, letters = (digest * 131 + (byte | 32)) & _MASK, letters + 1
-        return count
-
-    def names_of(self, box: Box) -> list[int]:
-        return [self.names[at] for at in range(self.read_names(box))]
-
     def words_of(self, block: Block) -> list[int]:
         end = min(block.end_word, block.first_word + _FIRST_WORDS)
-        return [_bucket(self.words.hashes[word]) for word in range(block.first_word, end)]
-
-    def score_names(self, weights: "array[int]") -> None:
-        """`weights` has parts for names above a block, near it, its words and its heading's."""
-        holders = zeros(_BUCKETS)  # of each name, the last descendant of the box that brought it
-        for index in range(1, len(self.boxes)):
-            box = self.boxes[index]
-            if not box.blocks:
-                continue
-            box.own_score = box.near_score = 0
-            count = self.read_names(box)
-            for at in range(count):
-                name = self.names[at]
-                box.near_score += weights[_BUCKETS + name]
-                if holders[name] < index:
-                    holders[name] = box.last
-                    box.own_score += weights[name]
-            box.path_score = box.parent.path_score + box.own_score
-            first_class = self.names[min(count - 1, 1)] if box.classes and not box.identifier else 0
-            box.signature = (box.parent.signature * 31 + self.names[0] + first_class * 7) & _MASK
+        return [bucket(self.words.hashes[word]) for word in range(block.first_word, end)]
 
     def describe(self, weights: "array[int]") -> None:
-        """Fills each row's own columns, and sets each block's chance from its names and words."""
-        self.score_names(weights)
+        """Fills the rows, and sets each block's chance from its names and words."""
+        self.names.score(self.boxes, weights)
         in_summary = bytearray(_BUCKETS)
         for word in range(self.summary.count):
-            in_summary[_bucket(self.summary.hashes[word])] = 1
+            in_summary[bucket(self.summary.hashes[word])] |= 1 if self.summary.lines[word] else 3
         groups: dict[int, int] = {}
         copies: dict[int, int] = {}
         totals = zeros(4 * self.count)
-        title = before = 0
+        title = title_prose = before = prose_before = best = 0
         title_at = -1
         for index in range(self.count):
             block = self.blocks[index]
@@ -143,9 +100,10 @@ class Features:
             totals[4 * group + 1] += block.words
             totals[4 * group + 2] += block.linked
             totals[4 * copy + 3] += 1
-            if title_at < 0 and block.box.within & _IN_H1 and block.linked < block.words:
-                title, title_at = before, index
+            if block.box.in_heading and (worth := self.worth_as_title(block, in_summary)) > best:
+                best, title, title_prose, title_at = worth, before, prose_before, index
             before += block.words
+            prose_before += block.words if _is_prose(block) else 0
         root, before, prose_before = self.root, 0, 0
         heading_at = section = 0  # the last heading, and the score of its words
         block = self.blocks[max(title_at, 0)]
@@ -158,7 +116,7 @@ class Features:
             near = box.near_score + (box.parent.near_score if box.depth else 0)
             if box.in_heading:
                 heading_at, section = index, self.score_words(block, weights, 3 * _BUCKETS)
-            block.chance = trees.chance_of(box.path_score + near + said + section)
+            block.chance = chance_of(box.path_score + near + said + section)
             self.put(said)
             self.put(section)
             self.put(index - heading_at)
@@ -176,6 +134,9 @@ class Features:
             self.put_share(prose_before, root.prose)
             self.put(before - title if title_at >= 0 else -32000)
             self.put(index - title_at if title_at >= 0 else -32000)
+            self.put(prose_before - title_prose if title_at >= 0 else -32000)
+            self.put(self.kind)
+            self.put_share(root.prices, root.words)
             self.put(root.words)
             self.put_share(root.prose, root.words)
             self.put_share(root.linked, root.words)
@@ -191,22 +152,32 @@ class Features:
                 self.put(other.box.in_heading)
             before += block.words
             prose_before += block.words if _is_prose(block) else 0
+        self.add_context()
+
+    def worth_as_title(self, block: Block, in_summary: bytearray) -> int:
+        """Of a heading. An `h1` may be the site's name, so the words of `<title>` count more."""
+        known, count = 0, block.end_word - block.first_word
+        for word in range(block.first_word, block.end_word):
+            known += in_summary[bucket(self.words.hashes[word])] >> 1
+        worth = min(known, 8) if known > 2 and known * 4 >= count * 3 else 0
+        return worth + (4 if block.box.within & _IN_H1 and block.linked < block.words else 0)
 
     def score_words(self, block: Block, weights: "array[int]", first: int) -> int:
         score = 0
         for word in range(block.first_word, min(block.end_word, block.first_word + _FIRST_WORDS)):
-            score += weights[first + _bucket(self.words.hashes[word])]
+            score += weights[first + bucket(self.words.hashes[word])]
         return score
 
     def describe_text(self, block: Block, in_summary: bytearray) -> None:
-        stops = numbers = capitals = runs = known = flags = 0
+        stops = numbers = capitals = runs = known = flags = any_flags = 0
         for word in range(block.first_word, block.end_word):
             flags = self.words.flags[word]
             stops += flags & _STOP != 0
             numbers += flags & _NUMBER != 0
             capitals += flags & _CAPITAL != 0
             runs += flags & _AFTER_TAG != 0
-            known += in_summary[_bucket(self.words.hashes[word])]
+            known += in_summary[bucket(self.words.hashes[word])] & 1
+            any_flags |= flags
         count = block.end_word - block.first_word
         self.put(block.words)
         self.put_share(block.linked_letters, block.letters)
@@ -217,6 +188,9 @@ class Features:
         self.put_share(capitals, count)
         self.put_share(runs, count)
         self.put_share(known, count)
+        self.put(any_flags & _CURRENCY)
+        self.put(any_flags & _AFTER_COPYRIGHT)
+        self.put(block.letters * 10 // (count + 1))
 
     def describe_place(self, block: Block, title_box: int) -> None:
         box, root = block.box, self.root
@@ -244,6 +218,17 @@ class Features:
             box = box.parent
         self.put_share(box.words, root.words)
         self.put(block.box.depth - box.depth)
+        card = _card_of(block)
+        cards = card.parent if card.depth else card
+        self.put(cards.repeats if card.depth else -1)
+        self.put(card.words)
+        self.put_share(card.linked, card.words)
+        self.put_share(block.words, card.words)
+        self.put(card.prices)
+        self.put(card.images)
+        self.put_share(cards.words, root.words)
+        self.put(cards.index - title_box)
+        self.put_share(cards.prices, root.prices)
 
     def around(self, block: Block, box: Box, scale: int) -> Box:
         """The nearest box from `box` up that is of one of four sizes."""
@@ -252,8 +237,8 @@ class Features:
             box = box.parent
         return box
 
-    def add_context(self, column: int) -> None:
-        """Fills `CONTEXT_COLUMNS` from `column` with the present chances of the blocks around."""
+    def add_context(self) -> None:
+        """Ends each row with the chances of the blocks around."""
         for box in self.boxes:
             box.mass = 0
         masses, sizes = zeros(self.count + 1), zeros(self.count + 1)  # before each block
@@ -272,42 +257,48 @@ class Features:
         total, heading_chance, prose_chance, prose_at = self.root.mass, -1, -1, 0
         for index in range(self.count):
             block = self.blocks[index]
-            self.at = index * _COLUMNS + column
-            for step in range(-2, 4):
-                other = self.blocks[min(max(index + step, 0), self.count - 1)]
-                self.put(other.chance if 0 <= index + step < self.count else -1)
-            for scale in range(3):
-                first = max(index - (3 << 2 * scale), 0)
-                end = min(index + 1 + (3 << 2 * scale), self.count)
-                self.put_share(masses[index] - masses[first], 100 * (sizes[index] - sizes[first]))
-                self.put_share(
-                    masses[end] - masses[index + 1], 100 * (sizes[end] - sizes[index + 1])
-                )
-            box = block.box
-            for scale in range(4):
-                box = self.around(block, box, scale)
-                self.put_share(box.mass, 100 * box.words)
-                self.put_share(box.mass, total)
-                self.put(block.chance - box.mass * 10 // (box.words + 1))
-            while box.depth and box.mass * 2 < total:
-                box = box.parent
-            self.put_share(box.mass, 100 * box.words)
-            self.put_share(box.words, self.root.words)
+            if block.box.in_heading:
+                heading_chance = block.chance
+            self.at = index * _COLUMNS + _OWN_COLUMNS
+            self.describe_context(index, masses, sizes)
             group = self.groups[index]
             self.put_share(group_masses[group], 100 * group_sizes[group])
             self.put_share(group_masses[group], total)
-            self.put_share(masses[index], total)
-            self.put_share(total - masses[index + 1], total)
-            self.put(total // 100)
             self.put(heading_chance)
             self.put(prose_chance)
             self.put(index - prose_at)
             self.put(sure * 1000 // (total // 100 + 1))
-            if block.box.in_heading:
-                heading_chance = block.chance
             if _is_prose(block):
                 prose_chance, prose_at = block.chance, index
-            self.put_share(total, 100 * self.root.words)
+
+    def describe_context(self, index: int, masses: "array[int]", sizes: "array[int]") -> None:
+        block, total = self.blocks[index], self.root.mass
+        for step in range(-2, 4):
+            other = self.blocks[min(max(index + step, 0), self.count - 1)]
+            self.put(other.chance if 0 <= index + step < self.count else -1)
+        for scale in range(3):
+            first = max(index - (3 << 2 * scale), 0)
+            end = min(index + 1 + (3 << 2 * scale), self.count)
+            self.put_share(masses[index] - masses[first], 100 * (sizes[index] - sizes[first]))
+            self.put_share(masses[end] - masses[index + 1], 100 * (sizes[end] - sizes[index + 1]))
+        box = block.box
+        for scale in range(4):
+            box = self.around(block, box, scale)
+            self.put_share(box.mass, 100 * box.words)
+            self.put_share(box.mass, total)
+            self.put(block.chance - box.mass * 10 // (box.words + 1))
+        while box.depth and box.mass * 2 < total:
+            box = box.parent
+        self.put_share(box.mass, 100 * box.words)
+        self.put_share(box.words, self.root.words)
+        box = _card_of(block)
+        box = box.parent if box.depth else box
+        self.put_share(box.mass, 100 * box.words)
+        self.put_share(box.mass, total)
+        self.put_share(masses[index], total)
+        self.put_share(total - masses[index + 1], total)
+        self.put(total // 100)
+        self.put_share(total, 100 * self.root.words)
 
     def put(self, value: int) -> None:
         self.rows[self.at] = min(max(value, -32000), 32000)
@@ -317,9 +308,13 @@ class Features:
         self.put(part * 1000 // whole if whole else -1)
 
 
+def _card_of(block: Block) -> Box:
+    """The nearest box that is one of several alike, as a post or a product is. Else the root."""
+    box = block.box
+    while box.depth and (box.blocks < 2 or box.parent.repeats < 2):
+        box = box.parent
+    return box
+
+
 def _is_prose(block: Block) -> bool:
     return block.words >= _PROSE_WORDS and block.linked * 3 < block.words
-
-
-def _bucket(digest: int) -> int:
-    return (digest * 1540483477 >> 20) & (_BUCKETS - 1)

@@ -9,7 +9,7 @@ import msgspec
 
 from wtb_async.page import tags
 from wtb_async.page.layout import Block, Table
-from wtb_async.page.links import Links, link_keys
+from wtb_async.page.links import link_keys
 from wtb_async.page.main_content import Model, judge_blocks, shipped_model, threshold_for, weight_of
 from wtb_async.page.markup import is_html, tidy_title
 from wtb_async.page.reader import MAX_TEXT_BYTES, Reader
@@ -22,6 +22,14 @@ _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
 _MAX_BLOCKS_PER_CELL = 3
 _IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
 
+Row = list[tuple[int, int, int]]  # each cell's column, first line and end
+
+
+class Links(msgspec.Struct):
+    keys: list[int]
+    url: str
+    base_url: str
+
 
 class MainContent(msgspec.Struct):
     """What an output is held against. The numbers are those of lines in `text`."""
@@ -29,7 +37,7 @@ class MainContent(msgspec.Struct):
     text: bytes = b""  # a block to a line, with the reader's marks
     headings: list[int] = []
     code: list[int] = []
-    rows: list[list[tuple[int, int, int]]] = []  # each cell's column, first line and end
+    tables: list[list[Row]] = []
     weights: list[int] = []  # of each line; none if they all count alike
 
 
@@ -133,16 +141,18 @@ def _main_content(
 ) -> MainContent:
     # Outputs have their entities undone, so those that the page shows must be too.
     main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
-    main.weights = [weight_of(block) for block in blocks]
+    main.weights = [weight_of(block.chance) for block in blocks]
     last = None
     for line, block in enumerate(blocks):
         box = block.box
         cell = box.cell
         if cell and cell.table in tables:
-            if not last or last.table is not cell.table or last.row != cell.row:
-                main.rows.append([])
-            first = main.rows[-1].pop()[1] if cell is last else line
-            main.rows[-1].append((cell.column, first, line + 1))
+            if not last or last.table is not cell.table:
+                main.tables.append([[]])
+            elif last.row != cell.row:
+                main.tables[-1].append([])
+            row = main.tables[-1][-1]
+            row.append((cell.column, row.pop()[1] if cell is last else line, line + 1))
             last = cell
         elif box.within & _IN_PRE:
             main.code.append(line)

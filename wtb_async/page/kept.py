@@ -2,17 +2,20 @@
 
 import re
 from array import array
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
+from unicodedata import category
 
 from wtb_async.page.alignment import Alignment
-from wtb_async.page.content import MainContent
-from wtb_async.page.links import Links, link_keys
+from wtb_async.page.code_lines import PrintedCode, is_code
+from wtb_async.page.content import Links, MainContent
+from wtb_async.page.links import link_keys
+from wtb_async.page.number_check import check_numbers
 from wtb_async.page.outputs import Rendering
-from wtb_async.page.table_rows import PrintedRow
-from wtb_async.page.word_scan import EDGE, Words
+from wtb_async.page.table_rows import Cell, cells_in_place
+from wtb_async.page.word_scan import CAPITAL, EDGE, Words
 from wtb_async.page.words import without_entities
 
 MIN_WORDS = 10  # with fewer, a page has no main content
@@ -20,10 +23,10 @@ ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity'
 
 _CELL_SHARE = 0.75  # of its words
 _MAX_PREFIX_BYTES = 2000
-_HEADING_MARK = re.compile(rb"#+ ")
+_BESIDE_HEADING_WORDS = 12  # that may follow it on its line, as the label of an anchor does
+_HEADING_MARK = re.compile(rb"#+ |^(?:[Tt]itle|[Hh]eading):")
+_LIST_NUMBER = re.compile(rb"\s*\d+\. +")
 _LISTED_LINK = re.compile(rb"\s*(?:[-*+]|\d+\.) +\[")  # as in a list of contents
-_NOT_CODE = b" \t\r\f`\\\xc2\xa0>"  # formats add or change these, as around a quoted listing
-_INDENT = re.compile(rb"(?:[ \t\f]|\xc2\xa0|> ?)*")
 
 Span = tuple[int, int]  # of bytes in the main content's text
 
@@ -73,7 +76,7 @@ class Kept:
     @cached_property
     def numbers(self) -> Tally:
         lost: list[tuple[int, int]] = []
-        return self._tally_words(self.found.check_numbers(lost), lost)
+        return self._tally_words(check_numbers(self.found, lost), lost)
 
     @cached_property
     def headings(self) -> Tally:
@@ -97,94 +100,64 @@ class Kept:
     def _claim_heading(self, first: int, end: int, claimed: set[int]) -> bool:
         """Whether the output marks those words as a heading, or gives them a line of their own."""
         words = self.output.words
-        start = words.start(first)
-        before = words.text[max(start - _MAX_PREFIX_BYTES, 0) : start].rpartition(b"\n")[2]
-        if first in claimed:
+        start, last_line = words.start(first), words.line(end - 1)
+        if first in claimed or words.line(end + _BESIDE_HEADING_WORDS) == last_line:
             return False
+        before = words.text[max(start - _MAX_PREFIX_BYTES, 0) : start].rpartition(b"\n")[2]
         if not _HEADING_MARK.search(before):
-            line = words.line(first)
-            is_alone = words.line(first - 1) != line and words.line(end) != words.line(end - 1)
-            if not is_alone or _LISTED_LINK.match(before):
+            is_first = words.line(first - 1) != words.line(first) or _LIST_NUMBER.fullmatch(before)
+            if not is_first or words.line(end) == last_line or _LISTED_LINK.match(before):
                 return False
         claimed.add(first)
         return True
 
     @cached_property
     def cells(self) -> Tally:
-        lines, lost = [], []
-        claimed: set[int] = set()
-        output = self.output.words
-        margins: dict[int, int] = {}
-        for cells in self.main.rows:
-            row = None
-            for column, first_line, end_line in cells:
-                first, end = self._firsts[first_line], self._firsts[end_line]
-                if first == end:
-                    continue
-                lines.append(first_line)
-                place = self.found.first_place(first, end)
-                is_kept = place >= 0 and (
-                    self.found.count_kept(first, end) >= _CELL_SHARE * (end - first)
-                )
-                if is_kept and row is None and output.line(place) not in claimed:
-                    claimed.add(output.line(place))
-                    row = PrintedRow(output.text, output.start(place), cells[-1][0] + 1, margins)
-                if not (is_kept and row and row.has(output.start(place), column)):
-                    lost.append((first, end))
-        return self._tally_words(lines, lost)
+        items: list[tuple[int, Span, bool]] = []
+        for table in self.main.tables:
+            rows: list[list[Cell]] = []
+            places = []
+            for row in table:
+                rows.append([])
+                for column, line, end in row:
+                    span = self._starts[line], self._starts[end] - 1
+                    if cell := self._cell(column, span, self._firsts[line], self._firsts[end]):
+                        rows[-1].append(cell)
+                        places.append((line, span))
+            found = cells_in_place(self.output.words.text, rows)
+            items += [(*place, is_kept) for place, is_kept in zip(places, found, strict=True)]
+        return self._tally(items)
+
+    def _cell(self, column: int, span: Span, first: int, end: int) -> Cell | None:
+        """None if it shows nothing."""
+        text = self.main.text[span[0] : span[1]].replace(b"\f", b"")
+        if first == end:
+            marks = (each for each in text.decode(errors="ignore") if category(each)[0] in "PS")
+            return next((Cell(column, mark.encode(), None) for mark in marks), None)
+        if self.found.count_kept(first, end) < _CELL_SHARE * (end - first):
+            return Cell(column, text, -1)
+        return Cell(column, text, self.output.words.start(self.found.first_place(first, end)))
 
     @cached_property
     def code(self) -> Tally:
+        items: list[tuple[int, Span, bool]] = []
         if not self.main.code:
-            return Tally(0, 0, [], 0, 0)
-        printed = self.output.words.text.split(b"\n")
-        keys = self.output.words.text.translate(None, _NOT_CODE).split(b"\n")
-        places: defaultdict[bytes, list[int]] = defaultdict(list)
-        for at in range(len(keys) - 1, -1, -1):
-            places[keys[at]].append(at)
-        count = weight = weight_kept = 0
-        lost: list[Span] = []
-        taken: set[int] = set()
-        for number, listing in self._listings():
-            at, first, previous = -2, None, None
-            missing, shifted, steps = [], [], 0
-            for span, line in listing:
-                count += 1
-                key = line.translate(None, _NOT_CODE)
-                at = next((n for n in range(at + 1, at + 4) if keys[n : n + 1] == [key]), -1)
-                while (at < 0 or at in taken) and places[key]:
-                    at = places[key].pop()
-                if at < 0 or at in taken:
-                    missing.append(span)
-                    continue
-                taken.add(at)
-                indents = _indent(line), _indent(printed[at])
-                first = first or indents
-                steps += indents[0] != first[0]
-                if _steps_alike(first, indents) and _steps_alike(previous or first, indents):
-                    previous = indents
-                else:
-                    shifted.append(span)
-            # With most of its indentation gone, no line of a listing has its meaning.
-            is_flattened = len(shifted) > max(steps / 2, 1)
-            gone = [span for span, _ in listing] if is_flattened else sorted(missing + shifted)
-            lost += gone
-            weight += self._weights[number] * len(listing)
-            weight_kept += self._weights[number] * (len(listing) - len(gone))
-        return Tally(count, count - len(lost), lost, weight, weight_kept)
+            return self._tally(items)
+        printed = PrintedCode(self.output.words.text)
+        for block in self.main.code:
+            at, spans, listing = self._starts[block], [], []
+            for line in self.main.text[at : self._starts[block + 1] - 1].split(b"\r"):
+                if is_code(line):
+                    spans.append((at, at + len(line)))
+                    listing.append(line)
+                at += len(line) + 1
+            items += [(block, *each) for each in zip(spans, printed.take(listing), strict=True)]
+        return self._tally(items)
 
-    def _listings(self) -> Iterator[tuple[int, list[tuple[Span, bytes]]]]:
-        """Each listing's block and its lines, without blank ones and line numbers."""
-        start, code = 0, set(self.main.code)
-        for number, block in enumerate(self.main.text.split(b"\n")):
-            if number in code:
-                at, lines = start, []
-                for line in block.split(b"\r"):
-                    if line.translate(None, _NOT_CODE + b"0123456789"):
-                        lines.append(((at, at + len(line)), line))
-                    at += len(line) + 1
-                yield number, lines
-            start += len(block) + 1
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Of each block in the text, and then of one past the last."""
+        return [0, *accumulate(len(line) + 1 for line in self.main.text.split(b"\n"))]
 
     def links(self, links: Links) -> float | None:
         if not links.keys:
@@ -195,7 +168,6 @@ class Kept:
         return len(found.intersection(links.keys)) / len(links.keys)
 
     def controls(self, controls: list[list[bytes]]) -> float | None:
-        """A name counts where it begins or ends a phrase, as no word in a sentence does."""
         if not controls:
             return None
         listed = b"\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
@@ -210,13 +182,20 @@ class Kept:
             line += len(control)
             count += any(first < end for first, end in spans)
             kept += any(
-                found.output.has(start, EDGE) and (found.output.has(stop, EDGE) or stop > start + 1)
+                _is_name(found, start, stop, names.has(first, CAPITAL))
                 for first, end in spans
                 if first < end
                 for found in searched
                 for start, stop in found.occurrences(names, first, end)
             )
         return kept / count if count else None
+
+    def _tally(self, items: list[tuple[int, Span, bool]]) -> Tally:
+        """From each item's line, its span, and whether it is kept."""
+        lost = [span for _, span, is_kept in items if not is_kept]
+        weight = sum([self._weights[line] for line, _, _ in items])
+        weight_kept = sum([self._weights[line] for line, _, is_kept in items if is_kept])
+        return Tally(len(items), len(items) - len(lost), lost, weight, weight_kept)
 
     def _tally_words(self, lines: list[int], lost: list[tuple[int, int]]) -> Tally:
         """From the line of every item, and the first word and the end of each that is lost."""
@@ -237,12 +216,10 @@ class Kept:
         return start, stop
 
 
-def _indent(line: bytes) -> int:
-    found = _INDENT.match(line)
-    return len(found[0].replace(b"\f", b"").replace(b"\xc2", b"").expandtabs(4)) if found else 0
-
-
-def _steps_alike(before: tuple[int, int], after: tuple[int, int]) -> bool:
-    """Whether the page and the output both go in, both go out, or both stay."""
-    page, output = after[0] - before[0], after[1] - before[1]
-    return (page > 0, page < 0) == (output > 0, output < 0)
+def _is_name(found: Alignment, start: int, stop: int, has_capital: bool) -> bool:
+    """Whether those words of the output name a control, and are not merely part of a sentence."""
+    output, is_phrase = found.output, stop > start + 1
+    if output.has(start, EDGE) and (is_phrase or output.has(stop, EDGE)):
+        return True
+    is_alike = output.has(start, CAPITAL) == has_capital
+    return is_alike and (not found.is_taken(start) or (is_phrase and has_capital))

@@ -9,7 +9,8 @@ cdef class Table:
     cdef readonly long rows, column, columns, cells
     cdef readonly bint is_layout
     cdef dict free_from
-    cdef Cell place(self, long colspan, long rowspan)
+    cpdef add_row(self)
+    cpdef Cell place(self, long colspan, long rowspan)
 
 @cython.final
 cdef class Cell:
@@ -17,6 +18,7 @@ cdef class Cell:
     cdef readonly long row, column
 
 @cython.final
+@cython.no_gc
 cdef class Box:
     cdef readonly Tag tag
     cdef readonly Box parent
@@ -26,9 +28,10 @@ cdef class Box:
     cdef readonly bint is_unseen, is_hidden, in_heading
     cdef readonly long index, last, depth, within, text_start, classes, identifier, role, itemprop
     cdef readonly long words, linked, prose, blocks, images, fields, children, signature
-    cdef readonly long path_score, own_score, near_score, mass
+    cdef readonly long path_score, own_score, near_score, mass, prices, repeats, last_signature
 
 @cython.final
+@cython.no_gc
 cdef class Block:
     cdef readonly Box box
     cdef readonly long start, end, letters, linked_letters, bold_letters

@@ -15,6 +15,9 @@ class Table:
         self.is_layout = False
         self.free_from: dict[int, int] = {}  # by column, the first row that no span covers
 
+    def add_row(self) -> None:
+        self.rows, self.column = self.rows + 1, 0
+
     def place(self, colspan: int, rowspan: int) -> Cell:
         while self.free_from and self.free_from.get(self.column, 0) > self.rows:
             self.column += 1
@@ -50,7 +53,8 @@ class Box:
         self.names: list[bytes] | None = None  # of a control
         self.words = self.linked = self.prose = self.blocks = self.images = self.fields = 0
         self.children = self.signature = self.path_score = self.own_score = self.near_score = 0
-        self.mass = 0
+        self.mass = self.prices = 0
+        self.repeats = self.last_signature = 0  # children that are like the one before
 
 
 class Block:

@@ -1,35 +1,19 @@
-"""Link targets, reduced to what stays the same however they are written."""
+"""Link targets, reduced to what is the same however they are written. Compiled where it can be."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
-from urllib.parse import unquote_to_bytes
-from zlib import crc32
-
-import msgspec
 
 from wtb_async.page.words import unescape
 
 _MAX_TARGET_BYTES = 4000
+_MASK = 2**31 - 1
+_SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON = b"/?#%:"
 # Each has one group, the target, and begins with a literal, which `re` finds quickly.
 _TARGETS = (
     re.compile(rb"""href\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""),
     re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
     re.compile(rb"""(http(?<!\]\(http)s?:\\?/\\?/[^\s"'<>)\]]*+)"""),
 )
-# These work on many targets at once, each after a line break.
-_FRAGMENT = re.compile(rb"#.*")
-_WEB_SCHEME = re.compile(rb"\n(?:https?:)?//(?:www\.)?")
-_OTHER_SCHEME = re.compile(rb"\n[a-z][\w+.-]*+:.*")
-_RELATIVE = re.compile(rb"\n([^/\n].*)")
-_LOOPBACK = re.compile(rb"\n//(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?(?=[/?\n])")
-_HOST = re.compile(rb"//[^/?\n]*+")
-
-
-class Links(msgspec.Struct):
-    keys: list[int]
-    url: str
-    base_url: str
+_LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 
 
 def written_targets(text: bytes) -> list[bytes]:
@@ -37,31 +21,53 @@ def written_targets(text: bytes) -> list[bytes]:
     return [target for pattern in _TARGETS for target in pattern.findall(text)]
 
 
-def link_keys(targets: Iterable[bytes], url: str, base_url: str) -> set[int]:
+def link_keys(targets: list[bytes], url: str, base_url: str) -> set[int]:
     """A digest for each other page that the targets lead to.
 
     The page's own host and loopback count as no host, since a replay serves it from there.
     """
     own, base = _address(url), _address(base_url)
-    listed = _RELATIVE.sub(lambda found: b"\n" + _resolve(found[1], base), _listed(targets))
-    return _digests(listed, own) - _own_digests(own)
+    host = own[_host_start(own) : _host_end(own)] if own else b""
+    keys = set()
+    for target in set(targets):
+        path = _path(target, base) if len(target) < _MAX_TARGET_BYTES else b""
+        if path:
+            keys.add(_digest(path, host))
+    if own:
+        keys.discard(_digest(own, host))
+    return keys
 
 
-@lru_cache(maxsize=16)
 def _address(url: str) -> bytes:
-    return _listed([url.encode(errors="replace")]).strip()
+    path = _path(url.encode(errors="replace"), b"").partition(b"#")[0]
+    return path if path.startswith(b"//") else b""
 
 
-@lru_cache(maxsize=16)
-def _own_digests(own: bytes) -> set[int]:
-    return _digests(b"\n%b\n" % own, own)
-
-
-def _listed(targets: Iterable[bytes]) -> bytes:
-    """Web links only, as lines such as `//host/path`, `/path` and `path`."""
-    short = {target.strip(b"<> \t\r\n") for target in targets if len(target) < _MAX_TARGET_BYTES}
-    listed = unescape(b"\n%b\n" % b"\n".join(short)).replace(b"\\", b"").lower()
-    return _OTHER_SCHEME.sub(b"", _WEB_SCHEME.sub(b"\n//", _FRAGMENT.sub(b"", listed)))
+def _path(target: bytes, base: bytes) -> bytes:
+    """As `//host/path` or `/path`. Empty unless it leads to a web page."""
+    start, end = 0, len(target)
+    for at in range(end):
+        if target[at] in (59, 92):
+            target = unescape(target).replace(b"\\", b"")
+            end = len(target)
+            break
+    while start < end and target[start] in (9, 10, 13, 32, 60):
+        start += 1
+    while start < end and target[end - 1] in (9, 10, 13, 32, 62):
+        end -= 1
+    if start == end or target[start] == _FRAGMENT:
+        return b""
+    target = target[start:end].lower()
+    if target[0] == _SLASH:
+        return target
+    if target.startswith(b"https://") or target.startswith(b"http://"):  # noqa: PIE810
+        return target[6 if target[5] == _COLON else 5 :]
+    for at in range(end - start):
+        if target[at] == _COLON:
+            return b""
+        if target[at] in (_SLASH, _QUERY, _FRAGMENT):
+            break
+    return _resolve(target, base)
 
 
 def _resolve(target: bytes, base: bytes) -> bytes:
@@ -70,18 +76,48 @@ def _resolve(target: bytes, base: bytes) -> bytes:
     if target.startswith(b"?"):
         return page + target
     segments = page.split(b"/")
-    folders = segments[3:-1]
+    folders = segments[3 : len(segments) - 1]
     while target.startswith((b"./", b"../")) or target in (b".", b".."):
         step, _, target = target.partition(b"/")
-        folders = folders[:-1] if step == b".." else folders
+        if step == b".." and folders:
+            folders.pop()
     return b"/".join([*segments[:3], *folders, target])
 
 
-def _digests(listed: bytes, own: bytes) -> set[int]:
-    if host := _HOST.match(own):
-        for end in (b"/", b"?"):
-            listed = listed.replace(b"\n" + host[0] + end, b"\n" + end)
-        listed = listed.replace(b"\n%b\n" % host[0], b"\n/\n")
-    listed = _LOOPBACK.sub(b"\n/", listed).replace(b"\n//", b"\n/").replace(b"/?", b"?")
-    paths = filter(None, unquote_to_bytes(listed.replace(b"%0a", b"")).lower().split(b"\n"))
-    return {crc32(path.rstrip(b"/")) for path in paths}
+def _host_start(path: bytes) -> int:
+    return 6 if path.startswith(b"//www.") else 2
+
+
+def _host_end(path: bytes) -> int:
+    end = 2
+    while end < len(path) and path[end] not in (_SLASH, _QUERY, _FRAGMENT):
+        end += 1
+    return end
+
+
+def _digest(path: bytes, own_host: bytes) -> int:
+    """Without the fragment, percent escapes and the slashes that end the path."""
+    at = digest = slashes = 0
+    if path.startswith(b"//"):
+        at, end = _host_start(path), _host_end(path)
+        host = path[at:end]
+        if host == own_host or (host and host[0] in (49, 91, 108) and _LOOPBACK.fullmatch(host)):
+            at = end
+    while at < len(path) and path[at] != _FRAGMENT:
+        byte = path[at] & 255
+        at += 1
+        if byte == _PERCENT and at + 1 < len(path):
+            high, low = _hex_digit(path[at]), _hex_digit(path[at + 1])
+            if high >= 0 and low >= 0:
+                byte, at = 16 * high + low, at + 2
+                byte += 32 if 65 <= byte <= 90 else 0
+        if byte == _SLASH:
+            slashes += 1
+            continue
+        digest = ((digest + (0 if byte == _QUERY else slashes * 256)) * 16777619 + byte) & _MASK
+        slashes = 0
+    return digest * 1540483477 & _MASK  # so that the lowest are a fair sample
+
+
+def _hex_digit(byte: int) -> int:
+    return byte - 48 if 48 <= byte <= 57 else byte - 87 if 97 <= byte <= 102 else -1

@@ -1,7 +1,7 @@
 """Which blocks of a page are its main content, by a model fitted on labelled pages.
 
-A linear model scores each block's tags, class names and first words. Two rounds of small trees
-then weigh that with its size, its links, its place and the chances of the blocks around it.
+A linear model scores each block's tags, class names and first words. Small trees then weigh that
+with its size, its links, its place and the scores of the blocks around it.
 benchmarks/fit_main_content.py fits them, on the data that NOTICE credits.
 """
 
@@ -9,10 +9,12 @@ import sys
 import zlib
 from array import array
 from functools import cache
+from math import isqrt
 from pathlib import Path
 from typing import NamedTuple
 
-from wtb_async.page.block_features import BUCKETS, CONTEXT_COLUMNS, OWN_COLUMNS, Features
+from wtb_async.page.block_features import Features
+from wtb_async.page.class_names import BUCKETS
 from wtb_async.page.layout import Block
 from wtb_async.page.reader import Reader
 from wtb_async.page.trees import apply_trees
@@ -21,23 +23,21 @@ MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
 _LOWEST_THRESHOLD = 200
 _TELLING_WORDS = 10
-_MAX_WEIGHT = 15  # the trees stop at about these odds, so all sure blocks count alike
+_MAX_WEIGHT = 60  # at a chance of 0.94. The trees stop soon after, so all sure blocks count alike
 
 
 class Model(NamedTuple):
-    """Its file is these three, as 16-bit little-endian numbers, compressed with zlib."""
+    """Its file is these two, as 16-bit little-endian numbers, compressed with zlib."""
 
     weights: "array[int]"
-    first_trees: "array[int]"
-    second_trees: "array[int]"  # as many
+    trees: "array[int]"
 
     @classmethod
     def read(cls, path: Path) -> "Model":
         numbers = array("h", zlib.decompress(path.read_bytes()))
         if sys.byteorder == "big":
             numbers.byteswap()
-        first, second = 4 * BUCKETS, (len(numbers) + 4 * BUCKETS) // 2
-        return cls(numbers[:first], numbers[first:second], numbers[second:])
+        return cls(numbers[: 4 * BUCKETS], numbers[4 * BUCKETS :])
 
 
 @cache
@@ -51,15 +51,13 @@ def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
         return
     features = Features(html, page)
     features.describe(model.weights)
-    features.add_context(OWN_COLUMNS)
-    apply_trees(model.first_trees, features.table, page.blocks)
-    features.add_context(OWN_COLUMNS + CONTEXT_COLUMNS)
-    apply_trees(model.second_trees, features.table, page.blocks)
+    apply_trees(model.trees, features.table, page.blocks)
 
 
-def weight_of(block: Block) -> int:
-    """The odds that it is main content, as a whole number. No main block is free to drop."""
-    return min(block.chance // (1000 - block.chance), _MAX_WEIGHT) or 1
+@cache
+def weight_of(chance: int) -> int:
+    """The odds that a block is main content, to the power 1.5. No main block is free to drop."""
+    return min(isqrt(chance**3 // (1000 - chance) ** 3), _MAX_WEIGHT) or 1
 
 
 def threshold_for(blocks: list[Block]) -> int:

@@ -5,7 +5,7 @@ from wtb_async.page.tag_scan cimport Scanner, Tag
 
 cdef long _MAX_DEPTH, _MAX_BOXES, _MAX_BLOCKS, _MAX_NAME_BYTES, _ENTITY_BYTES
 cdef long _INLINE, _FORMATTING, _VOID, _RAW, _UNSEEN, _SCOPE, _HEADING, _CELL, _FIELD, _BOLD
-cdef long _LIST, _TERM, _IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN
+cdef long _LIST, _TERM, _IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN, _IN_BUTTON, _IN_ANCHOR
 cdef long _A, _P, _LI, _BR, _WBR, _IMG, _SVG, _TABLE, _TR, _BUTTON, _LABEL, _RT, _HTML, _HEAD
 cdef long _BODY, _TITLE, _META, _BASE, _TEMPLATE, _RP, _DIV, _TBODY, _THEAD, _FOREIGN
 cdef long _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE
@@ -22,10 +22,10 @@ cdef class Reader:
     cdef bint is_bold
     cdef list fields
     cdef readonly list boxes, blocks, targets, controls
-    cdef readonly bytes text, title, description, base
+    cdef readonly bytes text, title, description, kind, base
     @cython.locals(tag=Tag, at=long, byte=long)
     cdef read(self)
-    @cython.locals(byte=long, decoded=long, letters=long)
+    @cython.locals(byte=long, decoded=long, letters=long, stop=long, length=long)
     cdef add_text(self, long at, long end)
     cdef mark(self, long byte)
     cdef divide(self, Tag tag)

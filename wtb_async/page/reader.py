@@ -25,6 +25,7 @@ _INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tag
 _UNSEEN, _SCOPE, _HEADING, _CELL = tags.UNSEEN, tags.SCOPE, tags.HEADING, tags.CELL
 _FIELD, _BOLD, _LIST, _TERM = tags.FIELD, tags.BOLD, tags.LIST, tags.TERM
 _IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN = map(tags.landmark, ("a", "pre", "main", "hidden"))
+_IN_BUTTON, _IN_ANCHOR = map(tags.landmark, ("button", "anchor"))
 _A, _P, _LI, _BR, _WBR, _IMG, _SVG = map(key_of, ("a", "p", "li", "br", "wbr", "img", "svg"))
 _TABLE, _TR, _BUTTON, _LABEL, _RT = map(key_of, ("table", "tr", "button", "label", "rt"))
 _HTML, _HEAD, _BODY, _TITLE, _META = map(key_of, ("html", "head", "body", "title", "meta"))
@@ -46,7 +47,7 @@ class Reader:
         self.block: Block | None = None
         self.blocks: list[Block] = []
         self.is_bold = False
-        self.title = self.description = self.base = b""
+        self.title = self.description = self.kind = self.base = b""
         self.targets: list[bytes] = []
         self.controls: list[list[bytes]] = []  # each one's names, as the HTML writes them
         self.fields: list[tuple[bytes, list[bytes]]] = []  # with their ids
@@ -97,7 +98,7 @@ class Reader:
                 stop = at
                 while stop < min(end, at + _ENTITY_BYTES) and _is_in_entity(scanner.data[stop]):
                     stop += 1
-                stop += stop < end and scanner.data[stop] == 59
+                stop += 1 if stop < end and scanner.data[stop] == 59 else 0
                 for decoded in _entity(scanner.html[at - 1 : stop]):
                     self.written[length] = decoded
                     length += 1
@@ -207,17 +208,23 @@ class Reader:
             self.targets.append(scanner.text(scanner.href))
         elif tag.key == _IMG:
             self.box.images += 1
+            if self.box.within & _IN_BUTTON and self.controls and not self.box.within & _IN_HIDDEN:
+                self.controls[len(self.controls) - 1].append(scanner.text(scanner.value))
         elif tag.key == _BASE:
             self.base = self.base or scanner.text(scanner.href)
-        elif tag.key == _META and scanner.text(scanner.name).endswith(b"description"):
-            self.description = self.description or scanner.text(scanner.content)
+        elif tag.key == _META:
+            name = scanner.text(scanner.name)
+            if name.endswith(b"description"):
+                self.description = self.description or scanner.text(scanner.content)
+            elif name == b"og:type":
+                self.kind = scanner.text(scanner.content)
         elif tag.kinds & _FIELD and not self.box.within & _IN_HIDDEN and not scanner.is_hidden():
             kind = scanner.text(scanner.kind).lower()
             if kind == b"hidden":
                 return
             self.box.fields += 1
             names = self.add_control()
-            if kind in (b"submit", b"button", b"reset"):
+            if kind in (b"submit", b"button", b"reset", b"image"):
                 names.append(scanner.text(scanner.value))
             if scanner.identifier:
                 self.fields.append((scanner.text(scanner.identifier), names))
@@ -241,6 +248,8 @@ class Reader:
         self.boxes.append(box)
         box.depth, box.text_start = parent.depth + 1, self.length
         box.within = parent.within | tag.landmark
+        if scanner.href & 65535 and scanner.data[scanner.href >> 16] == 35:
+            box.within |= _IN_ANCHOR
         box.classes, box.identifier = scanner.classes, scanner.identifier
         box.role, box.itemprop = scanner.role, scanner.itemprop
         box.table, box.cell = parent.table, parent.cell
@@ -261,7 +270,7 @@ class Reader:
             if tag.key == _TABLE or (tag.kinds & _HEADING and table.rows > 1):
                 table.is_layout = True
             elif tag.key == _TR:
-                table.rows, table.column = table.rows + 1, 0
+                table.add_row()
             elif tag.kinds & _CELL:
                 colspan = scanner.number(scanner.colspan, 100)
                 box.cell = table.place(colspan, scanner.number(scanner.rowspan, 65534))

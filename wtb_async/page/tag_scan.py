@@ -19,7 +19,7 @@ class Scanner:
     """Holds one tag at a time. A span is an offset times 65,536 plus a length, or 0 for none."""
 
     def __init__(self, html: bytes) -> None:
-        self.html = html
+        self.html, self.find_byte = html, html.find
         self.data = html
         self.size = len(html)
         self.key = 0
@@ -88,7 +88,7 @@ class Scanner:
             self.label = span
         elif key == _TITLE:
             self.title = span
-        elif key == _VALUE:
+        elif key in (_VALUE, _ALT):
             self.value = span
         elif key == _PLACEHOLDER:
             self.placeholder = span
@@ -114,12 +114,12 @@ class Scanner:
 
     def find(self, byte: int, at: int) -> int:
         """The page's size if there is none. Near by, a loop is quicker than a call."""
-        near = min(at + 64, self.size)
+        near = min(at + 32, self.size)
         while at < near:
             if self.data[at] == byte:
                 return at
             at += 1
-        at = self.html.find(byte, at)
+        at = self.find_byte(byte, at)
         return self.size if at < 0 else at
 
     def raw_end(self, key: int, at: int) -> int:
@@ -171,4 +171,4 @@ _TEST_ID, _STYLE, _HREF, _TYPE = map(key_of, ("data-testid", "style", "href", "t
 _LABEL, _TITLE, _VALUE, _FOR = map(key_of, ("aria-label", "title", "value", "for"))
 _PLACEHOLDER, _NAME, _PROPERTY = map(key_of, ("placeholder", "name", "property"))
 _CONTENT, _COLSPAN, _ROWSPAN = map(key_of, ("content", "colspan", "rowspan"))
-_HIDDEN, _SHADOW = map(key_of, ("hidden", "shadowrootmode"))
+_HIDDEN, _SHADOW, _ALT = map(key_of, ("hidden", "shadowrootmode", "alt"))

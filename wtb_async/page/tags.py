@@ -30,7 +30,8 @@ _MEMBERS = {
     LIST: "dl menu ol ul",
     TERM: "dd dt",
 }
-# Each has a bit in `Box.within`, in this order. The last is no tag, but any hidden element.
+# Each has a bit in `Box.within`, in this order. The last two are no tags, but any hidden element
+# and any link within the page.
 LANDMARKS = [
     "a",
     "pre",
@@ -54,9 +55,12 @@ LANDMARKS = [
     "label",
     "section",
     "time",
+    "dl",
+    "figcaption",
     "hidden",
+    "anchor",
 ]
-_OTHERS = "body caption div figcaption head html option summary tbody tfoot thead tr"
+_OTHERS = "body caption div head html option summary tbody tfoot thead tr"
 
 
 def known_tags() -> dict[str, int]:

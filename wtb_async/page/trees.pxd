@@ -6,7 +6,8 @@ cdef long _DEPTH, _DECIDED, _BATCH
 
 @cython.locals(
     block=Block, scores=int[::1], nodes=int[::1], undecided=int[::1], total=long, leaves=long,
-    columns=long, batch=long, count=long, first=long, node=long, left=long, index=long, at=long,
+    columns=long, row=long, count=long, first=long, node=long, left=long, index=long, at=long,
+    batch=long,
 )
 cpdef apply_trees(short[::1] trees, short[::1] rows, list blocks)
 

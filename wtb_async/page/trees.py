@@ -1,4 +1,8 @@
-"""Applies the model's trees to rows of features. Compiled where it can be."""
+# cython: boundscheck=False
+"""Applies the model's trees to rows of features. Compiled where it can be.
+
+Only the model steers its indexing, never a page, so this module alone goes without bounds checks.
+"""
 
 from array import array
 
@@ -18,22 +22,23 @@ def apply_trees(trees: "array[int]", rows: "array[int]", blocks: list[Block]) ->
     columns = len(rows) // total
     scores, nodes, undecided = zeros(total), zeros(_BATCH), zeros(_BATCH)
     for batch in range((total + _BATCH - 1) // _BATCH):
-        count = min(_BATCH, total - batch * _BATCH)
+        count, first = min(_BATCH, total - batch * _BATCH), 0
         for at in range(count):
             undecided[at] = batch * _BATCH + at
-        first = 0
         while count and first < len(trees):
             # Level by level, as one block's steps would each wait for the last.
-            for level in range(_DEPTH):
+            for at in range(count):
+                nodes[at] = 1
+            for _ in range(_DEPTH):
                 for at in range(count):
-                    node = nodes[at] if level else 1
+                    node = nodes[at]
                     value = rows[undecided[at] * columns + trees[first + node]]
                     nodes[at] = 2 * node + (value > trees[first + leaves + node])
             left = 0
             for at in range(count):
-                index = undecided[left] = undecided[at]
-                scores[index] += trees[first + leaves + nodes[at]]
-                left += -_DECIDED < scores[index] < _DECIDED
+                row = undecided[left] = undecided[at]
+                scores[row] += trees[first + leaves + nodes[at]]
+                left += abs(scores[row]) < _DECIDED
             count, first = left, first + 3 * leaves
     for index in range(total):
         block = blocks[index]

@@ -3,9 +3,12 @@ cimport cython
 cdef long _MAX_TARGET_BYTES, _MASK, _BASE, _CHARACTERS
 cdef long _UNKNOWN, _SPACE, _TAG, _LINE, _OTHER, _STOP, _IGNORED, _MINUS
 cdef long _LETTER, _UPPER, _DIGIT, _MARK, _ALONE, _SYMBOL
-cdef long _AFTER_TAG, _GLUED, _NUMBER, _HAS_STOP, _EDGE, _UNSPACED, _CAPITAL
+cdef long _AFTER_TAG, _GLUED, _HAS_STOP, _EDGE, _AFTER_COPYRIGHT, _LEAD, _FORMAT
 cdef unsigned char[::1] _kinds
 cdef int[::1] _factors, _terms
+cdef short[::1] _traits
+cdef object _ZERO
+
 
 @cython.final
 cdef class Words:
@@ -15,11 +18,15 @@ cdef class Words:
     cdef const unsigned char[::1] data
     cdef long size, room
     cdef int[::1] hashes, factors, starts, lines, flags
-    @cython.locals(at=long, line=long, digest=long, factor=long, code=long, kind=long, more=long)
+    @cython.locals(
+        at=long, line=long, digest=long, factor=long, code=long, kind=long, more=long, lead=long,
+        coming=long, last=long, start=long, is_open=bint, ends_word=bint,
+    )
     cdef scan(self)
     cdef bint is_before_number(self, long at) except -1
     cdef long after_target(self, long opening) except -1
     cdef bint grow(self) except -1
+    @cython.locals(line=long, word=long)
     cpdef list line_starts(self, long lines)
     cpdef long start(self, long word) except -1
     cpdef bint has(self, long word, long flag) except -1

@@ -14,6 +14,12 @@ STOP = 8  # a comma, a full stop or the like follows it
 EDGE = 16  # more than a space comes before it
 UNSPACED = 32
 CAPITAL = 64
+SYMBOL = 128
+CURRENCY = 256
+AFTER_COPYRIGHT = 512
+# The bits from here on say which of these marks stands against the word's start, counted from 1.
+LEAD = 1024
+_LEADS = ("-‐‑‒–—−", "+", "<", ">", "~", ".٫", ",٬", ":", "/⁄")
 
 MAX_WORDS = 2_000_000
 _MAX_TARGET_BYTES = 2000
@@ -22,11 +28,12 @@ _BASE = 16777619
 # Kinds of characters. From _LETTER on, they are parts of words.
 _UNKNOWN, _SPACE, _TAG, _LINE, _OTHER, _STOP, _IGNORED, _MINUS = range(8)
 _LETTER, _UPPER, _DIGIT, _MARK, _ALONE, _SYMBOL = range(8, 14)
-_AFTER_TAG, _GLUED, _NUMBER, _HAS_STOP = AFTER_TAG, GLUED, NUMBER, STOP
-_EDGE, _UNSPACED, _CAPITAL = EDGE, UNSPACED, CAPITAL
+_AFTER_TAG, _GLUED, _HAS_STOP, _EDGE = AFTER_TAG, GLUED, STOP, EDGE
+_AFTER_COPYRIGHT, _LEAD = AFTER_COPYRIGHT, LEAD
+_FORMAT = -1  # Markdown may put these between a mark and its word
 
 _STOPS = ".,;:!?。、،؛؟।॥።"
-_SYMBOLS = "%‰°±≤≥×✓✔✗✘✕✖☑☒☐✅❌❎●○"
+_SYMBOLS = "%٪‰°±≤≥≈×✓✔✗✘✕✖☑☒☐✅❌❎●○"
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
 _UNSPACED_RANGES = ((0xE00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
 _CHARACTERS = 0x20000  # those above are rare Han
@@ -34,10 +41,17 @@ _CHARACTERS = 0x20000  # those above are rare Han
 _kinds = bytearray(_CHARACTERS)
 _factors = array("i", [0]) * _CHARACTERS
 _terms = array("i", [0]) * _CHARACTERS
+_traits = array("h", [0]) * _CHARACTERS  # the flags of a word that it begins, or that follows it
+_ZERO = array("i", [0])
+
+
+def lead_of(mark: str) -> int:
+    """The flags of a word that the mark stands against."""
+    return LEAD * next((number for number, marks in enumerate(_LEADS, 1) if mark in marks), 0)
 
 
 def zeros(count: int) -> "array[int]":
-    return array("i", [0]) * count
+    return _ZERO * count
 
 
 class Words:
@@ -53,10 +67,10 @@ class Words:
         self.scan()
 
     def scan(self) -> None:
-        at = line = digest = factor = 0
+        at = line = digest = factor = lead = 0
         coming = _AFTER_TAG | _EDGE  # the next word's flags
         last = _SPACE  # the kind of the last character, tags aside
-        is_open = False
+        is_open = ends_word = False
         while at < self.size:
             start = at
             code = self.data[at]
@@ -70,13 +84,19 @@ class Words:
                 code = 0x4E00 + code % 20000 if code >= _CHARACTERS else code
             kind = _kinds[code] or _learn(code)
             if kind == _MINUS:
-                is_sign = last < _MINUS and self.is_before_number(at)
+                is_sign = not ends_word and self.is_before_number(at)
                 kind = _SYMBOL if is_sign else _OTHER
             if kind == _IGNORED:
                 continue
             if is_open and (kind == _MARK or (_LETTER <= kind < _MARK and last < _ALONE)):
                 digest = (digest * _factors[code] + _terms[code]) & _MASK
                 factor = factor * _factors[code] & _MASK
+                while at < self.size and 97 <= self.data[at] <= 122 and last < _ALONE:
+                    digest, factor = (
+                        (digest * _BASE + self.data[at]) & _MASK,
+                        factor * _BASE & _MASK,
+                    )
+                    at += 1
                 continue
             if is_open:
                 self.hashes[self.count - 1], self.factors[self.count - 1] = digest, factor
@@ -86,8 +106,7 @@ class Words:
                     return
                 if _LETTER <= last < _ALONE and kind < _ALONE:
                     coming |= _GLUED
-                coming |= _NUMBER if kind == _DIGIT else _CAPITAL if kind == _UPPER else 0
-                self.flags[self.count] = coming | (_UNSPACED if kind == _ALONE else 0)
+                self.flags[self.count] = coming | lead | (_traits[code] & _LEAD - 1)
                 self.starts[self.count], self.lines[self.count] = start, line
                 self.count += 1
                 digest, factor, coming = _terms[code], _factors[code], 0
@@ -98,12 +117,14 @@ class Words:
                 coming |= _AFTER_TAG | _EDGE
                 line += code == 10
             elif kind != _SPACE:
-                coming |= _EDGE
+                coming |= _EDGE | (_AFTER_COPYRIGHT if code == 0xA9 else 0)
                 if kind == _STOP and self.count:
                     self.flags[self.count - 1] |= _HAS_STOP
                 elif code == 93 and at < self.size and self.data[at] == 40:
                     at = self.after_target(at)
             last = kind
+            if _traits[code] != _FORMAT:
+                lead, ends_word = _traits[code] & -_LEAD, is_open
         if is_open:
             self.hashes[self.count - 1], self.factors[self.count - 1] = digest, factor
 
@@ -177,7 +198,17 @@ def _learn(code: int) -> int:
         factor, term = factor * _BASE & _MASK, (term * _BASE + ord(part)) & _MASK
     _factors[code], _terms[code] = factor, term
     kind = _kinds[code] = _kind_of(character, plain[0])
+    _traits[code] = _traits_of(character, plain[0], kind)
     return kind
+
+
+def _traits_of(character: str, plain: str, kind: int) -> int:
+    if character in "\\*_`[]":
+        return _FORMAT
+    if unicodedata.category(character) == "Sc":
+        return SYMBOL | CURRENCY
+    flags = {_DIGIT: NUMBER, _UPPER: CAPITAL, _ALONE: UNSPACED, _SYMBOL: SYMBOL, _MINUS: SYMBOL}
+    return flags.get(kind, 0) | lead_of(plain)
 
 
 def _kind_of(character: str, plain: str) -> int:
