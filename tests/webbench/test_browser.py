@@ -76,7 +76,8 @@ def test_a_task_in_each_category_changes_the_shop(bench, model, shop):
     }
 
 
-def test_each_blocker_leaves_its_line(bench, model, shop, site):
+async def test_each_blocker_leaves_its_line(bench, model, shop, site, run_here, monkeypatch):
+    monkeypatch.setattr("wtb_async.webbench.agents.tabs._CHALLENGE_PATIENCE_S", 1)
     with serve_site() as closed:
         refusing = closed.url("/")
     site.routes |= {
@@ -95,7 +96,7 @@ def test_each_blocker_leaves_its_line(bench, model, shop, site):
     model.judge = lambda m: "PASS, I think" if m["task"] == "garbled" else verdict("PARTIAL")
     starts = site.url("/guarded"), site.url("/gone"), site.url("/empty"), refusing
     bench.load(*((shop.url, "READ", text) for text in scripts), *((u, "READ", "-") for u in starts))
-    bench("run", "--model", "m", "--max-steps", 3)
+    await run_here(model="m", max_steps=3, concurrency=2)
 
     assert [outcome for _, outcome in sorted(bench.outcomes().items())] == [
         ("FAIL", "auth_required"),

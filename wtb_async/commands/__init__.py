@@ -37,6 +37,24 @@ def note(message: str) -> None:
     click.echo(message, err=True)
 
 
+class GroupedCommand(click.Command):
+    """Its help lists the options by purpose. `purposes` gives each heading its options' names."""
+
+    def __init__(self, *args: Any, purposes: dict[str, str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._purposes = purposes
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        left = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        groups = {
+            purpose: [left.pop(name) for name in names.split()]
+            for purpose, names in self._purposes.items()
+        }
+        for purpose, records in (groups | {"Other options": list(left.values())}).items():
+            with formatter.section(purpose):
+                formatter.write_dl([record for record in records if record])
+
+
 class _Commands(click.Group):
     """Imports only the subcommand that runs, and turns our errors into messages."""
 

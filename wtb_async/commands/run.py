@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from wtb_async.commands import EXIT_FAILED
+from wtb_async.commands import EXIT_FAILED, GroupedCommand
 from wtb_async.records.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,18 +23,6 @@ _PURPOSES = {
 }
 
 
-class _Grouped(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        left = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
-        groups = {
-            purpose: [left.pop(name) for name in names.split()]
-            for purpose, names in _PURPOSES.items()
-        }
-        for purpose, records in (groups | {"Other options": list(left.values())}).items():
-            with formatter.section(purpose):
-                formatter.write_dl([record for record in records if record])
-
-
 def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
     """An option that shows the default of the setting with its name."""
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
@@ -47,7 +35,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     return [name for name in installed_names() if name.startswith(typed)]
 
 
-@click.command("run", cls=_Grouped)
+@click.command("run", cls=GroupedCommand, purposes=_PURPOSES)
 @_setting(
     "--sites",
     "Site list or sitemap.  [default: the bundled list]",

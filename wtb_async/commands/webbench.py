@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import msgspec
 
-from wtb_async.commands import EXIT_INTERRUPTED
+from wtb_async.commands import EXIT_INTERRUPTED, GroupedCommand
 from wtb_async.errors import InputError, WtbError
 from wtb_async.reports.escaping import one_line
 from wtb_async.store.files import exclusive
@@ -25,6 +25,13 @@ _DEFAULTS = Options()
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _FLIPS_LISTED = 20
+_RUN_PURPOSES = {
+    "Which tasks": "dataset category allow block sample repeat resume retry_infrastructure",
+    "The agent": "agent vision allow_domain upload storage_state tool config",
+    "The models": "model judge_model judge_screenshots base_url",
+    "Limits": "concurrency max_steps timeout max_tokens max_idle",
+    "The report": "out price report_only",
+}
 
 
 def _price(_ctx: click.Context, _option: click.Parameter, text: str | None) -> Price | None:
@@ -115,7 +122,7 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     click.echo("\n".join(selection.describe(tasks)))
 
 
-@command.command()
+@command.command(cls=GroupedCommand, purposes=_RUN_PURPOSES)
 @_selection_options
 @click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
 @click.option(

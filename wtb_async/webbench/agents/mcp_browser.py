@@ -24,7 +24,7 @@ from wtb_async.webbench.agents.controls import JPEG, Picture
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
 
 _START_TIMEOUT_S = 90
-_LOOK_TIMEOUT_S = 10
+_LOOK_TIMEOUT_S = 20
 _MAX_MESSAGE_BYTES = 256 * 2**20
 _FLAGS = (
     *QUIET_FLAGS,
