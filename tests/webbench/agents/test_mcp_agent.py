@@ -13,7 +13,7 @@ from tests.webbench.shop import CHALLENGE, SESSION, Shop, page, redirect
 from wtb_async.errors import InputError
 from wtb_async.tokens.counters import count_tokens
 
-pytest.importorskip("mcp")
+mcp_agent = pytest.importorskip("wtb_async.webbench.agents.mcp_agent", exc_type=ImportError)
 
 TOY = "mcp:" + shlex.join([sys.executable, str(Path(__file__).with_name("toy_server.py"))])
 
@@ -114,6 +114,15 @@ async def test_any_server_gets_only_the_tasks_urls_and_files(work, site, tmp_pat
     assert trace.actions[9].page == trace.actions[0].page == start
     replies = start, start, "find {}", "Sent: For the task"
     assert trace.page_tokens == sum(map(count_tokens, replies))
+
+
+def test_a_command_keeps_its_paths_and_its_name_holds_no_login(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "uvx").touch(0o755)
+    command = "./uvx --from git+https://ada:hunter2@git.test/server --directory ./server"
+    agent = mcp_agent.McpAgent(command, None, None, None)
+    assert agent.name == "mcp:uvx git+https://git.test/server"
+    assert agent._argv[-1] == str(tmp_path / "server")
 
 
 async def test_a_server_that_crashes_costs_one_task(work):
