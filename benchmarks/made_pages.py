@@ -4,6 +4,7 @@ Every labelled page is large, and its label may leave out tables, code or the en
 short and very long pages, and main content in markup that more often holds something else.
 """
 
+import re
 from html import escape
 from random import Random
 from typing import NamedTuple
@@ -24,11 +25,23 @@ _SECTIONS = (
 )
 _NOTES = ("note", "warning", "tip", "callout", "admonition caution", "info-box", "")
 _CARDS = ("<article>{}</article>", '<div class="post">{}</div>', '<li class="item">{}</li>')
+_POSTS = (*_CARDS, '<div class="comment">{}</div>', '<div class="message reply">{}</div>')
+_RELATED = ("related", "related-posts", "recommended", "more-stories", "read-next", "popular")
+_MORE = ("Related", "Related articles", "You may also like", "Read next", "More stories", "Popular")
+_COMMENTS = ('id="comments"', 'class="comments"', 'class="comments-area"', 'id="responses"')
+_EXTRAS = (
+    *("<div hidden><p>{}</p></div>", '<div style="display:none">{}</div>', "<dialog>{}</dialog>"),
+    *("<noscript><p>{}</p></noscript>", '<div class="author-bio"><img><p>{}</p></div>'),
+    '<div class="newsletter"><p>{}</p><form><input><button>Subscribe</button></form></div>',
+    "<div><p>{}</p><button>OK</button></div>",
+    *('<div class="promo">{}</div>', '<div class="ad">{}</div>', '<div role="dialog">{}</div>'),
+)
 _PRICES = ('<span class="price">{}</span>', '<div class="price">{}</div>', "<p>{}</p>")
 _FOOTERS = (
     *["<footer>{}</footer>"] * 3,
     *('<div id="footer">{}</div>', "<div>{}</div>", '<div class="b">{}</div>'),
 )
+_LANDMARK = "</?(?:nav|header|main|article)>"
 _BANNERS = ("cookie-bar", "consent-banner", "newsletter signup", "popup modal", "share social")
 
 
@@ -40,6 +53,7 @@ class _Maker:
         self.words = label.split()
         self.at = rng.randrange(len(self.prose) or 1)
         self.said = []
+        self.has_prose = False
 
     def say(self, text):
         self.said.append(text)
@@ -108,7 +122,7 @@ class _Maker:
                 ('<div class="author"><a href="/a">{}</a></div>', self.remark),
             )
         )
-        most, card = 2 if "author" in head else 7, rng.choice(_CARDS)
+        most, card = (2, rng.choice(_POSTS)) if "author" in head else (7, rng.choice(_CARDS))
         cards = (
             head.format(self.say(self.phrase(1, most))) + body() for _ in range(rng.randint(3, 9))
         )
@@ -127,6 +141,7 @@ class _Maker:
         opening = f"<h1>{self.say(self.phrase(2, 8))}</h1>" * (rng.random() < 0.8)
         if rng.random() < 0.15:
             return opening + self.cards()
+        self.has_prose = True
         opening += (self.price() if rng.random() < 0.08 else "") + self.paragraphs(2)
         heading = rng.choice(
             ("<h2>{}</h2>", "<h2>{}</h2>", "<h3>{}</h3>", '<h2><a href="/a">{}</a></h2>')
@@ -134,10 +149,10 @@ class _Maker:
             else ("<h3><button>{}</button></h3>", "<button>{}?</button>", "<summary>{}</summary>")
         )
         section, variety = rng.choice(_SECTIONS), rng.choice((0, 0.5, 0.8))
-        has_headings = rng.random() < 0.8
+        has_headings, panel = rng.random() < 0.8, rng.choice(("{}", "<div hidden>{}</div>"))
         for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 2, 3, 3, 6, 6, 20, 200))):
             parts = heading.format(self.say(self.phrase(1, 8))) if has_headings else ""
-            parts += self.paragraphs(3)
+            parts += (panel if "<button" in parts else "{}").format(self.paragraphs(3))
             if rng.random() < variety:
                 parts += rng.choice((self.table, self.code, self.items, self.facts, self.note))()
             sections.append(section.format(parts))
@@ -145,6 +160,30 @@ class _Maker:
         if len(sections) > 1 and rng.random() < 0.15:  # a template's mistake
             body = rng.choice(("<footer>{}</footer>", "<header>{}</header>")).format(body)
         return opening + body
+
+    def aside(self):
+        """What follows an article and is no part of it: teasers, comments, offers and the like."""
+        rng, others, said = self.rng, self.others, len(self.said)
+        holder = rng.choice(("div", "section", "aside"))
+        count, kind = rng.randint(1, 5), rng.random()
+        if kind < 0.35:
+            return rng.choice(_EXTRAS).format(rng.choice(rng.choice((others.footer, others.prose))))
+        if kind < 0.7:
+            names, title = f'class="{rng.choice(_RELATED)}"', rng.choice(_MORE)
+            body = rng.choice((str, self.price, lambda: f"<p>{rng.choice(others.prose)}</p>"))
+            item = rng.choice(
+                ('<li><a href="/a">{}</a>{}', '<div><h3><a href="/a">{}</a></h3>{}</div>')
+            )
+            items = [item.format(self.phrase(3, 9), body()) for _ in range(count + 1)]
+        else:
+            names, title = rng.choice(_COMMENTS), rng.choice(("Comments", f"{count} comments"))
+            item = rng.choice(('<div class="comment">{}</div>', "<article>{}</article>", "<li>{}"))
+            texts = (
+                f"<b>{self.phrase(1, 2)}</b><p>{rng.choice(others.prose)}" for _ in range(count)
+            )
+            items = list(map(item.format, texts))
+        del self.said[said:]
+        return f"<{holder} {names}><h2>{title}</h2>{''.join(items)}</{holder}>"
 
     def links(self, most):
         item = self.rng.choice(('<li><a href="/a">{}</a>', '<a href="/a">{}</a> '))
@@ -156,7 +195,13 @@ class _Maker:
         menu = rng.choice(("<nav>{}</nav>", "<header><nav>{}</nav></header>", "<div>{}</div>"))
         parts = [menu.format(self.links(12)) if rng.random() < 0.7 else ""]
         if rng.random() < 0.93:
-            parts.append(rng.choice(_WRAPPERS).format(self.content()))
+            content = self.content()
+            asides = [self.aside() for _ in range(rng.choice((0, 0, 1, 1, 2, 3)) * self.has_prose)]
+            inside = rng.choice((0, 0, len(asides)))
+            if inside and rng.random() < 0.6:
+                content = f"<article>{content}</article>"
+            parts.append(rng.choice(_WRAPPERS).format(content + "".join(asides[:inside])))
+            parts += asides[inside:]
         if rng.random() < 0.2:
             parts.append(f'<aside class="sidebar"><h3>{rng.choice(others.menu)}</h3>')
             parts.append(f"{self.links(8)}</aside>")
@@ -168,6 +213,9 @@ class _Maker:
             )
             footer = rng.choice(_FOOTERS if "©" in line else _FOOTERS[:4])
             parts.append(footer.format(line + self.links(4) * (rng.random() < 0.5)))
+        if len(parts) > 2 and rng.random() < 0.06:  # laid out by a table
+            cells = "".join(f"<td>{re.sub(_LANDMARK, '', part)}" for part in parts[:-1])
+            parts = [f"<table><tr>{cells}<tr><td colspan=2>{parts[-1]}</table>"]
         return "<html><body>" + "".join(parts)
 
 
@@ -175,11 +223,12 @@ class Furniture(NamedTuple):
     menu: list[str]
     footer: list[str]
     copyright: list[str]
+    prose: list[str]
 
 
 def furniture_of(pages):
-    """Texts of real menus and footers."""
-    found = Furniture([], [], [])
+    """Texts of real menus, footers and paragraphs."""
+    found = Furniture([], [], [], [])
     for page in pages:
         for block in page.blocks:
             text = escape(readable(page.text[block.start : block.end]))
@@ -189,6 +238,8 @@ def furniture_of(pages):
                 found.copyright.append(text)
             elif block.box.within & landmark("footer") and 5 < block.words < 25:
                 found.footer.append(text)
+            elif 10 < block.words < 40 and not block.linked:
+                found.prose.append(text)
     return found
 
 

@@ -22,14 +22,12 @@ _SNIFFED_BYTES = 2000
 _IN_PRE = landmark("pre")
 _JSON_START = re.compile(rb'\s*+(?:```json\s++)?(?=\{\s*+["}]|\[\s*+["{\[]|")')
 _LISTED_TREE = re.compile(
-    rb'^ *- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|link|button|img) "|'
-    rb"(?:paragraph|text|banner|main|navigation|list|table|article|document|generic):)",
-    re.MULTILINE,
+    rb'\n *+- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|link|button|img) "|'
+    rb"(?:paragraph|text|banner|main|navigation|list|table|article|document|generic):)"
 )
 _NUMBERED_TREE = re.compile(
-    rb"""^[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?"""
-    rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|link|button|StaticText) ["'])""",
-    re.MULTILINE,
+    rb"""\n[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?"""
+    rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|link|button|StaticText) ["'])"""
 )
 _HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
 _MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
@@ -77,8 +75,9 @@ class _Lines:
         # Markdown may begin with a tag too.
         if is_html(text) and (_HTML_BLOCK.search(text) or not _MARKDOWN.search(text)):
             return self.of_html(text)
-        is_listed = len(_LISTED_TREE.findall(text, 0, _SNIFFED_BYTES)) > (text[:2] != b"- ")
-        numbered = _NUMBERED_TREE.findall(text, 0, _SNIFFED_BYTES)
+        opening = b"\n" + text[:_SNIFFED_BYTES]
+        is_listed = len(_LISTED_TREE.findall(opening)) > (text[:2] != b"- ")
+        numbered = _NUMBERED_TREE.findall(opening)
         if is_listed or len(numbered) > 1 or (numbered and numbered[0].endswith(b"Area")):
             from wtb_async.page.output_trees import accessibility_tree, text_of
 
