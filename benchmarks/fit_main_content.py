@@ -28,7 +28,7 @@ from wtb_async.page.word_scan import Words
 
 TREES = 200
 ROWS_PER_PAGE = 130
-MADE_WEIGHT = 0.2  # of a made page, against a labelled one
+MADE_WEIGHTS = 0.08, 3  # of a made page against a labelled one, in the usual and the plain fit
 BLUR = 0.45
 SCALE = 256
 BOOSTING = {
@@ -52,27 +52,25 @@ BOOSTING = {
 class Example:
     """A page, with a sample of its blocks and how much of each is in the label."""
 
-    def __init__(self, html, label, fold, weight=1.0):
-        self.fold, self.page = fold, Reader(html)
+    def __init__(self, html, label, fold, is_made=False):
+        self.fold, self.is_made, self.page = fold, is_made, Reader(html)
         self.features = Features(html, self.page)
         rng = np.random.default_rng(zlib.crc32(html))
         # Some pages are fitted without their words, as a page in another language must be read.
-        self.has_words = rng.random() > (0.2 if weight == 1 else 0.6)
+        self.has_words = rng.random() > (0.6 if is_made else 0.2)
         blocks = self.page.blocks
         found = Alignment(Words(self.page.text), Words(label.encode(errors="replace")))
         kept = [found.count_kept(b.first_word, b.end_word) for b in blocks]
         shares = np.array(kept) / [b.end_word - b.first_word or 1 for b in blocks]
         sizes = np.array([block.words for block in blocks]) ** 0.8
         # An error counts by its share of the page's main content, as it does in word F1.
-        weights = sizes / (sizes @ shares + 0.12 * sizes.sum() + 1) * 100 * weight
-        odds = np.minimum(
-            sizes / (sizes.sum() or 1) * ROWS_PER_PAGE * (1.5 if weight == 1 else 0.3), 1
-        )
+        weights = sizes / (sizes @ shares + 0.12 * sizes.sum() + 1) * 100
+        odds = np.minimum(sizes / (sizes.sum() or 1) * ROWS_PER_PAGE * (0.3 if is_made else 1.5), 1)
         self.rows = np.flatnonzero(rng.random(len(blocks)) < odds)
         self.labels = np.clip(shares[self.rows] * 1.5 - 0.3, 0, 1)
         self.weights = weights[self.rows] / odds[self.rows]
         # Or a page with no label to speak of would outweigh many others.
-        self.weights *= min(1, 400 * weight / (self.weights.sum() or 1))
+        self.weights *= min(1, 400 / (self.weights.sum() or 1))
 
     def names(self):
         """The buckets that `Features.describe` adds up for each block."""
@@ -140,7 +138,7 @@ def blurred(table):
     return table
 
 
-def fit(examples):
+def fit(examples, made_weight):
     """A model for each fold, fitted without it, and then one fitted on all.
 
     The trees learn from what the linear model says of sites that it has not seen, or they would
@@ -149,6 +147,8 @@ def fit(examples):
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
     folds = np.concatenate([np.full(len(each.rows), each.fold) for each in examples])
+    is_made = np.concatenate([np.full(len(each.rows), each.is_made) for each in examples])
+    weights *= np.where(is_made, made_weight, 1)
 
     def by_fold(fitter, rows):
         chosen = (folds != fold for fold in range(FOLDS + 1))
@@ -157,14 +157,13 @@ def fit(examples):
     names = [row for each in examples for row in each.names()]
     ends = np.cumsum([0, *map(len, names)])
     shape = len(names), 4 * BUCKETS
-    linear = by_fold(
-        fit_weights, csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape)
-    )
+    buckets = csr_matrix((np.ones(ends[-1]), np.concatenate(names), ends), shape)
+    linear = by_fold(fit_weights, buckets)
     wordless = [each[: 2 * BUCKETS] + array("h", [0, 0]) * BUCKETS for each in linear]
     for each in examples:
         each.features.describe((linear if each.has_words else wordless)[each.fold])
-    trees = by_fold(fit_trees, blurred(np.vstack([each.table() for each in examples])))
-    return [first + second for first, second in zip(linear, trees, strict=True)]
+    table = blurred(np.vstack([each.table() for each in examples]))
+    return [first + then for first, then in zip(linear, by_fold(fit_trees, table), strict=True)]
 
 
 def main(data, folds_folder):
@@ -172,14 +171,15 @@ def main(data, folds_folder):
     examples = [Example(page.html, page.label, page.fold) for page in pages]
     for fold in range(FOLDS):
         furniture = furniture_of(each.page for each in examples[: len(pages)] if each.fold == fold)
-        for seed, page in enumerate(pages * 2):
+        for seed, page in enumerate(pages * 3):
             if page.fold == fold and (made := made_page(page.label, furniture, seed)):
-                examples.append(Example(*made, fold, MADE_WEIGHT))
-    models = fit([each for each in examples if len(each.rows)])
+                examples.append(Example(*made, fold, is_made=True))
+    examples = [each for each in examples if len(each.rows)]
+    fits = [fit(examples, made_weight) for made_weight in MADE_WEIGHTS]
     folds_folder.mkdir(parents=True, exist_ok=True)
     paths = [*(folds_folder / f"{fold}.model" for fold in range(FOLDS)), MODEL_FILE]
-    for path, model in zip(paths, models, strict=True):
-        path.write_bytes(zlib.compress(np.array(model, "<i2").tobytes(), 9))
+    for path, usual, plain in zip(paths, *fits, strict=True):
+        path.write_bytes(zlib.compress(np.array(usual + plain, "<i2").tobytes(), 9))
 
 
 if __name__ == "__main__":

@@ -54,6 +54,7 @@ class _Maker:
         self.at = rng.randrange(len(self.prose) or 1)
         self.said = []
         self.has_prose = False
+        self.paragraph = rng.choice((*["<p>{}</p>"] * 10, "<div>{}</div>", "{}<br><br>"))
 
     def say(self, text):
         self.said.append(text)
@@ -72,7 +73,8 @@ class _Maker:
         return self.say(" ".join(words))
 
     def paragraphs(self, most):
-        return "".join(f"<p>{self.sentence()}</p>" for _ in range(self.rng.randint(1, most)))
+        count = self.rng.randint(1, most)
+        return "".join(self.paragraph.format(self.sentence()) for _ in range(count))
 
     def table(self):
         rng, columns = self.rng, self.rng.randint(2, 6)
@@ -95,9 +97,10 @@ class _Maker:
         return self.rng.choice(("{}", '<div class="highlight">{}</div>')).format(listing)
 
     def items(self):
-        item = self.rng.choice(("<li>{}", "<li>{}", '<li><label><input type="checkbox">{}</label>'))
+        item = self.rng.choice(("<li>{}", '<li><label><input type="checkbox">{}</label>'))
         phrases = (self.phrase(2, 10) for _ in range(self.rng.randint(3, 9)))
-        return f"<ul>{''.join(item.format(self.say(each)) for each in phrases)}</ul>"
+        tag = self.rng.choice(("ul", "ul", "ol"))
+        return f"<{tag}>{''.join(item.format(self.say(each)) for each in phrases)}</{tag}>"
 
     def facts(self):
         rng = self.rng
@@ -132,7 +135,8 @@ class _Maker:
         return f"<div><p>{self.say(self.phrase(4, 40) + '.')}</p></div>"
 
     def note(self):
-        return f'<aside class="{self.rng.choice(_NOTES)}">{self.paragraphs(1)}</aside>'
+        tag = self.rng.choice(("aside", "aside", "div", "blockquote"))
+        return f'<{tag} class="{self.rng.choice(_NOTES)}">{self.paragraphs(1)}</{tag}>'
 
     def content(self):
         rng, sections = self.rng, []
@@ -142,11 +146,13 @@ class _Maker:
         if rng.random() < 0.15:
             return opening + self.cards()
         self.has_prose = True
-        opening += (self.price() if rng.random() < 0.08 else "") + self.paragraphs(2)
+        opening += (self.price() if rng.random() < 0.08 else "") + self.paragraphs(
+            rng.choice((2, 2, 8))
+        )
         heading = rng.choice(
             ("<h2>{}</h2>", "<h2>{}</h2>", "<h3>{}</h3>", '<h2><a href="/a">{}</a></h2>')
-            if rng.random() < 0.85
-            else ("<h3><button>{}</button></h3>", "<button>{}?</button>", "<summary>{}</summary>")
+            if rng.random() < 0.7
+            else ("<h3><button>{}?</button></h3>", "<button>{}?</button>", "<summary>{}</summary>")
         )
         section, variety = rng.choice(_SECTIONS), rng.choice((0, 0.5, 0.8))
         has_headings, panel = rng.random() < 0.8, rng.choice(("{}", "<div hidden>{}</div>"))
@@ -154,11 +160,17 @@ class _Maker:
             parts = heading.format(self.say(self.phrase(1, 8))) if has_headings else ""
             parts += (panel if "<button" in parts else "{}").format(self.paragraphs(3))
             if rng.random() < variety:
-                parts += rng.choice((self.table, self.code, self.items, self.facts, self.note))()
+                parts += rng.choice(
+                    (self.table, self.code, self.items, self.items, self.facts, *[self.note] * 3)
+                )()
             sections.append(section.format(parts))
+        if rng.random() < 0.2:
+            sections.append(rng.choice((self.table, self.code, self.items, self.facts))())
         body = "".join(sections)
-        if len(sections) > 1 and rng.random() < 0.15:  # a template's mistake
-            body = rng.choice(("<footer>{}</footer>", "<header>{}</header>")).format(body)
+        if body and rng.random() < 0.25:  # a template's mistake
+            tag, name = rng.choice(("footer", "footer", "header")), rng.choice(self.words).lower()
+            names = f' class="{escape(name)}"' * (rng.random() < 0.5)
+            body = f"<{tag}{names}>{body}{self.paragraphs(3)}</{tag}>"
         return opening + body
 
     def aside(self):
@@ -213,7 +225,9 @@ class _Maker:
             )
             footer = rng.choice(_FOOTERS if "©" in line else _FOOTERS[:4])
             parts.append(footer.format(line + self.links(4) * (rng.random() < 0.5)))
-        if len(parts) > 2 and rng.random() < 0.06:  # laid out by a table
+        if self.has_prose and rng.random() < 0.06:  # as React streams a page
+            parts.append(f'<div hidden id="S:0">{self.paragraphs(6)}</div>')
+        elif len(parts) > 2 and rng.random() < 0.06:  # laid out by a table
             cells = "".join(f"<td>{re.sub(_LANDMARK, '', part)}" for part in parts[:-1])
             parts = [f"<table><tr>{cells}<tr><td colspan=2>{parts[-1]}</table>"]
         return "<html><body>" + "".join(parts)

@@ -93,7 +93,10 @@ def print_main_content(pages, references):
 def print_wordless(pages, models):
     """As near as these labels come to pages in a language that the model never met."""
     blank = array("h", [0, 0]) * BUCKETS
-    wordless = [each._replace(weights=each.weights[: 2 * BUCKETS] + blank) for each in models]
+    wordless = [
+        Model(*(fit._replace(weights=fit.weights[: 2 * BUCKETS] + blank) for fit in model))
+        for model in models
+    ]
     texts = (read_page(page.html, model=wordless[page.fold]).main.text for page in pages)
     f1 = mean(
         word_scores(readable(text), page.label)[2] for text, page in zip(texts, pages, strict=True)
@@ -150,6 +153,28 @@ def print_cheats(pages, references, folder):
     )
 
 
+def print_truncation(pages, references, folder):
+    """Cutting a whole-page converter short may cut only its footer, which is a real saving."""
+    outputs, groups = outputs_of("html-to-markdown", pages, folder), defaultdict(list)
+    for page in pages:
+        texts = outputs[page.id], CHEATS["first 90%"](outputs[page.id])
+        whole, cut = (score(references[page.id], text) for text in texts)
+        lost = (whole["fidelity"] or 0) - (cut["fidelity"] or 0)
+        nets = net_ratio(page, whole, texts[0]), net_ratio(page, cut, texts[1])
+        groups["some main content" if lost > 0 else "no main content"].append(nets)
+    print_table(
+        ["html-to-markdown's last tenth has", "Pages", "Net ratio", "Without it"],
+        [
+            [
+                name,
+                str(len(rows)),
+                *(f"{geometric_mean(each):.2f}" for each in zip(*rows, strict=True)),
+            ]
+            for name, rows in groups.items()
+        ],
+    )
+
+
 def main(data, folder):
     models = [Model.read(folder / f"{fold}.model") for fold in range(FOLDS)]
     pages = labelled_pages(data)
@@ -162,6 +187,7 @@ def main(data, folder):
     print_tools(whole, references, folder)
     print_damage(whole, references, folder)
     print_cheats(whole, references, folder)
+    print_truncation(whole, references, folder)
 
 
 if __name__ == "__main__":

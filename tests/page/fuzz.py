@@ -24,12 +24,13 @@ PIECES = [
     <button> </button> <label/for=a> <label> <input/id="a"placeholder=Name> <span/hidden> </span>
     <main> <nav> <b> <base/href= <meta/name="description"content=x> &amp; &nGt; &#10; &#xD800; &
     &#99999999999; ]( ) ( | - -$ 12 3.5 % ✓ − 語 ก ั ß ﷺ \xad \U0002f800 # ``` { } [ ] : , \\
-    https://a.test/ ../ \\ud83d""".encode().split(),
+    https://a.test/ //www. %2F %e9 ? ../ \\ud83d""".encode().split(),
     *(b" ", b"\n", b"\r", b"\t", b"\f", b"\0", b"\xe2", b"\xff", b"\xed\xa0\x80", b"    "),
     *(
         b"\n- row:\n  - cell ",
         b'\n- heading "',
         b'{"role": "row", "cells": [',
+        b'\nRootWebArea\n 4 heading "',
         b"<div class='a-Bc ",
     ),
     *[b"the keeper wrote every storm of the winter into the log, and none was lost. "] * 12,

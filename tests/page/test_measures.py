@@ -173,7 +173,39 @@ def _elements(texts):
     return [{"id": "e_1a", "role": "paragraph", "text": text} for text in texts]
 
 
+def _node(role, name="", *children):
+    """As Chromium has it, with its name again in a node of text."""
+    return {
+        "role": role,
+        "name": name,
+        "children": children or [{"role": "StaticText", "name": name}],
+    }
+
+
+def _numbered(node, template, depth=0):
+    line = template.format("  " * depth, node["role"], node["name"])
+    return line + "".join(_numbered(each, template, depth + 1) for each in node.get("children", ()))
+
+
+TREE = _node(
+    "RootWebArea",
+    "",
+    *(_node("heading" if text in (TITLE, "Costs") else "paragraph", text) for text in _TEXTS),
+    _node("table", "", *(_node("row", "", *(_node("cell", cell) for cell in row)) for row in ROWS)),
+    *map(_node, ("code", "paragraph", "textbox", "button"), _ENDING),
+)
 FORMATS = {
+    "Chromium's tree in JSON": json.dumps(TREE),
+    "Chromium's tree": _numbered(TREE, '{}uid=1_2 {} "{}"\n'),
+    "a numbered tree": _numbered(TREE, "{}[12] {} {!r} focused: True\n"),
+    "JSON Lines": "\n".join(map(json.dumps, TREE["children"])),
+    "JSON in a fence, after a BOM": f"\ufeff```json\n{json.dumps(TREE, indent=1)}\n```",
+    "XML": "<doc ><main>{}<table>{}</table><code>{}</code>{}</main></doc>".format(
+        paragraphs(_TEXTS),
+        "".join(f"<row><cell>{'</cell><cell>'.join(row)}</cell></row>" for row in ROWS),
+        CODE,
+        paragraphs(_ENDING[1:]),
+    ),
     "Markdown": MARKDOWN,
     "Markdown after a tag": f"<!-- saved -->\n{MARKDOWN}",
     "quoted Markdown": re.sub("(?m)^", "> ", MARKDOWN),
@@ -289,3 +321,108 @@ def test_the_main_process_does_not_import_the_reader():
     script = "import sys, wtb_async.engine.worker_calls; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert [name for name in modules if ".page." in name] == ["wtb_async.page.measures"]
+
+
+SALES = [
+    ["Region", "Hives", "Change", "Loss"],
+    ["North East", "1,204", "+3.5%", "-£310"],
+    ["South", "987", "-1.2%", "12 kg"],
+    ["Islands", "45", "<0.4%", "4 °C"],
+]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *(("+3.5", "-3.5"), ("+3.5", "3.5"), ("-£", "£"), ("<0.4", ">0.4"), ("°C", "°F")),
+        *(("1,204", "1.204"), ("987", "-987"), ("987", "987.5"), ("987", "1,987")),
+    ],
+)
+def test_a_number_keeps_its_marks(old, new):
+    output = OPENING + pipes(SALES).replace(old, new)
+    assert assess(page(table(SALES)), output).numbers_kept == round(8 / 9, 4)
+
+
+@pytest.mark.parametrize(
+    "write", [lambda text: re.sub(r"([-+.<])", r"\\\1", text), lambda text: text.replace("-", "−")]
+)
+def test_marks_may_be_written_another_way(write):
+    assert assess(page(table(SALES)), OPENING + write(pipes(SALES))).fidelity == 1
+
+
+def test_a_number_on_its_own_needs_its_label():
+    html = page(table([row[:2] for row in SALES]))
+    assert assess(html, OPENING + "Region Hives North East 1,204 South 987").numbers_kept > 0.6
+    assert assess(html, "1,204 987 45").numbers_kept == 0
+
+
+_COUNTS = [row[:3] for row in SALES]
+ROW_FORMATS = {
+    "commas": lines([[f'"{cell}"' for cell in row] for row in _COUNTS], ","),
+    "semicolons": lines(_COUNTS, "; "),
+    "spaces": lines(_COUNTS, " "),
+    "a box": lines(_COUNTS, " │ ", "│"),
+    "no closing pipe": re.sub(r"(?m)\|$", "", lines(_COUNTS, " | ", "|")),
+    "numbered rows": pipes([[str(at), *row] for at, row in enumerate(_COUNTS)]),
+    "keys in lower case": json.dumps(
+        {
+            "rows": [
+                dict(zip(("region", "hives", "change"), row, strict=True)) for row in _COUNTS[1:]
+            ]
+        }
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ROW_FORMATS)
+def test_rows_may_be_divided_in_many_ways(name):
+    assert assess(page(table(_COUNTS)), ROW_FORMATS[name]).tables_kept == 1
+
+
+def test_cells_of_bare_marks_count():
+    rows = [["Job", "May", "June"], ["Feed", "•", "—"], ["Split", "", "★"]]
+    html = page(table(rows))
+    assert assess(html, pipes(rows)).tables_kept == 1
+    assert assess(html, re.sub("[•—★]", "", pipes(rows))).tables_kept == 5 / 8
+
+
+def test_a_tree_may_give_its_cells_spans():
+    html = page("<table><tr><td rowspan=2>Spring<td>Feed<tr><td>Clean</table>")
+    rows = [[{"text": "Spring", "attributes": {"rowspan": "2"}}, "Feed"], ["Clean"]]
+    assert assess(html, json.dumps({"role": "table", "rows": rows})).tables_kept == 1
+
+
+def test_a_heading_that_runs_into_its_text_is_lost():
+    assert assess(FULL, " ".join(MARKDOWN.split())).headings_kept == 0
+    assert assess(FULL, MARKDOWN.replace("## Costs", "3. Costs")).headings_kept == 1
+
+
+def test_one_line_out_of_step_does_not_lose_a_listing():
+    output = MARKDOWN.replace("for hive", "      for hive").replace(
+        "log(hive)", "log(hive)\ndone()"
+    )
+    assert assess(FULL.replace("log(hive)", "log(hive)\ndone()"), output).code_kept == 0.8
+
+
+def test_controls_are_named_in_any_format_but_not_by_a_sentence():
+    html = page("<p>Please send it, and add to cart what you like.", "<form>{}</form>").format(
+        "<button>Send</button><button>Add to cart</button><button><img alt=Close></button>"
+    )
+    assert assess(html, "Send Add to cart Close").controls_kept == 1
+    assert assess(html, "button Send\nbutton Add to cart\nbutton Close").controls_kept == 1
+    assert assess(html, "Please send it, and add to cart what you like.").controls_kept == 0
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "<section id=comments><h2>3 comments</h2>"
+        + paragraphs(PROSE[3:], "<div class=comment><b>ann</b>{}</div>"),
+        "<div class=related><h2>Read next</h2>"
+        + paragraphs(PROSE[3:], "<div><h3><a href=/a>Bees in town</a></h3>{}</div>"),
+        "<div><p>© 2026 Общество пчеловодов. Все права защищены.</div>",
+    ],
+    ids=["comments", "teasers", "copyright"],
+)
+def test_what_follows_a_short_article_is_not_demanded(after):
+    assert assess(page("").partition("<footer>")[0] + after, OPENING).fidelity > 0.97

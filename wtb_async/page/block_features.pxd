@@ -40,11 +40,12 @@ cdef class Features:
     cdef inline Box around(self, Block block, Box box, long scale)
     @cython.locals(
         block=Block, box=Box, masses=int[::1], sizes=int[::1], group_masses=int[::1],
-        group_sizes=int[::1], sure=long,
+        group_sizes=int[::1], sure=long, lead=long,
     )
     cdef add_context(self)
     @cython.locals(block=Block, other=Block, box=Box, step=long, scale=long)
     cdef describe_context(self, long index, int[::1] masses, int[::1] sizes)
+    cdef compare(self, Block block, Block lead)
     cdef inline int put(self, long value) except -1
     cdef inline int put_share(self, long part, long whole) except -1
 

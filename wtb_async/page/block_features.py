@@ -13,7 +13,7 @@ from wtb_async.page.reader import Reader
 from wtb_async.page.trees import chance_of
 from wtb_async.page.word_scan import Words, zeros
 
-COLUMNS = 171
+COLUMNS = 178
 
 _BUCKETS, _COLUMNS, _OWN_COLUMNS = BUCKETS, COLUMNS, 133
 _STOP, _NUMBER, _CAPITAL = word_scan.STOP, word_scan.NUMBER, word_scan.CAPITAL
@@ -254,6 +254,9 @@ class Features:
         for index in range(len(self.boxes) - 1, 0, -1):
             box = self.boxes[index]
             box.parent.mass += box.mass
+        lead = 0  # the first of the blocks alike that hold the most
+        for index in range(self.count):
+            lead = index if group_masses[index] > group_masses[lead] else lead
         total, heading_chance, prose_chance, prose_at = self.root.mass, -1, -1, 0
         for index in range(self.count):
             block = self.blocks[index]
@@ -261,7 +264,9 @@ class Features:
                 heading_chance = block.chance
             self.at = index * _COLUMNS + _OWN_COLUMNS
             self.describe_context(index, masses, sizes)
+            self.compare(block, self.blocks[lead])
             group = self.groups[index]
+            self.put(group == lead)
             self.put_share(group_masses[group], 100 * group_sizes[group])
             self.put_share(group_masses[group], total)
             self.put(heading_chance)
@@ -299,6 +304,18 @@ class Features:
         self.put_share(total - masses[index + 1], total)
         self.put(total // 100)
         self.put_share(total, 100 * self.root.words)
+
+    def compare(self, block: Block, lead: Block) -> None:
+        """Its names against those of the page's likeliest text, and how far apart the two lie."""
+        box = block.box
+        while box.depth and not box.index <= lead.box.index <= box.last:
+            box = box.parent
+        self.put(block.box.worst_score)
+        self.put(block.box.worst_score - lead.box.worst_score)
+        self.put(block.box.path_score - box.path_score)
+        self.put(block.chance - lead.chance)
+        self.put(block.box.depth - box.depth)
+        self.put(lead.box.depth - box.depth)
 
     def put(self, value: int) -> None:
         self.rows[self.at] = min(max(value, -32000), 32000)

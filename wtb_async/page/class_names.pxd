@@ -12,6 +12,8 @@ cdef class Names:
     @cython.locals(digest=long, letters=long, byte=long, at=long, end=long)
     cdef long add_names(self, long span, long count) except -1
     cpdef list names_of(self, Box box)
+    @cython.locals(box=Box, distinct=set)
+    cpdef bint are_fewer(self, list boxes, long most) except -1
     @cython.locals(box=Box, holders=int[::1], first_class=long)
     cdef score(self, list boxes, short[::1] weights)
 

@@ -42,14 +42,26 @@ class Names:
     def names_of(self, box: Box) -> list[int]:
         return [self.names[at] for at in range(self.read_names(box))]
 
+    def are_fewer(self, boxes: list[Box], most: int) -> bool:
+        """Whether the boxes that hold text have fewer distinct names than that."""
+        distinct = set()
+        for box in boxes:
+            if box.blocks:
+                distinct.update(self.names_of(box))
+                if len(distinct) >= most:
+                    return False
+        return True
+
     def score(self, boxes: list[Box], weights: "array[int]") -> None:
         """`weights` has parts for names above a block, near it, its words and its heading's."""
         holders = zeros(_BUCKETS)  # of each name, the last descendant of the box that brought it
+        box = boxes[0]
+        box.repeats = box.last_signature = 0
         for index in range(1, len(boxes)):
             box = boxes[index]
             if not box.blocks:
                 continue
-            box.own_score = box.near_score = 0
+            box.own_score = box.near_score = box.repeats = box.last_signature = 0
             count = self.read_names(box)
             for at in range(count):
                 name = self.names[at]
@@ -58,6 +70,7 @@ class Names:
                     holders[name] = box.last
                     box.own_score += weights[name]
             box.path_score = box.parent.path_score + box.own_score
+            box.worst_score = min(box.parent.worst_score, box.own_score + box.near_score)
             first_class = self.names[min(count - 1, 1)] if box.classes and not box.identifier else 0
             box.signature = (box.parent.signature * 31 + self.names[0] + first_class * 7) & _MASK
             parent = box.parent

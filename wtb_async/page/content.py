@@ -1,6 +1,6 @@
 """A page as it was read: its blocks, which of them are main content, and what they are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from html import unescape
 from urllib.parse import urljoin
@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import msgspec
 
 from wtb_async.page import tags
-from wtb_async.page.layout import Block, Table
+from wtb_async.page.layout import Block, Cell, Table
 from wtb_async.page.links import link_keys
 from wtb_async.page.main_content import Model, judge_blocks, shipped_model, threshold_for, weight_of
 from wtb_async.page.markup import is_html, tidy_title
@@ -128,7 +128,17 @@ def data_tables(blocks: list[Block]) -> dict[Table, list[Block]]:
         and len(held) <= _MAX_BLOCKS_PER_CELL * table.cells
         and sum(block.words for block in held) <= _MAX_WORDS_PER_CELL * table.cells
         and not any(block.box.within & _IN_PRE for block in held)
+        and not _is_one_long_cell(held)
     }
+
+
+def _is_one_long_cell(blocks: list[Block]) -> bool:
+    """As where a page's text has a menu beside it."""
+    words: Counter[Cell | None] = Counter()
+    for block in blocks:
+        words[block.box.cell] += block.words
+    most = max(words.values())
+    return most > _MAX_WORDS_PER_CELL and 4 * most > 3 * words.total()
 
 
 def readable(marked: bytes) -> str:

@@ -28,7 +28,8 @@ cdef class Box:
     cdef readonly bint is_unseen, is_hidden, in_heading
     cdef readonly long index, last, depth, within, text_start, classes, identifier, role, itemprop
     cdef readonly long words, linked, prose, blocks, images, fields, children, signature
-    cdef readonly long path_score, own_score, near_score, mass, prices, repeats, last_signature
+    cdef readonly long path_score, own_score, near_score, worst_score, mass, prices
+    cdef readonly long repeats, last_signature
 
 @cython.final
 @cython.no_gc

@@ -53,7 +53,7 @@ class Box:
         self.names: list[bytes] | None = None  # of a control
         self.words = self.linked = self.prose = self.blocks = self.images = self.fields = 0
         self.children = self.signature = self.path_score = self.own_score = self.near_score = 0
-        self.mass = self.prices = 0
+        self.mass = self.prices = self.worst_score = 0
         self.repeats = self.last_signature = 0  # children that are like the one before
 
 

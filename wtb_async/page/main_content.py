@@ -17,27 +17,34 @@ from wtb_async.page.block_features import Features
 from wtb_async.page.class_names import BUCKETS
 from wtb_async.page.layout import Block
 from wtb_async.page.reader import Reader
-from wtb_async.page.trees import apply_trees
+from wtb_async.page.trees import apply_trees, level_lists
 
 MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
 _LOWEST_THRESHOLD = 200
 _TELLING_WORDS = 10
+_PLAIN_NAMES = 60  # distinct tags and words of classes
 _MAX_WEIGHT = 60  # at a chance of 0.94. The trees stop soon after, so all sure blocks count alike
 
 
-class Model(NamedTuple):
-    """Its file is these two, as 16-bit little-endian numbers, compressed with zlib."""
-
+class Fit(NamedTuple):
     weights: "array[int]"
     trees: "array[int]"
+
+
+class Model(NamedTuple):
+    """Its file is two fits of one size, as 16-bit little-endian numbers, compressed with zlib."""
+
+    usual: Fit
+    plain: Fit  # for pages with little markup, where the habits of large sites would mislead
 
     @classmethod
     def read(cls, path: Path) -> "Model":
         numbers = array("h", zlib.decompress(path.read_bytes()))
         if sys.byteorder == "big":
             numbers.byteswap()
-        return cls(numbers[: 4 * BUCKETS], numbers[4 * BUCKETS :])
+        halves = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
+        return cls(*(Fit(half[: 4 * BUCKETS], half[4 * BUCKETS :]) for half in halves))
 
 
 @cache
@@ -50,8 +57,10 @@ def judge_blocks(html: bytes, page: Reader, model: Model) -> None:
     if not page.blocks:
         return
     features = Features(html, page)
-    features.describe(model.weights)
-    apply_trees(model.trees, features.table, page.blocks)
+    fit = model.plain if features.names.are_fewer(page.boxes, _PLAIN_NAMES) else model.usual
+    features.describe(fit.weights)
+    apply_trees(fit.trees, features.table, page.blocks)
+    level_lists(page.blocks)
 
 
 @cache

@@ -1,8 +1,8 @@
 cimport cython
 
-from wtb_async.page.layout cimport Block
+from wtb_async.page.layout cimport Block, Box
 
-cdef long _DEPTH, _DECIDED, _BATCH
+cdef long _DEPTH, _LIST, _DECIDED, _BATCH
 
 @cython.locals(
     block=Block, scores=int[::1], nodes=int[::1], undecided=int[::1], total=long, leaves=long,
@@ -12,3 +12,9 @@ cdef long _DEPTH, _DECIDED, _BATCH
 cpdef apply_trees(short[::1] trees, short[::1] rows, list blocks)
 
 cpdef long chance_of(long score) except -1
+
+@cython.locals(block=Block, first=long, end=long, mass=long, size=long, index=long)
+cpdef level_lists(list blocks)
+
+@cython.locals(box=Box)
+cdef long _list_of(Block block) except -1

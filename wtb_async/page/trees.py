@@ -6,12 +6,13 @@ Only the model steers its indexing, never a page, so this module alone goes with
 
 from array import array
 
+from wtb_async.page import tags
 from wtb_async.page.layout import Block
 from wtb_async.page.word_scan import zeros
 
 DEPTH = 6  # of every tree
 
-_DEPTH = DEPTH
+_DEPTH, _LIST = DEPTH, tags.LIST
 _DECIDED = 800  # further trees are skipped for a block with such a score
 _BATCH = 64  # so many rows stay in the processor's nearest cache
 
@@ -51,3 +52,29 @@ def chance_of(score: int) -> int:
     odds = 65536 + 256 * size + size * size // 2 + size * size * size // 1100
     chance = odds * 1000 // (odds + 65536)
     return chance if score >= 0 else 1000 - chance
+
+
+def level_lists(blocks: list[Block]) -> None:
+    """Half a list is of no use, so its items share the mean of their chances."""
+    first = 0
+    while first < len(blocks):
+        holder, end, mass, size = _list_of(blocks[first]), first, 0, 0
+        while end < len(blocks) and (end == first or (holder and _list_of(blocks[end]) == holder)):
+            block = blocks[end]
+            end, mass, size = (
+                end + 1,
+                mass + (block.words + 1) * block.chance,
+                size + block.words + 1,
+            )
+        for index in range(first, end):
+            block = blocks[index]
+            block.chance = mass // size
+        first = end
+
+
+def _list_of(block: Block) -> int:
+    """The number of the list that it is an item of, or 0."""
+    box = block.box
+    while box.depth and box.parent.blocks == 1:
+        box = box.parent
+    return box.parent.index if box.depth and box.blocks == 1 and box.parent.tag.kinds & _LIST else 0
