@@ -202,6 +202,13 @@ class _Maker:
         count = self.rng.randint(2, most)
         return "".join(item.format(self.rng.choice(self.others.menu)) for _ in range(count))
 
+    def form(self):
+        """For searching, signing in or subscribing."""
+        rng, menu = self.rng, self.others.menu
+        field = rng.choice(("<label>{}</label><input>", "<label>{}<input></label>", "<p>{}<input>"))
+        fields = "".join(field.format(rng.choice(menu)) for _ in range(rng.randint(1, 2)))
+        return f"<form>{fields}<button>{rng.choice(menu)}</button></form>"
+
     def page(self):
         rng, others = self.rng, self.others
         menu = rng.choice(("<nav>{}</nav>", "<header><nav>{}</nav></header>", "<div>{}</div>"))
@@ -225,6 +232,8 @@ class _Maker:
             )
             footer = rng.choice(_FOOTERS if "©" in line else _FOOTERS[:4])
             parts.append(footer.format(line + self.links(4) * (rng.random() < 0.5)))
+        if rng.random() < 0.15:
+            parts.insert(rng.choice((0, 1, -1, len(parts))), self.form())
         if self.has_prose and rng.random() < 0.06:  # as React streams a page
             parts.append(f'<div hidden id="S:0">{self.paragraphs(6)}</div>')
         elif len(parts) > 2 and rng.random() < 0.06:  # laid out by a table
