@@ -28,12 +28,12 @@ from wtb_async.page.word_scan import Words
 
 TREES = 200
 ROWS_PER_PAGE = 130
-MADE_WEIGHTS = 0.08, 3  # of a made page against a labelled one, in the usual and the plain fit
+MADE_WEIGHTS = 0.03, 3  # of a made page against a labelled one, in the usual and the plain fit
 BLUR = 0.45
 SCALE = 256
 BOOSTING = {
     "objective": "cross_entropy",
-    "learning_rate": 0.08,
+    "learning_rate": 0.12,
     "max_depth": DEPTH,
     "num_leaves": 48,
     "min_data_in_leaf": 80,
