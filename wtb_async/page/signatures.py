@@ -64,7 +64,7 @@ def phrases(group: str) -> re.Pattern[str]:
     for language, lines in by_language.items():
         listed = unicodedata.normalize("NFKC", lines).strip().splitlines()
         (unspaced if language in ("ja", "ko", "th", "zh") else spaced).append("|".join(listed))
-    anywhere = "".join(f"|(?=[^ -~])(?:{choice})" for choice in unspaced)
+    anywhere = f"|(?=[^ -~])(?:{'|'.join(unspaced)})" if unspaced else ""
     return re.compile(f"(?<![^ ])(?:{'|'.join(spaced)})(?![^ ]){anywhere}")
 
 

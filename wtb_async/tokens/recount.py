@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from functools import partial
 
 import anyio
 from anyio.abc import TaskStatus
@@ -20,12 +21,6 @@ _TRIES = 3
 _Sample = tuple[bytes, int | None]
 
 
-def _warm_up() -> None:
-    if sys.platform != "win32":
-        os.nice(10)  # it takes the time that the sweep leaves idle
-    count_utf8(b"", "tiktoken")
-
-
 class Recounter:
     """Samples the 1st, 2nd, 4th, 8th... text, so the cost hardly grows with the run.
 
@@ -37,7 +32,10 @@ class Recounter:
         self.recounted_texts = 0
         self._texts_seen = 0
         self._fault: WtbError | None = None
-        self._pool = WorkerPool(1, warm_up=_warm_up)
+        # No function of this module, which would have the worker import asyncio.
+        self._pool = WorkerPool(1, warm_up=partial(count_utf8, b"", "tiktoken"))
+        if sys.platform != "win32":  # it takes the time that the sweep leaves idle
+            self._pool.warm_ups.insert(0, partial(os.nice, 10))
         self._offers, self._samples = anyio.create_memory_object_stream[_Sample](math.inf)
 
     def offer(self, text: bytes, native_tokens: int) -> None:
