@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+import hashlib
 import itertools
+import os
 import string
 import sys
 import threading
@@ -30,6 +32,16 @@ def native(text):
     return count
 
 
+def check_all(texts, tiktoken_count, tiktokens_digest):
+    """tiktoken is slow, so it is asked only in the full check, or to name a text that differs."""
+    counts = list(map(native, texts))
+    digest = hashlib.sha256(repr(counts).encode()).hexdigest()[:16]
+    if digest != tiktokens_digest or os.environ.get("WTB_REQUIRE_TOOLS"):
+        for text, count in zip(texts, counts, strict=True):
+            assert count == tiktoken_count(text), text
+    assert digest == tiktokens_digest
+
+
 def test_real_pages(data, tiktoken_count):
     paths = sorted((data / "pages").glob("*.gz"))
     assert paths
@@ -39,13 +51,22 @@ def test_real_pages(data, tiktoken_count):
 
 
 # Between them, these give letters, numbers, spaces and the rest different counts.
-@pytest.mark.parametrize("context", ["a{0}'s\n", "{0}123 ", "a  {0}!", "a'{0}the", "!{0}{0}\n\na"])
-def test_every_code_point(tiktoken_count, context):
+@pytest.mark.parametrize(
+    ("context", "digest"),
+    [
+        ("a{0}'s\n", "e05a7558eee6d79e"),
+        ("{0}123 ", "720caa06d87e53cf"),
+        ("a  {0}!", "ce6f1282cb55df08"),
+        ("a'{0}the", "5a2833603d5d97f1"),
+        ("!{0}{0}\n\na", "c4f561d2e48db713"),
+    ],
+)
+def test_every_code_point(tiktoken_count, context, digest):
     points = [*range(0xD800), *range(0xE000, sys.maxunicode + 1)]
+    each = list(map(context.format, map(chr, points)))
     # Small groups, so that two errors are unlikely to cancel.
-    for start in range(0, len(points), 32):
-        text = "".join(context.format(chr(point)) for point in points[start : start + 32])
-        assert native(text) == tiktoken_count(text), hex(points[start])
+    texts = ["".join(each[start : start + 32]) for start in range(0, len(each), 32)]
+    check_all(texts, tiktoken_count, digest)
 
 
 def test_every_token_alone_and_doubled(tiktoken_count):
@@ -55,11 +76,14 @@ def test_every_token_alone_and_doubled(tiktoken_count):
             assert kernel.count(each.encode()) == tiktoken_count(each), each
 
 
-@pytest.mark.parametrize("offset", [0, 59, 61])
-def test_every_short_sequence_of_classes_across_a_block_edge(tiktoken_count, offset):
-    for letters in itertools.product("ls1' \t\n!é", repeat=5):
-        text = ("a." * 32)[:offset] + "".join(letters) + "he" + PADDING
-        assert native(text) == tiktoken_count(text), text
+@pytest.mark.parametrize(
+    ("offset", "digest"),
+    [(0, "7e04e0173c8fb1d7"), (59, "104dfaa5347ad647"), (61, "d1c258b83f709151")],
+)
+def test_every_short_sequence_of_classes_across_a_block_edge(tiktoken_count, offset, digest):
+    sequences = map("".join, itertools.product("ls1' \t\n!é", repeat=5))
+    texts = [("a." * 32)[:offset] + letters + "he" + PADDING for letters in sequences]
+    check_all(texts, tiktoken_count, digest)
 
 
 @settings(max_examples=500)
