@@ -15,9 +15,33 @@ PLAN_FILE = "plan.ndjson"
 SESSIONS_FILE = "sessions.ndjson"
 ARCHIVE_FILE = "pages.warc.gz"
 
+_OPENING_BYTES = 4096
+
 
 def cannot_write(path: Path, error: OSError) -> LocalError:
     return LocalError(f"Cannot write {path}: {error.strerror or error}")
+
+
+def refuse_foreign(path: Path, sign: bytes | None = None) -> None:
+    """Raises InputError unless we may write at `path`. Call it before any work is done.
+
+    We may if nothing would be lost, or if the file is ours: `sign`, which every release wrote
+    near the start of such a file, is there. A name alone proves nothing.
+    """
+    try:
+        if not os.path.lexists(path):
+            return
+        if path.is_file():
+            with path.open("rb") as stream:
+                opening = stream.read(_OPENING_BYTES)
+            if not opening or (sign and sign in opening):
+                return
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+    raise InputError(
+        f"{path} is in the way: this command did not write it, and will not replace it. "
+        "Move it, or choose another folder."
+    )
 
 
 @contextmanager
