@@ -4,7 +4,7 @@ JOBS ?= 4
 EXTRAS ?= test,lint
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
-	$(foreach types,$(wildcard wtb_async/page/*.pxd),$(types) $(types:.pxd=.py))
+	$(foreach types,$(shell find wtb_async/page -name '*.pxd'),$(types) $(types:.pxd=.py))
 
 .PHONY: demo test lint install
 

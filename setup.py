@@ -45,7 +45,8 @@ def page_reader():
         return []
     shared = "wtb_async.page._cython"
     sources = {
-        f"wtb_async.page.{each.stem}": each.with_suffix(".py") for each in PAGE.glob("*.pxd")
+        ".".join(each.with_suffix("").parts): each.with_suffix(".py")
+        for each in PAGE.rglob("*.pxd")
     }
     modules = cythonize(
         [

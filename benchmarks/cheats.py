@@ -23,7 +23,7 @@ from spoiling import CHEATS
 from support import print_table
 
 import wtb_async
-from wtb_async.page.main_content import MODEL_FILE
+from wtb_async.page.content.main_content import MODEL_FILE
 
 _REPLAY = """
 from pathlib import Path
@@ -45,7 +45,9 @@ def main(data, folds, fold="0"):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         shutil.copytree(wtb_async.__path__[0], folder / "wtb_async")
-        shutil.copy(Path(folds, f"{fold}.model"), folder / "wtb_async/page" / MODEL_FILE.name)
+        shutil.copy(
+            Path(folds, f"{fold}.model"), folder / "wtb_async/page/content" / MODEL_FILE.name
+        )
         (folder / "replay.py").write_text(_REPLAY)
         (folder / "pages").mkdir()
         for page in pages:

@@ -27,9 +27,10 @@ from support import print_table
 from w3lib.encoding import html_to_unicode
 
 from wtb_async.errors import SessionError
-from wtb_async.page import notices, verdicts
-from wtb_async.page.content import read_page
-from wtb_async.page.notice_model import NoticeModel, shipped_model
+from wtb_async.page import inspect
+from wtb_async.page.content.page import read_page
+from wtb_async.page.notices import detection
+from wtb_async.page.notices.notice_model import NoticeModel, shipped_model
 from wtb_async.records.response import Response
 
 _OTHER_PAGE = b"<title>Tides</title><p>High water at the harbour comes fifty minutes later daily."
@@ -78,7 +79,7 @@ def render(html: str) -> bytes:
 def _reference(html: bytes) -> bytes:
     headers = (("Content-Type", "text/html; charset=utf-8"),)
     response = Response(url="https://site.test/", http_status=200, headers=headers, body=html)
-    return verdicts.inspect_baseline(response).reference
+    return inspect.inspect_baseline(response).reference
 
 
 def failures(page: Saved) -> tuple[SessionError | None, SessionError | None]:
@@ -91,7 +92,7 @@ def failures(page: Saved) -> tuple[SessionError | None, SessionError | None]:
     if served or page.is_notice:
         reference = _reference(_OTHER_PAGE)
     try:
-        verdicts.inspect_output(render(page.html.decode()), None, (), reference)
+        inspect.inspect_output(render(page.html.decode()), None, (), reference)
     except SessionError as error:
         rendered = error
     return served, rendered
@@ -104,8 +105,8 @@ def checks_over_reading(pages: list[Saved]) -> float:
         started_s = time.process_time()
         page = read_page(html)
         read_s = time.process_time()
-        if notices.may_be_notice(page, html):
-            notices.find_notice(verdicts.outline_of(html, page))
+        if detection.may_be_notice(page, html):
+            detection.find_notice(inspect.outline_of(html, page))
         checks_s += time.process_time() - read_s
         reading_s += read_s - started_s
     return checks_s / reading_s
@@ -116,7 +117,7 @@ def main(data: Path, folds_folder: Path) -> None:
     pages, groups = saved_pages(data), defaultdict(list)
     for page in pages:
         model = models.get(page.fold) or shipped_model()
-        with patch.object(notices, "shipped_model", return_value=model):
+        with patch.object(detection, "shipped_model", return_value=model):
             served, rendered = failures(page)
         if bool(served) != page.is_notice:
             print(f"Flagged {page.name}: {served.detail}" if served else f"Missed {page.name}")

@@ -18,13 +18,13 @@ from made_pages import furniture_of, made_page
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
-from wtb_async.page.alignment import Alignment
-from wtb_async.page.block_features import COLUMNS, Features
-from wtb_async.page.class_names import BUCKETS
-from wtb_async.page.main_content import MODEL_FILE
-from wtb_async.page.reader import Reader
-from wtb_async.page.trees import DEPTH
-from wtb_async.page.word_scan import Words
+from wtb_async.page.content.block_features import COLUMNS, Features
+from wtb_async.page.content.boosting import DEPTH
+from wtb_async.page.content.class_names import BUCKETS
+from wtb_async.page.content.main_content import MODEL_FILE
+from wtb_async.page.html.reader import Reader
+from wtb_async.page.measures.alignment import Alignment
+from wtb_async.page.text.word_scan import Words
 
 TREES = 200
 ROWS_PER_PAGE = 130

@@ -24,13 +24,13 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from wtb_async.page.clues import Clues
-from wtb_async.page.content import read_page, readable
-from wtb_async.page.empty_pages import what_is_lacking
-from wtb_async.page.notice_model import MODEL_FILE, NoticeModel, openings_of
-from wtb_async.page.notices import MAX_NOTICE_WORDS, SHORT_WORDS
-from wtb_async.page.outline import outline_of
-from wtb_async.page.wording import BUCKETS, Wording
+from wtb_async.page.content.page import read_page, readable
+from wtb_async.page.notices.clues import Clues
+from wtb_async.page.notices.detection import MAX_NOTICE_WORDS, SHORT_WORDS
+from wtb_async.page.notices.empty_pages import what_is_lacking
+from wtb_async.page.notices.ngrams import BUCKETS, Wording
+from wtb_async.page.notices.notice_model import MODEL_FILE, NoticeModel, openings_of
+from wtb_async.page.notices.outline import outline_of
 
 HERE = Path(__file__).parent
 WEIGHTS = {"saved": 1, "ordinary": 1, "rendered": 0.3, "cut short": 0.5, "written": 0.5}

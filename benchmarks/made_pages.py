@@ -9,8 +9,8 @@ from html import escape
 from random import Random
 from typing import NamedTuple
 
-from wtb_async.page.content import readable
-from wtb_async.page.tags import landmark
+from wtb_async.page.content.page import readable
+from wtb_async.page.html.tags import landmark
 
 _WRAPPERS = (
     *("{}", "<div>{}</div>", "<main>{}</main>", "<main>{}</main>", "<article>{}</article>"),

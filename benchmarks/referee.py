@@ -21,12 +21,12 @@ from support import print_table
 
 from wtb_async import count_tokens
 from wtb_async.drivers import converters
-from wtb_async.page.assessment import reference_of, scores_of
-from wtb_async.page.class_names import BUCKETS
-from wtb_async.page.content import read_page, readable
-from wtb_async.page.kept import Kept
-from wtb_async.page.main_content import Model
-from wtb_async.page.outputs import read_output
+from wtb_async.page.content.class_names import BUCKETS
+from wtb_async.page.content.main_content import Model
+from wtb_async.page.content.page import read_page, readable
+from wtb_async.page.measures.assessment import reference_of, scores_of
+from wtb_async.page.measures.kept import Kept
+from wtb_async.page.outputs.rendering import read_output
 
 TOOLS = {
     "html-to-markdown": (converters.HtmlToMarkdown, {}),

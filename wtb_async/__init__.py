@@ -37,7 +37,7 @@ if TYPE_CHECKING:
         VendorBusyError,
         WtbError,
     )
-    from wtb_async.page.assessment import assess, content_kept
+    from wtb_async.page.measures.assessment import assess, content_kept
     from wtb_async.records.run import Identity
     from wtb_async.reports.one_run.csv_file import read_run
     from wtb_async.tokens.counters import count_tokens
@@ -49,8 +49,8 @@ _HOMES = {
     "Output": "drivers.base",
     "Request": "drivers.base",
     "SweepResult": "engine.api",
-    "assess": "page.assessment",
-    "content_kept": "page.assessment",
+    "assess": "page.measures.assessment",
+    "content_kept": "page.measures.assessment",
     "count_tokens": "tokens.counters",
     "read_run": "reports.one_run.csv_file",
     "sweep": "engine.api",

@@ -8,7 +8,7 @@ import pytest
 from tests.support.quirk_server import article
 from wtb_async.net.addresses import UnreachableError
 from wtb_async.net.fetcher import Fetcher
-from wtb_async.page.decoding import decode
+from wtb_async.page.html.decoding import decode
 from wtb_async.records.settings import Settings
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")

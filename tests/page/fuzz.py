@@ -14,7 +14,8 @@ from random import Random
 from unittest.mock import patch
 
 import wtb_async.page
-from wtb_async.page import assessment, reader
+from wtb_async.page.html import reader
+from wtb_async.page.measures import assessment
 
 IS_COMPILED = not reader.__file__.endswith(".py")
 PIECES = [
@@ -54,18 +55,18 @@ HUGE = {
 
 def uncompiled():
     """A second copy of `assessment`, with all that it uses of its package read from source."""
-    folder = wtb_async.page.__path__[0]
-    finder = FileFinder(folder, (SourceFileLoader, SOURCE_SUFFIXES))
+    folders = [str(each.parent) for each in Path(wtb_async.page.__path__[0]).rglob("__init__.py")]
+    finders = {each: FileFinder(each, (SourceFileLoader, SOURCE_SUFFIXES)) for each in folders}
     with (
         patch.dict(sys.modules),
-        patch.dict(sys.path_importer_cache, {folder: finder}),
+        patch.dict(sys.path_importer_cache, finders),
         patch.dict(vars(wtb_async.page)),
     ):
         for name in [name for name in sys.modules if name.startswith("wtb_async.page.")]:
             del sys.modules[name]
             vars(wtb_async.page).pop(name.rpartition(".")[2], None)
-        module = importlib.import_module("wtb_async.page.assessment")
-        assert sys.modules["wtb_async.page.reader"].__file__.endswith(".py")
+        module = importlib.import_module("wtb_async.page.measures.assessment")
+        assert sys.modules["wtb_async.page.html.reader"].__file__.endswith(".py")
         return module
 
 

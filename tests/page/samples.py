@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.quirk_server import article
 from wtb_async.errors import SessionError
-from wtb_async.page.verdicts import inspect_baseline, inspect_output
+from wtb_async.page.inspect import inspect_baseline, inspect_output
 from wtb_async.records.response import Response
 
 URL = "https://www.site.test/guide/start"

@@ -37,7 +37,7 @@ def test_page_gets_its_code(name):
 
 
 def test_general_rules_need_no_signature(monkeypatch):
-    monkeypatch.setattr("wtb_async.page.notices.signed_by", lambda *_: None)
+    monkeypatch.setattr("wtb_async.page.notices.detection.signed_by", lambda *_: None)
     notices = [name for name in PAGES if EXPECTED[name] != "content"]
     assert [name for name in notices if verdict(baseline, PAGES[name]) == "content"] == []
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from tests.page.samples import ARTICLE, baseline, kept, verdict
 from wtb_async import content_kept
-from wtb_async.page.content import MainContent
-from wtb_async.page.kept import Kept
-from wtb_async.page.main_content import weight_of
-from wtb_async.page.outputs import read_output
-from wtb_async.page.verdicts import inspect_output
+from wtb_async.page.content.main_content import weight_of
+from wtb_async.page.content.page import MainContent
+from wtb_async.page.inspect import inspect_output
+from wtb_async.page.measures.kept import Kept
+from wtb_async.page.outputs.rendering import read_output
 
 _ALPHABETS = {
     "Latin": "abcdefghijklmnopqrstuvwxyzéñ",

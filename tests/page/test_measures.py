@@ -10,9 +10,9 @@ import pytest
 
 from tests.page.samples import URL, baseline
 from wtb_async import assess
-from wtb_async.page.assessment import all_losses
+from wtb_async.page.inspect import inspect_output
 from wtb_async.page.measures import MEASURES
-from wtb_async.page.verdicts import inspect_output
+from wtb_async.page.measures.assessment import all_losses
 
 TITLE = "Keeping bees on a roof"
 PROSE = [

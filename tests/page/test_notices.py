@@ -9,9 +9,11 @@ import pytest
 
 from tests.page.samples import ARTICLE, PAGES, baseline, kept, verdict
 from wtb_async.errors import SessionError
-from wtb_async.page import content, wording
-from wtb_async.page.notice_model import shipped_model
-from wtb_async.page.notices import may_be_notice
+from wtb_async.page.content.page import read_page
+from wtb_async.page.html.reader import Reader
+from wtb_async.page.notices import ngrams
+from wtb_async.page.notices.detection import may_be_notice
+from wtb_async.page.notices.notice_model import shipped_model
 
 MENU = "".join(f'<li><a href="/{n}">Garden tools, aisle {n}</a>' for n in range(80))
 TEASERS = "<p>Plant bulbs in autumn, a hand deep, and water them once before the frost." * 12
@@ -82,29 +84,31 @@ def test_own_title_alone_is_a_success_beside_structured_data():
 
 def test_article_gets_no_close_look():
     html = f"<title>Bulbs</title><h1>Bulbs</h1>{TEASERS}".encode()
-    assert not may_be_notice(content.read_page(html), html)
+    assert not may_be_notice(read_page(html), html)
 
 
 def test_page_is_read_once(monkeypatch):
-    read, reader = [], content.Reader
-    monkeypatch.setattr(content, "Reader", lambda html: read.append(html) or reader(html))
+    read, reader = [], Reader
+    monkeypatch.setattr(
+        "wtb_async.page.content.page.Reader", lambda html: read.append(html) or reader(html)
+    )
     assert verdict(baseline, PAGES["soft-404-blog"]) == "error_page"
     assert len(read) == 1
 
 
 def test_import_loads_no_table_or_model():
     script = (
-        "import sys, wtb_async.page.verdicts, wtb_async.page.notice_model as model;"
-        "assert not {'tomllib', 'wtb_async.page.clues'} & set(sys.modules);"
+        "import sys, wtb_async.page.inspect, wtb_async.page.notices.notice_model as model;"
+        "assert not {'tomllib', 'wtb_async.page.notices.clues'} & set(sys.modules);"
         "assert not model.shipped_model.cache_info().currsize"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_wording_is_the_same_uncompiled():
-    path = Path(wording.__file__).with_name("wording.py")
+    path = Path(ngrams.__file__).with_name("ngrams.py")
     spec = importlib.util.spec_from_file_location("plain_wording", path)
     spec.loader.exec_module(plain := importlib.util.module_from_spec(spec))
     weights = shipped_model().weights
     for text in ("", "Page NOT found!", "找不到页面。", "İ\ud800\U0010ffff" * 900, ARTICLE):
-        assert plain.Wording(text).score(weights) == wording.Wording(text).score(weights)
+        assert plain.Wording(text).score(weights) == ngrams.Wording(text).score(weights)

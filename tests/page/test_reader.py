@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.page import fuzz
 from wtb_async import assess
-from wtb_async.page import assessment
-from wtb_async.page.content import readable
-from wtb_async.page.reader import Reader
+from wtb_async.page.content.page import readable
+from wtb_async.page.html.reader import Reader
+from wtb_async.page.measures import assessment
 
 needs_compiled = pytest.mark.skipif(not fuzz.IS_COMPILED, reason="the page reader is not compiled")
 

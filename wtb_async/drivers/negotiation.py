@@ -6,7 +6,7 @@ from contextlib import ExitStack, asynccontextmanager
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
-from wtb_async.page.decoding import decode
+from wtb_async.page.html.decoding import decode
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.records.settings import Settings

@@ -24,8 +24,8 @@ class Count(NamedTuple):
 
 
 def warm_up(counting: Counting) -> None:
-    from wtb_async.page import verdicts  # noqa: F401
-    from wtb_async.page.main_content import shipped_model
+    from wtb_async.page import inspect  # noqa: F401
+    from wtb_async.page.content.main_content import shipped_model
 
     shipped_model()
     # Having freed one large block, glibc reuses memory instead of mapping it for each page.
@@ -38,8 +38,8 @@ def read_page(
     response: Response, counting: Counting, will_render: bool = False
 ) -> tuple[Inspected, Count, str]:
     """What it is, its tokens, and the digest of its body. A shell has no reference."""
-    from wtb_async.page.decoding import to_counted_text
-    from wtb_async.page.verdicts import inspect_baseline
+    from wtb_async.page.html.decoding import to_counted_text
+    from wtb_async.page.inspect import inspect_baseline
 
     try:
         page = inspect_baseline(response)
@@ -56,7 +56,7 @@ def read_page(
 def measure_output(
     output: bytes, http_status: int | None, headers: Headers, reference: bytes, counting: Counting
 ) -> tuple[Measured, Count]:
-    from wtb_async.page.verdicts import inspect_output
+    from wtb_async.page.inspect import inspect_output
 
     return inspect_output(output, http_status, headers, reference), _count(output, counting)
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.page.assessment import all_losses
-from wtb_async.page.decoding import decode, to_counted_text
+from wtb_async.page.html.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
+from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.ranking import CONTENT, FIDELITY, net_ratio

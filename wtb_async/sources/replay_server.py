@@ -11,7 +11,7 @@ from yarl import URL
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
 from wtb_async.net.urls import request_url
-from wtb_async.page.decoding import decode
+from wtb_async.page.html.decoding import decode
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
 from wtb_async.sources.urls import SAVED_ORIGIN

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wtb_async.engine.run_folder import tokenizer_sha256
 from wtb_async.errors import InputError
-from wtb_async.page.decoding import decode
+from wtb_async.page.html.decoding import decode
 from wtb_async.records.session import RENDERING, Session
 from wtb_async.reports.result_file import result_path
 from wtb_async.runtime.limits import cores

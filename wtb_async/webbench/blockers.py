@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
-from wtb_async.page.verdicts import inspect_baseline, inspect_output
+from wtb_async.page.inspect import inspect_baseline, inspect_output
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.runtime.worker_pool import CallError, WorkerPool

@@ -7,7 +7,7 @@ import pytest
 
 from tests.sources.archives.samples import A, B, opened, pages
 from wtb_async.errors import InputError
-from wtb_async.page.decoding import decode
+from wtb_async.page.html.decoding import decode
 from wtb_async.sources.archives import har as har_reader
 
 PAGE = '<html><meta charset="windows-1252"><p>Café</p></html>'

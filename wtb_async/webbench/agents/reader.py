@@ -11,7 +11,7 @@ from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import SessionError
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
-from wtb_async.page.decoding import to_counted_text
+from wtb_async.page.html.decoding import to_counted_text
 from wtb_async.records.response import Response
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline

@@ -1,0 +1,177 @@
+"""A page as it was read: its blocks, which of them are main content, and what they are."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from html import unescape
+from urllib.parse import urljoin
+
+import msgspec
+
+from wtb_async.page.content.main_content import (
+    Model,
+    judge_blocks,
+    shipped_model,
+    threshold_for,
+    weight_of,
+)
+from wtb_async.page.html import tags
+from wtb_async.page.html.boxes import Block, Cell, Table
+from wtb_async.page.html.markup import is_html, tidy_title
+from wtb_async.page.html.reader import MAX_TEXT_BYTES, Reader
+from wtb_async.page.text.links import link_keys
+from wtb_async.page.text.words import without_entities
+
+_MAX_LINKS = 1000
+_MAX_CONTROLS = 300
+_MAX_NAME_BYTES = 200
+_MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
+_MAX_BLOCKS_PER_CELL = 3
+_IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
+
+Row = list[tuple[int, int, int]]  # each cell's column, first line and end
+
+
+class Links(msgspec.Struct):
+    keys: list[int]
+    url: str
+    base_url: str
+
+
+class MainContent(msgspec.Struct):
+    """What an output is held against. The numbers are those of lines in `text`."""
+
+    text: bytes = b""  # a block to a line, with the reader's marks
+    headings: list[int] = []
+    code: list[int] = []
+    tables: list[list[Row]] = []
+    weights: list[int] = []  # of each line; none if they all count alike
+
+
+class Page(msgspec.Struct):
+    title: str = ""
+    text: bytes = b""  # all of it, with the reader's marks
+    blocks: list[Block] = []  # none unless it is HTML
+    main: MainContent = msgspec.field(default_factory=MainContent)
+    threshold: int = 0  # a block with this chance or more is main content
+    words: int = 0  # in the main content
+    targets: list[bytes] = []
+    control_names: list[list[bytes]] = []
+    url: str = ""
+    base: str = ""
+
+    def text_of(self, block: Block) -> str:
+        return readable(self.text[block.start : block.end])
+
+    @property
+    def heading(self) -> str:
+        """Its first `h1`."""
+        first = next((block for block in self.blocks if block.box.within & _IN_H1), None)
+        return tidy_title(self.text_of(first)) if first else ""
+
+    def links(self) -> Links:
+        base_url = self.url
+        with suppress(ValueError):
+            base_url = urljoin(self.url, self.base[:2000]) if self.base else self.url
+        keys = sorted(link_keys(self.targets, self.url, base_url))
+        return Links(keys[:_MAX_LINKS], self.url, base_url)
+
+    def controls(self) -> list[list[bytes]]:
+        """The names that each distinct button and field goes by."""
+        distinct = dict.fromkeys(tuple(filter(None, names)) for names in self.control_names)
+        return [
+            [name for name in names if len(name) <= _MAX_NAME_BYTES]
+            for names in list(distinct)[:_MAX_CONTROLS]
+        ]
+
+
+def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
+    """All of a page that is not HTML is main content."""
+    if not is_html(utf8):
+        from wtb_async.page.outputs.rendering import read_output
+
+        read = read_output(utf8[:MAX_TEXT_BYTES])
+        main = MainContent(read.words.text)
+        return Page(
+            text=main.text, main=main, words=read.words.count, targets=read.targets, url=url
+        )
+    page = Reader(utf8)
+    judge_blocks(utf8, page, model or shipped_model())
+    tables = data_tables(page.blocks)
+    for blocks in tables.values():
+        # Half a table is of no use, so its blocks stand or fall together.
+        sizes = [block.words + 1 for block in blocks]
+        mean = sum(size * b.chance for size, b in zip(sizes, blocks, strict=True)) // sum(sizes)
+        for block in blocks:
+            block.chance = mean
+    threshold = threshold_for(page.blocks)
+    chosen = [block for block in page.blocks if block.chance >= threshold]
+    return Page(
+        title=tidy_title(unescape(page.title.decode(errors="replace"))),
+        text=page.text,
+        blocks=page.blocks,
+        main=_main_content(page.text, chosen, tables),
+        threshold=threshold,
+        words=sum(block.words for block in chosen),
+        targets=page.targets,
+        control_names=page.controls,
+        url=url,
+        base=unescape(page.base.decode(errors="replace")),
+    )
+
+
+def data_tables(blocks: list[Block]) -> dict[Table, list[Block]]:
+    """The tables that hold data, and do not merely lay out a page or number lines of code."""
+    tables: defaultdict[Table, list[Block]] = defaultdict(list)
+    for block in blocks:
+        if cell := block.box.cell:
+            tables[cell.table].append(block)
+    return {
+        table: held
+        for table, held in tables.items()
+        if not table.is_layout
+        and table.rows > 1
+        and table.columns > 1
+        and len(held) <= _MAX_BLOCKS_PER_CELL * table.cells
+        and sum(block.words for block in held) <= _MAX_WORDS_PER_CELL * table.cells
+        and not any(block.box.within & _IN_PRE for block in held)
+        and not _is_one_long_cell(held)
+    }
+
+
+def _is_one_long_cell(blocks: list[Block]) -> bool:
+    """As where a page's text has a menu beside it."""
+    words: Counter[Cell | None] = Counter()
+    for block in blocks:
+        words[block.box.cell] += block.words
+    most = max(words.values())
+    return most > _MAX_WORDS_PER_CELL and 4 * most > 3 * words.total()
+
+
+def readable(marked: bytes) -> str:
+    """Without the reader's marks, on one line."""
+    return " ".join(marked.replace(b"\f", b"").decode(errors="replace").split())
+
+
+def _main_content(
+    text: bytes, blocks: list[Block], tables: dict[Table, list[Block]]
+) -> MainContent:
+    # Outputs have their entities undone, so those that the page shows must be too.
+    main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
+    main.weights = [weight_of(block.chance) for block in blocks]
+    last = None
+    for line, block in enumerate(blocks):
+        box = block.box
+        cell = box.cell
+        if cell and cell.table in tables:
+            if not last or last.table is not cell.table:
+                main.tables.append([[]])
+            elif last.row != cell.row:
+                main.tables[-1].append([])
+            row = main.tables[-1][-1]
+            row.append((cell.column, row.pop()[1] if cell is last else line, line + 1))
+            last = cell
+        elif box.within & _IN_PRE:
+            main.code.append(line)
+        elif box.in_heading:
+            main.headings.append(line)
+    return main

@@ -1,0 +1,1 @@
+"""From the bytes of HTML to its boxes and blocks of text, in one pass."""

@@ -1,0 +1,114 @@
+"""What is measured of each output. The journal, the CSV and every report go through this list.
+
+The main process imports it, so it names the code that workers run without importing it.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+if TYPE_CHECKING:
+    from wtb_async.page.content.page import Page
+    from wtb_async.page.measures.kept import Kept
+    from wtb_async.records.session import Loss
+
+MEASURES_VERSION = 2  # goes up with any change that moves a score
+
+
+class Inspected(msgspec.Struct, kw_only=True):
+    """What a worker says of a page."""
+
+    charset: str
+    utf8: bytes | None  # the text to count; None when the body is that already
+    title: str | None
+    reference: bytes  # all that `inspect_output` needs to know of the page
+
+
+class Measured(NamedTuple):
+    """What a worker says of an output."""
+
+    scores: dict[str, float | None]
+    lost: tuple["Loss", ...]  # a few short ones
+
+
+class Measure(msgspec.Struct, frozen=True):
+    name: str  # in the journal and the CSV
+    label: str  # in reports
+    score: Callable[["Kept"], float | None]  # None when the page has nothing of the kind
+    meaning: str  # ends the sentence "LABEL is ..." in a report's method
+    subject: str  # fills the sentence "B keeps more of ... than A" in `compare`
+    # What it needs of the page beyond the main content, as plain data: `Kept.taken[name]`.
+    take: Callable[["Page"], Any] | None = None
+    lower_is_better: bool = False
+
+
+MEASURES = (
+    Measure(
+        "content_kept",
+        "Content kept",
+        lambda kept: kept.text.share,
+        meaning="the share of a page's main text that is in the output, in its word order",
+        subject="the main content",
+    ),
+    Measure(
+        "links_kept",
+        "Links kept",
+        lambda kept: kept.links(kept.taken["links_kept"]),
+        meaning="the share of the whole page's links",
+        subject="the links",
+        take=lambda page: page.links(),
+    ),
+    Measure(
+        "numbers_kept",
+        "Numbers kept",
+        lambda kept: kept.numbers.share,
+        meaning="the share of its figures that keep their sign, their unit and their words",
+        subject="the numbers",
+    ),
+    Measure(
+        "tables_kept",
+        "Tables kept",
+        lambda kept: kept.cells.share,
+        meaning="the share of its tables' cells that are still in their row and column",
+        subject="the tables",
+    ),
+    Measure(
+        "code_kept",
+        "Code kept",
+        lambda kept: kept.code.share,
+        meaning="the share of its lines of code that keep their breaks and indentation",
+        subject="the code",
+    ),
+    Measure(
+        "headings_kept",
+        "Headings kept",
+        lambda kept: kept.headings.share,
+        meaning="the share of its headings that still stand apart from the text",
+        subject="the headings",
+    ),
+    Measure(
+        "controls_kept",
+        "Controls kept",
+        lambda kept: kept.controls(kept.taken["controls_kept"]),
+        meaning="the share of the whole page's buttons and fields that the output names",
+        subject="the controls",
+        take=lambda page: page.controls(),
+    ),
+    Measure(
+        "noise",
+        "Noise",
+        lambda kept: kept.noise,
+        meaning="the share of the output's words that are not main content",
+        subject="the noise",
+        lower_is_better=True,
+    ),
+    Measure(
+        "fidelity",
+        "Fidelity",
+        lambda kept: kept.fidelity,
+        meaning="the share of the main content's words, headings, numbers, cells and lines of "
+        "code that survived",
+        subject="the information",
+    ),
+)

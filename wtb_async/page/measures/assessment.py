@@ -1,0 +1,104 @@
+"""An output's scores and losses, for a sweep and for anyone who has a page and an output."""
+
+from heapq import nlargest
+from typing import Any, NamedTuple
+
+from wtb_async.page.content.page import MainContent, Page, read_page, readable
+from wtb_async.page.measures import MEASURES
+from wtb_async.page.measures.kept import Kept, Span
+from wtb_async.page.outputs.rendering import read_output
+from wtb_async.records.session import Loss
+
+_DIGITS = 4
+# A session keeps the longest few of each kind, cut short.
+_MOST_LOSSES = {"passage": 3, "heading": 1, "number": 1, "cell": 1, "code": 1}
+_MAX_LOSS_CHARS = 120
+
+
+class Reference(NamedTuple):
+    """All that the measures need of a page."""
+
+    main: MainContent
+    taken: dict[str, Any]  # by measure
+
+
+class Assessment:
+    """Each measure is an attribute: a share from 0 to 1, or None if the page has none of the kind.
+
+    `lost` is the passages of main content that the output lacks, in page order.
+    """
+
+    def __init__(self, scores: dict[str, float | None], lost: tuple[str, ...]) -> None:
+        self.lost = lost
+        self.__dict__.update(scores)
+
+    def __getattr__(self, name: str) -> float | None:
+        raise AttributeError(f"No measure is named {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Assessment) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        scores = "".join(f"{each.name}={getattr(self, each.name)}, " for each in MEASURES)
+        return f"Assessment({scores}lost=<{len(self.lost)} passages>)"
+
+
+def assess(html: str | bytes, output: str | bytes, url: str = "") -> Assessment:
+    """What a tool's output kept of a page, as a sweep records it. Bytes are read as UTF-8.
+
+    With the page's `url`, a relative link also counts when the output writes it in full.
+    """
+    kept = _compare(html, output, url)
+    return Assessment(scores_of(kept), tuple(_text(kept, span) for span in kept.text.lost))
+
+
+def content_kept(html: str | bytes, output: str | bytes) -> float | None:
+    """The share of a page's main text that is in a tool's output, from 0 to 1.
+
+    None when the page has no main content to speak of. Bytes are read as UTF-8.
+    """
+    return scores_of(_compare(html, output, ""))["content_kept"]
+
+
+def all_losses(html: str | bytes, output: str | bytes, url: str = "") -> list[Loss]:
+    """Whole, kind by kind, and within a kind in page order."""
+    kept = _compare(html, output, url)
+    return [Loss(kind, _text(kept, span)) for kind, spans in _lost(kept).items() for span in spans]
+
+
+def reference_of(page: Page) -> Reference:
+    return Reference(page.main, {each.name: each.take(page) for each in MEASURES if each.take})
+
+
+def scores_of(kept: Kept) -> dict[str, float | None]:
+    shares = {each.name: each.score(kept) for each in MEASURES}
+    return {name: None if at is None else round(at, _DIGITS) for name, at in shares.items()}
+
+
+def some_losses(kept: Kept) -> tuple[Loss, ...]:
+    losses: list[Loss] = []
+    for kind, spans in _lost(kept).items():
+        if not spans:
+            continue
+        for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
+            text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
+            is_long = len(text) > _MAX_LOSS_CHARS
+            losses.append(Loss(kind, f"{text[: _MAX_LOSS_CHARS - 1]}…" if is_long else text))
+    return tuple(losses)
+
+
+def _compare(html: str | bytes, output: str | bytes, url: str) -> Kept:
+    page, text = (
+        each.encode(errors="replace") if isinstance(each, str) else bytes(each)
+        for each in (html, output)
+    )
+    return Kept(*reference_of(read_page(page, url)), read_output(text))
+
+
+def _lost(kept: Kept) -> dict[str, list[Span]]:
+    tallies = kept.text, kept.headings, kept.numbers, kept.cells, kept.code
+    return {kind: tally.lost for kind, tally in zip(_MOST_LOSSES, tallies, strict=True)}
+
+
+def _text(kept: Kept, span: Span) -> str:
+    return readable(kept.main.text[span[0] : span[1]])

@@ -1,0 +1,225 @@
+"""What an output kept of a page's main content, kind by kind."""
+
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+from unicodedata import category
+
+from wtb_async.page.content.page import Links, MainContent
+from wtb_async.page.measures.alignment import Alignment
+from wtb_async.page.measures.code_lines import PrintedCode, is_code
+from wtb_async.page.measures.number_check import check_numbers
+from wtb_async.page.measures.table_rows import Cell, cells_in_place
+from wtb_async.page.outputs.rendering import Rendering
+from wtb_async.page.text.links import link_keys
+from wtb_async.page.text.word_scan import CAPITAL, EDGE, Words
+from wtb_async.page.text.words import without_entities
+
+MIN_WORDS = 10  # with fewer, a page has no main content
+ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity's count
+
+_CELL_SHARE = 0.75  # of its words
+_MAX_PREFIX_BYTES = 2000
+_BESIDE_HEADING_WORDS = 12  # that may follow it on its line, as the label of an anchor does
+_HEADING_MARK = re.compile(rb"#+ |^(?:[Tt]itle|[Hh]eading):")
+_LIST_NUMBER = re.compile(rb"\s*\d+\. +")
+_LISTED_LINK = re.compile(rb"\s*(?:[-*+]|\d+\.) +\[")  # as in a list of contents
+
+Span = tuple[int, int]  # of bytes in the main content's text
+
+
+class Tally(NamedTuple):
+    total: int
+    kept: float
+    lost: list[Span]
+    weight: int  # the total again, with each counted at its block's weight
+    weight_kept: float
+
+    @property
+    def share(self) -> float | None:
+        return self.kept / self.total if self.total else None
+
+
+class Kept:
+    def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
+        self.main, self.taken, self.output = main, taken, output
+        self.words = Words(main.text)
+        if self.words.count < MIN_WORDS:
+            self.main, self.words = MainContent(), Words(b"")
+        self.found = Alignment(self.words, output.words)
+        lines = main.text.count(b"\n") + 1
+        self._firsts = self.words.line_starts(lines)
+        self._weights = array("i", main.weights or [1] * lines)
+
+    @property
+    def fidelity(self) -> float | None:
+        items = self.headings, self.numbers, self.cells, self.code
+        count = self.text.weight + ITEM_WORDS * sum(each.weight for each in items)
+        kept = self.text.weight_kept + ITEM_WORDS * sum(each.weight_kept for each in items)
+        return kept / count if count else None
+
+    @property
+    def noise(self) -> float | None:
+        count = self.output.words.count
+        return 1 - self.found.matched / count if count and self.words.count else None
+
+    @cached_property
+    def text(self) -> Tally:
+        lost = [self._span(*words) for words in self.found.lost_spans()]
+        weight = self.found.weight_of_words(self._weights)
+        kept = self.found.words_kept(self._weights)
+        return Tally(weight, kept, lost, weight, kept)
+
+    @cached_property
+    def numbers(self) -> Tally:
+        lost: list[tuple[int, int]] = []
+        return self._tally_words(check_numbers(self.found, lost), lost)
+
+    @cached_property
+    def headings(self) -> Tally:
+        lines, lost = [], []
+        claimed: set[int] = set()
+        for line in self.main.headings:
+            first, end = self._firsts[line : line + 2]
+            if first == end:
+                continue
+            lines.append(line)
+            if not any(self._claim_heading(*place, claimed) for place in self._places(first, end)):
+                lost.append((first, end))
+        return self._tally_words(lines, lost)
+
+    def _places(self, first: int, end: int) -> Iterator[tuple[int, int]]:
+        start, last = self.found.place(first), self.found.place(end - 1)
+        if 0 <= start <= last and self.found.count_kept(first, end) == end - first:
+            yield start, last + 1
+        yield from self.found.occurrences(self.words, first, end)
+
+    def _claim_heading(self, first: int, end: int, claimed: set[int]) -> bool:
+        """Whether the output marks those words as a heading, or gives them a line of their own."""
+        words = self.output.words
+        start, last_line = words.start(first), words.line(end - 1)
+        if first in claimed or words.line(end + _BESIDE_HEADING_WORDS) == last_line:
+            return False
+        before = words.text[max(start - _MAX_PREFIX_BYTES, 0) : start].rpartition(b"\n")[2]
+        if not _HEADING_MARK.search(before):
+            is_first = words.line(first - 1) != words.line(first) or _LIST_NUMBER.fullmatch(before)
+            if not is_first or words.line(end) == last_line or _LISTED_LINK.match(before):
+                return False
+        claimed.add(first)
+        return True
+
+    @cached_property
+    def cells(self) -> Tally:
+        items: list[tuple[int, Span, bool]] = []
+        for table in self.main.tables:
+            rows: list[list[Cell]] = []
+            places = []
+            for row in table:
+                rows.append([])
+                for column, line, end in row:
+                    span = self._starts[line], self._starts[end] - 1
+                    if cell := self._cell(column, span, self._firsts[line], self._firsts[end]):
+                        rows[-1].append(cell)
+                        places.append((line, span))
+            found = cells_in_place(self.output.words.text, rows)
+            items += [(*place, is_kept) for place, is_kept in zip(places, found, strict=True)]
+        return self._tally(items)
+
+    def _cell(self, column: int, span: Span, first: int, end: int) -> Cell | None:
+        """None if it shows nothing."""
+        text = self.main.text[span[0] : span[1]].replace(b"\f", b"")
+        if first == end:
+            marks = (each for each in text.decode(errors="ignore") if category(each)[0] in "PS")
+            return next((Cell(column, mark.encode(), None) for mark in marks), None)
+        if self.found.count_kept(first, end) < _CELL_SHARE * (end - first):
+            return Cell(column, text, -1)
+        return Cell(column, text, self.output.words.start(self.found.first_place(first, end)))
+
+    @cached_property
+    def code(self) -> Tally:
+        items: list[tuple[int, Span, bool]] = []
+        if not self.main.code:
+            return self._tally(items)
+        printed = PrintedCode(self.output.words.text)
+        for block in self.main.code:
+            at, spans, listing = self._starts[block], [], []
+            for line in self.main.text[at : self._starts[block + 1] - 1].split(b"\r"):
+                if is_code(line):
+                    spans.append((at, at + len(line)))
+                    listing.append(line)
+                at += len(line) + 1
+            items += [(block, *each) for each in zip(spans, printed.take(listing), strict=True)]
+        return self._tally(items)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Of each block in the text, and then of one past the last."""
+        return [0, *accumulate(len(line) + 1 for line in self.main.text.split(b"\n"))]
+
+    def links(self, links: Links) -> float | None:
+        if not links.keys:
+            return None
+        if not self.output.targets:
+            return 0.0
+        found = link_keys(self.output.targets, links.url, links.base_url)
+        return len(found.intersection(links.keys)) / len(links.keys)
+
+    def controls(self, controls: list[list[bytes]]) -> float | None:
+        if not controls:
+            return None
+        listed = b"\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
+        names = Words(without_entities(listed))
+        firsts = names.line_starts(listed.count(b"\n") + 1)
+        searched = [self.found]
+        if self.output.names:
+            searched.append(Alignment(Words(b""), Words(without_entities(self.output.names))))
+        line = count = kept = 0
+        for control in controls:
+            spans = [firsts[at : at + 2] for at in range(line, line + len(control))]
+            line += len(control)
+            count += any(first < end for first, end in spans)
+            kept += any(
+                _is_name(found, start, stop, names.has(first, CAPITAL))
+                for first, end in spans
+                if first < end
+                for found in searched
+                for start, stop in found.occurrences(names, first, end)
+            )
+        return kept / count if count else None
+
+    def _tally(self, items: list[tuple[int, Span, bool]]) -> Tally:
+        """From each item's line, its span, and whether it is kept."""
+        lost = [span for _, span, is_kept in items if not is_kept]
+        weight = sum([self._weights[line] for line, _, _ in items])
+        weight_kept = sum([self._weights[line] for line, _, is_kept in items if is_kept])
+        return Tally(len(items), len(items) - len(lost), lost, weight, weight_kept)
+
+    def _tally_words(self, lines: list[int], lost: list[tuple[int, int]]) -> Tally:
+        """From the line of every item, and the first word and the end of each that is lost."""
+        weight = sum([self._weights[line] for line in lines])
+        weight_lost = sum([self._weights[self.words.line(first)] for first, _ in lost])
+        spans = [self._span(*words) for words in lost]
+        return Tally(len(lines), len(lines) - len(lost), spans, weight, weight - weight_lost)
+
+    def _span(self, first: int, end: int) -> Span:
+        """With the punctuation after the words, and before them at the start of a block."""
+        words, text = self.words, self.main.text
+        start, stop = words.start(first), words.start(end)
+        if words.line(first - 1) != words.line(first):
+            start = text.rfind(b"\n", 0, start) + 1
+        if words.line(end) != words.line(end - 1):
+            line_end = text.find(b"\n", words.start(end - 1))
+            stop = stop if line_end < 0 else line_end
+        return start, stop
+
+
+def _is_name(found: Alignment, start: int, stop: int, has_capital: bool) -> bool:
+    """Whether those words of the output name a control, and are not merely part of a sentence."""
+    output, is_phrase = found.output, stop > start + 1
+    if output.has(start, EDGE) and (is_phrase or output.has(stop, EDGE)):
+        return True
+    is_alike = output.has(start, CAPITAL) == has_capital
+    return is_alike and (not found.is_taken(start) or (is_phrase and has_capital))

@@ -1,0 +1,1 @@
+"""Telling a page from what is served in its place: errors, walls, challenges and files."""

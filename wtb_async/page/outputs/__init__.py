@@ -1,0 +1,1 @@
+"""Reading the output of a tool, whatever its format."""

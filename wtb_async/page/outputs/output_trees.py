@@ -1,0 +1,218 @@
+"""JSON and accessibility trees, as the lines of text that they hold."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeGuard
+
+import msgspec
+
+from wtb_async.page.html.boxes import Table
+from wtb_async.page.text.links import written_targets
+
+_MAX_NESTING = 100
+_MAX_COLUMNS = 1000
+_TABLE_ROLES = frozenset({"table", "grid", "layouttable"})
+_ROW_ROLES = frozenset({"row", "tr", "layouttablerow"})
+_CODE_ROLES = frozenset({"code", "pre"})
+_HEADING_ROLES = frozenset({"heading", "h1", "h2", "h3", "h4", "h5", "h6"})
+_NAMED_BY_CONTENT = {"cell", "gridcell", "columnheader", "rowheader", "listitem", *_HEADING_ROLES}
+
+# Playwright's, with groups for the indent, the role, the name and the text.
+_LISTED_NODE = re.compile(
+    rb"""( *)- '?(/?[a-z]+)(?: "((?:[^"\\]|\\.)*+)")?(?: \[[^\]]*+\])*+'?(?::(?: (.*))?)?$"""
+)
+# Chromium's and Lightpanda's: the indent, the role, the quote, the name, and the quote again.
+_NUMBERED_NODE = re.compile(
+    rb"""(\s*+)(?:(?:uid=\S+|\[\w+\]|\d+) )?(?:\[i\S*\] )?([A-Za-z]*+) ?(?:(["'])(.*?)(?:(\3)"""
+    rb"""(?:,? [\w-]++(?:=(?:"[^"]*+"|'[^']*+'|\S++)|: \S++)?){0,12})?)?$"""
+)
+_ESCAPE = re.compile(rb"""\\(["'\\n])""")
+
+_ROLE_KEYS = ("role", "type", "tag", "kind", "nodeName")
+_ROW_KEYS = frozenset({"head", "headers", "header", "columns", "cells"})
+_TABLE_KEYS = frozenset({"table", "tables", "rows", "records"})
+_TARGET_KEYS = frozenset({"href", "url", "link", "uri"})
+_FORMAT_KEY = re.compile(
+    r"\w*(?:_id|Id|version)|id|ref|role|type|tag|kind|lang|level|actions|meta|src"
+    r"|node(?:Name|Type)|xpath|class|style|(?:col|row)span"
+)
+_FORMAT_NAME = re.compile(r"[a-z_]\w*")
+
+
+class Node(msgspec.Struct):
+    role: str = ""
+    name: bytes = b""
+    children: "list[Node | bytes]" = []
+    colspan: int = 1
+    rowspan: int = 1
+
+
+def text_of(node: Node | bytes, table: Table | None = None, in_code: bool = False) -> bytes:
+    """With `#` before a heading, and a row's cells on one line."""
+    if isinstance(node, bytes):
+        return node
+    if node.role in _ROW_ROLES and node.children:
+        return _row(node, table or Table())
+    table = Table() if node.role in _TABLE_ROLES else table
+    in_code = in_code or node.role in _CODE_ROLES
+    parts = [text for child in node.children if (text := text_of(child, table, in_code))]
+    # A highlighted listing comes in pieces, which hold its own line breaks.
+    is_pieces = in_code and all(isinstance(child, Node) for child in node.children)
+    is_pieces = is_pieces and (node.role not in _CODE_ROLES or any(b"\n" in at for at in parts))
+    text = _with_name(node, (b"" if is_pieces else b"\n").join(parts))
+    return b"# " + _on_one_line(text) if node.role in _HEADING_ROLES else text
+
+
+def _with_name(node: Node, text: bytes) -> bytes:
+    """A name and the text under it count once where one repeats the other."""
+    if not (node.name and text):
+        return node.name or text
+    name, opening = (
+        each.translate(None, b" \t\n#") for each in (node.name, text[: 4 * len(node.name) + 200])
+    )
+    if name in opening:
+        return text
+    if opening in name:
+        return node.name
+    return text if node.role in _NAMED_BY_CONTENT else b"%b\n%b" % (node.name, text)
+
+
+def _row(row: Node, table: Table) -> bytes:
+    table.add_row()
+    parts, column = [], 0
+    for child in row.children:
+        spans = (child.colspan, child.rowspan) if isinstance(child, Node) else (1, 1)
+        cell = table.place(*spans)
+        parts += [b"\t" * min(cell.column - column, _MAX_COLUMNS), _on_one_line(text_of(child))]
+        column = cell.column
+    return b"".join(parts)
+
+
+def _on_one_line(text: bytes) -> bytes:
+    return b" ".join(text.split())
+
+
+def accessibility_tree(snapshot: bytes, is_listed: bool, targets: list[bytes]) -> Node:
+    """Adds its links to `targets`. A line that is no node stays as it is."""
+    targets += written_targets(snapshot)
+    path = [(-1, Node())]
+    for indent, node in _listed_nodes(snapshot) if is_listed else _numbered_nodes(snapshot):
+        if isinstance(node, Node) and node.role == "/url":
+            targets += (child for child in node.children if isinstance(child, bytes))
+            continue
+        while path[-1][0] >= indent or len(path) > _MAX_NESTING:
+            path.pop()
+        path[-1][1].children.append(node)
+        if isinstance(node, Node):
+            path.append((indent, node))
+    return path[0][1]
+
+
+def _listed_nodes(snapshot: bytes) -> Iterator[tuple[int, Node | bytes]]:
+    for line in snapshot.splitlines():
+        if not (found := _LISTED_NODE.match(line)):
+            yield 0, line
+            continue
+        text = found[4] or b""
+        text = _unquoted(text[1:-1]) if text.startswith(b'"') else text
+        name = _unquoted(found[3] or b"")
+        yield len(found[1]), Node(found[2].decode(), name, [text] if text else [])
+
+
+def _numbered_nodes(snapshot: bytes) -> Iterator[tuple[int, Node | bytes]]:
+    lines = iter(snapshot.splitlines())
+    for line in lines:
+        if not (found := _NUMBERED_NODE.match(line)):
+            yield 0, line
+            continue
+        indent, role, quote, name, is_closed = found.groups()
+        parts = [name or b""]
+        if quote and not is_closed:
+            for more in lines:
+                parts.append(more.removesuffix(quote))
+                if more.endswith(quote):
+                    break
+        yield len(indent), Node(role.decode().lower(), _unquoted(b"\n".join(parts)))
+
+
+def _unquoted(text: bytes) -> bytes:
+    return _ESCAPE.sub(lambda escape: escape[1].replace(b"n", b"\n"), text)
+
+
+class JsonTree:
+    """`read_text` reads a string, which may be a whole document. Links are added to `targets`."""
+
+    def __init__(self, read_text: Callable[[bytes], bytes], targets: list[bytes]) -> None:
+        self._read_text, self._targets = read_text, targets
+
+    def nodes(self, value: object, depth: int = 0, within: str = "") -> list[Node | bytes]:
+        """`within` is the role of the listing, table or row that holds the value."""
+        if depth > _MAX_NESTING or value is None or isinstance(value, bool):
+            return []
+        if isinstance(value, dict):
+            return [self._object(value, depth + 1, within)]
+        if isinstance(value, list):
+            return self._array(value, depth + 1, within)
+        text = str(value).encode()
+        return [text if within == "code" else self._read_text(text)]
+
+    def _array(self, members: list[object], depth: int, within: str) -> list[Node | bytes]:
+        nodes: list[Node | bytes] = []
+        for member in members:
+            if len(members) > 1 and _is_record(member, within):
+                if member is members[0]:
+                    nodes.append(self._row(list(member), depth))
+                nodes.append(self._row(list(member.values()), depth))
+            elif isinstance(member, list) and not any(isinstance(m, list) for m in member):
+                nodes.append(self._row(member, depth))
+            else:
+                nodes += self.nodes(member, depth, within)
+        return nodes
+
+    def _row(self, cells: list[object], depth: int) -> Node:
+        nodes = (self.nodes(cell, depth + 1) for cell in cells)
+        return Node(
+            "row", children=[each[0] if len(each) == 1 else Node(children=each) for each in nodes]
+        )
+
+    def _object(self, members: dict[str, object], depth: int, within: str) -> Node:
+        roles = (str(members[key])[:20].lower() for key in _ROLE_KEYS if key in members)
+        role = next((each for each in roles if each != "none"), "")
+        is_row = role in _ROW_ROLES
+        node = Node(
+            "" if is_row else role, b"", [], _span(members, "colspan"), _span(members, "rowspan")
+        )
+        within = "code" if role in _CODE_ROLES else "table" if role in _TABLE_ROLES else within
+        for key, value in members.items():
+            if key in _TARGET_KEYS and isinstance(value, str):
+                self._targets.append(value.encode())
+            elif _FORMAT_KEY.fullmatch(key):
+                continue
+            elif key == "name" and role and isinstance(value, str):
+                node.name = value.encode()
+            elif isinstance(value, list) and (is_row or key in _ROW_KEYS):
+                node.children.append(self._row(value, depth))
+            else:
+                if not _FORMAT_NAME.fullmatch(key):
+                    node.children.append(key.encode())
+                inner = "table" if key in _TABLE_KEYS else "code" if key == "code" else within
+                node.children += self.nodes(value, depth, inner)
+        if is_row and node.children:
+            node.name = b""
+        return node
+
+
+def _span(members: dict[str, object], key: str) -> int:
+    holders = members, members.get("attributes"), members.get("attrs")
+    said = next((str(each[key]) for each in holders if isinstance(each, dict) and key in each), "")
+    return int(said) or 1 if said.isdecimal() and len(said) < 4 else 1
+
+
+def _is_record(value: object, within: str) -> TypeGuard[dict[str, object]]:
+    """Whether it is a table's row, with the columns' headings for keys."""
+    if not isinstance(value, dict) or len(value) < 2:
+        return False
+    is_in_table = within == "table" and "role" not in value and "text" not in value
+    return (is_in_table or not all(map(_FORMAT_NAME.fullmatch, value))) and not any(
+        isinstance(member, dict | list) for member in value.values()
+    )

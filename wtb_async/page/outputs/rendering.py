@@ -1,0 +1,111 @@
+"""A tool's output as lines of text, whatever its format.
+
+Markdown and plain text stay as they are. HTML, JSON and accessibility trees lose their syntax,
+and keep what Markdown would: `#` before a heading, a table's row on a line, and lines of code.
+"""
+
+import re
+from contextlib import suppress
+
+import msgspec
+
+from wtb_async.page.html.markup import is_html
+from wtb_async.page.html.reader import Reader
+from wtb_async.page.html.tags import landmark
+from wtb_async.page.text.links import written_targets
+from wtb_async.page.text.word_scan import Words
+from wtb_async.page.text.words import unescape, without_entities
+
+_MAX_READ_BYTES = 64_000_000
+_MAX_COLUMNS = 1000
+_SNIFFED_BYTES = 2000
+_IN_PRE = landmark("pre")
+_JSON_START = re.compile(rb'\s*+(?:```json\s++)?(?=\{\s*+["}]|\[\s*+["{\[]|")')
+_LISTED_TREE = re.compile(
+    rb'\n *+- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|link|button|img) "|'
+    rb"(?:paragraph|text|banner|main|navigation|list|table|article|document|generic):)"
+)
+_NUMBERED_TREE = re.compile(
+    rb"""\n[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?"""
+    rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|link|button|StaticText) ["'])"""
+)
+_HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
+_MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
+_TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
+# trafilatura's XML has its own names for these. A listing is code that has a line break.
+_XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
+_HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br"}
+
+
+class Rendering(msgspec.Struct):
+    words: Words
+    targets: list[bytes]
+    names: bytes = b""  # of controls, where they are not in the text
+
+
+def read_output(output: bytes) -> Rendering:
+    output = output[:_MAX_READ_BYTES].removeprefix(b"\xef\xbb\xbf")
+    lines = _Lines()
+    words = Words(without_entities(lines.of_json(output) or lines.of_text(output)))
+    targets = [*lines.targets, *words.targets, *written_targets(words.text)]
+    return Rendering(words, targets, b"\n".join(lines.names))
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.targets: list[bytes] = []
+        self.names: list[bytes] = []
+
+    def of_json(self, output: bytes) -> bytes | None:
+        """Of one value or several. None unless it is JSON."""
+        if not (start := _JSON_START.match(output)):
+            return None
+        from wtb_async.page.outputs.output_trees import JsonTree, Node, text_of
+
+        values = output[start.end() :].rstrip().removesuffix(b"```")
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            tree = JsonTree(self.of_text, self.targets)
+            nodes = map(tree.nodes, msgspec.json.Decoder().decode_lines(values))
+            return text_of(Node(children=[node for each in nodes for node in each])) or b"\n"
+        return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # cut short
+
+    def of_text(self, text: bytes) -> bytes:
+        if text.startswith(b"<doc "):
+            return self.of_html(_XML_TAG.sub(_as_html, text))
+        # Markdown may begin with a tag too.
+        if is_html(text) and (_HTML_BLOCK.search(text) or not _MARKDOWN.search(text)):
+            return self.of_html(text)
+        opening = b"\n" + text[:_SNIFFED_BYTES]
+        is_listed = len(_LISTED_TREE.findall(opening)) > (text[:2] != b"- ")
+        numbered = _NUMBERED_TREE.findall(opening)
+        if is_listed or len(numbered) > 1 or (numbered and numbered[0].endswith(b"Area")):
+            from wtb_async.page.outputs.output_trees import accessibility_tree, text_of
+
+            return text_of(accessibility_tree(text, is_listed, self.targets))
+        if b"</table>" in text:  # Markdown's way with a table that pipes cannot hold
+            return _TABLE.sub(lambda table: b"\n%b\n" % self.of_html(table[0]), text)
+        return text
+
+    def of_html(self, html: bytes) -> bytes:
+        page, last = Reader(html), None
+        self.targets += page.targets
+        self.names += (name for names in page.controls for name in names)
+        parts = [page.title]
+        for block in page.blocks:
+            text, cell = page.text[block.start : block.end], block.box.cell
+            is_code = block.box.within & _IN_PRE
+            if not cell or cell.table.is_layout or cell.table.columns < 2 or is_code:
+                mark, last = b"\n# " if block.box.in_heading else b"\n", None
+                parts += mark, text.replace(b"\r", b"\n" if is_code else b" ")
+                continue
+            if last and last.table is cell.table and last.row == cell.row:
+                mark = b"\t" * min(cell.column - last.column, _MAX_COLUMNS) or b" "
+            else:
+                mark = b"\n" + b"\t" * min(cell.column, _MAX_COLUMNS)
+            parts += mark, text.replace(b"\r", b" ")
+            last = cell
+        return b"".join(parts)
+
+
+def _as_html(tag: re.Match[bytes]) -> bytes:
+    return b"<pre>%b</pre>" % tag[3] if tag[3] else b"<" + tag[1] + _HTML_NAMES[tag[2]]

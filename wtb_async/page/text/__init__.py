@@ -1,0 +1,1 @@
+"""Words and link targets, the same whatever format they were written in."""
