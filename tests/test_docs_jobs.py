@@ -1,5 +1,6 @@
 """The GitHub Actions jobs in the docs."""
 
+import json
 import os
 import re
 import shutil
@@ -27,27 +28,78 @@ def test_actionlint_finds_no_fault(name):
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_the_gates_job_catches_a_tool_that_cuts_pages_short(tmp_path):
-    for side, share in (("base", 1), ("head", 0.5)):
-        (tmp_path / side).mkdir()
-        (tmp_path / side / "reader.py").write_text(
-            "import re, sys\n"
-            "words = re.sub('<[^>]*>', ' ', sys.stdin.read()).split()\n"
-            f"print(*words[: int(len(words) * {share})])\n"
-        )
-    shutil.copy(ARCHIVE, tmp_path / "base")
-    steps = {
-        step.get("name"): step.get("run")
-        for step in yaml.safe_load(JOBS["comparing-0"])["jobs"]["gate"]["steps"]
-    }
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    env = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
-    statuses = [
-        subprocess.run(["bash", "-ec", steps[name]], cwd=tmp_path, env=env).returncode
-        for name in ("Measure", "Gate", "Summarise")
+def run_step(name, folder, **variables):
+    [step] = [
+        each
+        for each in yaml.safe_load(JOBS["comparing-0"])["jobs"]["gate"]["steps"]
+        if each.get("name") == name
     ]
-    assert statuses == [0, 1, 0]
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | step.get("env", {}) | variables | {"PATH": path}
+    return subprocess.run(["bash", "-ec", step["run"]], cwd=folder, env=env).returncode
+
+
+def merge_into_a_base_that_moved(head):
+    """The pull request cuts pages short. Since it branched, the base has changed too."""
+
+    def git(*arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@a.test"]
+        subprocess.run(["git", *who, *arguments], cwd=head, check=True, capture_output=True)
+
+    def commit(name, text):
+        (head / name).write_text(text)
+        git("add", ".")
+        git("commit", "-m", name)
+
+    reader = (
+        "import re, sys\n"
+        "words = re.sub('<[^>]*>', ' ', sys.stdin.read()).split()\n"
+        "print(*words[: int(len(words) * {})])\n"
+    )
+    head.mkdir()
+    shutil.copy(ARCHIVE, head)
+    git("init", "-b", "main")
+    commit("reader.py", reader.format(1))
+    git("checkout", "-b", "change")
+    commit("reader.py", reader.format(0.5))
+    git("checkout", "main")
+    commit("later.txt", "")
+    git("merge", "--no-ff", "--no-edit", "change")
+
+
+@pytest.mark.slow
+def test_the_gates_job_catches_a_tool_that_cuts_pages_short(tmp_path):
+    merge_into_a_base_that_moved(tmp_path / "head")
+    statuses = [
+        run_step(name, tmp_path, GITHUB_STEP_SUMMARY="summary.md")
+        for name in ("Base", "Measure", "Gate", "Summarise")
+    ]
+    assert statuses == [0, 0, 1, 0]
+    assert (tmp_path / "base/later.txt").exists()
     summary = (tmp_path / "summary.md").read_text("utf-8")
     assert summary.startswith("# Web reading cost: the gate failed")
     assert "with the same HTML" in summary
     assert "- Lost passage: " in summary
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
+@pytest.mark.parametrize(
+    ("author", "call"),
+    [
+        ("github-actions[bot]", "PATCH repos/o/r/issues/comments/1 "),
+        ("someone-who-copied-the-mark", "POST repos/o/r/issues/7/comments "),
+    ],
+)
+def test_the_gates_job_replaces_no_comment_but_its_own(tmp_path, author, call):
+    marked = {"id": 1, "user": {"login": author}, "body": "<!-- wtb-async gate -->\nold"}
+    coverage = {"id": 2, "user": {"login": "github-actions[bot]"}, "body": "Coverage: 90%"}
+    (tmp_path / "pages").write_text(json.dumps([marked]) + json.dumps([coverage]))
+    (tmp_path / "comment.md").write_text("new")
+    (tmp_path / "gh").write_text(
+        '#!/bin/sh\ncase "$*" in *--paginate*) cat pages ;; *) echo "$*" >> calls ;; esac\n'
+    )
+    (tmp_path / "gh").chmod(0o755)
+    assert run_step("Comment", tmp_path, GITHUB_REPOSITORY="o/r", NUMBER="7") == 0
+    [made] = (tmp_path / "calls").read_text().splitlines()
+    assert call in made
+    assert (tmp_path / "body.md").read_text() == "<!-- wtb-async gate -->\nnew"
