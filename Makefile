@@ -6,13 +6,16 @@ BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
 	$(foreach types,$(shell find wtb_async/page -name '*.pxd'),$(types) $(types:.pxd=.py))
 
-.PHONY: demo test lint install
+.PHONY: demo test lower-bounds lint install
 
 demo: install
 	$(BIN)/wtb-async demo
 
 test: install
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadfile $(ARGS)
+
+lower-bounds:
+	PYTHON=$(PYTHON) .ci/lower-bounds $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

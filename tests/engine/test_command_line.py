@@ -84,7 +84,7 @@ def test_the_demo_says_what_it_is(tmp_path):
     assert 50 <= result(tmp_path)["summary"]["sites_succeeded"] < 60
 
 
-def test_a_stopped_tool_is_named_first_and_fails_only_a_strict_run(site, tmp_path):
+def test_a_stopped_tool_is_named_first_and_leaves_no_result_file(site, tmp_path):
     site.routes[f"/read?{quote(site.urls(1)[0], safe='')}"] = (401, {}, "Bad key")
     config = tmp_path / "tools.toml"
     config.write_text(
@@ -92,5 +92,7 @@ def test_a_stopped_tool_is_named_first_and_fails_only_a_strict_run(site, tmp_pat
     )
     run = ["run", "--sites", site_file(tmp_path, site.urls(1)), "--config", config]
     done = cli(*run, "--out", tmp_path / "out")
-    assert (done.returncode, done.stdout.startswith("STOPPED: paid")) == (0, True)
-    assert cli(*run, "--out", tmp_path / "out", "--resume", "--strict").returncode == 1
+    assert (done.returncode, done.stdout.startswith("STOPPED: paid")) == (1, True)
+    written = [path.name for path in (tmp_path / "out").glob("result-*")]
+    assert written == ["result-html-to-markdown.json"]
+    assert "result-paid.json" not in done.stdout

@@ -83,3 +83,56 @@ async def test_a_resume_reads_the_site_file_again_only_if_it_changed(site, tmp_p
     assert (await wtb_async.sweep(sites, **settings)).finished
     with pytest.raises(wtb_async.InputError, match="site list differs"):
         await wtb_async.sweep(site_file(tmp_path, site.urls(3)), **settings)
+
+
+JOURNAL = ["run.json", "plan.ndjson", "sessions.ndjson", "pages.warc.gz", ".lock"]
+OUTPUTS = ["report.md", "report.html", "sessions.csv", "result-html-to-markdown.json"]
+
+
+@pytest.mark.parametrize("name", JOURNAL + OUTPUTS)
+@pytest.mark.parametrize("resume", [False, True])
+async def test_a_file_of_the_user_is_named_before_any_fetch(site, tmp_path, name, resume):
+    (tmp_path / name).write_text('{"mine": 1}')
+    with pytest.raises(wtb_async.InputError, match=f"{name} is in the way"):
+        await wtb_async.sweep(site.urls(1), out=tmp_path, archive=True, resume=resume)
+    assert (tmp_path / name).read_text() == '{"mine": 1}'
+    assert not site.requests
+
+
+async def test_no_later_command_replaces_a_file_of_the_user(site, tmp_path):
+    run = tmp_path / "run"
+    await wtb_async.sweep(site.urls(1), out=run, archive=True)
+    for number, name in enumerate(JOURNAL + OUTPUTS):
+        (out := tmp_path / str(number)).mkdir()
+        (out / name).write_text("mine")
+        with pytest.raises(wtb_async.InputError, match=f"{name} is in the way"):
+            merge([run], out, print)
+        assert (out / name).read_text() == "mine"
+    assert "pages.warc.gz is in the way" in cli("rescore", run, "--out", tmp_path / "3").stderr
+    (run / "report.md").write_text("mine")
+    assert "report.md is in the way" in cli("report", run).stderr
+    assert (run / "report.md").read_text() == "mine"
+
+
+async def test_a_run_that_is_not_finished_has_no_result_file(site, tmp_path):
+    await wtb_async.sweep(site.urls(3), out=tmp_path, archive=True)
+    journal = tmp_path / "sessions.ndjson"
+    journal.write_text("".join(journal.read_text().splitlines(True)[:2]))
+    assert "UNFINISHED" in cli("report", tmp_path).stdout
+    assert not list(tmp_path.glob("result-*"))
+    done = await wtb_async.sweep(out=tmp_path, resume=True)
+    assert done.result_files["html-to-markdown"].exists()
+
+
+async def test_a_config_with_the_key_strict_opens(site, tmp_path):
+    (config := tmp_path / "old.toml").write_text("strict = true")
+    assert (await wtb_async.sweep(site.urls(1), out=tmp_path, config=config)).finished
+
+
+async def test_what_a_user_fills_into_a_result_file_outlasts_a_new_report(site, tmp_path):
+    done = await wtb_async.sweep(site.urls(1), out=tmp_path, tool="copy=cmd:cat", archive=True)
+    path = done.result_files["copy"]
+    path.write_text(path.read_text().replace('"license": "unknown"', '"license": "MIT"'))
+    cli("report", tmp_path)
+    assert '"license": "MIT"' in path.read_text()
+    assert cli("verify", tmp_path).returncode == 0

@@ -43,4 +43,5 @@ def exit_status(journal: Journal, *, interrupted: bool) -> int:
     if interrupted:
         return EXIT_INTERRUPTED
     succeeded = any(journal.done(t.key) > journal.failed(t.key) for t in journal.run.tools)
-    return 0 if succeeded else EXIT_FAILED
+    # A shard can come out empty, which must not fail its CI job.
+    return 0 if journal.finished and (succeeded or not journal.planned) else EXIT_FAILED

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from wtb_async.commands import EXIT_FAILED, GroupedCommand
+from wtb_async.commands import GroupedCommand
 from wtb_async.records.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -16,7 +16,7 @@ _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _PURPOSES = {
     "What to measure": "sites replay tool category sample seed lenient config",
-    "Where it goes": "out archive resume retry_failed price strict",
+    "Where it goes": "out archive resume retry_failed price",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
     "Speed and scale": "concurrency tool_concurrency workers shard cluster",
@@ -105,7 +105,6 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     type=click.Path(path_type=Path),
 )
 @_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)
-@_setting("--strict", "Exit with 1 if any tool is left unfinished.", is_flag=True)
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
@@ -126,7 +125,4 @@ def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
             lambda drain: run_sweep(given, observer=display, drain=drain), display.notice
         )
     publish_and_print(journal)
-    if given.get("strict") and not (journal.finished or interrupted):
-        ctx.exit(EXIT_FAILED)
-    # A shard can come out empty, which must not fail its CI job.
-    ctx.exit(exit_status(journal, interrupted=interrupted) if journal.planned else 0)
+    ctx.exit(exit_status(journal, interrupted=interrupted))

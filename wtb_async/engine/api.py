@@ -12,13 +12,14 @@ import msgspec
 from wtb_async.engine.config import read_config
 from wtb_async.engine.sweep import run_sweep
 from wtb_async.reports.publish import publish
+from wtb_async.reports.result_file import result_path
 
 PathName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class SweepResult:
-    """Where a sweep's files are, and the `summary` of each tool's result file, by tool."""
+    """Where a sweep's files are, and each tool's `summary`. An unfinished tool has no file."""
 
     out: Path
     finished: bool
@@ -50,6 +51,10 @@ async def sweep(
     return SweepResult(
         out=journal.folder,
         finished=journal.finished,
-        result_files={each.tool.key: each.result_file for each in report.tools},
+        result_files={
+            tool.key: result_path(journal.folder, tool)
+            for tool in journal.run.tools
+            if journal.has_finished(tool.key)
+        },
         summaries={each.tool.key: msgspec.to_builtins(each.summary) for each in report.tools},
     )

@@ -42,6 +42,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} has a non-ASCII value in an unknown encoding; save it as UTF-8")
     if (version := table.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
         raise InputError(f"{path} has format {version!r}; this release reads {CONFIG_FORMAT}")
+    table.pop("strict", None)  # format 1 has this key, which asks for what every run now does
     given = {key.replace("-", "_"): value for key, value in table.items()}
     try:
         if len(given) < len(table):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from wtb_async.engine.run_folder import check_archive, differences, refuse_existing_run, setup_of
+from wtb_async.engine import shared_pages
+from wtb_async.engine.run_folder import check_archive, differences, refuse_used_folder, setup_of
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run
 from wtb_async.store.files import (
@@ -27,7 +28,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
     _check_alike(journals)
     _check_disjoint(journals)
     with exclusive(out):
-        refuse_existing_run(out)
+        refuse_used_folder(out, journals[0].run)
         if journals[0].run.settings.archive:
             _join_archives(journals, out / ARCHIVE_FILE)
         with replacing(out / PLAN_FILE) as stream, (folders[0] / PLAN_FILE).open("rb") as plan:
@@ -36,7 +37,9 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
             for journal in journals:
                 stream.writelines(map(encode_session, journal.attempts()))
         write_run(out, _joined([journal.run for journal in journals]))
-    merged = Journal(out)
+        if shared := shared_pages.find(merged := Journal(out)):
+            shared_pages.fail(merged, shared)
+            merged = Journal(out)
     if not merged.finished:
         _name_gaps(journals, merged, notify)
     return merged

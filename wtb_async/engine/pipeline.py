@@ -150,6 +150,7 @@ class Pipeline:
         try:
             found, count, shared.html_sha256 = self._result(stage, shared, step)
             shared.charset, shared.title = found.charset, found.title
+            shared.text_digest = found.text_digest
             page.html = response.body if found.utf8 is None else found.utf8
             page.reference = found.reference
             shared.html_tokens = await self._tokens(shared, page.html, count)

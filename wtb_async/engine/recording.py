@@ -60,8 +60,9 @@ async def measure(
     retry_failed: bool,
     observer: Observer,
     drain: Drain,
+    check: Callable[[Session], None] | None = None,
 ) -> bool:
-    """False if nothing was due."""
+    """False if nothing was due. `check` may raise an error to end the sitting."""
     keys = [tool.key for tool in journal.run.tools]
     done = sum(journal.done(key) - retry_failed * journal.failed(key) for key in keys)
     due = journal.planned * len(keys) - done
@@ -79,6 +80,8 @@ async def measure(
             if trouble := finding.remeasured:
                 sitting.remeasured[trouble] = sitting.remeasured.get(trouble, 0) + 1
             observer.recorded(finding)
+            if check:
+                check(finding)
 
     def on_stop(tool: str, reason: str) -> None:
         if tool not in sitting.stopped:
@@ -114,9 +117,10 @@ async def measure(
         raise LocalError(f"{error}. The journal is sound: go on with {resume}.") from error
     except CounterMismatchError as error:
         journal.run.counter_fault = str(error)
-        for stale in (*journal.folder.glob("result-*.json"), *journal.folder.glob("report.*")):
-            stale.unlink()
-        (journal.folder / "sessions.csv").unlink(missing_ok=True)
+        from wtb_async.reports.publish import outputs
+
+        for stale in outputs(journal.folder, journal.run.tools):
+            stale.unlink(missing_ok=True)
         raise CounterMismatchError(
             f"COUNTER MISMATCH: {error}. No native count of this run is published. "
             f"Please report it; {resume} measures those sessions again with tiktoken."

@@ -13,12 +13,13 @@ import msgspec
 from wtb_async import __version__
 from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.registry import ReadyTool
+from wtb_async.engine import shared_pages
 from wtb_async.engine.config import findable
 from wtb_async.engine.pipeline import Pipeline
 from wtb_async.engine.run_folder import (
     check_archive,
     library_versions,
-    refuse_existing_run,
+    refuse_used_folder,
     tokenizer_sha256,
 )
 from wtb_async.engine.work import Finding, Hooks, Job
@@ -40,7 +41,7 @@ from wtb_async.tokens.counters import choose_counter
 # What is made anew. The rest of a session tells how and when it was fetched, and stays.
 _RESCORED = (
     *("format", "status", "failure", "html_tokens", "tool_tokens", "rendered_tokens"),
-    *("counter", "title", "measures_version", "lost", "scores"),
+    *("counter", "title", "text_digest", "measures_version", "lost", "scores"),
 )
 
 
@@ -61,7 +62,7 @@ async def rescore(
         source.renderer = _Outputs(source, RENDERING)
     tools = [ReadyTool(tool, _Outputs(source, tool.key)) for tool in journal.run.tools]
     with exclusive(out):
-        refuse_existing_run(out)
+        refuse_used_folder(out, journal.run)
         with replacing(out / SESSIONS_FILE) as stream:
 
             async def write(finding: Finding) -> None:
@@ -90,6 +91,8 @@ async def rescore(
         for sitting in run.sittings[-1:]:
             sitting.recounted_texts = pipeline.recounted_texts
         write_run(out, run)
+        if shared := shared_pages.find(rescored := Journal(out)):
+            shared_pages.fail(rescored, shared)
     return Journal(out)
 
 

@@ -22,7 +22,14 @@ from wtb_async.records.session import RENDERING, Site
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import has_scheme
-from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, RUN_FILE, SESSIONS_FILE, replacing
+from wtb_async.store.files import (
+    ARCHIVE_FILE,
+    PLAN_FILE,
+    RUN_FILE,
+    SESSIONS_FILE,
+    refuse_foreign,
+    replacing,
+)
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
 from wtb_async.tokens import hugging_face, is_hugging_face
@@ -30,9 +37,10 @@ from wtb_async.tokens import hugging_face, is_hugging_face
 if TYPE_CHECKING:
     from wtb_async.store.archive import ArchiveIndex
 
+_RUN_SIGN = b'"created_at":'
 _LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
-_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "strict", "cluster", "counter")
+_NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
 
 
 @dataclass(frozen=True)
@@ -82,14 +90,42 @@ def new_folder() -> Path:
 
 def earlier_run(folder: Path, *, resume: bool) -> Run | None:
     """The run to go on with. Refuses to start afresh over sessions that are already there."""
-    sessions = folder / SESSIONS_FILE
-    has_sessions = sessions.exists() and sessions.stat().st_size > 0
+    refuse_foreign(folder / RUN_FILE, _RUN_SIGN)
+    if not _has_content(folder / RUN_FILE):
+        return None
+    has_sessions = _has_content(folder / SESSIONS_FILE)
     if has_sessions and not resume:
         raise InputError(
             f"{folder} already holds a journal. Add --resume to go on with it, "
             "or choose another --out."
         )
-    return read_run(folder) if resume and (has_sessions or (folder / RUN_FILE).exists()) else None
+    return read_run(folder) if resume and (has_sessions or (folder / PLAN_FILE).exists()) else None
+
+
+def refuse_foreign_files(folder: Path, settings: Settings, tools: Sequence[Tool]) -> None:
+    """Of the files that a run writes, only those of a run in the same folder may be replaced."""
+    from wtb_async.reports.publish import outputs
+
+    earlier = read_run(folder) if _has_content(folder / RUN_FILE) else None
+    for path, sign in outputs(folder, tools).items():
+        refuse_foreign(path, sign if earlier else None)
+    if not earlier:
+        for name in (PLAN_FILE, SESSIONS_FILE):
+            refuse_foreign(folder / name)
+    if settings.archive and not (earlier and earlier.settings.archive):
+        refuse_foreign(folder / ARCHIVE_FILE)
+
+
+def refuse_used_folder(out: Path, run: Run) -> None:
+    """For a command that makes a new run out of others."""
+    refuse_foreign(out / RUN_FILE, _RUN_SIGN)
+    if _has_content(out / RUN_FILE):
+        raise InputError(f"{out} already holds a journal. Choose another --out.")
+    refuse_foreign_files(out, run.settings, run.tools)
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def inherit(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,24 +143,24 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
     shard = parse_shard(settings.shard, by_domain=settings.per_host > 0) if settings.shard else None
     with replacing(folder / PLAN_FILE) as stream:
         site_count, sites_sha256 = digest_plan(sites, stream)
-        # A kill between the two renames must not pair the new plan with an old run.
-        (folder / RUN_FILE).unlink(missing_ok=True)
-    run = Run(
-        created_at=datetime.now(UTC),
-        settings=_storable(settings),
-        tools=list(setup.tools),
-        site_count=site_count,
-        sites_sha256=sites_sha256,
-        site_file_sha256=site_file_digest(settings),
-        shard=shard,
-        replay_sha256=setup.replay_sha256,
-        tokenizer_sha256=setup.tokenizer_sha256,
-        demo=demo,
-        platform=f"{platform.system()} {platform.machine()}",
-        versions=library_versions(settings.encoding)
-        | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
-    )
-    write_run(folder, run)
+        # The plan comes last, so that a kill leaves none with another run, or with no run.
+        (folder / PLAN_FILE).unlink(missing_ok=True)
+        run = Run(
+            created_at=datetime.now(UTC),
+            settings=_storable(settings),
+            tools=list(setup.tools),
+            site_count=site_count,
+            sites_sha256=sites_sha256,
+            site_file_sha256=site_file_digest(settings),
+            shard=shard,
+            replay_sha256=setup.replay_sha256,
+            tokenizer_sha256=setup.tokenizer_sha256,
+            demo=demo,
+            platform=f"{platform.system()} {platform.machine()}",
+            versions=library_versions(settings.encoding)
+            | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
+        )
+        write_run(folder, run)
 
 
 def site_file_digest(settings: Settings) -> str | None:
@@ -152,11 +188,6 @@ def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | Non
     if settings.price != run.settings.price:
         run.settings = msgspec.structs.replace(run.settings, price=settings.price)
         write_run(folder, run)
-
-
-def refuse_existing_run(out: Path) -> None:
-    if any((out / name).exists() for name in (RUN_FILE, SESSIONS_FILE)):
-        raise InputError(f"{out} already holds a journal. Choose another --out.")
 
 
 def check_archive(journal: Journal) -> "ArchiveIndex":

@@ -12,7 +12,7 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
-from wtb_async.engine import run_folder
+from wtb_async.engine import run_folder, shared_pages
 from wtb_async.engine.config import make_settings, within_file_limit
 from wtb_async.engine.pipeline import Pipeline
 from wtb_async.engine.recording import Measurer, Observer, measure
@@ -59,6 +59,7 @@ async def run_sweep(
         make_measurer = await _prepare(settings, ready, source, observer, resources)
 
         tools = [each.tool for each in ready]
+        run_folder.refuse_foreign_files(folder, settings, tools)
         tokenizer = run_folder.tokenizer_sha256(settings.encoding)
         setup = run_folder.Setup(settings, tools, source.sha256, tokenizer)
         planned = _planned_sites(settings, sites, source, observer)
@@ -71,14 +72,24 @@ async def run_sweep(
             await anyio.to_thread.run_sync(
                 run_folder.resume_run, folder, earlier, setup, planned if relisted else None
             )
-        measured = await measure(
-            journal := Journal(folder),
-            make_measurer,
-            retry_failed=settings.retry_failed,
-            observer=observer,
-            drain=drain or Drain(),
-        )
-        return Journal(folder) if measured else journal
+        drain = drain or Drain()
+        sitting = partial(measure, make_measurer=make_measurer, observer=observer, drain=drain)
+        with suppress(shared_pages.OnePageError):
+            streak = shared_pages.Streak() if source.live else None
+            await sitting(Journal(folder), retry_failed=settings.retry_failed, check=streak)
+        shared = shared_pages.find(journal := Journal(folder))
+        if shared and source.live:
+            # This machine is suspected first. What is the same a second time is the sites' doing.
+            shared_pages.set_aside(journal, shared)
+            if drain.requested:
+                return Journal(folder)
+            async with source.running():
+                await shared_pages.check_network(Journal(folder), shared, source)
+            await sitting(Journal(folder), retry_failed=False)
+            shared = shared_pages.find(journal := Journal(folder))
+        if shared:
+            shared_pages.fail(journal, shared)
+        return Journal(folder) if shared else journal
 
 
 async def _prepare(

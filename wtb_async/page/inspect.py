@@ -1,5 +1,6 @@
 """Is a page or an output content? The checks run cheapest first, and most pass by their length."""
 
+import hashlib
 import pickle
 import re
 from http import HTTPStatus
@@ -57,6 +58,7 @@ def inspect_baseline(response: Response) -> Inspected:
         charset=charset,
         utf8=None if utf8 == response.body else utf8,
         title=page.title or None,
+        text_digest=hashlib.sha256(page.text).hexdigest()[:16],
         reference=pickle.dumps(reference),
     )
 

@@ -33,6 +33,7 @@ class Code(StrEnum):
     CONSENT_WALL = "consent_wall"
     LOGIN_WALL = "login_wall"
     PARKED = "parked"
+    SHARED_PAGE = "shared_page"
     SCRIPT_SHELL = "script_shell"
     EMPTY = "empty"
     NOT_A_PAGE = "not_a_page"

@@ -84,6 +84,7 @@ class Session(msgspec.Struct, kw_only=True):
     captured_at: datetime | None = None  # when a replayed page was first fetched
     counter: Literal["native", "tiktoken", "tokenizers"] | None = None
     html_sha256: str | None = None  # tells the same page in two runs, and finds it in the archive
+    text_digest: str | None = None  # tells the same text in two pages
     output_sha256: str | None = None
     timings: Timings = msgspec.field(default_factory=Timings)
     failure: Failure | None = None

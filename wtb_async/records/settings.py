@@ -44,7 +44,6 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     out: str | None = None
     resume: bool = False
     retry_failed: bool = False
-    strict: bool = False
     price: Annotated[float, Meta(ge=0, le=1e6)] = DEFAULT_PRICE
 
 

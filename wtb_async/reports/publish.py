@@ -1,7 +1,12 @@
 """Writing all of a run's outputs, in one pass over its journal."""
 
-from contextlib import ExitStack
+import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import BinaryIO
 
+from wtb_async.records.run import Tool
 from wtb_async.reports.document import markdown_document
 from wtb_async.reports.one_run.csv_file import CsvWriter
 from wtb_async.reports.one_run.figures import Report
@@ -14,20 +19,31 @@ from wtb_async.reports.one_run.sections import (
     whole_report,
 )
 from wtb_async.reports.one_run.tallies import Tally, sessions_by_site
-from wtb_async.reports.result_file import ResultWriter, result_path
-from wtb_async.store.files import replacing
+from wtb_async.reports.result_file import ResultWriter, as_filled_in, result_path
+from wtb_async.store.files import refuse_foreign, replacing
 from wtb_async.store.journal import Journal
 
 
+def outputs(folder: Path, tools: Iterable[Tool]) -> dict[Path, bytes]:
+    """Each file that is made from a journal, with the sign that tells it from a user's own."""
+    return {
+        folder / HTML_FILE: f"<title>{TITLE}".encode(),
+        folder / MARKDOWN_FILE: f"# {TITLE}".encode(),
+        folder / CSV_FILE: b"url,category,tool,status,",
+    } | {result_path(folder, tool): b'"protocol_version"' for tool in tools}
+
+
 def publish(journal: Journal, *, price: float | None = None) -> Report:
-    """Write the result files and the reports. `price` overrides the run's own."""
+    """Write the reports, and each finished tool's result file. `price` overrides the run's own."""
     run, folder, tally = journal.run, journal.folder, Tally(journal)
+    for path, sign in outputs(folder, run.tools).items():
+        refuse_foreign(path, sign)
     with ExitStack() as files:
         page = HtmlWriter(files.enter_context(replacing(folder / HTML_FILE)))
         sheet = CsvWriter(files.enter_context(replacing(folder / CSV_FILE)))
         results = {
             tool.key: ResultWriter(
-                files.enter_context(replacing(result_path(folder, tool))), run, tool
+                files.enter_context(_result_stream(journal, tool)), run, as_filled_in(folder, tool)
             )
             for tool in run.tools
         }
@@ -43,3 +59,12 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
     with replacing(folder / MARKDOWN_FILE) as stream:
         stream.write(markdown_document(TITLE, whole_report(report)).encode())
     return report
+
+
+def _result_stream(journal: Journal, tool: Tool) -> AbstractContextManager[BinaryIO]:
+    """The protocol has no way to say that a result is unfinished, so such a one is not kept."""
+    path = result_path(journal.folder, tool)
+    if journal.has_finished(tool.key):
+        return replacing(path)
+    path.unlink(missing_ok=True)
+    return Path(os.devnull).open("wb")

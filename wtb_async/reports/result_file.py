@@ -1,5 +1,6 @@
 """`result-TOOL.json`: writing ours a row at a time, and reading anyone's."""
 
+import codecs
 import json
 from collections import Counter
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ import orjson
 
 from wtb_async.errors import InputError
 from wtb_async.records.result import PROTOCOL_VERSION, Row, Summary
-from wtb_async.records.run import Run, Tool
+from wtb_async.records.run import Identity, Run, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import USER_AGENT
 from wtb_async.reports.summary import Summariser
@@ -22,8 +23,23 @@ UNKNOWN = "unknown"
 _MAX_BYTES = 512 * 2**20
 
 
+class _Head(msgspec.Struct):
+    tool: Identity
+
+
 def result_path(folder: Path, tool: Tool) -> Path:
     return folder / f"result-{tool.key}.json"
+
+
+def as_filled_in(folder: Path, tool: Tool) -> Tool:
+    """With what the run did not know of it, and its user has since written into the result file."""
+    try:
+        data = result_path(folder, tool).read_bytes().removeprefix(codecs.BOM_UTF8)
+        stated = msgspec.json.decode(data, type=_Head).tool
+    except (OSError, ValueError, RecursionError):
+        return tool
+    known = {key: value for key, value in msgspec.structs.asdict(tool.identity).items() if value}
+    return msgspec.structs.replace(tool, identity=msgspec.structs.replace(stated, **known))
 
 
 def to_row(session: Session) -> Row:

@@ -65,6 +65,7 @@ def exclusive(folder: Path, lock_name: str = ".lock") -> Iterator[None]:
     """Create `folder` if need be and keep other runs out of it. A kill releases the lock."""
     import filelock
 
+    refuse_foreign(folder / lock_name)  # taking the lock empties the file
     lock = filelock.FileLock(folder / lock_name, blocking=False, thread_local=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)

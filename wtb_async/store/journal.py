@@ -98,9 +98,12 @@ class Journal:
         """How many of a tool's sites were measured again after a failure."""
         return self._latest[tool].retried.count(1)
 
+    def has_finished(self, tool: str) -> bool:
+        return self.done(tool) == self.planned
+
     @property
     def finished(self) -> bool:
-        return all(self.done(tool) == self.planned for tool in self._latest)
+        return all(map(self.has_finished, self._latest))
 
     def _whole_list(self) -> Iterator[Site]:
         return (site for _, site in read_records(self.folder / PLAN_FILE, Site))

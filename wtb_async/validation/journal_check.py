@@ -9,7 +9,7 @@ import msgspec
 import orjson
 
 from wtb_async.records.result import Row
-from wtb_async.reports.result_file import result_head, result_path
+from wtb_async.reports.result_file import as_filled_in, result_head, result_path
 from wtb_async.reports.summary import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
@@ -45,17 +45,20 @@ def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -
 
 
 def every_difference(run: RunFacts) -> Iterator[str]:
-    """For `verify`, which allows no edit to a result file but its date. Reads `run` to its end."""
+    """For `verify`, which allows no edit but the date and the unknown. Reads `run` to its end."""
     rows = list(run.rows())
     for session in run.unplanned:
         yield f"{session.url} ({run.tool.key}): not site {session.index} of the plan"
     path = result_path(run.journal.folder, run.tool)
+    if not (run.journal.has_finished(run.tool.key) or path.exists()):
+        return
     try:
         stated = orjson.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         yield f"{path.name} cannot be read ({error}); `wtb-async report` rebuilds it"
         return
-    due = result_head(run.journal.run, run.tool) | {"results": rows, "summary": summarise(rows)}
+    tool = as_filled_in(run.journal.folder, run.tool)
+    due = result_head(run.journal.run, tool) | {"results": rows, "summary": summarise(rows)}
     if isinstance(stated, dict):
         due["published"] = stated.get("published")
     for place, found, wanted in _unequal("", stated, msgspec.to_builtins(due)):

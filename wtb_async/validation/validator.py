@@ -65,12 +65,13 @@ class Validator:
         if path.exists():
             text, document = read_result(path)
             return Validation(path, self._judge(document, RunFacts(journal, tool))), text
-        absent = not_checkable("There is no result file", REBUILD)
+        remedy = REBUILD if journal.has_finished(tool.key) else "Finish the run with --resume."
+        absent = not_checkable("There is no result file", remedy)
         findings = {
             **dict.fromkeys(("version", "schema"), absent),
             **judge(journal_facts(journal, tool, self.as_of, self.tokenizer_justification)),
             **dict.fromkeys(("ratios", "summary"), absent),
-            "journal": failed(f"{path.name} is missing", REBUILD),
+            "journal": failed(f"{path.name} is missing", remedy),
         }
         return Validation(path, findings), ""
 

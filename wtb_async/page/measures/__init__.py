@@ -22,6 +22,7 @@ class Inspected(msgspec.Struct, kw_only=True):
     charset: str
     utf8: bytes | None  # the text to count; None when the body is that already
     title: str | None
+    text_digest: str | None = None
     reference: bytes  # all that `inspect_output` needs to know of the page
 
 

@@ -4,7 +4,6 @@ import json
 from operator import attrgetter
 from pathlib import Path
 
-from wtb_async.errors import InputError
 from wtb_async.reports.bootstrap import as_json
 from wtb_async.reports.document import Heading, html_fragment
 from wtb_async.reports.escaping import html_text
@@ -12,11 +11,16 @@ from wtb_async.reports.html_page import PageShell, section, side_by_side
 from wtb_async.reports.leaderboard import badges, sections
 from wtb_async.reports.leaderboard.standings import Entry, Leaderboard, Standing
 from wtb_async.reports.wording import counted
-from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.files import cannot_write, refuse_foreign, replacing
 
 JSON_FORMAT = 1
 INDEX_FILE, JSON_FILE, CHART_FILE = "index.html", "leaderboard.json", "chart.svg"
 
+_SIGNS = {
+    JSON_FILE: b'"shared_sites":',
+    CHART_FILE: b'<svg xmlns="http://www.w3.org/2000/svg" class="chart"',
+    INDEX_FILE: b"<title>Web reading cost: leaderboard",
+}
 _STYLE = """
 img { max-width: 100%; }
 summary { margin: 4px 0; color: var(--muted); cursor: pointer; overflow-wrap: anywhere; }
@@ -33,9 +37,8 @@ def write_site(board: Leaderboard, folder: Path) -> Path:
         CHART_FILE: sections.main_chart(board).file(),
         INDEX_FILE: _page(board),
     }
-    taken = [name for name in files if (folder / name).exists()]
-    if taken and JSON_FILE not in taken:
-        raise InputError(f"{folder} holds {taken[-1]} but no leaderboard. Give another --out.")
+    for name in files:
+        refuse_foreign(folder / name, _SIGNS.get(name, badges.OPENING.encode()))
     try:
         (folder / badges.FOLDER).mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -80,7 +80,8 @@ def terminal_summary(report: Report) -> Iterator[Block]:
         yield from deviation_section(report)
     if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
         yield from (Heading("Where the time went"), Bullets(lines))
-    others = [MARKDOWN_FILE, CSV_FILE, *(each.result_file.name for each in report.tools)]
+    finished = (each for each in report.tools if journal.has_finished(each.tool.key))
+    others = [MARKDOWN_FILE, CSV_FILE, *(each.result_file.name for each in finished)]
     yield Heading(f"Open {journal.folder / HTML_FILE}")
     yield Bullets([f"Beside it are {listed(others)}."])
 
