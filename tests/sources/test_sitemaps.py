@@ -72,7 +72,7 @@ def test_an_index_is_followed_in_order_and_each_sitemap_fetched_once(tmp_path, s
         ('<!DOCTYPE urlset SYSTEM "other.dtd"><urlset/>', "name a DTD"),
         ("<urlset>" + "<a>" * 9000, "nested over 32 deep"),
         ("<urlset>" + "<a/>" * 10_000, "more than 9,999 elements"),
-        ("<rss><channel/></rss>", "not a sitemap: its root is 'rss'"),
+        ("<opml><body/></opml>", "not a sitemap or a feed: its root is 'opml'"),
         ("<!doctype html><p>Not found", "is an HTML page"),
         (sitemap(A, item="sitemap"), "does not belong"),
         ("<urlset><url><lastmod/></url></urlset>", "URL is missing"),

@@ -4,6 +4,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 import anyio
 from protego import Protego
@@ -20,12 +21,29 @@ _MAX_PARSED_BYTES = 512 * 1024
 _ORIGINS_REMEMBERED = 1024
 _UNREADABLE = "robots.txt could not be read, so the page was not fetched"
 _AGENT_LINE = re.compile(r"\s*user[- ]?agent(?:\s*:|\s)\s*([^#\s][^#]*)", re.IGNORECASE)
+_INDEX_RULE = re.compile(r"^(\s*allow\s*:).*/index\.html\s*(?:#.*)?$", re.IGNORECASE)
+_QUERY = re.compile(r"[?=].*")
+
+
+class _Rules:
+    """Protego, held to the RFC where it departs from it."""
+
+    def __init__(self, text: str) -> None:
+        lines = [_plain_slashes(_with_our_token(line)) for line in text.splitlines()]
+        # To Protego, `Allow: /index.html` also frees `/`. It can match only a URL that holds it.
+        others = [_INDEX_RULE.sub(r"\1", line) for line in lines]
+        self._all = Protego.parse("\n".join(lines))
+        self._others = self._all if others == lines else Protego.parse("\n".join(others))
+
+    def allows(self, url: URL) -> bool:
+        rules = self._all if "/index.html" in unquote(url.raw_path_qs) else self._others
+        return rules.can_fetch(_plain_slashes(str(url)), _PRODUCT_TOKEN)
 
 
 @dataclass
 class _Origin:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
-    rules: Protego | SessionError | None = None
+    rules: _Rules | SessionError | None = None
 
 
 class Robots:
@@ -46,31 +64,33 @@ class Robots:
                 origin.rules = await self._read(robots_url)
         if isinstance(origin.rules, SessionError):
             raise SessionError(origin.rules.code, origin.rules.reason, origin.rules.detail)
-        if not origin.rules.can_fetch(str(url), _PRODUCT_TOKEN):
+        if not origin.rules.allows(url):
             raise SessionError(Code.ROBOTS, "Disallowed by robots.txt", str(url))
         return waited
 
-    async def _read(self, robots_url: str) -> Protego | SessionError:
+    async def _read(self, robots_url: str) -> _Rules | SessionError:
         try:
             response = await self._fetch(robots_url)
         except SessionError as error:
             if isinstance(error, UnreachableError) or error.code in (Code.TIMEOUT, Code.TLS):
                 raise  # the site is down, and that is the truer reason
             if error.code is Code.REDIRECT:
-                return Protego.parse("")
+                return _Rules("")
             return SessionError(Code.ROBOTS, _UNREADABLE, str(error))
         if response.http_status >= 500:
             return SessionError(Code.ROBOTS, _UNREADABLE, f"HTTP {response.http_status}")
         body = response.body[:_MAX_PARSED_BYTES] if response.http_status < 300 else b""
-        return await anyio.to_thread.run_sync(_parse, body.decode("utf-8-sig", "replace"))
+        return await anyio.to_thread.run_sync(_Rules, body.decode("utf-8-sig", "replace"))
 
 
-def _parse(text: str) -> Protego:
+def _with_our_token(line: str) -> str:
     """Protego applies a group named by any prefix of our token, so other names are replaced."""
-    lines = text.splitlines()
-    for number, line in enumerate(lines):
-        if (agent := _AGENT_LINE.match(line)) and agent[1].strip() != "*":
-            token = re.split(r"[^A-Za-z_-]", agent[1].lstrip("*"))[0]
-            is_ours = token.lower() == _PRODUCT_TOKEN.lower()
-            lines[number] = f"User-agent: {_PRODUCT_TOKEN if is_ours else 'other'}"
-    return Protego.parse("\n".join(lines))
+    if not (agent := _AGENT_LINE.match(line)) or agent[1].strip() == "*":
+        return line
+    token = re.split(r"[^A-Za-z_-]", agent[1].lstrip("*"))[0]
+    return f"User-agent: {_PRODUCT_TOKEN if token.lower() == _PRODUCT_TOKEN.lower() else 'other'}"
+
+
+def _plain_slashes(text: str) -> str:
+    """In a query, unlike a path, `%2F` is the same as `/`."""
+    return _QUERY.sub(lambda query: re.sub("%2[fF]", "/", query[0]), text)

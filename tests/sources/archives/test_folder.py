@@ -49,8 +49,8 @@ def test_a_wget_mirror_loses_no_page_without_a_word(tmp_path):
     kinds = [anyio.run(source.fetch, url).header("content-type") for url, _ in source.sites()]
     assert kinds == ["text/html"] * len(found)
     assert "as 'about', are left out: 2." in notices[0]
-    with pytest.raises(InputError, match=r"no HTML pages.*'a\.mhtml'"):
-        opened(save(tmp_path / "phone", {"a.mhtml": "From: <Saved by Blink>"}))
+    with pytest.raises(InputError, match=r"no HTML pages.*'about'"):
+        opened(save(tmp_path / "phone", {"about": OLD}))
 
 
 @posix_only

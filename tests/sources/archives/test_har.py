@@ -62,7 +62,7 @@ def test_only_whole_documents_are_pages(tmp_path):
         entry(f"{A}mislabelled", encoding="base64"),
     )
     assert pages(opened(tmp_path / "a.har", content)) == {
-        "http://a.test/": PAGE.encode(),
+        A: PAGE.encode(),
         f"{A}cached": PAGE.encode(),
         f"{A}dropped": "Its body is not in the archive",
         f"{A}cut": "Cut short in the archive",
@@ -96,3 +96,33 @@ def test_refusals_name_the_cause(tmp_path, monkeypatch, content, message):
     monkeypatch.setattr(har_reader, "MAX_HAR_BYTES", 2**20)
     with pytest.raises(InputError, match=message):
         opened(tmp_path / "a.har", content)
+
+
+@pytest.mark.parametrize("title", ["The title", f"{A}start", A])
+def test_a_frame_that_only_the_list_of_pages_marks_is_left_out(tmp_path, title):
+    one, two = {"pageref": "1"}, {"pageref": "2"}
+    marked = {"url": f"{B}2", "headers": [{"name": "Sec-Fetch-Dest", "value": "document"}]}
+    entries = [
+        entry(f"{A}advert", more=one | {"startedDateTime": "2025-03-05T00:00:00Z"}),
+        entry(f"{A}start", None, status=302, headers={"location": A}, more=one),
+        entry(A, more=one),
+        entry(B, more=two),
+        entry(f"{B}/map", more=two | {"_resourceType": "document"}),
+        entry("", more=two | {"request": marked}),
+    ]
+    log = {"pages": [{"id": "1", "title": title}, {"id": "2", "title": ""}], "entries": entries}
+    notices = []
+    source = opened(tmp_path / "a.har", json.dumps({"log": log}).encode(), notices=notices)
+    assert list(pages(source)) == [A, B, f"{B}2"]
+    assert notices[0].endswith("left out: 2")
+
+
+def test_a_page_is_named_by_where_it_ended(tmp_path):
+    login = entry(f"{A}callback?ticket=hush", None, status=302, headers={"location": B})
+    assert list(pages(opened(tmp_path / "a.har", har(login, entry(B))))) == [B]
+
+
+def test_a_folder_of_har_files_is_one_archive(tmp_path):
+    (tmp_path / "1.har").write_bytes(har(entry(A)))
+    (tmp_path / "2.har").write_bytes(har(entry(B, "<p>Two</html>")))
+    assert pages(opened(tmp_path)) == {A: PAGE.encode(), B: b"<p>Two</html>"}

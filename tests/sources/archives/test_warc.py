@@ -1,6 +1,8 @@
 import gzip
 import hashlib
 import random
+import zlib
+from base64 import b32encode, b64encode
 
 import anyio
 import pytest
@@ -158,7 +160,7 @@ def test_a_large_page_fails_alone(path):
         (gzip.compress(record("metadata", A, b"") * 9000), "unpacks to over 100 times"),
         (b"", "is empty"),
         (OLD, "takes a page's folder"),
-        (b"\x00\xff" * 9, "not a WARC, WACZ or HAR"),
+        (b"\x00\xff" * 9, "not a WARC, WACZ, HAR or MHTML"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -189,4 +191,44 @@ def test_a_crawl_gives_each_page_once_and_no_broken_picture(tmp_path):
     records += [response(B, OLD), response(f"{A}node.js", NEW)]
     records += [response(f"{A}{name}", NEW, status=404) for name in ("a.png?v=2", "gone")]
     found = pages(opened(tmp_path / "a.warc", b"".join(records)))
-    assert found == {f"{A}1": OLD, f"{A}node.js": NEW, f"{A}gone": NEW}
+    assert found == {B: OLD, f"{A}node.js": NEW, f"{A}gone": NEW}
+
+
+DIGESTS = {
+    "hex MD5": lambda block: f"md5:{hashlib.md5(block).hexdigest()}",
+    "upper-case hex": lambda block: f"SHA-256:{hashlib.sha256(block).hexdigest().upper()}",
+    "unpadded Base32": lambda block: f"sha256:{spelt(block, 'sha256', b32encode).rstrip('=')}",
+    "lower-case Base32": lambda block: f"sha1:{spelt(block, 'sha1', b32encode).lower()}",
+    "Base64": lambda block: f"sha512:{spelt(block, 'sha512', b64encode)}",
+}
+
+
+def spelt(block, algorithm, encode):
+    return encode(hashlib.new(algorithm, block).digest()).decode()
+
+
+@pytest.mark.parametrize("kind", DIGESTS)
+def test_a_digest_is_checked_however_it_is_spelt(path, kind):
+    block = b"HTTP/1.1 200 OK\r\n\r\n" + OLD
+    sound = record("response", A, block, Block_Digest=DIGESTS[kind](block))
+    assert pages(opened(path, sound)) == {A: OLD}
+    assert pages(opened(path, sound.replace(b"old", b"odd"))) == {A: "Damaged in the archive"}
+
+
+SOUND = {
+    "unknown digest": response(A, OLD, Block_Digest="blake3:" + "ab" * 32),
+    "interim replies": record(
+        "response",
+        A,
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n"
+        b"HTTP/1.1 200 OK\r\n\r\n" + OLD,
+    ),
+    "two codings": response(
+        A, gzip.compress(zlib.compress(OLD)), "Content-Encoding: deflate", "Content-Encoding: gzip"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_a_rare_but_sound_record_is_read(path, kind):
+    assert pages(opened(path, SOUND[kind])) == {A: OLD}

@@ -20,7 +20,7 @@ _PAGE_TYPES = ("text/html", "application/xhtml")
 _NOT_PAGES = ("/robots.txt", "/favicon.ico")  # crawlers ask for these, and get HTML errors
 # A broken link to one of these gets an HTML error too.
 _ASSET = re.compile(r"[^/]*//[^/]*/[^?]*\.(?:css|js|png|jpe?g|gif|svg|webp|ico|woff2?)(?:\?|$)")
-_UNDATED = datetime.min.replace(tzinfo=UTC)
+UNDATED = datetime.min.replace(tzinfo=UTC)
 _RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.IGNORECASE)
 
 
@@ -73,6 +73,11 @@ def asks_for_page(headers: Iterable[tuple[str, str]], resource_type: str | None 
     return kinds <= {"document", None, ""} and named.get("x-requested-with") != "xmlhttprequest"
 
 
+def codings_of(head: Response) -> str:
+    """Several Content-Encoding lines are one list."""
+    return ",".join(value for name, value in head.headers if name.lower() == "content-encoding")
+
+
 def date_of(text: str | None) -> datetime | None:
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat((text or "").strip().upper())
@@ -92,7 +97,7 @@ class Archive:
 
     def __init__(self, captures: Iterable[Capture], sha256: str) -> None:
         self.sha256 = sha256
-        self._page_urls: list[str] = []
+        self._page_urls: dict[str, None] = {}
         self._captures: dict[str, list[Capture]] = {}
         for capture in captures:
             self._captures.setdefault(key_of(capture.url), []).append(capture)
@@ -102,35 +107,29 @@ class Archive:
 
     def keep_to(self, page_urls: Iterable[str]) -> int:
         """Takes the archive's own list of pages, if any. Returns how many that leaves out."""
-        self._page_urls = list(page_urls)
-        listed = set()
-        for url in self._page_urls:
-            with suppress(SessionError):
-                listed.add(self._last_hop(key_of(url))[0].url)
-        found = {self._last_hop(key_of(url))[0].url for url, _ in self._found_sites()}
-        return len(found - listed) if self._page_urls else 0
+        self._page_urls = dict.fromkeys(map(self._ending, page_urls))
+        found = {url for url, _ in self._found_sites()}
+        return len(found - self._page_urls.keys()) if self._page_urls else 0
 
     def sites(self) -> Iterator[tuple[str, str]]:
+        """A page is named by where it ended: the redirects before it may be those of a login."""
         if self._page_urls:
             return ((url, Category.GENERAL) for url in self._page_urls)
         return self._found_sites()
 
     def _found_sites(self) -> Iterator[tuple[str, str]]:
-        """The archive's pages with their categories. A page's first redirect stands for it."""
-        best = {key: rivals[0] for key, rivals in self._captures.items()}
-        ours = [(each.listed_as, each.url) for each in best.values() if each.listed_as]
-        for (_, category), url in sorted(ours):
+        best = [rivals[0] for rivals in self._captures.values()]
+        ours = sorted((each.listed_as, each.url) for each in best if each.listed_as)
+        for (_, category), url in ours:
             yield url, category
-        pages = {key: each for key, each in best.items() if each.is_page and not each.is_part}
-        targets = {capture.leads_to for capture in pages.values()}
-        reached = set()
-        for key, capture in pages.items():
-            if not capture.listed_as and key not in targets:
-                with suppress(SessionError):
-                    page = self._last_hop(key)[0]
-                    if page.is_page and page.url not in reached:
-                        reached.add(page.url)
-                        yield capture.url, Category.GENERAL
+        for each in best:
+            if each.is_page and not (each.is_part or each.leads_to or each.listed_as):
+                yield each.url, Category.GENERAL
+
+    def _ending(self, url: str) -> str:
+        with suppress(SessionError):
+            return self._last_hop(key_of(url))[0].url
+        return url
 
     def read(self, url: str) -> Response:
         """Some cuts and all damage show only in the body, so an earlier capture may yet win."""
@@ -166,4 +165,4 @@ class Archive:
 
 def _merit(capture: Capture) -> tuple[bool, bool, datetime]:
     """A site may answer a script's request for a page's URL with only a piece of the page."""
-    return not capture.is_part, capture.whole, capture.captured_at or _UNDATED
+    return not capture.is_part, capture.whole, capture.captured_at or UNDATED

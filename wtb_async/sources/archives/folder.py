@@ -17,8 +17,10 @@ from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import Category
 from wtb_async.runtime.limits import check_size, raise_if_exhausted
-from wtb_async.sources.archives.unpacking import GZIP_MAGIC, UnusableError
-from wtb_async.sources.archives.wacz import WARC_ENDINGS
+from wtb_async.sources.archives.captures import DAMAGED, key_of
+from wtb_async.sources.archives.mhtml import MAX_MHTML_BYTES, mhtml_parts
+from wtb_async.sources.archives.unpacking import UnusableError
+from wtb_async.sources.archives.wacz import HAR_ENDINGS, WARC_ENDINGS
 from wtb_async.sources.base import stop_if_cancelled
 from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
 from wtb_async.store.files import PLAN_FILE, RUN_FILE
@@ -38,7 +40,9 @@ _TYPES = {
     "svg": "image/svg+xml",
 }
 # wget keeps a query in a file's name, and its own copy of a page as NAME.orig.
-_PAGE = re.compile(r"\.(x?)html?(?:\.gz|\?.*(?<!\.orig))?$", re.IGNORECASE)
+_PAGE = re.compile(r"\.(?:(x?)html?|(mht)(?:ml)?)(?:\.gz|\?.*(?<!\.orig))?$", re.IGNORECASE)
+_HAR_BODY = re.compile(r"(?:^|/)[0-9a-f]{40}\.\w+$")  # Playwright names one by its SHA-1
+_HTTRACK_INDEX = re.compile(rb"<!-- Mirror and index made by HTTrack")
 _PAGE_START = re.compile(rb"<!doctype html|<html[\s>]|^From: <Saved by", re.IGNORECASE)
 # Chrome saves app.js as app.js.download, in the user's language.
 _ENDING = re.compile(r"\.(?:(js)\.[^.]{7,}|(\w+)(?:\.gz)?(?:\?.*)?)$", re.IGNORECASE)
@@ -61,7 +65,7 @@ class Listing:
     def __init__(self, root: Path) -> None:
         self.files: dict[str, _File] = {}
         self.pages: list[str] = []
-        self.warcs: list[Path] = []
+        self.archives: list[Path] = []
         self.frame_count = 0
         self.misnamed: list[str] = []  # pages by their content, but not by their name
         self._root = root.resolve()
@@ -71,7 +75,9 @@ class Listing:
         # A link to another page, such as index.html, would count that page twice.
         paths = {self.files[name].path for name in self.pages}
         self.pages = sorted(name for name in self.pages if self._targets.get(name) not in paths)
-        self.warcs.sort()
+        self.archives.sort()
+        if any(path.name.lower().endswith(HAR_ENDINGS) for path in self.archives):
+            self.pages = [name for name in self.pages if not _HAR_BODY.search(name)]
 
     def describe_misnamed(self) -> str:
         return (
@@ -96,10 +102,12 @@ class Listing:
         stems = {_PAGE.sub("", name) for name in names if _PAGE.search(name)}
         for entry in entries:
             name = prefix + unicodedata.normalize("NFC", entry.name)
-            is_warc = name.lower().endswith(WARC_ENDINGS)
+            is_archive = name.lower().endswith(WARC_ENDINGS + HAR_ENDINGS)
             is_folder = entry.is_dir()
-            if not (is_folder or is_warc or _type_of(entry.name)):
-                if not in_companion and _looks_like_page(entry):
+            if not (is_folder or is_archive or _type_of(entry.name)):
+                if not (in_companion or name.endswith(".orig")) and _has_near_start(
+                    entry, _PAGE_START, 512
+                ):
                     self.misnamed.append(name)
                 continue
             if entry.is_symlink():
@@ -107,27 +115,27 @@ class Listing:
                 if not Path(self._targets[name]).is_relative_to(self._root):
                     raise UnusableError(f"has a link that leads outside it: {quoted(name)}")
             if not is_folder:
-                self._add(entry, name, is_warc=is_warc, in_companion=in_companion)
+                self._add(entry, name, is_archive=is_archive, in_companion=in_companion)
             elif not entry.is_symlink():  # its files are found under their own path
                 companion = (match := _COMPANION.fullmatch(entry.name)) and match[1] in stems
                 self._walk(entry.path, f"{name}/", in_companion=in_companion or bool(companion))
 
     def _add(
-        self, entry: os.DirEntry[str], name: str, *, is_warc: bool, in_companion: bool
+        self, entry: os.DirEntry[str], name: str, *, is_archive: bool, in_companion: bool
     ) -> None:
         facts = entry.stat()
         if not stat.S_ISREG(facts.st_mode):
             raise UnusableError(f"holds {quoted(name)}, which is not an ordinary file")
         if name in self.files:
             raise UnusableError(f"holds two files whose names both read {quoted(name)}")
-        if is_warc:
-            self.warcs.append(Path(entry.path))
+        if is_archive:
+            self.archives.append(Path(entry.path))
             return
         self.files[name] = _File(entry.path, facts.st_size, facts.st_mtime_ns)
         if _PAGE.search(entry.name):
             if in_companion:
                 self.frame_count += 1
-            else:
+            elif entry.name != "index.html" or not _has_near_start(entry, _HTTRACK_INDEX, 8192):
                 self.pages.append(name)
 
 
@@ -138,6 +146,7 @@ class SavedPages:
         self._files = listing.files
         self._pages = listing.pages
         self._max_bytes = max_bytes
+        self._bundled: dict[str, str] = {}  # the MHTML file that holds each URL
         self.sha256 = self._digest()
         if listing.frame_count:
             notify(
@@ -145,16 +154,38 @@ class SavedPages:
             )
         if listing.misnamed:
             notify(listing.describe_misnamed())
-        if listing.warcs:
-            notify("its saved pages are measured, and its WARC files are left out")
+        if listing.archives:
+            notify("its saved pages are measured, and its WARC and HAR files are left out")
 
     def sites(self) -> Iterator[tuple[str, str]]:
         return ((saved_url(name), Category.GENERAL) for name in self._pages)
 
     def read(self, url: str) -> Response:
-        name = self._name_of(url)
-        file = self._files[name]
-        check_size(file.size_bytes, self._max_bytes)
+        name = self._bundled.get(key_of(url)) or self._name_of(url)
+        body = self._bytes_of(name)
+        if _is_bundle(name):
+            return self._part_of(name, body, url)
+        headers = (("Content-Type", _type_of(name) or "text/html"),)
+        return Response(url=url, http_status=200, headers=headers, body=body, fetched_with="replay")
+
+    def _part_of(self, name: str, bundle: bytes, url: str) -> Response:
+        try:
+            page, *others = mhtml_parts(bundle)
+        except UnusableError as error:
+            raise SessionError(Code.NOT_ARCHIVED, DAMAGED, f"{name} {error}") from None
+        parts = {key_of(part.url): part for part in others if part.url.startswith("http")}
+        self._bundled |= {key: name for key in parts if not key.startswith(SAVED_ORIGIN)}
+        found = parts.get(key_of(url), page)
+        check_size(len(found.body), self._max_bytes)
+        found.url = url
+        return found
+
+    def _limit_bytes(self, name: str) -> int:
+        return MAX_MHTML_BYTES if _is_bundle(name) else self._max_bytes
+
+    def _bytes_of(self, name: str) -> bytes:
+        file, max_bytes = self._files[name], self._limit_bytes(name)
+        check_size(file.size_bytes, max_bytes)
         try:
             with open(file.path, "rb", buffering=0) as stream:  # noqa: PTH123
                 facts = os.fstat(stream.fileno())
@@ -164,10 +195,7 @@ class SavedPages:
         except OSError as error:
             raise_if_exhausted(error)
             raise SessionError(Code.NOT_ARCHIVED, "Cannot be read", error.strerror or "") from None
-        if body.startswith(GZIP_MAGIC):
-            body, _ = inflate(body, "gzip", self._max_bytes)
-        headers = (("Content-Type", _type_of(name) or "text/html"),)
-        return Response(url=url, http_status=200, headers=headers, body=body, fetched_with="replay")
+        return inflate(body, "gzip", max_bytes)[0]
 
     def _name_of(self, url: str) -> str:
         if url.startswith(SAVED_ORIGIN):
@@ -186,17 +214,22 @@ class SavedPages:
             if _PAGE.search(name) or _type_of(name) in ("text/javascript", "text/css"):
                 stop_if_cancelled()
                 # One that is too large fails unread.
-                body = Path(file.path).read_bytes() if file.size_bytes <= self._max_bytes else b""
+                fits = file.size_bytes <= self._limit_bytes(name)
+                body = Path(file.path).read_bytes() if fits else b""
                 digest.update(f"{saved_url(name)} {file.size_bytes}\n".encode())
                 digest.update(body)
         return digest.hexdigest()
 
 
-def _looks_like_page(entry: os.DirEntry[str]) -> bool:
-    if entry.is_file(follow_symlinks=False) and not entry.name.endswith(".orig"):
+def _has_near_start(entry: os.DirEntry[str], mark: re.Pattern[bytes], size_bytes: int) -> bool:
+    if entry.is_file(follow_symlinks=False):
         with suppress(OSError), Path(entry.path).open("rb") as file:
-            return _PAGE_START.search(file.read(512)) is not None
+            return mark.search(file.read(size_bytes)) is not None
     return False
+
+
+def _is_bundle(name: str) -> bool:
+    return bool((page := _PAGE.search(name)) and page[2])
 
 
 def _type_of(path: str) -> str | None:

@@ -5,7 +5,8 @@ import codecs
 import json
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -20,10 +21,13 @@ from wtb_async.runtime.limits import check_size
 from wtb_async.sources.archives.captures import (
     CUT_SHORT,
     DAMAGED,
+    UNDATED,
     Capture,
     asks_for_page,
     capture_of,
+    codings_of,
     date_of,
+    key_of,
 )
 from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError
 
@@ -51,6 +55,7 @@ class _Content(msgspec.Struct, rename="camel"):
     mime_type: str | None = None
     encoding: str | None = None
     text: msgspec.Raw = msgspec.Raw(b"null")  # a place in the mapped file, not a copy
+    file: str | None = msgspec.field(default=None, name="_file")  # Playwright's, in place of text
 
 
 class _Response(msgspec.Struct):
@@ -65,25 +70,39 @@ class _Entry(msgspec.Struct):
     response: _Response | None = None
     started: str | None = msgspec.field(default=None, name="startedDateTime")
     resource_type: str | None = msgspec.field(default=None, name="_resourceType")
+    pageref: str | int | None = None
+    frame: str | int | None = msgspec.field(default=None, name="_frameref")
+
+
+class _Visit(msgspec.Struct):
+    id: str | int | None = None
+    title: str | None = None  # in many browsers, the URL
 
 
 class _Log(msgspec.Struct):
     entries: list[_Entry]
+    pages: list[_Visit] | None = None
 
 
 class _Har(msgspec.Struct):
     log: _Log
 
 
-def har_captures(extent: Extent, head: bytes, unpacker: Unpacker, max_bytes: int) -> list[Capture]:
-    """`head` is how its text starts, once unpacked."""
+def har_captures(
+    extent: Extent,
+    find_body: Callable[[str], Extent | None],
+    unpacker: Unpacker,
+    max_bytes: int,
+    notify: Callable[[str], None],
+) -> list[Capture]:
+    """`find_body` gives the file of that name beside the HAR."""
     try:
-        unpacker.store(_as_utf8(extent, head, unpacker))
+        stored = unpacker.store(_as_utf8(extent, unpacker))
         mapped = mmap.mmap(unpacker.file.fileno(), 0)
-        for escape in _ESCAPE.finditer(mapped):
+        for escape in _ESCAPE.finditer(mapped, stored.start):
             if escape[1]:
                 mapped[escape.start(1) : escape.end(1)] = b"fffd"
-        entries = msgspec.json.decode(mapped, type=_Har, strict=False).log.entries
+        log = msgspec.json.decode(memoryview(mapped)[stored.start :], type=_Har, strict=False).log
     except UnicodeError:
         raise UnusableError("is not UTF-8, as a HAR file must be; save it as UTF-8") from None
     except msgspec.ValidationError as error:
@@ -92,19 +111,49 @@ def har_captures(extent: Extent, head: bytes, unpacker: Unpacker, max_bytes: int
         raise UnusableError(f"is a damaged or cut HAR file: {error}") from None
     except RecursionError:
         raise UnusableError("is nested too deeply for a HAR file") from None
-    captures = list(filter(None, (_capture(entry, max_bytes) for entry in entries)))
+    found = [(e, each) for e in log.entries if (each := _capture(e, find_body, max_bytes))]
+    if frame_count := _mark_frames(found, log.pages or []):
+        notify(f"frames, and other HTML that a page asked for, are left out: {frame_count:,}")
+    captures = [capture for _, capture in found]
     if hasattr(mmap, "MADV_DONTNEED"):
         mapped.madvise(mmap.MADV_DONTNEED)
     pages = [capture for capture in captures if capture.is_page and not capture.leads_to]
     if pages and all(capture.empty for capture in pages):
-        raise UnusableError("is a HAR file without its pages' content; export it with content")
+        advice = "export it with content, and keep any files that came with it beside it"
+        raise UnusableError(f"is a HAR file without its pages' content; {advice}")
     return captures
 
 
-def _as_utf8(extent: Extent, head: bytes, unpacker: Unpacker) -> Iterator[bytes]:
+def _mark_frames(found: list[tuple[_Entry, Capture]], visits: list[_Visit]) -> int:
+    """An item of `log.pages` has one document, and the rest are its frames. Returns how many.
+
+    Playwright's item is a tab, whose pages share a frame. A browser's own mark comes first.
+    """
+    titles = {visit.id: key_of(visit.title or "") for visit in visits}
+    documents: dict[str | int | None, list[tuple[_Entry, Capture]]] = {}
+    for entry, capture in sorted(found, key=lambda pair: date_of(pair[0].started) or UNDATED):
+        if entry.pageref in titles and capture.is_page and not capture.is_part:
+            documents.setdefault(entry.pageref, []).append((entry, capture))
+    frame_count = 0
+    for visit, pairs in documents.items():
+        titled = [pair for pair in pairs if key_of(pair[1].url) == titles.get(visit)]
+        top_entry, top = (titled or pairs)[0]
+        keys: set[str | None] = {key_of(top.url)}
+        for entry, capture in pairs:
+            marked = any(h.name.lower() == "sec-fetch-dest" for h in entry.request.headers or ())
+            in_top_frame = entry.frame is not None and entry.frame == top_entry.frame
+            if marked or in_top_frame or key_of(capture.url) in keys:
+                keys.add(capture.leads_to)
+            else:
+                capture.is_part = True
+                frame_count += not capture.leads_to
+    return frame_count
+
+
+def _as_utf8(extent: Extent, unpacker: Unpacker) -> Iterator[bytes]:
     size_bytes = 0
     plain = (piece for _, piece in unpacker.metered(extent))
-    for text in codecs.iterdecode(plain, read_bom(head)[0] or "utf-8"):
+    for text in codecs.iterdecode(plain, read_bom(extent.plain_head)[0] or "utf-8"):
         chunk = (text if size_bytes else text.removeprefix("\ufeff")).encode()
         size_bytes += len(chunk)
         if max(size_bytes, extent.size_bytes) > MAX_HAR_BYTES:
@@ -117,7 +166,9 @@ def _pairs(headers: list[_Header] | None) -> list[tuple[str, str]]:
     return [(h.name, str(h.value or "").encode().decode("latin-1")) for h in headers or ()]
 
 
-def _capture(entry: _Entry, max_bytes: int) -> Capture | None:
+def _capture(
+    entry: _Entry, find_body: Callable[[str], Extent | None], max_bytes: int
+) -> Capture | None:
     request, response = entry.request, entry.response
     url = request.url.strip().partition("#")[0]
     if response is None or response.status < 200 or request.method.strip().upper() != "GET":
@@ -125,7 +176,8 @@ def _capture(entry: _Entry, max_bytes: int) -> Capture | None:
     if not url.lower().startswith(("http://", "https://")):
         return None
     content = response.content or _Content()
-    empty = len(content.text) <= 4 and bytes(content.text) in _NO_TEXT
+    file = find_body(content.file) if content.file else None
+    empty = not file and len(content.text) <= 4 and bytes(content.text) in _NO_TEXT
     headers = [
         (name, value)
         for name, value in _pairs(response.headers)
@@ -144,11 +196,28 @@ def _capture(entry: _Entry, max_bytes: int) -> Capture | None:
         fetched_with="replay",
         captured_at=date_of(entry.started),
     )
-    capture = capture_of(head, partial(_read, head, content, max_bytes), empty=empty)
+    read = partial(_read_file, head, file) if file else partial(_read, head, content)
+    capture = capture_of(head, partial(read, max_bytes), empty=empty)
     capture.is_part = not asks_for_page(_pairs(request.headers), entry.resource_type)
     if empty and not capture.leads_to and content.size != 0:
         capture.flaw = "Its body is not in the archive"
     return capture
+
+
+def _read_file(head: Response, file: Extent, max_bytes: int) -> Response:
+    check_size(file.size_bytes, max_bytes)
+    body = b"".join(file.chunks())
+    with suppress(UnicodeError):
+        return _with_text(head, body.decode())  # Chromium hands over text, and not its bytes
+    return msgspec.structs.replace(head, body=body)
+
+
+def _with_text(head: Response, text: str) -> Response:
+    """The text is decoded already, whatever its header and its <meta> say."""
+    kind = (head.header("content-type") or "text/html").partition(";")[0]
+    others = (pair for pair in head.headers if pair[0].lower() != "content-type")
+    headers = (*others, ("Content-Type", f"{kind}; charset=utf-8"))
+    return msgspec.structs.replace(head, headers=headers, body=text.encode(errors="replace"))
 
 
 def _read(head: Response, content: _Content, max_bytes: int) -> Response:
@@ -163,15 +232,11 @@ def _read(head: Response, content: _Content, max_bytes: int) -> Response:
             stored = base64.b64decode("".join(text.split()), validate=True)
         except ValueError:
             raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "the body is not base64") from None
-        codings = head.header("content-encoding") or ""
-        response.body, response.inflated = inflate(stored, codings, max_bytes)
+        response.body, response.inflated = inflate(stored, codings_of(head), max_bytes)
     else:
         if "\ufffd" in text and http_content_type_encoding(kind) not in (None, "utf-8"):
             raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "it was read in the wrong encoding")
-        # The text is decoded already, whatever its header and its <meta> say.
-        response.body = text.encode(errors="replace")
-        others = (pair for pair in head.headers if pair[0].lower() != "content-type")
-        response.headers = (*others, ("Content-Type", f"{kind.partition(';')[0]}; charset=utf-8"))
+        response = _with_text(head, text)
     check_size(len(response.body), max_bytes)
     # Browsers cut long bodies. The size alone is no proof, as it is of the original encoding.
     short = len(response.body) + len(codecs.BOM_UTF8) < (content.size or 0)

@@ -48,6 +48,10 @@ class Extent:
     def head(self) -> bytes:
         return next(self.chunks(), b"")
 
+    @property
+    def plain_head(self) -> bytes:
+        return next(pieces(self.chunks()), (None, b""))[1]
+
 
 def file_extent(path: Path) -> Extent:
     def read_at(offset: int, size_bytes: int) -> bytes:

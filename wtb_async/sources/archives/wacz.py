@@ -1,11 +1,14 @@
-"""A WACZ: the ZIP of WARC files that browser-based crawlers save. Nothing is unpacked by name."""
+"""A ZIP of archives: a WACZ, or Playwright's HAR with its bodies. Nothing is unpacked by name."""
 
+import posixpath
 import re
 import stat
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -17,11 +20,11 @@ from wtb_async.sources.archives.unpacking import (
     UnusableError,
     file_extent,
 )
-from wtb_async.sources.archives.warc import WarcIndex
 from wtb_async.sources.base import stop_if_cancelled
 from wtb_async.sources.urls import quoted
 
 WARC_ENDINGS = (".warc", ".warc.gz")
+HAR_ENDINGS = (".har", ".har.gz")
 _MAX_MEMBERS = 100_000
 _MAX_LINE_BYTES = 16 << 20  # a line of the page list may hold the page's whole text
 _PAGE_LISTS = ("pages/pages.jsonl", "pages/extraPages.jsonl")
@@ -33,27 +36,75 @@ class _Resource(msgspec.Struct):
     path: str = ""
 
 
-class _Package(msgspec.Struct):
+class _Manifest(msgspec.Struct):
     resources: list[_Resource] = []
 
 
-class _Page(msgspec.Struct):
+class _ListedPage(msgspec.Struct):
     url: str = ""
 
 
-def index_wacz(path: Path, index: WarcIndex, unpacker: Unpacker) -> list[str]:
-    """Adds its WARC files to `index`, and returns the URLs that it lists as pages."""
+@contextmanager
+def open_package(path: Path, unpacker: Unpacker) -> Iterator["Package"]:
     try:
-        with zipfile.ZipFile(path) as package:
-            whole = file_extent(path)
-            _check_members(package, whole.size_bytes)
-            for member in _warcs(package):
-                index.add(_extent(package, member, whole, unpacker), member.filename)
-            return list(dict.fromkeys(_page_urls(package, unpacker)))
+        with zipfile.ZipFile(path) as members:
+            yield Package(members, file_extent(path), unpacker)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
         raise UnusableError(f"is a damaged or cut WACZ or ZIP file: {error}") from None
     except RecursionError:
         raise UnusableError("holds JSON that is nested too deeply") from None
+
+
+class Package:
+    def __init__(self, members: zipfile.ZipFile, whole: Extent, unpacker: Unpacker) -> None:
+        _check_members(members, whole.size_bytes)
+        self._zip = members
+        self._whole = whole
+        self._unpacker = unpacker
+        names = sorted(name for name in members.NameToInfo if not name.startswith("__MACOSX/"))
+        self.warcs = [name for name in names if name.lower().endswith(WARC_ENDINGS)]
+        self.hars = [name for name in names if name.lower().endswith(HAR_ENDINGS)]
+        if not (self.warcs or self.hars):
+            raise UnusableError("is a ZIP with no WARC or HAR in it; unpack it and give the folder")
+
+    def extent(self, name: str) -> Extent:
+        def chunks() -> Iterator[bytes]:
+            with self._zip.open(name) as file:
+                while chunk := file.read(16 * CHUNK_BYTES):
+                    stop_if_cancelled()
+                    yield chunk
+
+        member = self._zip.getinfo(name)
+        if member.compress_type == zipfile.ZIP_DEFLATED:
+            self._meter(member)
+            return self._unpacker.store(chunks())
+        for _ in chunks():
+            pass  # reading checks its CRC
+        header = self._whole.read_at(member.header_offset, _LOCAL_HEADER.size)
+        start = member.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
+        return Extent(self._whole.read_at, start, member.compress_size)
+
+    def beside(self, har: str) -> Callable[[str], Extent | None]:
+        @cache
+        def find(name: str) -> Extent | None:
+            name = posixpath.join(posixpath.dirname(har), name)
+            return self.extent(name) if name in self._zip.NameToInfo else None
+
+        return find
+
+    def page_urls(self) -> Iterator[str]:
+        """The URLs that a WACZ lists as its pages."""
+        for member in filter(None, map(self._zip.NameToInfo.get, _PAGE_LISTS)):
+            self._meter(member)
+            with self._zip.open(member) as file:
+                while line := file.readline(_MAX_LINE_BYTES):
+                    self._unpacker.count_record()
+                    if line.strip() and (url := msgspec.json.decode(line, type=_ListedPage).url):
+                        yield url.partition("#")[0]
+
+    def _meter(self, member: zipfile.ZipInfo) -> None:
+        self._unpacker.earn(member.compress_size)
+        self._unpacker.spend(member.file_size)  # zipfile gives no more than is declared
 
 
 def _check_members(package: zipfile.ZipFile, size_bytes: int) -> None:
@@ -74,51 +125,9 @@ def _check_members(package: zipfile.ZipFile, size_bytes: int) -> None:
             raise UnusableError(f"packs {name} by a method other than deflate; unpack it first")
     if "datapackage.json" in package.NameToInfo:
         with package.open("datapackage.json") as file:
-            listed = msgspec.json.decode(file.read(_MAX_LINE_BYTES), type=_Package)
+            listed = msgspec.json.decode(file.read(_MAX_LINE_BYTES), type=_Manifest)
         for name in (resource.path for resource in listed.resources):
             if _OUTSIDE.search(name):
                 raise UnusableError(f"names a path outside itself: {quoted(name)}")
             if name.endswith(WARC_ENDINGS) and name not in package.NameToInfo:
                 raise zipfile.BadZipFile(f"{quoted(name)} is missing")
-
-
-def _warcs(package: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    warcs = [
-        member
-        for name, member in sorted(package.NameToInfo.items())
-        if name.lower().endswith(WARC_ENDINGS) and not name.startswith("__MACOSX/")
-    ]
-    if not warcs:
-        raise UnusableError("is a ZIP file with no WARC file in it; unpack it and give the folder")
-    return warcs
-
-
-def _extent(
-    package: zipfile.ZipFile, member: zipfile.ZipInfo, whole: Extent, unpacker: Unpacker
-) -> Extent:
-    def chunks() -> Iterator[bytes]:
-        with package.open(member) as file:
-            while chunk := file.read(16 * CHUNK_BYTES):
-                stop_if_cancelled()
-                yield chunk
-
-    if member.compress_type == zipfile.ZIP_DEFLATED:
-        unpacker.earn(member.compress_size)
-        unpacker.spend(member.file_size)  # zipfile gives no more than is declared
-        return unpacker.store(chunks())
-    for _ in chunks():
-        pass  # reading checks its CRC
-    lengths = _LOCAL_HEADER.unpack(whole.read_at(member.header_offset, _LOCAL_HEADER.size))
-    start = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
-    return Extent(whole.read_at, start, member.compress_size)
-
-
-def _page_urls(package: zipfile.ZipFile, unpacker: Unpacker) -> Iterator[str]:
-    for member in filter(None, map(package.NameToInfo.get, _PAGE_LISTS)):
-        unpacker.earn(member.compress_size)
-        unpacker.spend(member.file_size)
-        with package.open(member) as file:
-            while line := file.readline(_MAX_LINE_BYTES):
-                unpacker.count_record()
-                if line.strip() and (url := msgspec.json.decode(line, type=_Page).url):
-                    yield url.partition("#")[0]

@@ -1,7 +1,10 @@
 """Indexing WARC files, and reading one record of them."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,6 +24,7 @@ from wtb_async.sources.archives.captures import (
     Capture,
     asks_for_page,
     capture_of,
+    codings_of,
     date_of,
 )
 from wtb_async.sources.archives.unpacking import (
@@ -35,6 +39,7 @@ from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
 from wtb_async.store.archive_records import CATEGORY, FINAL_URL, INDEX, LISTED_URL
 
 _CHUNK_HEAD = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
+_INTERIM = re.compile(r"1(?!01)\d\d\b")
 
 
 class _Loader(ArcWarcRecordLoader):  # type: ignore[misc]
@@ -43,7 +48,34 @@ class _Loader(ArcWarcRecordLoader):  # type: ignore[misc]
     ) -> Any:
         # Crawlers disagree on what a payload digest covers, but not on the block's.
         fields.remove_header("WARC-Payload-Digest")
+        digest = _as_base32(fields.get_header("WARC-Block-Digest", ""))
+        fields.replace_header("WARC-Block-Digest", digest)
         return super().wrap_digest_verifying_stream(stream, kind, fields, *more, **named)
+
+    def load_http_headers(self, kind: str, url: str, stream: Any, length: int | None) -> Any:
+        head = super().load_http_headers(kind, url, stream, length)
+        while head and kind == "response" and _INTERIM.match(head.statusline) and stream.limit:
+            head = self.http_parser.parse(stream)
+        return head
+
+
+def _as_base32(digest: str) -> str:
+    """The one spelling that warcio checks rightly; empty for an algorithm that we lack."""
+    name, _, value = digest.partition(":")
+    name = re.sub(r"^sha-", "sha", name.strip().lower()).replace("-", "_")
+    if name not in hashlib.algorithms_guaranteed or name.startswith("shake"):
+        return ""
+    value = value.strip().rstrip("=")
+    size_bytes = hashlib.new(name, usedforsecurity=False).digest_size
+    raw = bytes(size_bytes)  # what cannot be decoded matches nothing
+    with suppress(ValueError):
+        if len(value) == 2 * size_bytes:
+            raw = bytes.fromhex(value)
+        elif len(value) * 5 // 8 == size_bytes:
+            raw = base64.b32decode(value + "=" * (-len(value) % 8), casefold=True)
+        else:
+            raw = base64.urlsafe_b64decode(f"{value}==")
+    return f"{name}:{base64.b32encode(raw).decode()}"
 
 
 _LOADER = _Loader(verify_http=False, arc2warc=False)
@@ -238,8 +270,7 @@ def _read(extent: Extent, offset: int, max_bytes: int) -> Response:
     check_size(len(body), max_bytes)
     if record.digest_checker.problems:
         raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "digest mismatch")
-    codings = response.header("content-encoding") or ""
-    response.body, response.inflated = inflate(body, codings, max_bytes)
+    response.body, response.inflated = inflate(body, codings_of(response), max_bytes)
     return response
 
 

@@ -37,7 +37,7 @@ class Downloader:
             self._origin = resources.enter_context(Fetcher(settings, self._pacer))
         self._portal = resources.enter_context(start_blocking_portal())
 
-    def download(self, url: str) -> bytes:
+    def download(self, url: str) -> Response:
         """Raises SessionError."""
         reply = self._portal.start_task_soon(self._fetch, url)
         try:
@@ -48,7 +48,7 @@ class Downloader:
         response = reply.result()
         if response.http_status != 200:
             raise SessionError(Code.HTTP_STATUS, f"HTTP {response.http_status}")
-        return response.body
+        return response
 
     async def _fetch(self, url: str) -> Response:
         await self._pacer.wait()

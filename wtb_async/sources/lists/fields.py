@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 # Line number, URL and category, all as written. A plain tuple, as there may be millions.
 Entry = tuple[int, str, str]
@@ -24,6 +26,14 @@ class Fields(NamedTuple):
     urls: tuple[int, ...]  # candidates, best first
     categories: tuple[int, ...]
     webbench: bool  # its categories are kinds of task, and it repeats sites by design
+
+
+def resolved(link: str, base_url: str) -> str:
+    """A document's link in full, unless it leads to a place in the document itself."""
+    if link and not link.startswith(("#", "http://", "https://")):
+        with suppress(ValueError):
+            return urljoin(base_url, link)
+    return link
 
 
 @lru_cache(maxsize=64)

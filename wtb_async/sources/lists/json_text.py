@@ -33,7 +33,9 @@ def json_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
     if not _is_json_lines(text, cursor.position):
         yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor, notify)
     while cursor.peek():
-        yield _entry(cursor.line(), cursor.value(), "")
+        line, value = cursor.line(), cursor.value()
+        if not _tells_the_format(value):
+            yield _entry(line, value, "")
 
 
 class _Cursor:
@@ -105,8 +107,17 @@ def _is_json_lines(text: str, start: int) -> bool:
         return False
     if isinstance(value, dict):
         urls = [list(value.values())[at] for at in find_fields(tuple(value)).urls]
-        return bool(rest.strip() and urls) and isinstance(urls[0], str)
+        return _tells_the_format(value) or (
+            bool(rest.strip() and urls) and isinstance(urls[0], str)
+        )
     return len(value) == 2 and isinstance(value[1], str) and find_category(value[1]) is not None
+
+
+def _tells_the_format(value: Any) -> bool:
+    """True of the line with which a crawler begins its list of pages."""
+    if not isinstance(value, dict) or "format" not in value or find_fields(tuple(value)).urls:
+        return False
+    return not any(isinstance(each, list | dict) for each in value.values())
 
 
 def _array(cursor: _Cursor, category: str) -> Iterator[Entry]:

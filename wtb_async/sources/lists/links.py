@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from wtb_async.sources.lists.fields import Entry
+from wtb_async.sources.lists.fields import Entry, resolved
 from wtb_async.sources.tables import DELIMITERS, LineError, numbered_lines, split
 from wtb_async.sources.urls import is_url
 
@@ -16,7 +16,7 @@ _HTML = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _BOOKMARK = re.compile(r"""<a\s[^<>]*?\bhref\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
-_MARKDOWN = re.compile(r"\]\(<?https?://|<https?://|\]: https?://|^\s*(?:[-*+]|\d+[.)]) +\S+\.\w")
+_MARKDOWN = re.compile(r"\]\([^\s)]|<https?://|\]: https?://|^\s*(?:[-*+]|\d+[.)]) +\S+\.\w")
 _BARE_URL = re.compile(r"https?://[^\s<>|]*[^\s<>|.,;:!?*\"']")
 
 
@@ -27,7 +27,7 @@ def is_html(text: str) -> bool:
 def is_markdown(text: str) -> bool:
     """Decided by the first line with a link, as a table may have Markdown in its notes."""
     for _, line in numbered_lines(text[:_HEAD_CHARS]):
-        if not line.lstrip().startswith("#"):
+        if not line.lstrip().startswith(("#", ">")):
             if any(is_url(cell) for mark in DELIMITERS for cell in split(line, mark)):
                 return False
             if _MARKDOWN.search(line):
@@ -50,7 +50,7 @@ def bookmark_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry
     return _web_links(links(), "bookmarks", notify)
 
 
-def markdown_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
+def markdown_entries(text: str, base_url: str, notify: Callable[[str], None]) -> Iterator[Entry]:
     from markdown_it import MarkdownIt
 
     if len(text) > _MAX_MARKDOWN_CHARS:
@@ -66,7 +66,7 @@ def markdown_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry
                 line += token.type.endswith("break")
                 if token.type in ("link_open", "link_close"):
                     if in_link := token.type == "link_open":
-                        yield line, str(token.attrs["href"])
+                        yield line, resolved(str(token.attrs["href"]), base_url)
                 elif token.type == "text" and not in_link:
                     yield from ((line, url) for url in _urls_in(token.content, block.level > 1))
 
@@ -93,5 +93,8 @@ def _web_links(
         else:
             others += 1
             first_other = first_other or line
-    skipped = f". Left out: {others:,} that are not http or https (first on line {first_other})"
+    skipped = (
+        f". Left out: {others:,} that are not http or https (first on line {first_other}); "
+        "a relative link is read only if the list is given by its URL"
+    )
     notify(f"read as {kind}, so its links are the sites, all General{skipped if others else ''}")

@@ -62,18 +62,24 @@ class ListReader:
 
     def _parts(self, place: str, depth: int) -> Iterator[Part]:
         fetched = has_scheme(place)
-        text, guessed_encoding = decode_text(self._bytes(place), place)
+        data, base_url = self._read(place)
+        text, guessed_encoding = decode_text(data, place)
+        del data
+
+        def notify(message: str) -> None:
+            self._notify(f"{place}: {message}")
+
         if fenced := _FENCED.fullmatch(text):
             text = fenced[1] + fenced[2]
         is_index = False
         with naming_the_line(place):
             is_html = links.is_html(text)
             if sitemap.is_markup(text) and not is_html:
-                is_index, entries = sitemap.read_sitemap(text)
+                is_index, entries = sitemap.read_sitemap(text, base_url, notify)
             elif fetched and is_html:
                 raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
             else:
-                entries = _entries(text, lambda message: self._notify(f"{place}: {message}"))
+                entries = _entries(text, base_url, notify)
             if guessed_encoding:
                 entries = _ascii_urls_only(entries, guessed_encoding)
             if fetched:
@@ -105,19 +111,21 @@ class ListReader:
             self._sitemaps.add(key)
             yield url
 
-    def _bytes(self, place: str) -> bytes:
+    def _read(self, place: str) -> tuple[bytes, str]:
+        """Its bytes, and the URL that they came from, if any."""
         try:
             if has_scheme(place):
-                data = self._web().download(place)
+                response = self._web().download(place)
+                data, url = response.body, response.url
             else:
-                data = read_bytes(Path(place), MAX_LIST_BYTES)
+                data, url = read_bytes(Path(place), MAX_LIST_BYTES), ""
             data, _ = inflate(data, "gzip", sitemap.MAX_SITEMAP_BYTES)
         except SessionError as error:
             raise InputError(f"Cannot read {place}: {error}") from None
         self._read_bytes += len(data)
         if self._read_bytes > MAX_LIST_BYTES:
             raise InputError(f"The sitemaps up to {place} hold over {MAX_LIST_BYTES:,} bytes")
-        return data
+        return data, url
 
     def _web(self) -> "Downloader":
         if self._downloader is None:
@@ -127,13 +135,13 @@ class ListReader:
         return self._downloader
 
 
-def _entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
+def _entries(text: str, base_url: str, notify: Callable[[str], None]) -> Iterator[Entry]:
     if links.is_html(text):
         return links.bookmark_entries(text, notify)
     if is_json(text):
         return json_entries(text, notify)
     if links.is_markdown(text):
-        return links.markdown_entries(text, notify)
+        return links.markdown_entries(text, base_url, notify)
     return table_entries(text, notify)
 
 
