@@ -105,9 +105,8 @@ class Listing:
             is_archive = name.lower().endswith(WARC_ENDINGS + HAR_ENDINGS)
             is_folder = entry.is_dir()
             if not (is_folder or is_archive or _type_of(entry.name)):
-                if not (in_companion or name.endswith(".orig")) and _has_near_start(
-                    entry, _PAGE_START, 512
-                ):
+                is_copy = in_companion or name.endswith(".orig")
+                if not is_copy and _has_near_start(entry, _PAGE_START, 512):
                     self.misnamed.append(name)
                 continue
             if entry.is_symlink():

@@ -20,7 +20,7 @@ from wtb_async.sources.archives.unpacking import (
     UnusableError,
     file_extent,
 )
-from wtb_async.sources.archives.wacz import open_package
+from wtb_async.sources.archives.wacz import WARC_ENDINGS, open_package
 from wtb_async.sources.archives.warc import WarcIndex
 from wtb_async.sources.base import stop_if_cancelled
 
@@ -68,9 +68,8 @@ class _Opener:
             try:
                 self._add(path)
             except UnusableError as error:
-                raise (
-                    UnusableError(f"has {path.name}, which {error}") if in_folder else error
-                ) from None
+                where = f"has {path.name}, which " if in_folder else ""
+                raise UnusableError(f"{where}{error}") from None
         sha256 = _sha256([*paths, *sorted(self._bodies)])
         archive = Archive([*self._warcs.captures(), *self._captures], sha256)
         if left_out := archive.keep_to(self._page_urls):
@@ -84,7 +83,7 @@ class _Opener:
         start = html_to_unicode(None, extent.plain_head[:4096])[1].lstrip()
         if start.startswith("PK"):
             self._add_zip(path)
-        elif start.startswith("WARC/") or (not start and path.name.endswith(".warc.gz")):
+        elif start.startswith("WARC/") or (not start and path.name.endswith(WARC_ENDINGS)):
             self._warcs.add(extent)
         elif start.startswith("{"):
             self._add_har(extent, lambda name: self._body_in(path.parent, name))
