@@ -68,7 +68,7 @@ def test_the_pool_keeps_within_a_containers_cpu_limit(files, tmp_path, monkeypat
 async def test_a_worker_that_dies_while_it_starts_is_replaced_but_not_for_ever():
     async with WorkerPool(1, warm_up=partial(time.sleep, 0.5)) as pool:
         await pool.start(1)
-        while not (transport := pool.workers[0]._transport):
+        while not (transport := pool.workers[0].process):
             await anyio.sleep(0.01)
         os.kill(transport.get_pid(), 9)
         assert await pool.call(abs, -1) == 1

@@ -126,8 +126,12 @@ def mcp_main():
     for line in sys.stdin:
         message = json.loads(line)
         if "id" in message:
-            result = _mcp_result(message["method"], message.get("params"))
-            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+            reply = {"result": _mcp_result(message["method"], message.get("params"))}
+            if "--current" in sys.argv:  # revision 2026-07-28 alone
+                reply["result"] |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+                if message["method"] == "initialize":
+                    reply = {"error": {"code": -32022, "message": "Unsupported protocol version"}}
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
 
 
 def _mcp_result(method, params):
@@ -135,6 +139,9 @@ def _mcp_result(method, params):
         info = {"name": "reader", "version": "2.5"}
         version = params["protocolVersion"]
         return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}
+    if method == "server/discover":
+        info = {"io.modelcontextprotocol/serverInfo": {"name": "reader", "version": "3.0"}}
+        return {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}, "_meta": info}
     if method == "tools/list":
         return {"tools": [{"name": "read", "inputSchema": {"type": "object"}}]}
     url = params["arguments"]["url"]
@@ -142,4 +149,7 @@ def _mcp_result(method, params):
         sys.exit("out of memory")
     status, text = read(url)
     text = f"HTTP {status}" if status >= 400 else text
+    if said := {"bare": " ", "summary": "Read 1 page.", "copy": text}.get(url.rpartition("/")[2]):
+        blocks = [{"type": "text", "text": said}] if said.strip() else []
+        return {"content": blocks, "structuredContent": {"text": text}}
     return {"content": [{"type": "text", "text": text}], "isError": status >= 400}

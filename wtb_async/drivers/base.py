@@ -20,6 +20,7 @@ class Request:
     """One page for a tool to render."""
 
     url: str
+    final_url: str = ""  # where the baseline's redirects ended, for a tool that converts it
     timeout_s: float
     max_bytes: int
     allow_private: bool = False
@@ -62,7 +63,7 @@ class SharedWorkers(NamedTuple):
 
     warm_up: Callable[[], object]
     env: Mapping[str, str]
-    convert: Callable[[bytes, Mapping[str, Any], int], bytes]  # of a page, `keywords` and a limit
+    convert: Callable[[bytes, str, Mapping[str, Any], int], bytes]
     keywords: Mapping[str, Any]
 
 
@@ -83,7 +84,7 @@ class Driver(ABC):
     concurrency: int = 4
     rate_per_minute: float | None = None
     deviations: Sequence[str] = ()  # each departure from the tool's shipped defaults
-    _code_sha256 = ""  # of a user's function, so that a resumed run notices an edit
+    code: dict[str, str] | None = None  # what it has loaded, as in `loaded_code`
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         """`options` is the tool's own part of its `[tools.NAME]` table."""

@@ -105,6 +105,7 @@ class ToolCaller:
         html: bytes | None,
         timings: Timings | None = None,
         *,
+        final_url: str = "",
         then: Step[Any] | None = None,
         waiting: Waiting = nullcontext,
         guard: Guard | None = None,
@@ -117,8 +118,10 @@ class ToolCaller:
         """
         if self._shared and then and html is not None:
             await self._wait(waiting, None)
-            return await self._convert(self._shared, html, timings or Timings(), then)
-        once = partial(self._render, url, html, timings or Timings())
+            return await self._convert(
+                self._shared, html, final_url or url, timings or Timings(), then
+            )
+        once = partial(self._render, url, html, timings or Timings(), final_url)
         render = partial(guard, once) if guard else once
         with about_page(url):
             return await self._call(partial(self._render_beside_others, render, waiting), waiting)
@@ -175,11 +178,11 @@ class ToolCaller:
             raise ToolStoppedError(self.key, self._stop_reason)
 
     async def _convert(
-        self, shared: SharedWorkers, html: bytes, timings: Timings, then: Step[Any]
+        self, shared: SharedWorkers, html: bytes, url: str, timings: Timings, then: Step[Any]
     ) -> Rendered:
         """The short way, for a converter: it needs no repeats, and its worker keeps the clock."""
         step = Step(
-            shared.convert, (html, shared.keywords, self._settings.max_bytes), self.timeout_s
+            shared.convert, (html, url, shared.keywords, self._settings.max_bytes), self.timeout_s
         )
         await self._workers.run(step, then)
         timings.tool_ms = round((step.worked_s or 0) * 1000, 1)
@@ -209,11 +212,14 @@ class ToolCaller:
                 await anyio.sleep(0.02)
             return await render()
 
-    async def _render(self, url: str, html: bytes | None, timings: Timings) -> Rendered:
+    async def _render(
+        self, url: str, html: bytes | None, timings: Timings, final_url: str = ""
+    ) -> Rendered:
         settings = self._settings
         with deadline(settings.timeout) as clock:
             request = Request(
                 url=url,
+                final_url=final_url or url,
                 timeout_s=settings.timeout,
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,

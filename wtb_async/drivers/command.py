@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver, Request, utf8_of
 from wtb_async.drivers.installed import find_program
 from wtb_async.drivers.options import expand_values, read_options
@@ -19,6 +20,7 @@ from wtb_async.runtime.programs import Completed, describe_exit, run_program
 from wtb_async.runtime.secrets import declare_literals
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".lua", ".jar")
 _PLACE = re.compile(r"\{ *url *\}", re.IGNORECASE)
 
 
@@ -41,6 +43,12 @@ def split_command(command: str | Sequence[str]) -> list[str]:
         raise InputError("A command cannot hold a NUL character")
     declare_literals(argv[1:])
     return argv
+
+
+def code_of(argv: Sequence[str]) -> loaded_code.Code:
+    """The scripts that a command names, and its program if that is given by a path."""
+    named = [each for each in argv[:1] if "/" in each] + [a for a in argv if a.endswith(_SCRIPTS)]
+    return loaded_code.of_files((Path(each).expanduser().absolute() for each in named), Path.cwd())
 
 
 async def run_tool(argv: Sequence[str], request: Request, **how: Any) -> Completed:
@@ -76,6 +84,7 @@ class Command(Driver):
     async def identify(self) -> Identity:
         self._program = find_program(self._argv[0])
         self._env = {**os.environ, **expand_values(self._options.env)}
+        self.code = code_of(self._argv)
         return Identity(Path(self._argv[0]).stem)
 
     async def render(self, request: Request) -> bytes:

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cache, partial
@@ -71,7 +72,7 @@ class Converter(Driver):
 
     @staticmethod
     @abstractmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         """Runs in a worker process."""
 
     @staticmethod
@@ -92,18 +93,18 @@ class Converter(Driver):
         return SharedWorkers(warm_up, self.env, self._convert_utf8, self._keywords)
 
     async def render(self, request: Request) -> bytes:
-        arguments = utf8_of(request), self._keywords, request.max_bytes
+        arguments = utf8_of(request), request.final_url, self._keywords, request.max_bytes
         return await in_worker(request, self._convert_utf8, *arguments)
 
     @classmethod
     def _warm_up(cls, keywords: Keywords) -> None:
         if keywords:
             cls.check(keywords)
-        cls.convert(_TRIAL_PAGE, keywords)
+        cls.convert(_TRIAL_PAGE, "https://trial.invalid/", keywords)
 
     @classmethod
-    def _convert_utf8(cls, utf8: bytes, keywords: Keywords, max_bytes: int) -> bytes:
-        output = to_utf8(cls.convert(utf8.decode(), keywords))
+    def _convert_utf8(cls, utf8: bytes, url: str, keywords: Keywords, max_bytes: int) -> bytes:
+        output = to_utf8(cls.convert(utf8.decode(), url, keywords))
         check_size(len(output), max_bytes)
         return output
 
@@ -114,7 +115,7 @@ class HtmlToMarkdown(Converter):
     )
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         import html_to_markdown
 
         options = html_to_markdown.ConversionOptions(**keywords) if keywords else None
@@ -131,9 +132,11 @@ class Trafilatura(Converter):
     package = Identity("trafilatura", "", "https://github.com/adbar/trafilatura", "Apache-2.0")
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         import trafilatura
 
+        # What it has seen on other pages, it would leave out of this one as a duplicate.
+        trafilatura.deduplication.LRU_TEST.clear()
         text: str | None = trafilatura.extract(html, **keywords)
         return text or ""
 
@@ -149,12 +152,14 @@ class MarkItDown(Converter):
     env: ClassVar = {"ORT_DISABLE_TELEMETRY": "1"}  # of onnxruntime, which it depends on
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
+        converter = _markitdown()
         from markitdown import StreamInfo
 
-        kind = StreamInfo(mimetype="text/html", extension=".html", charset="utf-8")
+        # As in its own `convert(url)`, the URL picks a converter, such as the one for Wikipedia.
+        kind = StreamInfo(mimetype="text/html", extension=".html", charset="utf-8", url=url)
         page = io.BytesIO(to_utf8(html))
-        markdown: str = _markitdown().convert_stream(page, stream_info=kind, **keywords).markdown
+        markdown: str = converter.convert_stream(page, stream_info=kind, **keywords).markdown
         return markdown
 
     @staticmethod
@@ -165,6 +170,8 @@ class MarkItDown(Converter):
 
 @cache
 def _markitdown() -> Any:
+    # With this package, it would fetch a video's transcript.
+    sys.modules["youtube_transcript_api"] = None  # type: ignore[assignment]
     import markitdown
 
     return markitdown.MarkItDown()
@@ -176,7 +183,7 @@ class ReadabilityLxml(Converter):
     )
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         import readability
 
         article: str = readability.Document(html, **keywords).summary()
@@ -195,7 +202,7 @@ class Resiliparse(Converter):
     )
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         from resiliparse.extract.html2text import extract_plain_text
 
         text: str = extract_plain_text(html, **keywords)
@@ -212,7 +219,7 @@ class Html2Text(Converter):
     package = Identity("html2text", "", "https://github.com/Alir3z4/html2text", "GPL-3.0-or-later")
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         import html2text
 
         parser = html2text.HTML2Text()
@@ -233,7 +240,7 @@ class Markdownify(Converter):
     )
 
     @staticmethod
-    def convert(html: str, keywords: Keywords) -> str:
+    def convert(html: str, url: str, keywords: Keywords) -> str:
         import markdownify
 
         markdown: str = markdownify.markdownify(html, **keywords)

@@ -1,7 +1,6 @@
 """A user's Python function, run in worker processes that do nothing else."""
 
 import asyncio
-import hashlib
 import importlib
 import inspect
 import sys
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver, Request, in_worker, utf8_of
 from wtb_async.drivers.options import expand_values, read_options
 from wtb_async.errors import InputError, LocalError, SessionError, ToolError, ToolUnavailableError
@@ -41,11 +41,11 @@ class _Place(NamedTuple):
 class _Loaded(NamedTuple):
     call: Callable[[str, str], object]
     version: str
-    source_sha256: str
 
 
 class Function(Driver):
     fetches = False
+    code: loaded_code.Code
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = read_options(options, _Options)
@@ -56,7 +56,7 @@ class Function(Driver):
         self._env = expand_values(self._options.env)
         async with WorkerPool(1, env=self._env) as pool:
             try:
-                version, self._code_sha256 = await pool.call(
+                version, self.code = await pool.call(
                     _describe, self._place, timeout_s=_IMPORT_TIMEOUT_S
                 )
             except SessionError as error:
@@ -67,7 +67,7 @@ class Function(Driver):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        warm_up = partial(_warm_up, self._place, self._code_sha256)
+        warm_up = partial(_warm_up, self._place)
         async with WorkerPool(self.concurrency, warm_up=warm_up, env=self._env) as self._pool:
             await self._pool.start(1)
             yield
@@ -75,9 +75,13 @@ class Function(Driver):
     async def render(self, request: Request) -> bytes:
         arguments = self._place, utf8_of(request), request.url, request.max_bytes
         try:
-            return await in_worker(request, _convert, *arguments, pool=self._pool)
+            output, loaded = await in_worker(request, _try, *arguments, pool=self._pool)
         except LocalError as error:  # no worker starts, which is no page's doing
             raise ToolUnavailableError(str(error)) from None
+        loaded_code.extend(self.code, loaded)
+        if isinstance(output, tuple):
+            raise SessionError(*output)
+        return output
 
 
 def _locate(reference: str) -> _Place:
@@ -95,13 +99,23 @@ def _locate(reference: str) -> _Place:
 # The rest runs in the worker processes.
 
 
-def _describe(place: _Place) -> tuple[str, str]:
-    return _load(place)[1:]
+_watch = cache(loaded_code.Watch)
 
 
-def _warm_up(place: _Place, source_sha256: str) -> None:
-    if _load(place).source_sha256 != source_sha256:
-        raise ToolError(f"{place.module} was changed during the run")
+def _describe(place: _Place) -> tuple[str, loaded_code.Code]:
+    return _load(place).version, _watch().take()
+
+
+def _warm_up(place: _Place) -> None:
+    _load(place)
+
+
+def _try(*arguments: Any) -> tuple[bytes | tuple[Code, str, str], loaded_code.Code]:
+    """A failure is a result too, so it matters what code gave it."""
+    try:
+        return _convert(*arguments), _watch().take()
+    except SessionError as error:
+        return (error.code, error.reason, error.detail), _watch().take()
 
 
 def _convert(place: _Place, utf8: bytes, url: str, max_bytes: int) -> bytes:
@@ -135,6 +149,7 @@ def _load(place: _Place) -> _Loaded:
     # Python's own `copy`, say, would be measured in place of the user's.
     if place.module in sys.modules and Path(place.folder, f"{place.module}.py").is_file():
         raise ToolError(f"{place.module}.py has the name of a module that is in use; rename it")
+    _watch()
     sys.path.insert(0, place.folder)
     try:
         module = importlib.import_module(place.module)
@@ -148,10 +163,8 @@ def _load(place: _Place) -> _Loaded:
         function = None
     if not callable(function):
         raise ToolError(f"{file or place.module} has no function {place.function}")
-    source = Path(file).read_bytes() if file and Path(file).is_file() else b""
     version = getattr(sys.modules[place.module.partition(".")[0]], "__version__", "")
-    call = _adapt(function, place.function)
-    return _Loaded(call, str(version), hashlib.sha256(source).hexdigest())
+    return _Loaded(_adapt(function, place.function), str(version))
 
 
 def _adapt(function: Callable[..., object], name: str) -> Callable[[str, str], object]:

@@ -10,12 +10,14 @@ from subprocess import PIPE
 from typing import Any
 
 import anyio
+import msgspec
 from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, ObjectSendStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp import ClientSession, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
+from wtb_async.drivers.options import map_text
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.runtime.limits import check_size
@@ -24,6 +26,7 @@ from wtb_async.runtime.tasks import task_group
 
 _START_TIMEOUT_S = 120
 _MIN_MESSAGE_BYTES = 2**20  # a small --max-bytes must leave room for the handshake
+_MAX_SUMMARY_CHARS = 500
 _BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
 
 
@@ -36,8 +39,17 @@ class Connection:
         """Shake hands, and return the version that the server gives."""
         try:
             with anyio.fail_after(_START_TIMEOUT_S):
-                version: str = (await self._session.initialize()).server_info.version
-                return version
+                try:
+                    await self._session.initialize()
+                except ConnectionClosedError:
+                    raise
+                except MCPError as refusal:  # revision 2026-07-28 has no such handshake
+                    try:
+                        await self._session.discover()
+                    except MCPError:
+                        raise refusal from None
+                info = self._session.server_info
+                return str(info.version) if info else ""
         except (MCPError, RuntimeError, TimeoutError, ValueError) as error:
             problem = await self._last_words() or str(error) or "no answer"
             raise ToolUnavailableError(f"the server does not start: {problem}") from None
@@ -69,6 +81,7 @@ class Connection:
             raise ToolError(f"{tool}: {error}") from None
         parts = (getattr(block, "resource", block) for block in result.content)
         text = "\n".join(part.text for part in parts if hasattr(part, "text"))
+        text = _with_value(text, result.structured_content)
         if result.is_error:
             raise ToolError(f"{tool}: {text}")
         return text, [block for block in result.content if isinstance(block, types.ImageContent)]
@@ -76,6 +89,17 @@ class Connection:
     async def _last_words(self) -> str:
         await anyio.sleep(0.1)  # they may trail the end of its output
         return self._stderr_tail.decode(errors="replace").strip()
+
+
+def _with_value(text: str, value: object) -> str:
+    """A server need not repeat its structured value as text, and may give only a summary."""
+    if value is None or len(text) > _MAX_SUMMARY_CHARS:
+        return text
+    strings: list[str] = []
+    map_text(value, lambda each: strings.append(each) or each)  # type: ignore[func-returns-value]
+    if text.strip() and sum(len(each) for each in strings if each not in text) <= len(text):
+        return text
+    return "\n".join(filter(None, [text, msgspec.json.encode(value).decode()]))
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.base import Driver, Output, Request
-from wtb_async.drivers.command import split_command
+from wtb_async.drivers.command import code_of, split_command
 from wtb_async.drivers.installed import find_program, package_version
 from wtb_async.drivers.options import expand_values, map_text, read_options
 from wtb_async.errors import InputError, ToolUnavailableError
@@ -46,6 +46,7 @@ class McpServer(Driver):
 
     async def identify(self) -> Identity:
         package_version("mcp")
+        self.code = code_of(self._argv)
         self._argv[0] = find_program(self._argv[0])
         self._env = {**os.environ, **expand_values(self._options.env)}
         with anyio.fail_after(_CHECK_TIMEOUT_S):

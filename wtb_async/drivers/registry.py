@@ -19,6 +19,7 @@ from typing import Any
 
 import msgspec
 
+from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.options import Tuning, read_options
 from wtb_async.drivers.specs import read_inline
@@ -103,6 +104,7 @@ async def load_tools(
             fetches=driver.fetches,
             deviations=deviations,
             fingerprint=_fingerprint(candidate),
+            code={} if driver.code is None else driver.code,
         )
         ready[tool.key] = ReadyTool(tool, driver)
     return list(ready.values())
@@ -238,7 +240,8 @@ def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
 def _fingerprint(candidate: _Candidate) -> str:
     table = {key: value for key, value in candidate.table.items() if key not in _NOT_FINGERPRINTED}
     departures = list(candidate.driver.deviations)
-    departures += filter(None, [candidate.driver._code_sha256])
+    code = candidate.driver.code or {}
+    departures += sorted(code[name] for name in code if loaded_code.is_file(name))
     facts = [candidate.spec, table, departures] if table or departures else candidate.spec
     return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:16]
 

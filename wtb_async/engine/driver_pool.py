@@ -32,6 +32,7 @@ class DriverPool(Stage[Trial]):
         self.caller = caller
         self.fetches = caller.driver.fetches
         self._hooks = hooks
+        self._loaded = 0
         self._blame = blame
         self._hand_on = hand_on
         self._record = record
@@ -55,6 +56,7 @@ class DriverPool(Stage[Trial]):
                 session.url,
                 trial.html,
                 session.timings,
+                final_url=session.final_url or "",
                 then=trial.measuring,
                 waiting=self.blocked,
                 # A worker process keeps its own clock, and needs nothing else of this machine.
@@ -68,9 +70,11 @@ class DriverPool(Stage[Trial]):
             with self.blocked():
                 await self._refusals.refused(fail(session, Side.TOOL, error), error)
         except SessionError as error:
+            self._note_code()
             with self.blocked():
                 await self._record(fail(session, Side.TOOL, error))
         else:
+            self._note_code()
             trial.html, session.tool_bytes = None, len(trial.output.utf8)
             with self.blocked():
                 await self._refusals.served(session.url, began_s)
@@ -78,6 +82,12 @@ class DriverPool(Stage[Trial]):
         finally:
             self.worked(session.timings.tool_ms / 1000)
             self._blame.traffic.let_go(html_bytes)
+
+    def _note_code(self) -> None:
+        """Before the session is recorded, so that even a killed run knows what code it ran."""
+        if (code := self.caller.driver.code) and len(code) > self._loaded:
+            self._loaded = len(code)
+            self._hooks.on_load(self.caller.key, code)
 
     @contextmanager
     def _unless_stopped(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from pathlib import Path
 
 import msgspec
@@ -46,8 +47,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
 
 
 def _check_alike(journals: Sequence[Journal]) -> None:
-    first, *others = journals
-    for other in others:
+    for first, other in combinations(journals, 2):  # each may have loaded code of its own
         changes = differences(setup_of(first.run), setup_of(other.run))
         if first.run.sites_sha256 != other.run.sites_sha256:
             changes.append("the site list differs")
@@ -95,6 +95,9 @@ def _joined(runs: Sequence[Run]) -> Run:
     def distinct(values: list[str]) -> str:
         return ", ".join(dict.fromkeys(part for value in values for part in value.split(", ")))
 
+    code = {tool.key: tool.code for tool in runs[0].tools}
+    for tool in (tool for run in runs for tool in run.tools):
+        code[tool.key].update(tool.code)
     return msgspec.structs.replace(
         runs[0],
         created_at=min(run.created_at for run in runs),

@@ -11,6 +11,7 @@ from typing import Protocol
 
 import anyio
 
+from wtb_async.drivers import loaded_code
 from wtb_async.engine.refusals import spread_urls
 from wtb_async.engine.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
@@ -90,6 +91,12 @@ async def measure(
         if len(sitting.stopped) == len(keys):
             drain.request()
 
+    def on_load(key: str, code: dict[str, str]) -> None:
+        known = journal.run.tools[keys.index(key)].code
+        if not code.items() <= known.items():
+            loaded_code.extend(known, code)
+            write_run(journal.folder, journal.run)
+
     hooks = Hooks(
         append,
         drain,
@@ -97,6 +104,7 @@ async def measure(
         _answered_before(journal),
         -(-due // len(keys)),
         test_urls=cache(partial(spread_urls, journal, retry_failed=retry_failed)),
+        on_load=on_load,
     )
     measurer = make_measurer(hooks)
     resume = f"--out {journal.folder} --resume"

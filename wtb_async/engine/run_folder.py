@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from wtb_async import __version__
+from wtb_async.drivers import loaded_code
 from wtb_async.drivers.specs import must_be_repeated, storable
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run, Tool
@@ -173,6 +174,9 @@ def site_file_digest(settings: Settings) -> str | None:
 
 def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
     settings = setup.settings
+    recorded = {tool.key: tool.code for tool in run.tools}
+    for tool in setup.tools:  # a function has yet to make its late imports
+        tool.code.update(loaded_code.as_it_is_now(recorded.get(tool.key, {}).keys() - tool.code))
     changes = differences(setup_of(run), setup)
     if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
         changes.append("the site list differs")
@@ -236,6 +240,8 @@ def differences(first: Setup, second: Setup) -> list[str]:
         before, after = old[key].identity.version, new[key].identity.version
         if before != after:
             changes.append(f"{key} was version {before}, and is now {after}")
+        elif names := loaded_code.changed(old[key].code, new[key].code):
+            changes.append(f"the code, command or options of {key} differ ({names})")
         elif old[key].fingerprint != new[key].fingerprint:
             changes.append(f"the code, command or options of {key} differ")
     return changes

@@ -89,3 +89,4 @@ class Hooks:
     answered_before: Sequence[str] = ()  # URLs that can show whether the network is up
     due_sites: int = 0
     test_urls: Callable[[str], Sequence[str]] = lambda tool: ()  # to test a tool's API on
+    on_load: Callable[[str, dict[str, str]], None] = lambda tool, code: None  # `Tool.code` grew

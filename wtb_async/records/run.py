@@ -26,6 +26,8 @@ class Tool(msgspec.Struct, kw_only=True, frozen=True):
     fetches: bool = True  # false when it converts the baseline's body
     deviations: tuple[str, ...] = ()
     fingerprint: str = ""  # a digest of its command or options, which may hold secrets
+    # What a user's tool has loaded: each file's digest, and each library's version. It grows.
+    code: dict[str, str] = {}
 
 
 class Shard(msgspec.Struct, frozen=True):

@@ -5,24 +5,27 @@ import pickle
 import struct
 import sys
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from wtb_async.errors import SessionError
 
-LENGTH = struct.Struct("<Q")
+# A message is its tag, its length, its pickle and its tag again. A reply has its step's tag, so
+# whatever else finds its way into the socket, it cannot pass for the answer to a call.
+HEAD = struct.Struct("<QQ")
+TAIL = struct.Struct("<Q")
 
 
 class _Pieces(list[bytes]):
     write = list.append
 
 
-def frame(message: object) -> list[bytes]:
-    """A message's length and its pickle, in pieces: a page inside it is not copied."""
+def frame(tag: int, message: object) -> list[bytes]:
+    """In pieces, so that a page inside it is not copied."""
     pieces = _Pieces()
     pickle.Pickler(pieces, pickle.HIGHEST_PROTOCOL).dump(message)
-    pieces[0] = LENGTH.pack(sum(map(len, pieces))) + pieces[0]
-    return pieces
+    return [HEAD.pack(tag, sum(map(len, pieces))), *pieces, TAIL.pack(tag)]
 
 
 def warm_up(functions: list[Callable[[], object]]) -> None:
@@ -31,32 +34,54 @@ def warm_up(functions: list[Callable[[], object]]) -> None:
 
 
 def _attempt(function: Callable[..., object], *arguments: object) -> tuple[str, Any]:
+    pid = os.getpid()
     try:
-        return "returned", function(*arguments)
-    except SessionError as error:
-        return "refused", (error.code, error.reason, error.detail)
+        value = function(*arguments)
     except BaseException as error:  # a panic in a Rust extension is no Exception
+        if os.getpid() != pid:
+            raise
+        if isinstance(error, SessionError):
+            return "refused", (error.code, error.reason, error.detail)
         return "raised", f"{type(error).__name__}: {error}"
+    if os.getpid() != pid:  # a child that the function forked ends here, as it would in a script
+        sys.exit(0)
+    return "returned", value
+
+
+def _cut_off(*descriptors: int) -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for each in descriptors:
+        os.dup2(nowhere, each)
+    os.close(nowhere)
 
 
 def _serve() -> None:
-    # A library that prints, or reads its input, must not touch the calls and replies.
+    # A library that prints, reads its input or forks must not touch the calls and replies.
+    os.set_blocking(0, True)
     calls = os.fdopen(os.dup(0), "rb", buffering=1 << 16)
-    replies = os.fdopen(os.dup(1), "wb", buffering=1 << 16)
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-    while header := calls.read(LENGTH.size):
-        kind, steps = _attempt(pickle.loads, calls.read(LENGTH.unpack(header)[0]))
+    replies = os.fdopen(os.dup(0), "wb", buffering=1 << 16)
+    _cut_off(0)
+    os.register_at_fork(after_in_child=partial(_cut_off, calls.fileno(), replies.fileno()))
+
+    def reply(tag: int, kind: str, value: object, worked_s: float) -> None:
+        replies.writelines(frame(tag, (kind, value, worked_s)))
+        replies.flush()
+
+    while head := calls.read(HEAD.size):
+        first_tag, size = HEAD.unpack(head)
+        message = calls.read(size)
+        if calls.read(TAIL.size) != TAIL.pack(first_tag):
+            os._exit(1)
+        kind, steps = _attempt(pickle.loads, message)
+        del message
         if kind != "returned":
-            replies.writelines(frame((kind, steps, 0.0)))
-            replies.flush()
+            reply(first_tag, kind, steps, 0)
             continue
         handed_on: tuple[object, ...] = ()
-        for function, arguments in steps:
+        for tag, (function, arguments) in enumerate(steps, first_tag):
             started_s = perf_counter()
             kind, value = _attempt(function, *handed_on, *arguments)
-            replies.writelines(frame((kind, value, perf_counter() - started_s)))
-            replies.flush()
+            reply(tag, kind, value, perf_counter() - started_s)
             if kind != "returned":
                 break
             handed_on = (value,)

@@ -1,12 +1,14 @@
 """A pool of worker processes in which a crash or a hang costs one call.
 
-The standard library's pool cannot kill one worker, and one crash breaks all of it.
+The standard library's pool cannot kill one worker, and one crash breaks all of it. Those of anyio
+and Pebble cost the main process seven times as much for a call that carries a page.
 """
 
 import asyncio
 import math
 import os
 import pickle
+import random
 import socket
 import sys
 from collections import deque
@@ -24,7 +26,7 @@ from wtb_async.records.failure import Code
 from wtb_async.runtime.cleanup import watched_group
 from wtb_async.runtime.clock import timed_out
 from wtb_async.runtime.programs import describe_exit, kill_tree
-from wtb_async.runtime.worker import LENGTH, frame, warm_up
+from wtb_async.runtime.worker import HEAD, TAIL, frame, warm_up
 
 T = TypeVar("T")
 
@@ -32,6 +34,7 @@ _START_TIMEOUT_S = 120
 _EXIT_GRACE_S = 2
 _TICK_S = 1
 _MAX_FAILED_STARTS = 3
+_RANDOM = random.Random()
 # A busy worker is sent further calls while it holds less than this, so it never waits for us.
 _QUEUED_BYTES = 512 * 1024
 _WORKER_ENV = {
@@ -67,41 +70,51 @@ class Step(Generic[T]):
 @dataclass(slots=True, eq=False)
 class _Call:
     steps: deque[Step[Any]]  # those that have not ended
+    tag: int  # of the first of them
     message: list[bytes]
     size_bytes: int
     ended: asyncio.Future[None]
 
     @classmethod
     def of(cls, *steps: Step[Any]) -> Self:
-        message = frame([(step.function, step.arguments) for step in steps])
+        tag = _RANDOM.getrandbits(63)
+        message = frame(tag, [(step.function, step.arguments) for step in steps])
         ended = asyncio.get_running_loop().create_future()
-        return cls(deque(steps), message, sum(map(len, message)), ended)
+        return cls(deque(steps), tag, message, sum(map(len, message)), ended)
 
 
-class _Worker(asyncio.SubprocessProtocol):
-    """Works off its calls in order. The first is its warm-up."""
+class _Exit(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.happened = asyncio.Event()
+
+    def process_exited(self) -> None:
+        self.happened.set()
+
+
+class _Worker(asyncio.Protocol):
+    """Works off its calls in order, over a socket. The first is its warm-up."""
 
     def __init__(self, pool: "WorkerPool") -> None:
         self._pool = pool
         self._loop = asyncio.get_running_loop()
-        self._transport: asyncio.SubprocessTransport | None = None
+        self.process: asyncio.SubprocessTransport | None = None
+        self._channel: asyncio.Transport | None = None
+        self._closed = asyncio.Event()
         self._unsent: list[bytes] = []
         self._received = bytearray()
         self._timer: asyncio.TimerHandle | None = None
         self._began_s = 0.0
-        self._custody = ExitStack()
-        self.gone: asyncio.Future[None] = self._loop.create_future()
         self._warm_up = _Call.of(Step(warm_up, (pool.warm_ups,), _START_TIMEOUT_S))
         self.calls = deque([self._warm_up])
         self.ready = False
-        self._starting = self._loop.create_task(self._start())
+        self.gone = self._loop.create_task(self._live())
 
     def load(self) -> int:
         return len(self.calls) - (not self.ready)
 
     def send(self, call: _Call) -> None:
         self.calls.append(call)
-        if self._transport:
+        if self._channel:
             # The calls of one turn of the loop go in one write, which wakes the worker once.
             if not self._unsent:
                 self._loop.call_soon(self._flush)
@@ -111,8 +124,8 @@ class _Worker(asyncio.SubprocessProtocol):
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
-        if not self._input.is_closing():
-            self._input.writelines(unsent)
+        if self._channel and not self._channel.is_closing():
+            self._channel.writelines(unsent)
 
     def stop(self, error: Exception | None = None) -> None:
         """Kill it. `error` ends the step in hand, and the calls behind go to other workers."""
@@ -121,8 +134,8 @@ class _Worker(asyncio.SubprocessProtocol):
         self._pool.workers.remove(self)
         if self._timer:
             self._timer.cancel()
-        if self._transport:
-            kill_tree(self._transport.get_pid(), self._transport.get_returncode() is None)
+        if self.process:
+            kill_tree(self.process.get_pid(), self.process.get_returncode() is None)
         if error and not self.ready:
             self.calls.popleft()
             self._pool.failed_starts += 1
@@ -137,40 +150,66 @@ class _Worker(asyncio.SubprocessProtocol):
         self._pool.waiting.extendleft(reversed(unbegun))
         self._pool.dispatch()
 
-    async def _start(self) -> None:
+    async def _live(self) -> None:
+        try:
+            with ExitStack() as custody:
+                self.process, exit_ = await self._start(custody)
+                pid = self.process.get_pid()
+                custody.enter_context(watched_group(pid))
+                if self not in self._pool.workers:
+                    kill_tree(pid, running=True)
+                await exit_.happened.wait()
+                # Ends its descendants, so that the socket closes once the last replies are read.
+                kill_tree(pid, running=False)
+                with anyio.move_on_after(_EXIT_GRACE_S):
+                    await self._closed.wait()
+                how = describe_exit(self.process.get_returncode() or 0)
+                self.stop(SessionError(Code.CRASH, "A worker process crashed", how))
+        except OSError as error:
+            self.stop(error)
+
+    async def _start(self, custody: ExitStack) -> tuple[asyncio.SubprocessTransport, _Exit]:
         search_path = os.pathsep.join(filter(None, sys.path))
         env = {**_WORKER_ENV, **os.environ, **self._pool.env, "PYTHONPATH": search_path}
         argv = [sys.executable, "-P", "-m", "wtb_async.runtime.worker"]
-        try:
-            await self._loop.subprocess_exec(
-                lambda: self, *argv, env=env, stderr=DEVNULL, start_new_session=True
-            )
-        except OSError as error:
-            self.stop(error)
-            self.gone.set_result(None)
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.SubprocessTransport, transport)
-        self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
-        if channel := self._input.get_extra_info("socket"):
+        ours, theirs = socket.socketpair()
+        with theirs:
             # A whole page then fits, so that the worker need not wait for our next turn.
-            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * _QUEUED_BYTES)
-        self._custody.enter_context(watched_group(self._transport.get_pid()))
-        if self not in self._pool.workers:
-            kill_tree(self._transport.get_pid(), running=True)
-            return
+            for end in ours, theirs:
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * _QUEUED_BYTES)
+            channel, _ = await self._loop.create_unix_connection(lambda: self, sock=ours)
+            custody.callback(channel.abort)
+            process, exit_ = await self._loop.subprocess_exec(
+                _Exit,
+                *argv,
+                env=env,
+                stdin=theirs.fileno(),
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                start_new_session=True,
+            )
+        custody.callback(process.close)
+        self._channel = channel
         for call in self.calls:
-            self._input.writelines(call.message)
+            channel.writelines(call.message)
         self._begin_step()
+        return process, exit_
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+    def data_received(self, data: bytes) -> None:
         received = self._received
-        received += cast(bytes, data)
-        while self.calls and len(received) >= LENGTH.size:
-            end = LENGTH.size + LENGTH.unpack_from(received)[0]
-            if len(received) < end:
+        received += data
+        while len(received) >= HEAD.size:
+            tag, size = HEAD.unpack_from(received)
+            end = HEAD.size + size + TAIL.size
+            is_due = self.calls and tag == self.calls[0].tag
+            if is_due and len(received) < end:
                 break
-            kind, value, worked_s = pickle.loads(memoryview(received)[LENGTH.size : end])
+            if not is_due or TAIL.unpack_from(received, end - TAIL.size)[0] != tag:
+                received.clear()
+                stray = "something wrote to the socket that carries its replies"
+                self.stop(SessionError(Code.CRASH, "A worker process crashed", stray))
+                return
+            kind, value, worked_s = pickle.loads(memoryview(received)[HEAD.size : end])
             del received[:end]
             if kind != "returned":
                 value = SessionError(*value) if kind == "refused" else CallError(value)
@@ -183,18 +222,8 @@ class _Worker(asyncio.SubprocessProtocol):
             self._begin_step()
         self._pool.dispatch()
 
-    def process_exited(self) -> None:
-        assert self._transport
-        # Ends its descendants, so that the pipe closes once the last replies are read.
-        kill_tree(self._transport.get_pid(), running=False)
-
     def connection_lost(self, exc: Exception | None) -> None:
-        assert self._transport
-        how = describe_exit(self._transport.get_returncode() or 0)
-        self.stop(SessionError(Code.CRASH, "A worker process crashed", how))
-        self._transport.close()
-        self._custody.close()
-        self.gone.set_result(None)
+        self._closed.set()
 
     def _begin_step(self) -> None:
         self._began_s = perf_counter()
@@ -216,6 +245,7 @@ class _Worker(asyncio.SubprocessProtocol):
             self._timer.cancel()
         call = self.calls[0]
         step = call.steps.popleft()
+        call.tag += 1
         step.outcome, step.worked_s = outcome, worked_s
         if isinstance(outcome, Exception) or not call.steps:
             self.calls.popleft()
@@ -224,8 +254,8 @@ class _Worker(asyncio.SubprocessProtocol):
 
     def retire(self) -> None:
         """An idle worker quits when its input closes, which is cheaper than a kill."""
-        if self._transport and not self.calls:
-            self._input.close()
+        if self._channel and not self.calls:
+            self._channel.close()
             self._timer = self._loop.call_later(0.2, self.stop)
         else:
             self.stop()

@@ -209,6 +209,8 @@ class Cluster:
         messages = await queue.get(batch=True)
         for message in messages:
             report = msgspec.msgpack.decode(message, type=Report)
+            for tool, code in report.code.items():
+                self._hooks.on_load(tool, code)
             for record in report.records:
                 await self._hooks.sink(record)
             for session in report.sessions:

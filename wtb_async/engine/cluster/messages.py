@@ -46,6 +46,7 @@ class Report(msgspec.Struct):
     records: list[bytes] = []
     sessions: list[Session] = []
     stopped: dict[str, str] = {}
+    code: dict[str, dict[str, str]] = {}  # what each tool has loaded
 
 
 class Outcome(msgspec.Struct):

@@ -85,6 +85,7 @@ async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
         courier.note_stop,
         batch.answered_before,
         test_urls=batch.test_urls.__getitem__,
+        on_load=courier.note_code,
     )
     settings = within_file_limit(settings, ready, _log.warning)
     pipeline = Pipeline(settings, ready, await open_source(settings), hooks)
@@ -124,6 +125,9 @@ class _Courier:
 
     def note_stop(self, tool: str, reason: str) -> None:
         self._unsent.stopped[tool] = reason
+
+    def note_code(self, tool: str, code: dict[str, str]) -> None:
+        self._unsent.code[tool] = code
 
     async def keep_reporting(self) -> None:
         while True:

@@ -1,0 +1,117 @@
+"""Which code a user's tool runs, so that one result never mixes two versions of it.
+
+A file of the user's own goes by its path and digest, and a library by its name and version.
+"""
+
+import hashlib
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from wtb_async.errors import ToolUnavailableError
+
+Code = dict[str, str]
+
+_NOT_THE_USERS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
+
+
+def is_file(name: str) -> bool:
+    return "/" in name
+
+
+def of_files(paths: Iterable[Path], folder: Path) -> Code:
+    """Named from `folder` where they can be, so that a project may move or be on two machines."""
+    return {
+        f"./{path.relative_to(folder)}" if path.is_relative_to(folder) else str(path): digest
+        for path in paths
+        if (digest := _digest(path))
+    }
+
+
+def as_it_is_now(names: Iterable[str]) -> Code:
+    return {name: _digest(Path(name)) if is_file(name) else _version(name) for name in names}
+
+
+def changed(before: Mapping[str, str], after: Mapping[str, str]) -> str:
+    """The names that both have, and that differ."""
+    return ", ".join(name for name, state in before.items() if after.get(name, state) != state)
+
+
+def extend(code: Code, loaded: Mapping[str, str]) -> None:
+    if names := changed(code, loaded):
+        raise ToolUnavailableError(f"{names} was changed during the run")
+    code.update(loaded)
+
+
+class Watch:
+    """Notes the code that this process loads from now on, by an import or in any other way."""
+
+    def __init__(self) -> None:
+        self._libraries = [Path(each) for each in sys.path if each.endswith("-packages")]
+        self._folder = Path.cwd()
+        self._seen: set[str] = set()
+        self._new: Code = {}
+        sys.addaudithook(self._audit)
+
+    def take(self) -> Code:
+        """What is new since the last time, less any file that was only made for the moment."""
+        new, self._new = self._new, {}
+        return {n: new[n] for n in new if not is_file(n) or (self._folder / n).exists()}
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            self._note(getattr(arguments[0], "co_filename", None))
+        elif event == "import":  # only a compiled module comes with its file
+            self._note(arguments[1])
+        elif event == "ctypes.dlopen" or (
+            event == "open" and arguments[1] == "r" and str(arguments[0]).endswith(".py")
+        ):
+            self._note(arguments[0])
+
+    def _note(self, file: object) -> None:
+        if not file or str(file) in self._seen:
+            return
+        self._seen.add(str(file))
+        path = Path(str(file)).absolute()
+        folder = next(filter(path.is_relative_to, self._libraries), None)
+        if folder and (owners := _owners(folder, path.relative_to(folder).parts[0])):
+            self._new |= owners
+        elif folder or not any(map(path.is_relative_to, _NOT_THE_USERS)):
+            # A module may lie inside a zip file.
+            whole = next(filter(os.path.exists, (path, *path.parents)))
+            self._new |= of_files([whole], self._folder)
+
+
+@cache
+def _owners(folder: Path, top: str) -> Code:
+    """The libraries that installed this package or module."""
+    marks = [f"\n{top}{end}".encode() for end in "/,"]
+    found = [name for name, files in _installed(folder) if any(mark in files for mark in marks)]
+    return {name: _version(name) for name in found}
+
+
+@cache
+def _installed(folder: Path) -> list[tuple[str, bytes]]:
+    records = folder.glob("*.dist-info/RECORD")
+    return [(each.parent.name.partition("-")[0], b"\n" + each.read_bytes()) for each in records]
+
+
+def _version(library: str) -> str:
+    from importlib import metadata
+
+    with suppress(metadata.PackageNotFoundError, ValueError):
+        return metadata.version(library)
+    return ""
+
+
+def _digest(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return ""
