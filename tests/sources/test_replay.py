@@ -57,7 +57,8 @@ def test_a_warc_made_by_wget_replays(tmp_path, packing):
         wget = ["wget", "-q", "--no-config", "-t1", "-O", "body", "--warc-file=w", "-i", sites]
         subprocess.run([*wget, *packing], cwd=tmp_path, check=False)
     [warc] = tmp_path.glob("w.warc*")
-    assert cli("run", "--replay", warc, "--out", tmp_path / "again").returncode == 0
+    again = cli("run", "--replay", warc, "--sites", sites, "--out", tmp_path / "again")
+    assert again.returncode == 0
     assert rows(tmp_path / "again") == rows(tmp_path / "live")
 
 
