@@ -70,6 +70,13 @@ class SiteError(SessionError):
         self.http_status = http_status
 
 
+class TooLargeToScoreError(SessionError):
+    """A page or an output is scored whole or not at all."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        super().__init__(Code.TOO_LARGE, f"Too large to score, with over {limit:,} {what}")
+
+
 class ToolError(SessionError):
     """The tool failed on this page."""
 

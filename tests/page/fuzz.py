@@ -43,7 +43,7 @@ HUGE = {
     "unmatched end tags": lambda n: "<div><span>" * 200 + "a</li></q>" * n,
     "long table": lambda n: f"{_PROSE}<table>{'<tr><td>Yes<td>12' * (n // 2)}</table>",
     "wide table": lambda n: f"{_PROSE}<table>{('<tr>' + '<td>1' * (n // 2)) * 2}</table>",
-    "spanning cells": lambda n: f"<table>{'<tr><td rowspan=60000 colspan=9>a' * n}</table>",
+    "spanning cells": lambda n: f"<table>{'<tr><td rowspan=12 colspan=9>a' * n}</table>",
     "one sentence repeated": lambda n: _PROSE * (n // 10),
     "long listing": lambda n: _PROSE + "<pre>" + "  x = 1\n" * n + "</pre>",
     "headings": lambda n: f"<h2>Storms</h2>{_PROSE}" * (n // 10),

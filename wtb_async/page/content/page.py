@@ -17,12 +17,10 @@ from wtb_async.page.content.main_content import (
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Cell, Table
 from wtb_async.page.html.markup import is_html, tidy_title
-from wtb_async.page.html.reader import MAX_TEXT_BYTES, Reader
+from wtb_async.page.html.reader import Reader
 from wtb_async.page.text.links import link_keys
 from wtb_async.page.text.words import without_entities
 
-_MAX_LINKS = 1000
-_MAX_CONTROLS = 300
 _MAX_NAME_BYTES = 200
 _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
 _MAX_BLOCKS_PER_CELL = 3
@@ -73,15 +71,12 @@ class Page(msgspec.Struct):
         with suppress(ValueError):
             base_url = urljoin(self.url, self.base[:2000]) if self.base else self.url
         keys = sorted(link_keys(self.targets, self.url, base_url))
-        return Links(keys[:_MAX_LINKS], self.url, base_url)
+        return Links(keys, self.url, base_url)
 
     def controls(self) -> list[list[bytes]]:
         """The names that each distinct button and field goes by."""
         distinct = dict.fromkeys(tuple(filter(None, names)) for names in self.control_names)
-        return [
-            [name for name in names if len(name) <= _MAX_NAME_BYTES]
-            for names in list(distinct)[:_MAX_CONTROLS]
-        ]
+        return [[name for name in names if len(name) <= _MAX_NAME_BYTES] for names in distinct]
 
 
 def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
@@ -89,7 +84,7 @@ def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
     if not is_html(utf8):
         from wtb_async.page.outputs.rendering import read_output
 
-        read = read_output(utf8[:MAX_TEXT_BYTES])
+        read = read_output(utf8)
         main = MainContent(read.words.text)
         return Page(
             text=main.text, main=main, words=read.words.count, targets=read.targets, url=url

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html.tag_scan import Tag
 
-_MAX_COLUMNS = 100  # past these, a cell does not span rows
+_MAX_COLUMNS = 1000  # in which a cell may span rows
 
 
 class Table:
@@ -23,6 +24,8 @@ class Table:
             self.column += 1
         cell = Cell(self, self.rows, self.column)
         if rowspan > 1:
+            if self.column >= _MAX_COLUMNS:
+                raise TooLargeToScoreError(_MAX_COLUMNS, "columns in a table with spanning cells")
             for column in range(self.column, min(self.column + colspan, _MAX_COLUMNS)):
                 self.free_from[column] = self.rows + rowspan
         self.column += colspan

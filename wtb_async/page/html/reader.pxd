@@ -3,11 +3,11 @@ cimport cython
 from wtb_async.page.html.boxes cimport Block, Box, Table
 from wtb_async.page.html.tag_scan cimport Scanner, Tag
 
-cdef long _MAX_DEPTH, _MAX_BOXES, _MAX_BLOCKS, _MAX_NAME_BYTES, _ENTITY_BYTES
+cdef long _MAX_DEPTH, _MAX_PARTS, _MAX_TEXT_BYTES, _MAX_NAME_BYTES, _ENTITY_BYTES
 cdef long _INLINE, _FORMATTING, _VOID, _RAW, _UNSEEN, _SCOPE, _HEADING, _CELL, _FIELD, _BOLD
 cdef long _LIST, _TERM, _IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN, _IN_BUTTON, _IN_ANCHOR
 cdef long _A, _P, _LI, _BR, _WBR, _IMG, _SVG, _TABLE, _TR, _BUTTON, _LABEL, _RT, _HTML, _HEAD
-cdef long _BODY, _TITLE, _META, _BASE, _TEMPLATE, _RP, _DIV, _TBODY, _THEAD, _FOREIGN
+cdef long _BODY, _TITLE, _META, _BASE, _TEMPLATE, _RP, _DIV, _TBODY, _THEAD, _FOREIGN, _PRE
 cdef long _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE
 
 @cython.final
@@ -33,6 +33,7 @@ cdef class Reader:
     cdef end_block(self)
     @cython.locals(tag=Tag, is_empty=bint)
     cdef long start_tag(self, long start) except -1
+    cdef bint has_room_for(self, Tag tag) except -1
     cdef note(self, Tag tag)
     cdef list add_control(self)
     @cython.locals(box=Box)

@@ -10,14 +10,14 @@ feed stands where an inline tag was.
 from functools import lru_cache
 from html import unescape
 
+from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Box, Table
 from wtb_async.page.html.tag_scan import TAGS, Scanner, Tag, key_of
 
-MAX_TEXT_BYTES = 8_000_000
-_MAX_DEPTH = 256  # deeper elements, and those past the next limit, still divide the text
-_MAX_BOXES = 300_000
-_MAX_BLOCKS = 100_000  # the rest of the text is one block
+_MAX_TEXT_BYTES = 256_000_000
+_MAX_PARTS = 1_000_000  # of elements, and of blocks
+_MAX_DEPTH = 512  # as in Chromium; deeper elements still divide the text
 _MAX_NAME_BYTES = 200
 _ENTITY_BYTES = 34
 
@@ -30,14 +30,14 @@ _A, _P, _LI, _BR, _WBR, _IMG, _SVG = map(key_of, ("a", "p", "li", "br", "wbr", "
 _TABLE, _TR, _BUTTON, _LABEL, _RT = map(key_of, ("table", "tr", "button", "label", "rt"))
 _HTML, _HEAD, _BODY, _TITLE, _META = map(key_of, ("html", "head", "body", "title", "meta"))
 _BASE, _TEMPLATE, _RP, _DIV = map(key_of, ("base", "template", "rp", "div"))
-_TBODY, _THEAD, _FOREIGN = map(key_of, ("tbody", "thead", "foreignobject"))
+_TBODY, _THEAD, _FOREIGN, _PRE = map(key_of, ("tbody", "thead", "foreignobject", "pre"))
 _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE = b"\f\r\n "
 
 
 class Reader:
     def __init__(self, html: bytes) -> None:
         self.scanner = Scanner(html)
-        self.room = min(len(html) * 5 // 4, MAX_TEXT_BYTES)  # an entity may grow by a fifth
+        self.room = min(len(html) * 5 // 4 + 8, _MAX_TEXT_BYTES)  # an entity may grow by a fifth
         self.buffer = bytearray(self.room + 4 * _ENTITY_BYTES)
         self.written = self.buffer
         self.length = 0
@@ -78,6 +78,8 @@ class Reader:
             else:
                 at = scanner.comment_end(at)
                 self.mark(_TAG_MARK)
+        if self.length >= _MAX_TEXT_BYTES:
+            raise TooLargeToScoreError(_MAX_TEXT_BYTES, "bytes of text")
         self.close(self.boxes[0])
         self.end_block()
 
@@ -138,9 +140,7 @@ class Reader:
             self.mark(_TAG_MARK)
         elif self.box.is_unseen:
             return
-        elif len(self.blocks) >= _MAX_BLOCKS or (
-            self.box.within & _IN_PRE and tag.landmark != _IN_PRE
-        ):
+        elif self.box.within & _IN_PRE and tag.landmark != _IN_PRE:
             if not self.ends_in_line_break():
                 self.mark(_LINE_MARK)
         else:
@@ -159,6 +159,8 @@ class Reader:
             self.written[self.length] = _BLOCK_MARK
             self.length += 1
             self.blocks.append(block)
+            if len(self.blocks) > _MAX_PARTS:
+                raise TooLargeToScoreError(_MAX_PARTS, "blocks of text")
         elif block is not None:
             self.length = block.start
         self.block = None
@@ -176,8 +178,7 @@ class Reader:
         if key in (_HTML, _HEAD, _BODY, _WBR):
             return at
         if key == _BR:
-            is_second = self.ends_in_line_break() and not self.box.within & _IN_PRE
-            if is_second and len(self.blocks) < _MAX_BLOCKS:
+            if self.ends_in_line_break() and not self.box.within & _IN_PRE:
                 self.end_block()
             self.mark(_LINE_MARK)
             return at
@@ -195,9 +196,18 @@ class Reader:
             if key == _TITLE and not self.title and not self.box.is_unseen:
                 self.title = scanner.html[at : min(end, at + 4000)]
             return scanner.find(62, end) + 1
-        elif not is_empty and self.box.depth < _MAX_DEPTH and len(self.boxes) < _MAX_BOXES:
+        elif not is_empty and self.has_room_for(tag):
             self.open(tag)
         return at
+
+    def has_room_for(self, tag: Tag) -> bool:
+        """Wrappers that a page leaves open get half the depth, so that what they hold has some."""
+        if len(self.boxes) > _MAX_PARTS:
+            raise TooLargeToScoreError(_MAX_PARTS, "elements")
+        if self.box.depth < _MAX_DEPTH // 2:
+            return True
+        has_meaning = tag.kinds & ~(_INLINE | _LIST) != 0 or tag.key in (_TR, _A, _P, _PRE, _BUTTON)
+        return self.box.depth < _MAX_DEPTH and (has_meaning or self.scanner.is_hidden())
 
     def note(self, tag: Tag) -> None:
         """Keeps what a tag says apart from its text."""
@@ -272,7 +282,7 @@ class Reader:
             elif tag.key == _TR:
                 table.add_row()
             elif tag.kinds & _CELL:
-                colspan = scanner.number(scanner.colspan, 100)
+                colspan = scanner.number(scanner.colspan, 1000)
                 box.cell = table.place(colspan, scanner.number(scanner.rowspan, 65534))
         if box.is_unseen or box.within & _IN_HIDDEN:
             return

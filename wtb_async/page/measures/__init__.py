@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wtb_async.page.measures.kept import Kept
     from wtb_async.records.session import Loss
 
-MEASURES_VERSION = 2  # goes up with any change that moves a score
+MEASURES_VERSION = 3  # goes up with any change that moves a score
 
 
 class Inspected(msgspec.Struct, kw_only=True):

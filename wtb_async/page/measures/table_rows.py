@@ -29,23 +29,27 @@ def cells_in_place(output: bytes, rows: list[list[Cell]]) -> list[bool]:
     claimed: set[int] = set()
     margins: dict[int, int] = {}  # where each column last began, for rows in plain text
     shifts: list[list[int | None]] = []
+    start = end = 0  # of the last line that was looked at, which may be the whole output
     for cells in rows:
         shifts.append([None] * len(cells))
         for cell in cells:
             if cell.at is None or cell.at < 0:
                 continue
-            if (start := output.rfind(b"\n", 0, cell.at) + 1) not in claimed:
+            if not start <= cell.at < end:
+                start, end = output.rfind(b"\n", 0, cell.at) + 1, output.find(b"\n", cell.at)
+                end = len(output) if end < 0 else end
+            if start not in claimed:
                 claimed.add(start)
-                shifts[-1] = list(map(_PrintedRow(output, start, cells, margins).shift, cells))
+                row = _PrintedRow(output[start:end], start, cells, margins)
+                shifts[-1] = list(map(row.shift, cells))
             break
     offset = max(min((row[0] for row in shifts if row and row[0] is not None), default=0), 0)
     return [shift == offset for row in shifts for shift in row]
 
 
 class _PrintedRow:
-    def __init__(self, text: bytes, start: int, cells: list[Cell], margins: dict[int, int]) -> None:
-        end = text.find(b"\n", start)
-        self._start, self._line = start, text[start : len(text) if end < 0 else end]
+    def __init__(self, line: bytes, start: int, cells: list[Cell], margins: dict[int, int]) -> None:
+        self._start, self._line = start, line
         self._borders = _borders(self._line, cells)
         self._margins = margins
 

@@ -16,7 +16,6 @@ from wtb_async.page.text.links import written_targets
 from wtb_async.page.text.word_scan import Words
 from wtb_async.page.text.words import unescape, without_entities
 
-_MAX_READ_BYTES = 64_000_000
 _MAX_COLUMNS = 1000
 _SNIFFED_BYTES = 2000
 _IN_PRE = landmark("pre")
@@ -44,7 +43,7 @@ class Rendering(msgspec.Struct):
 
 
 def read_output(output: bytes) -> Rendering:
-    output = output[:_MAX_READ_BYTES].removeprefix(b"\xef\xbb\xbf")
+    output = output.removeprefix(b"\xef\xbb\xbf")
     lines = _Lines()
     words = Words(without_entities(lines.of_json(output) or lines.of_text(output)))
     targets = [*lines.targets, *words.targets, *written_targets(words.text)]

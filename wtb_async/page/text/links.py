@@ -116,7 +116,7 @@ def _digest(path: bytes, own_host: bytes) -> int:
             continue
         digest = ((digest + (0 if byte == _QUERY else slashes * 256)) * 16777619 + byte) & _MASK
         slashes = 0
-    return digest * 1540483477 & _MASK  # so that the lowest are a fair sample
+    return digest
 
 
 def _hex_digit(byte: int) -> int:

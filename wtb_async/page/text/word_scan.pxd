@@ -1,6 +1,6 @@
 cimport cython
 
-cdef long _MAX_TARGET_BYTES, _MASK, _BASE, _CHARACTERS
+cdef long _MAX_WORDS, _MAX_TARGET_BYTES, _MASK, _BASE, _CHARACTERS
 cdef long _UNKNOWN, _SPACE, _TAG, _LINE, _OTHER, _STOP, _IGNORED, _MINUS
 cdef long _LETTER, _UPPER, _DIGIT, _MARK, _ALONE, _SYMBOL
 cdef long _AFTER_TAG, _GLUED, _HAS_STOP, _EDGE, _AFTER_COPYRIGHT, _LEAD, _FORMAT
@@ -25,7 +25,7 @@ cdef class Words:
     cdef scan(self)
     cdef bint is_before_number(self, long at) except -1
     cdef long after_target(self, long opening) except -1
-    cdef bint grow(self) except -1
+    cdef grow(self)
     @cython.locals(line=long, word=long)
     cpdef list line_starts(self, long lines)
     cpdef long start(self, long word) except -1

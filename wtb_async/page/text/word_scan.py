@@ -7,6 +7,8 @@ word, and so is a minus sign, a unit's symbol or a tick. A Markdown link's targe
 import unicodedata
 from array import array
 
+from wtb_async.errors import TooLargeToScoreError
+
 AFTER_TAG = 1  # any format may put words of its own before this one
 GLUED = 2  # only a tag divides it from the word before
 NUMBER = 4
@@ -21,7 +23,7 @@ AFTER_COPYRIGHT = 512
 LEAD = 1024
 _LEADS = ("-‐‑‒–—−", "+", "<", ">", "~", ".٫", ",٬", ":", "/⁄")
 
-MAX_WORDS = 2_000_000
+_MAX_WORDS = 8_000_000
 _MAX_TARGET_BYTES = 2000
 _MASK = 2**31 - 1
 _BASE = 16777619
@@ -60,7 +62,7 @@ class Words:
         self.data = text
         self.size = len(text)
         self.count = 0
-        self.room = self.size // 5 + 8
+        self.room = min(self.size // 5 + 8, _MAX_WORDS)
         self.hashes, self.factors = zeros(self.room), zeros(self.room)
         self.starts, self.lines, self.flags = zeros(self.room), zeros(self.room), zeros(self.room)
         self.targets: list[bytes] = []
@@ -102,8 +104,8 @@ class Words:
                 self.hashes[self.count - 1], self.factors[self.count - 1] = digest, factor
             is_open = kind >= _LETTER
             if is_open:
-                if self.count == self.room and not self.grow():
-                    return
+                if self.count == self.room:
+                    self.grow()
                 if _LETTER <= last < _ALONE and kind < _ALONE:
                     coming |= _GLUED
                 self.flags[self.count] = coming | lead | (_traits[code] & _LEAD - 1)
@@ -155,15 +157,14 @@ class Words:
         self.targets.append(self.text[opening + 1 : end])
         return at if is_address else opening
 
-    def grow(self) -> bool:
-        if self.room >= MAX_WORDS:
-            return False
-        more = zeros(self.room)
+    def grow(self) -> None:
+        if self.room >= _MAX_WORDS:
+            raise TooLargeToScoreError(_MAX_WORDS, "words")
+        more = zeros(min(self.room, _MAX_WORDS - self.room))
         self.hashes, self.factors = _longer(self.hashes, more), _longer(self.factors, more)
         self.starts, self.lines = _longer(self.starts, more), _longer(self.lines, more)
         self.flags = _longer(self.flags, more)
-        self.room *= 2
-        return True
+        self.room += len(more)
 
     def line_starts(self, lines: int) -> list[int]:
         """The first word of each line, or of the next that has one, and then the count."""
