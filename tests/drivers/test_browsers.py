@@ -1,4 +1,4 @@
-"""Real browsers: scripts, crashes, replayed pages and custody."""
+"""Real browsers: scripts, crashes and custody."""
 
 import contextlib
 import threading
@@ -9,7 +9,7 @@ import pytest
 from tests.drivers.support import BROWSERS, for_tools, load, measure, need, request
 from tests.support.quirk_server import article
 from tests.support.runs import alive, site_file, start_cli, wait_until
-from tests.support.site import HTML, serve_site
+from tests.support.site import HTML
 from wtb_async import ToolUnavailableError
 from wtb_async.drivers.browser import SharedBrowser
 from wtb_async.errors import SessionError
@@ -23,23 +23,6 @@ def kill_our_chromium():
             command = " ".join(process.cmdline())
             if "--remote-debugging-pipe" in command and "--type=" not in command:
                 process.kill()
-
-
-@pytest.mark.parametrize("name", BROWSERS)
-async def test_a_replayed_page_reaches_only_its_own_origin(name, site):
-    need(name)
-    driver = (await load(name, {})).driver
-    site.routes["/own.js"] = (200, SCRIPT, "document.querySelector('h1').append(' by script')")
-    with serve_site() as other:
-        # Another name and port stand in for the live web.
-        tags = f"<script src={other.url('/live.js', 'localhost')}></script><script src=/own.js>"
-        site.routes["/"] = article("replayed", extra=f"{tags}</script>")
-        async with driver.running():
-            output = await driver.render(request(site.url("/"), replayed=True))
-            assert "by script" in str(output.content)
-            assert other.paths == []
-            await driver.render(request(site.url("/")))
-            assert other.paths == ["/live.js"]
 
 
 @pytest.mark.parametrize("name", BROWSERS[1:])

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from urllib.parse import quote
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests.drivers.support import load, measure
 from tests.support.vendors import serve_api
 from wtb_async.runtime import secrets
+from wtb_async.runtime.programs import run_program
 from wtb_async.runtime.secrets import redact
 
 SECRET = "hush/a+b-cdef"
@@ -71,7 +73,7 @@ async def test_a_listed_urls_secret_is_masked_in_its_failure(site, tmp_path):
     command = shlex.join(["sh", "-c", f'echo "no $WTB_URL, as {SECRET} is old" >&2; exit 1'])
     (session,) = (await measure([url], tmp_path, "mine", {"command": command})).values()
     detail = session["failure"]["detail"]
-    assert detail.endswith("lang=english-uk&access_token=[redacted], as [redacted] is old")
+    assert detail.endswith("lang=english-uk&access_token=REDACTED, as [redacted] is old")
     assert redact(SECRET) == SECRET  # a long list must not slow down every later failure
 
 
@@ -81,6 +83,15 @@ async def test_a_listed_urls_secret_is_masked_in_the_reason_for_a_stop(site, tmp
         await measure([site.url("/a?sig=hush-1234")], tmp_path, "firecrawl", table)
     stopped = json.loads((tmp_path / "run.json").read_text())["sittings"][0]["stopped"]
     assert "/a?sig=[redacted]" in stopped["firecrawl"]
+
+
+@pytest.mark.parametrize("after", [4090, 2**15 - 6, 2**18])
+async def test_a_key_that_straddles_a_cut_of_stderr_is_masked(after, monkeypatch):
+    monkeypatch.setenv("ACME_KEY", key := "QZ" * 20)
+    code = f"import sys; sys.stderr.write('.' * 2**17 + {key!r} * 3 + '.' * {after})"
+    done = await run_program([sys.executable, "-c", code], max_bytes=10)
+    assert "Z" not in done.stderr_tail
+    assert len(done.stderr_tail) == 4096
 
 
 def test_a_query_full_of_secret_names_costs_a_bounded_effort():

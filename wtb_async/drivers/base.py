@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from wtb_async.drivers.options import Tuning, refuse_unknown
 from wtb_async.records.run import Identity
@@ -24,7 +24,9 @@ class Request:
     timeout_s: float
     max_bytes: int
     allow_private: bool = False
-    replayed: bool = False  # `url` is a frozen page on loopback: keep off the live web
+    replayed: bool = False  # `url` is a frozen page: keep off the live web
+    proxy: str | None = None  # in a replay: answers any request from the frozen pages
+    env: Mapping[str, str] = field(default_factory=dict)  # makes a program use and trust `proxy`
     # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
     off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
     _utf8: bytes | None = field(default=None, repr=False)
@@ -81,6 +83,8 @@ class Driver(ABC):
 
     fetches: bool = True  # false: the tool converts `request.html`
     hosted: bool = False  # true: it runs elsewhere, so it cannot reach replayed pages
+    # Where it finds a replayed page. "own url" is for a tool that always uses `request.proxy`.
+    replay_at: Literal["any port", "steady port", "own url"] = "any port"
     concurrency: int = 4
     rate_per_minute: float | None = None
     deviations: Sequence[str] = ()  # each departure from the tool's shipped defaults

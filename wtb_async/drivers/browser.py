@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import (
@@ -17,8 +16,7 @@ from contextlib import (
 )
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 
@@ -31,8 +29,10 @@ from wtb_async.errors import (
     ToolError,
     ToolUnavailableError,
 )
+from wtb_async.net.proxy import address_guard
 from wtb_async.records.failure import Code
 from wtb_async.runtime.cleanup import watched_group
+from wtb_async.runtime.secrets import redact
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
@@ -43,7 +43,11 @@ QUIET_FLAGS = (
     "--disable-component-update",
     "--component-updater=url-source=about:blank",  # some components update despite that flag
     "--no-pings",
+    # WebRTC would go around a proxy. The headless shell knows the rule by the second name.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
+NO_BYPASS = "<-loopback>"  # unless it is told so, Chromium sends no loopback address to a proxy
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _REMEDY = f"install Chromium, run `playwright install chromium`, or set {CHROMIUM_VARIABLE}"
@@ -99,23 +103,20 @@ def navigation_failure(message: str) -> SessionError:
     return ToolError(message)
 
 
-class Fence(NamedTuple):
-    proxy: str
-    bypass: str  # in Chromium's notation
+@asynccontextmanager
+async def proxy_for(request: Request) -> AsyncIterator[str | None]:
+    """What a browser must send every request to: the replay, or the guard on private addresses."""
+    if request.proxy or request.allow_private:
+        yield request.proxy
+    else:
+        async with address_guard(request.url) as authority:
+            yield f"http://{authority}"
 
 
-@contextmanager
-def fence_for(request: Request) -> Iterator[Fence | None]:
-    """A proxy that keeps a browser on a replayed page's origin. None for a live page."""
-    if not request.replayed:
-        yield None
-        return
-    # Bound and never listening: the port refuses each connection, and nobody else can take it.
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        # Unless it is told otherwise, Chromium sends no loopback address to a proxy.
-        bypass = f"<-loopback>,{urlsplit(request.url).netloc}"
-        yield Fence(f"http://127.0.0.1:{closed.getsockname()[1]}", bypass)
+def proxy_flags(proxy: str | None, request: Request) -> list[str]:
+    """For a Chromium that serves this one request."""
+    flags = [f"--proxy-server={proxy}", f"--proxy-bypass-list={NO_BYPASS}"] if proxy else []
+    return [*flags, "--ignore-certificate-errors"] if request.proxy else flags
 
 
 @dataclass
@@ -219,7 +220,7 @@ class SharedBrowser:
         except (Error, OSError) as error:
             with anyio.move_on_after(_ANSWER_TIMEOUT_S, shield=True):
                 await custody.aclose()
-            detail = " ".join(str(error).split())[:600] or "it did not answer"
+            detail = " ".join(redact(str(error)).split())[:600] or "it did not answer"
             raise ToolUnavailableError(f"{self._path} does not start: {detail}") from None
 
     async def _stop(self) -> None:

@@ -28,7 +28,7 @@ from wtb_async.records.session import Timings
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import Clock, deadline
 from wtb_async.runtime.limits import check_size, raise_if_exhausted
-from wtb_async.runtime.secrets import about_page, redact
+from wtb_async.runtime.secrets import about_page, address_of, redact
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
 from wtb_async.tokens.counters import to_utf8
@@ -218,8 +218,8 @@ class ToolCaller:
         settings = self._settings
         with deadline(settings.timeout) as clock:
             request = Request(
-                url=url,
                 final_url=final_url or url,
+                url=address_of(url) if self.driver.fetches else url,
                 timeout_s=settings.timeout,
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,

@@ -83,14 +83,14 @@ class Command(Driver):
 
     async def identify(self) -> Identity:
         self._program = find_program(self._argv[0])
-        self._env = {**os.environ, **expand_values(self._options.env)}
         self.code = code_of(self._argv)
+        self._env = expand_values(self._options.env)
         return Identity(Path(self._argv[0]).stem)
 
     async def render(self, request: Request) -> bytes:
         arguments = (argument.replace("{url}", request.url) for argument in self._argv[1:])
         page = None if self.fetches else utf8_of(request)
-        env = self._env | {"WTB_URL": request.url}
+        env = {**os.environ, **request.env, **self._env, "WTB_URL": request.url}
         done = await run_tool([self._program, *arguments], request, stdin=page, env=env)
         if done.exit_status:
             raise ToolError(describe_end(done))

@@ -15,9 +15,10 @@ from wtb_async.drivers.base import Driver, Output, Request, in_worker
 from wtb_async.drivers.browser import (
     QUIET_FLAGS,
     describe_chromium,
-    fence_for,
     find_chromium,
     navigation_failure,
+    proxy_flags,
+    proxy_for,
     sandbox_flags,
 )
 from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
@@ -48,6 +49,7 @@ _START_TIMEOUT_S = 90
 
 class Crawl4Ai(Driver):
     concurrency = 2
+    replay_at = "own url"
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._keywords = read_options(options, LibraryOptions).options
@@ -87,8 +89,7 @@ class Crawl4Ai(Driver):
             *sandbox_flags(),
             f"--user-data-dir={folder}",
         ]
-        if fence := resources.enter_context(fence_for(request)):
-            argv += [f"--proxy-server={fence.proxy}", f"--proxy-bypass-list={fence.bypass}"]
+        argv += proxy_flags(await resources.enter_async_context(proxy_for(request)), request)
         env = {**os.environ, "TMPDIR": str(folder)}
         browser = await resources.enter_async_context(
             child([*argv, "about:blank"], env=env, stdout=DEVNULL)

@@ -10,6 +10,7 @@ import anyio
 
 from wtb_async.errors import SessionError, ToolUnavailableError
 from wtb_async.runtime.programs import describe_exit, run_program
+from wtb_async.runtime.secrets import redact
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*")
 _VERSION_TIMEOUT_S = 30
@@ -37,7 +38,7 @@ async def program_version(argv: Sequence[str], env: Mapping[str, str] | None = N
     except (OSError, SessionError) as error:
         problem = str(error) or "no answer"
     else:
-        printed = done.stdout.decode(errors="replace").strip()
+        printed = redact(done.stdout.decode(errors="replace")).strip()
         if not done.exit_status and printed:
             found = _VERSION.search(printed)
             return found[0] if found else printed.splitlines()[0][:80]

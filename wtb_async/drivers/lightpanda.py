@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 import msgspec
 
 from wtb_async.drivers.base import Driver, Output, Request
-from wtb_async.drivers.browser import fence_for
+from wtb_async.drivers.browser import proxy_for
 from wtb_async.drivers.command import describe_end, run_tool
 from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.drivers.options import describe_arguments, describe_options, read_options
@@ -43,6 +42,8 @@ class _Fetched(msgspec.Struct):
 
 
 class Lightpanda(Driver):
+    replay_at = "own url"
+
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = chosen = read_options(options, _Options)
         changed = {} if chosen.dump == "markdown" else {"dump": chosen.dump}
@@ -59,11 +60,13 @@ class Lightpanda(Driver):
 
     async def render(self, request: Request) -> Output:
         argv = [self._program, "fetch", "--json", "--dump", self._options.dump, *self._options.args]
-        env = self._env
-        with fence_for(request) as fence:
-            if fence:
-                argv += ["--http-proxy", fence.proxy]
-                env = env | {"no_proxy": urlsplit(request.url).hostname or ""}
+        async with proxy_for(request) as proxy:
+            env = self._env
+            if proxy:
+                argv += ["--http-proxy", proxy]
+                env = {name: value for name, value in env.items() if name.lower() != "no_proxy"}
+            if request.proxy:
+                argv.append("--insecure-disable-tls-host-verification")
             return _output(await run_tool([*argv, request.url], request, env=env))
 
 

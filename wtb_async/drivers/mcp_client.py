@@ -21,7 +21,7 @@ from wtb_async.drivers.options import map_text
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.runtime.limits import check_size
-from wtb_async.runtime.programs import child, keep_tail
+from wtb_async.runtime.programs import child, keep_tail, last_words
 from wtb_async.runtime.tasks import task_group
 
 _START_TIMEOUT_S = 120
@@ -88,7 +88,7 @@ class Connection:
 
     async def _last_words(self) -> str:
         await anyio.sleep(0.1)  # they may trail the end of its output
-        return self._stderr_tail.decode(errors="replace").strip()
+        return last_words(self._stderr_tail)
 
 
 def _with_value(text: str, value: object) -> str:

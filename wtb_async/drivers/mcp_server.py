@@ -67,7 +67,8 @@ class McpServer(Driver):
         return Output(text)
 
     async def _started(self, request: Request, resources: AsyncExitStack) -> "Connection":
-        connection = self._connected(self._argv, self._env, None, request.max_bytes)
+        env = {**os.environ, **request.env, **expand_values(self._options.env)}
+        connection = self._connected(self._argv, env, None, request.max_bytes)
         server = await resources.enter_async_context(connection)
         await server.start()
         return server

@@ -37,6 +37,8 @@ class _Options(msgspec.Struct):
 
 
 class Plasmate(Driver):
+    replay_at = "steady port"  # its element ids are digests of the origin, with its port
+
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = read_options(options, _Options)
         self.deviations = describe_arguments(self._options.args)
@@ -61,7 +63,7 @@ class Plasmate(Driver):
 def _environment(request: Request, home: Path) -> dict[str, str]:
     # In the real home it would find a running daemon, which has cookies and a cache.
     env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
-    env |= {"HOME": str(home), "USERPROFILE": str(home)}
+    env |= {**request.env, "HOME": str(home), "USERPROFILE": str(home)}
     env.pop(_ALLOW_PRIVATE, None)
     address = literal_address(urlsplit(request.url).hostname or "")
     if request.allow_private or request.replayed or (address and not is_public(address)):

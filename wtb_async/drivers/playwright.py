@@ -8,11 +8,12 @@ import msgspec
 
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.drivers.browser import (
+    NO_BYPASS,
     SharedBrowser,
     check_browser,
     describe_chromium,
-    fence_for,
     navigation_failure,
+    proxy_for,
 )
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
@@ -29,6 +30,7 @@ class _Options(msgspec.Struct, omit_defaults=True):
 
 class Playwright(Driver):
     concurrency = 2
+    replay_at = "own url"
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = read_options(options, _Options)
@@ -45,9 +47,10 @@ class Playwright(Driver):
             yield
 
     async def render(self, request: Request) -> Output:
-        with fence_for(request) as fence:
-            proxy = fence and {"server": fence.proxy, "bypass": fence.bypass}
-            async with self._browser.context(request.off_clock, proxy=proxy) as context:
+        async with proxy_for(request) as server:
+            proxy = server and {"server": server, "bypass": NO_BYPASS}
+            options = {"proxy": proxy, "ignore_https_errors": bool(request.proxy)}
+            async with self._browser.context(request.off_clock, **options) as context:
                 context.set_default_timeout(0)  # the engine keeps the deadline
                 return await self._snapshot(await context.new_page(), request)
 

@@ -12,10 +12,12 @@ import msgspec
 
 from wtb_async.drivers.base import Output, Request
 from wtb_async.drivers.browser import (
+    NO_BYPASS,
+    QUIET_FLAGS,
     describe_chromium,
-    fence_for,
     find_chromium,
     navigation_failure,
+    proxy_for,
     sandbox_flags,
 )
 from wtb_async.drivers.installed import find_program, package_version, program_version
@@ -41,6 +43,8 @@ class _Options(msgspec.Struct):
 
 
 class PlaywrightMcp(McpServer):
+    replay_at = "own url"
+
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._preset = read_options(options, _Options)
         super().__init__({"mcp": ["playwright-mcp"], "calls": _CALLS})
@@ -66,7 +70,8 @@ class PlaywrightMcp(McpServer):
         # The slow import would otherwise stall other sessions on their clocks.
         import_module("wtb_async.drivers.mcp_client")
         async with AsyncExitStack() as trial:
-            await self._started(Request(url="about:blank", timeout_s=0, max_bytes=0), trial)
+            blank = Request(url="about:blank", timeout_s=0, max_bytes=0, allow_private=True)
+            await self._started(blank, trial)
         yield
 
     async def render(self, request: Request) -> Output:
@@ -81,11 +86,15 @@ class PlaywrightMcp(McpServer):
         return Output(output.content, int(status[1]) if status else None)
 
     async def _started(self, request: Request, resources: AsyncExitStack) -> "Connection":
-        argv = list(self._argv)
-        if fence := resources.enter_context(fence_for(request)):
-            argv += ["--proxy-server", fence.proxy, "--proxy-bypass", fence.bypass]
         # It writes snapshots to its working folder, and a profile to the temporary one.
         folder = resources.enter_context(scratch_folder())
+        config = {"browser": {"launchOptions": {"args": QUIET_FLAGS}}}
+        (folder / "config.json").write_bytes(msgspec.json.encode(config))
+        argv = [self._argv[0], "--config", "config.json", *self._argv[1:]]
+        if proxy := await resources.enter_async_context(proxy_for(request)):
+            argv += ["--proxy-server", proxy, "--proxy-bypass", NO_BYPASS]
+        if request.proxy:
+            argv.append("--ignore-https-errors")
         env = self._env | {"TMPDIR": str(folder)}
         server = await resources.enter_async_context(
             self._connected(argv, env, folder, request.max_bytes)

@@ -22,7 +22,7 @@ from wtb_async.records.response import Response
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
-from wtb_async.runtime.secrets import without_login
+from wtb_async.runtime.secrets import without_credentials
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.transfers import TRANSFER
 from wtb_async.sources.base import Source
@@ -144,7 +144,7 @@ class FetchPool(Stage[Job]):
         self._has_local_site = self._has_local_site or not self._blame.witnesses.has_answered
         self._blame.traffic.hold(len(response.body))
         session.http_status = response.http_status
-        session.final_url = response.url = without_login(response.url)
+        session.final_url = response.url = without_credentials(response.url)
         session.html_bytes = len(response.body)
         session.fetched_with = response.fetched_with
         session.inflated = response.inflated

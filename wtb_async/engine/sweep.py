@@ -21,10 +21,11 @@ from wtb_async.errors import InputError
 from wtb_async.records.run import Run
 from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.secrets import URL_MASK
 from wtb_async.runtime.tasks import Drain
 from wtb_async.sources.base import Source, open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
-from wtb_async.store.files import RUN_FILE, exclusive
+from wtb_async.store.files import PLAN_FILE, RUN_FILE, exclusive
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
 
@@ -69,6 +70,13 @@ async def run_sweep(
             await anyio.to_thread.run_sync(start, folder, setup, planned)
         else:
             relisted = sites is not None or _selects_anew(given, settings, earlier)
+            if not relisted and await anyio.to_thread.run_sync(_has_masked_urls, folder):
+                if not settings.sites and (source.live or earlier.settings.sites):
+                    raise InputError(
+                        "Give the same --sites again: some of its URLs hold credentials, "
+                        "which the run did not store."
+                    )
+                relisted = True
             await anyio.to_thread.run_sync(
                 run_folder.resume_run, folder, earlier, setup, planned if relisted else None
             )
@@ -104,7 +112,7 @@ async def _prepare(
         from wtb_async.engine.cluster.client import Cluster, connected
 
         client = await resources.enter_async_context(connected(settings, ready))
-        return partial(Cluster, client, settings, ready)
+        return partial(Cluster, client, settings, ready, source.addresses)
     counter = await anyio.to_thread.run_sync(
         choose_counter, settings.counter, settings.encoding, observer.notice
     )
@@ -122,7 +130,7 @@ def _planned_sites(
     else:
         listed = read_sites(settings.sites or None, observer.notice, settings, source)
     yield from select(
-        _cancellable(listed),
+        _cancellable(source.named(listed)),
         categories=settings.category,
         sample=settings.sample,
         seed=settings.seed,
@@ -143,6 +151,12 @@ def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) ->
     return listed or any(
         getattr(settings, name) != getattr(earlier.settings, name) for name in names
     )
+
+
+def _has_masked_urls(folder: Path) -> bool:
+    with suppress(OSError), (folder / PLAN_FILE).open("rb") as plan:
+        return any(URL_MASK.encode() in line for line in plan)
+    return False
 
 
 def _remove_if_unused(folder: Path, *parents: Path) -> None:

@@ -14,10 +14,12 @@ from anyio.abc import ByteReceiveStream, Process
 
 from wtb_async.runtime.cleanup import reaper_running, watched_group
 from wtb_async.runtime.limits import raise_if_exhausted
+from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.tasks import task_group
 from wtb_async.runtime.transfers import read_limited
 
-_STDERR_KEPT_BYTES = 4096
+_STDERR_KEPT_CHARS = 4096
+_STDERR_HELD_BYTES = 2**15  # more than any secret, so that one still arriving stays whole
 _STDERR_GRACE_S = 0.2
 _EXIT_GRACE_S = 2
 
@@ -86,7 +88,7 @@ async def run_program(
             exit_status = await process.wait()
             # A background child may hold stderr open for ever.
             tasks.cancel_scope.deadline = anyio.current_time() + _STDERR_GRACE_S
-    return Completed(exit_status, stdout, tail.decode(errors="replace").strip())
+    return Completed(exit_status, stdout, last_words(tail))
 
 
 def describe_exit(exit_status: int) -> str:
@@ -106,7 +108,14 @@ async def _feed(process: Process, data: bytes) -> None:
 async def keep_tail(stream: ByteReceiveStream, tail: bytearray) -> None:
     async for chunk in stream:
         tail += chunk
-        del tail[:-_STDERR_KEPT_BYTES]
+        if len(tail) > 4 * _STDERR_HELD_BYTES:
+            masked = redact(tail.decode(errors="surrogateescape"))
+            tail[:] = masked.encode(errors="surrogateescape")[-_STDERR_HELD_BYTES:]
+
+
+def last_words(tail: bytearray) -> str:
+    """The end of what `keep_tail` holds. It is masked before each cut."""
+    return redact(tail.decode(errors="replace")).strip()[-_STDERR_KEPT_CHARS:]
 
 
 def kill_tree(pid: int, running: bool) -> None:

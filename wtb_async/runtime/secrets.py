@@ -27,9 +27,29 @@ _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,512}@")
 _MIN_SECRET_CHARS = 8
 _MIN_MIXED_CHARS = 6  # of a value that is not a plain word
 _MASK = "[redacted]"
+URL_MASK = "REDACTED"  # in a URL that names a page, and so must stay a URL
+# `name=value` in a query, a fragment or a path, also within a URL that is itself a value.
+_URL_PAIR = re.compile(
+    r"((?:[?&#;]|%3F|%26|%23)((?:[\w.\[\]-]|%5[BD]){1,64}+)(?:=|%3D))"
+    r"((?:(?!%26|%3F)[^\s&#;?\"'<>()\\])++)",
+    re.IGNORECASE | re.ASCII,
+)
+_PASSWORD_NAME = re.compile(r"passw|(?<![a-z])pwd", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile(
+    r"auth(?!or(?!i[sz]))|bearer|credential|secret|signature|token(?!s|iz)|(api|access).?key"
+    r"|sess(ion)?.?id|(?<![a-z])(hmac|jwt|otp|sig)(?![a-z])",
+    re.IGNORECASE,
+)
+_MAYBE_CREDENTIAL_NAME = re.compile(
+    rf"{_SECRET_SETTING.pattern}|^code$|(access|invite|reset).?code|nonce|saml|ticket",
+    re.IGNORECASE,
+)
+_UNGUESSABLE = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}|.{16}")
+_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.")
 
 _declared: set[str] = set()
 _page_url = ContextVar("page_url", default="")
+_addresses: ContextVar[Mapping[str, str]] = ContextVar("addresses")
 
 
 def declare_secret(value: str) -> None:
@@ -45,9 +65,24 @@ def declare_literals(settings: object) -> None:
 
 
 @contextmanager
+def knowing(addresses: Mapping[str, str]) -> Iterator[None]:
+    """Within the block, `address_of` knows the whole URL behind each of these masked ones."""
+    token = _addresses.set(addresses)
+    try:
+        yield
+    finally:
+        _addresses.reset(token)
+
+
+def address_of(url: str) -> str:
+    """What to ask a site for, where `url` is the page's name in all that we write."""
+    return _addresses.get({}).get(url, url)
+
+
+@contextmanager
 def about_page(url: str) -> Iterator[None]:
-    """Within the block, the secrets in this URL's query are masked too."""
-    token = _page_url.set(url)
+    """Within the block, the secrets in this URL's query are masked wherever they stand."""
+    token = _page_url.set(address_of(url))
     try:
         yield
     finally:
@@ -55,14 +90,34 @@ def about_page(url: str) -> Iterator[None]:
 
 
 def redact(text: str) -> str:
-    """Mask declared secrets, the values of secret-looking variables, and logins in URLs."""
+    """Mask declared secrets, the values of secret-looking variables, and credentials in URLs."""
     named = (os.environ[name] for name in filter(_is_secret_variable, os.environ))
     secrets = _declared.union(value for value in named if len(value) >= _MIN_SECRET_CHARS)
     for value in _maskable(_embedded(_page_url.get().partition("?")[2])):
         secrets.update(_spellings(value))
     for secret in sorted((each for each in secrets if each in text), key=len, reverse=True):
         text = text.replace(secret, _MASK)
-    return without_login(text)
+    return without_credentials(text, _MASK)
+
+
+def without_credentials(text: str, mask: str = URL_MASK) -> str:
+    """The text with the logins of its URLs removed, and their tokens and keys masked."""
+
+    def masked(pair: re.Match[str]) -> str:
+        lead, name, value = pair.groups()
+        is_masked = re.fullmatch(rf"({URL_MASK}(-\d+)?|\[redacted\])[.,:\]]?", value)
+        return lead + mask if not is_masked and _is_credential(name, value) else pair[0]
+
+    return _URL_PAIR.sub(masked, without_login(text))
+
+
+def _is_credential(name: str, value: str) -> bool:
+    return bool(
+        _PASSWORD_NAME.search(name)
+        or (_CREDENTIAL_NAME.search(name) and len(value) >= _MIN_MIXED_CHARS)
+        or (_MAYBE_CREDENTIAL_NAME.search(name) and _UNGUESSABLE.match(value))
+        or _JWT.match(value)
+    )
 
 
 def without_login(text: str) -> str:
@@ -128,5 +183,5 @@ def _embedded(text: str) -> Iterator[str]:
             values.append(found[1].split("=", 1)[-1] if "cookie" in name[0].lower() else found[1])
     values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
     for value in values:
-        if not value.startswith("--"):
+        if not value.startswith(("--", URL_MASK)):
             yield from (value, unquote(value), unquote_plus(value))

@@ -1,19 +1,23 @@
 """Where a run's pages come from: the live web, or any other source that `open_source` knows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+import msgspec
 
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
 from wtb_async.records.response import Response
+from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import Clock
+from wtb_async.runtime.secrets import URL_MASK, knowing, without_credentials
 
 
 class Source(ABC):
@@ -25,6 +29,7 @@ class Source(ABC):
 
     def __init__(self, rate_per_s: float | None = None) -> None:
         self.pacer = Pacer(rate_per_s)  # spaces the requests that reach sites, the tools' too
+        self.addresses: dict[str, str] = {}  # the whole URL of each page whose name masks a part
 
     @abstractmethod
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
@@ -33,6 +38,19 @@ class Source(ABC):
     def sites(self) -> Iterator[tuple[str, str]] | None:
         """Its own URLs with their categories, for a run that is given no list."""
         return None
+
+    def named(self, sites: Iterable[Site]) -> Iterator[Site]:
+        """The sites under names that hold no credential, and that still tell them apart."""
+        counts: Counter[str] = Counter()
+        for site in sites:
+            if (name := without_credentials(site.url)) != site.url:
+                counts[name] += 1
+                if counts[name] > 1:
+                    name = without_credentials(site.url, f"{URL_MASK}-{counts[name]}")
+                self.addresses[name] = site.url
+                yield msgspec.structs.replace(site, url=name)
+            else:
+                yield site
 
     def adapt(self, ready: ReadyTool) -> ReadyTool:
         """The tool, set up so that it reads this source's pages if it fetches for itself."""
@@ -56,11 +74,11 @@ class LiveWeb(Source):
         self._fetcher = Fetcher(settings, self.pacer)
 
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        return await self._fetcher.fetch(url, clock)
+        return await self._fetcher.fetch(self.addresses.get(url, url), clock)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self._fetcher:
+        with self._fetcher, knowing(self.addresses):
             yield
 
 

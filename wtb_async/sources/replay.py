@@ -1,12 +1,12 @@
 """Frozen pages in place of the web: a folder of saved pages, or a WARC, WACZ or HAR file."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import anyio
 
-from wtb_async.errors import InputError
+from wtb_async.errors import InputError, SessionError
 from wtb_async.records.response import Response
 from wtb_async.runtime.clock import Clock
 from wtb_async.sources.archives.captures import Archive
@@ -45,7 +45,13 @@ class Replay(Source):
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
         # A slow disk is no site's time-out, and must not lead to a check of the network.
         with clock.paused() if clock else nullcontext():
-            return await anyio.to_thread.run_sync(self._pages.read, url)
+            return await anyio.to_thread.run_sync(self._read, url)
+
+    def _read(self, url: str) -> Response:
+        if url in self.addresses:
+            with suppress(SessionError):  # a run's own archive has the page under its masked name
+                return self._pages.read(self.addresses[url])
+        return self._pages.read(url)
 
 
 def open_replay(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Replay:

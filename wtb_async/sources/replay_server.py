@@ -1,30 +1,48 @@
-"""Letting a tool that fetches for itself read frozen pages."""
+"""Letting a tool that fetches for itself read frozen pages, and nothing else.
+
+Each session has a server on loopback. A browser opens the page's own URL with that server as its
+proxy, so origins are as they were. For any other tool the server also stands in for the page's
+origin. Paths stay as they were, and no page is rewritten.
+"""
 
 import dataclasses
+import os
+import ssl
+import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 
 import anyio
-from aiohttp import web
+import certifi
+import trustme
+from anyio.streams.buffered import BufferedByteStream
+from anyio.streams.tls import TLSStream
 from yarl import URL
 
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
+from wtb_async.net.proxy import TUNNEL_OPEN, Head, listening, read_head
 from wtb_async.net.urls import request_url
 from wtb_async.page.html.decoding import decode
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
+from wtb_async.runtime.cleanup import scratch_folder
+from wtb_async.runtime.secrets import without_credentials
 from wtb_async.sources.urls import SAVED_ORIGIN
 from wtb_async.tokens.counters import to_utf8
 
+Fetch = Callable[[str], Awaitable[Response]]
+
+_STEADY_PORTS = range(20_000, 32_000)  # below those that a system hands out
+_PORT_PATIENCE_S = 10
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_TRUST_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+
 
 class Replayed(Driver):
-    """Gives each session a loopback origin that stands in for its page's.
-
-    Paths stay as they were, so relative links and archived scripts and styles work.
-    """
-
-    def __init__(self, driver: Driver, fetch: Callable[[str], Awaitable[Response]]) -> None:
+    def __init__(self, driver: Driver, fetch: Fetch) -> None:
         self._driver = driver
         self._fetch = fetch
         self.concurrency = driver.concurrency
@@ -33,49 +51,125 @@ class Replayed(Driver):
     async def identify(self) -> Identity:
         return await self._driver.identify()
 
-    def running(self) -> AbstractAsyncContextManager[None]:  # type: ignore[override]
-        return self._driver.running()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with scratch_folder() as folder:
+            # Only this run's tools trust its authority, whose key is never written.
+            self._trusted = folder / "trusted.pem"
+            usual = Path(os.environ.get("SSL_CERT_FILE") or certifi.where()).read_bytes()
+            self._trusted.write_bytes(_authority().cert_pem.bytes() + usual)
+            async with self._driver.running():
+                yield
 
     async def render(self, request: Request) -> Output:
-        with request.off_clock():
-            page = await self._fetch(request.url)
-        url = request_url(page.url.encode())
-        async with self._serving(url, page) as authority:
-            local_url = f"http://{authority}{url.raw_path_qs}"
-            frozen = dataclasses.replace(request, url=local_url, replayed=True)
+        async with AsyncExitStack() as resources:
+            with request.off_clock():
+                server = _Server(await self._fetch(request.url), self._fetch)
+                ours = await self._listen(server, resources)
+            url, stands_in = server.page_url, self._driver.replay_at != "own url"
+            frozen = dataclasses.replace(
+                request,
+                url=f"http://{ours}{url.raw_path_qs}" if stands_in else str(url),
+                replayed=True,
+                proxy=f"http://{ours}",
+                env=self._environment(f"http://{ours}"),
+            )
             rendered = await self._driver.render(frozen)
         output = rendered if isinstance(rendered, Output) else Output(rendered)
         content = to_utf8(output.content) if isinstance(output.content, str) else output.content
         # A tool that writes links in full would otherwise be counted on our port number.
-        for ours, theirs in (
-            (f"http://{authority}", f"{url.scheme}://{url.host_port_subcomponent}"),
-            (authority, url.host_port_subcomponent or ""),
-        ):
-            content = content.replace(ours.encode(), theirs.encode())
-        return dataclasses.replace(output, content=content)
+        theirs = url.host_port_subcomponent or ""
+        content = content.replace(f"http://{ours}".encode(), f"{url.scheme}://{theirs}".encode())
+        return dataclasses.replace(output, content=content.replace(ours.encode(), theirs.encode()))
 
-    @asynccontextmanager
-    async def _serving(self, url: URL, page: Response) -> AsyncIterator[str]:
-        async def answer(asked: web.BaseRequest) -> web.Response:
-            wanted = f"{url.origin()}/{asked.raw_path.removeprefix('/')}"
-            try:
-                is_page = URL(wanted, encoded=True).human_repr() == url.human_repr()
-                found = page if is_page else await self._fetch(wanted)
-            except (SessionError, ValueError):
-                return web.Response(status=404)
-            kind = "".join(filter(str.isprintable, found.header("content-type") or "text/html"))
-            # A saved file has lost its header, and a browser would guess otherwise than we do.
-            if found.url.startswith(SAVED_ORIGIN) and kind.startswith("text/"):
-                kind += "; charset=utf-8" if decode(found)[0] == "utf-8" else ""
-            return web.Response(
-                status=found.http_status, body=found.body, headers={"Content-Type": kind}
+    async def _listen(self, server: "_Server", resources: AsyncExitStack) -> str:
+        if self._driver.replay_at == "steady port":
+            port = _STEADY_PORTS[zlib.crc32(str(server.page_url).encode()) % len(_STEADY_PORTS)]
+            for _ in range(_PORT_PATIENCE_S * 10):  # another session may have it for a moment
+                with suppress(OSError):
+                    return await resources.enter_async_context(listening(server.handle, port))
+                await anyio.sleep(0.1)
+        return await resources.enter_async_context(listening(server.handle))
+
+    def _environment(self, proxy: str) -> dict[str, str]:
+        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        env = dict.fromkeys(_PROXY_VARIABLES, proxy)
+        env["no_proxy"] = ",".join(filter(None, ["127.0.0.1,localhost", exempt]))
+        env |= {name.upper(): value for name, value in env.items()}
+        return env | dict.fromkeys(_TRUST_VARIABLES, str(self._trusted))
+
+
+class _Server:
+    def __init__(self, page: Response, fetch: Fetch) -> None:
+        self.page_url = request_url(without_credentials(page.url).encode())
+        self._fetch = fetch
+        self._ends = {self.page_url.human_repr(): page}  # where redirects have led
+
+    async def handle(self, client: BufferedByteStream) -> None:
+        head, origin = await read_head(client), str(self.page_url.origin())
+        if head.method == "CONNECT":
+            origin = f"https://{head.target}"
+            await client.send(TUNNEL_OPEN)
+            tls = _tls_for(URL(origin).raw_host or "")
+            client = BufferedByteStream(
+                await TLSStream.wrap(client, ssl_context=tls, standard_compatible=False)
             )
+            head = await read_head(client)
+        target = origin + head.target if head.target.startswith("/") else head.target
+        status, headers, body = await self._answer(head, request_url(target.encode("latin-1")))
+        # An archive may have lost the headers by which another origin allowed the request.
+        headers |= {
+            "Access-Control-Allow-Origin": head.headers.get("Origin", "*"),
+            "Access-Control-Allow-Headers": head.headers.get("Access-Control-Request-Headers", "*"),
+            "Access-Control-Allow-Credentials": "true",
+            "Content-Length": str(len(body)),
+            "Connection": "close",
+        }
+        lines = [f"HTTP/1.1 {status} ", *(f"{name}: {value}" for name, value in headers.items())]
+        await client.send("\r\n".join([*lines, "", ""]).encode("latin-1", "replace"))
+        if body and head.method != "HEAD":
+            await client.send(body)
 
-        runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
-        try:
-            await runner.setup()
-            await web.TCPSite(runner, "127.0.0.1", 0).start()
-            yield f"127.0.0.1:{runner.addresses[0][1]}"
-        finally:
-            with anyio.CancelScope(shield=True):
-                await runner.cleanup()
+    async def _answer(self, head: Head, url: URL) -> tuple[int, dict[str, str], bytes]:
+        if head.method == "OPTIONS":
+            return 200, {}, b""
+        found = self._ends.get(url.human_repr())
+        for spelling in () if found else self._spellings(url):
+            with suppress(SessionError):
+                found = await self._fetch(spelling)
+                end = request_url(found.url.encode())
+                # A module's imports are relative to where its redirects end.
+                if end.human_repr() != request_url(spelling.encode()).human_repr():
+                    self._ends[end.human_repr()] = found
+                    is_near = end.origin() == url.origin()
+                    return 307, {"Location": end.raw_path_qs if is_near else str(end)}, b""
+                break
+        if found is None or head.method not in ("GET", "HEAD"):
+            return 404, {}, b""
+        kind = "".join(filter(str.isprintable, found.header("content-type") or "text/html"))
+        # A saved file has lost its header, and a browser would guess otherwise than we do.
+        if found.url.startswith(SAVED_ORIGIN) and kind.startswith("text/") and ";" not in kind:
+            kind += "; charset=utf-8" if decode(found)[0] == "utf-8" else ""
+        return found.http_status, {"Content-Type": kind}, found.body
+
+    def _spellings(self, url: URL) -> list[str]:
+        """`//host/path` may have had the other scheme, and a mirror has a folder for each host."""
+        rest = str(url).partition("://")[2]
+        other_scheme = "https" if url.scheme == "http" else "http"
+        return [str(url), f"{other_scheme}://{rest}", SAVED_ORIGIN + rest]
+
+
+@lru_cache(maxsize=1)
+def _authority() -> trustme.CA:
+    return trustme.CA()
+
+
+@lru_cache(maxsize=256)
+def _tls_for(host: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        certificate = _authority().issue_cert(host)
+    except ValueError:  # a name that no certificate may hold, such as one with an underscore
+        certificate = _authority().issue_cert("replay.invalid")
+    certificate.configure_cert(context)
+    return context

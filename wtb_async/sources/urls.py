@@ -5,6 +5,8 @@ import re
 import unicodedata
 from urllib.parse import quote
 
+from wtb_async.runtime.secrets import redact
+
 # RFC 2606 reserves .invalid, so no such address can ever lead to a site.
 SAVED_ORIGIN = "https://saved.invalid/"
 
@@ -105,7 +107,7 @@ def quoted(text: str) -> str:
     """A cell fit for a message: short, and without whatever could be a password."""
     if "@" in text:
         text = "***@" + text.rpartition("@")[2]
-    text = _CUT_PASSWORD.sub(r"\1***", text)
+    text = _CUT_PASSWORD.sub(r"\1***", redact(text))
     return repr(text if len(text) <= 100 else f"{text[:97]}...")
 
 

@@ -11,6 +11,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from wtb_async import __version__
+from wtb_async.page.signatures import vendors
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Session
 
@@ -22,9 +23,8 @@ INDEX = "WTB-Index"
 CATEGORY = "WTB-Category"
 TOOL = "WTB-Tool"
 
-# The stored body is unframed and inflated, so these would mislead a reader.
-_FRAMING = {"content-length", "content-encoding", "transfer-encoding"}
-_HEADER_NAME = re.compile(r"[!-9;-~]+")
+# What reading and judging a page need. Any other header may hold a cookie or a key.
+_KEPT_HEADERS = {"content-type", "content-range"}
 _COMPRESSION_LEVEL = 4  # a third of the default's time, for a tenth more bytes
 
 
@@ -38,11 +38,8 @@ def info_record() -> bytes:
 
 def response_record(session: Session, response: Response) -> tuple[bytes, str]:
     """The record, and the digest that ties the session to it."""
-    headers = [
-        (f"X-Archive-Orig-{name}" if name.lower() in _FRAMING else name, _one_line(value))
-        for name, value in response.headers
-        if _HEADER_NAME.fullmatch(name)
-    ]
+    kept = _KEPT_HEADERS.union(*(vendor.headers for vendor in vendors()))
+    headers = [(name, _one_line(value)) for name, value in response.headers if name.lower() in kept]
     headers.append(("Content-Length", str(len(response.body))))
     fields = {
         FINAL_URL: quote(response.url, safe=":/?=&"),

@@ -42,7 +42,9 @@ def _describe(path: Path) -> Download:
     with path.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
         stream.seek(0)
-        head = stream.read(4 * _START_BYTES)
+        head = stream.read(2**16)
     # Masked before it is cut, or half a secret would get through.
-    start = repr(head[:16]) if 0 in head else redact(head.decode(errors="replace"))[:_START_BYTES]
+    masked = redact(head.decode("latin-1")).encode("latin-1")
+    is_binary = 0 in head[: 4 * _START_BYTES]
+    start = repr(masked[:16]) if is_binary else redact(head.decode(errors="replace"))[:_START_BYTES]
     return Download(path.name, path.stat().st_size, digest, start)

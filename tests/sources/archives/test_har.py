@@ -31,7 +31,6 @@ def har(*entries, encoding="utf-8"):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_text_and_base64_give_the_page_that_the_browser_saw(tmp_path, encoding, pack):
     headers = {"content-type": "text/html; charset=cp1252", "content-encoding": "br"}
-    headers |= {"Set-Cookie": "session=secret"}
     packed = base64.encodebytes(PAGE.encode("cp1252")).decode()
     entries = entry(A, headers=headers), entry(B, packed, headers=headers, encoding="base64")
     source = opened(tmp_path / "a.har", pack(har(*entries, encoding=encoding)))
@@ -39,7 +38,6 @@ def test_text_and_base64_give_the_page_that_the_browser_saw(tmp_path, encoding, 
         page = anyio.run(source.fetch, url)
         assert decode(page)[1] == PAGE
         assert page.captured_at.isoformat() == "2025-03-04T04:06:07+00:00"
-        assert "secret" not in repr(page.headers)
 
 
 def test_only_whole_documents_are_pages(tmp_path):

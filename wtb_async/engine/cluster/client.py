@@ -5,7 +5,7 @@ import logging
 import math
 import sys
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any
@@ -90,12 +90,18 @@ class Cluster:
     """Stands in for the pipeline. Dask places each batch, and reruns it if its worker dies."""
 
     def __init__(
-        self, client: Any, settings: Settings, tools: Sequence[ReadyTool], hooks: Hooks
+        self,
+        client: Any,
+        settings: Settings,
+        tools: Sequence[ReadyTool],
+        addresses: Mapping[str, str],
+        hooks: Hooks,
     ) -> None:
         self.loads: list[StageLoad] = []
         self.recounted_texts = 0
         self._client = client
         self._settings = settings
+        self._addresses = addresses
         self._tools = tools
         self._hooks = hooks
         self._answered = Witnesses(hooks.answered_before)
@@ -163,6 +169,11 @@ class Cluster:
         delay_s = min(self._batches_sent, division.lanes) * division.spacing_s
         self._batches_sent += 1
         return Batch(
+            addresses={
+                url: self._addresses[url]
+                for job in jobs
+                if (url := job.site.url) in self._addresses
+            },
             requirements=_requirements(self._settings, self._tools),
             jobs=[job for job in jobs if job.attempts],
             shares=division.shares,

@@ -31,6 +31,7 @@ class Share(msgspec.Struct, frozen=True):
 class Batch(msgspec.Struct):
     requirements: Requirements
     jobs: list[Job]
+    addresses: dict[str, str]  # as in `Source`
     shares: dict[str, Share]
     rate_per_s: float | None
     delay_s: float  # keeps the first request from crowding those of other batches

@@ -88,7 +88,9 @@ async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
         on_load=courier.note_code,
     )
     settings = within_file_limit(settings, ready, _log.warning)
-    pipeline = Pipeline(settings, ready, await open_source(settings), hooks)
+    source = await open_source(settings)
+    source.addresses = batch.addresses
+    pipeline = Pipeline(settings, ready, source, hooks)
 
     async def jobs() -> AsyncIterator[Job]:
         await anyio.sleep(batch.delay_s)

@@ -35,8 +35,6 @@ MAX_HAR_BYTES = 1 << 30
 # Scripts can make half of a surrogate pair, which browsers write out and msgspec refuses.
 _ESCAPE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|u([dD][89a-fA-F]..))")
 _NO_TEXT = (b"null", b'""')
-# A HAR comes from someone's own browser, and `--archive` would pass their cookies on.
-_DROPPED_HEADERS = ("set-cookie", "set-cookie2", "authorization")
 
 
 class _Header(msgspec.Struct):
@@ -179,9 +177,7 @@ def _capture(
     file = find_body(content.file) if content.file else None
     empty = not file and len(content.text) <= 4 and bytes(content.text) in _NO_TEXT
     headers = [
-        (name, value)
-        for name, value in _pairs(response.headers)
-        if not name.startswith(":") and name.lower() not in _DROPPED_HEADERS
+        (name, value) for name, value in _pairs(response.headers) if not name.startswith(":")
     ]
     named = {name.lower() for name, _ in headers}
     for name, value in ("Content-Type", content.mime_type), ("Location", response.redirect_url):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from playwright.async_api import ElementHandle, Error, Locator, Page
 
+from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.agents.base import excerpt
 from wtb_async.webbench.agents.controls import RefusedError
 
@@ -92,7 +93,7 @@ async def by_ref(page: Page, target: str) -> Locator:
         element = page.locator(f"aria-ref={ref[1]}")
         if await element.count():
             return element
-    raise Error(f"no element has the ref {target[:40]!r}")
+    raise Error(f"no element has the ref {redact(target)[:40]!r}")
 
 
 async def focused(page: Page) -> Locator | None:
@@ -187,7 +188,7 @@ async def choose(element: Locator, text: str) -> None:
     for column in (0, 1):  # labels, and then values
         matches += [at for at, option in enumerate(options) if option[column].casefold() == wanted]
     if not matches:
-        labels = [repr(option[0][:40]) for option in options[:_LISTED_OPTIONS]]
+        labels = [repr(redact(option[0])[:40]) for option in options[:_LISTED_OPTIONS]]
         more = f" and {len(options) - len(labels)} more" if options[_LISTED_OPTIONS:] else ""
         raise Error(f"there is no such option, only {', '.join(labels)}{more}")
     if options[matches[0]][2]:

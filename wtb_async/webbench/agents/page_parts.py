@@ -37,8 +37,8 @@ class PageParts:
     def find(self, wanted: str) -> str:
         """The `find` action, and its result."""
         # Masked before it is cut, or half a secret would get through.
-        parts = [redact(part) for part in self.parts]
-        text, ends = "".join(parts), [*accumulate(map(len, parts))]
+        text = redact("".join(self.parts))
+        ends = [*accumulate(len(redact(part)) for part in self.parts[:-1])]
         pattern = r"\s+".join(map(re.escape, wanted.split()))
         matches = [*re.finditer(pattern, text, re.IGNORECASE)] if pattern else []
         if not matches:

@@ -1,0 +1,79 @@
+"""A credential in a URL or a header reaches nothing that a run writes."""
+
+import gzip
+
+import pytest
+
+import wtb_async
+from tests.sources.archives.samples import HTML, response
+from tests.support.quirk_server import article
+from tests.support.runs import python_tool, sessions, site_file
+from wtb_async.runtime.secrets import without_credentials
+
+KEY = "hush4Zq81xw"
+
+
+def written(out):
+    files = [path.read_bytes() for path in out.iterdir() if path.is_file()]
+    return b"".join(gzip.decompress(it) if it[:2] == b"\x1f\x8b" else it for it in files)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "?access_token=@&lang=en",
+        "#id_token=@&expires_in=3600",
+        "?code=@",
+        "?X-Amz-Signature=@",
+        ";jsessionid=@?page=2",
+        "?user%5Bpassword%5D=@",
+        "?next=%2Fa%3Fapi_key%3D@%26page%3D2",
+        "?next=/a?token=@",
+    ],
+)
+def test_a_credential_is_masked_and_the_rest_stays(tail):
+    masked = without_credentials(f"https://me:word@a.test/p{tail.replace('@', KEY)}")
+    assert masked == f"https://a.test/p{tail.replace('@', 'REDACTED')}"
+    assert without_credentials(masked) == masked
+
+
+def test_an_ordinary_query_stays():
+    url = "https://a.test/?code=US&key=title&sid=1234&author=Anonymous&keywords=a1b2c3d4e5&auth=1"
+    assert without_credentials(url) == url
+
+
+@pytest.mark.slow
+async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
+    headers = (HTML, f"Set-Cookie: id={KEY}", f"X-Auth-Token: {KEY}")
+    records = [
+        response(f"https://a.test/news?token={KEY}{n}", article(n).encode(), *headers) for n in "12"
+    ]
+    (tmp_path / "a.warc").write_bytes(b"".join(records))
+    tool = python_tool("import sys; print('The page is at', sys.argv[1])")
+    given = {"out": tmp_path / "o", "tool": tool, "archive": True}
+    await wtb_async.sweep(replay=tmp_path / "a.warc", **given)
+    (tmp_path / "o/sessions.ndjson").write_bytes(b"")
+    await wtb_async.sweep(resume=True, **given)
+    await wtb_async.sweep(replay=tmp_path / "o", out=tmp_path / "again")
+    for out in tmp_path / "o", tmp_path / "again":
+        found = {each["url"][-10:]: each["html_sha256"] for each in sessions(out)}
+        assert set(found) == {"n=REDACTED", "REDACTED-2"}
+        assert len({*found.values()} - {None}) == 2
+        assert KEY.encode() not in written(out)
+
+
+@pytest.mark.slow
+async def test_a_listed_token_goes_to_its_site_and_nowhere_else(site, tmp_path):
+    site.routes[f"/a?token={KEY}"] = (302, {"Location": f"/b?sig={KEY}"}, "")
+    site.routes[f"/b?sig={KEY}"] = article("b")
+    sites = site_file(tmp_path, [site.url(f"/a?token={KEY}")])
+    tool = python_tool("import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())")
+    given = {"out": tmp_path / "o", "tool": tool, "archive": True}
+    await wtb_async.sweep(sites=sites, **given)
+    (tmp_path / "o/sessions.ndjson").write_bytes(b"")
+    with pytest.raises(wtb_async.InputError, match="same --sites again"):
+        await wtb_async.sweep(resume=True, **given)
+    await wtb_async.sweep(sites=sites, resume=True, **given)
+    assert site.paths.count(f"/b?sig={KEY}") == 4
+    assert sessions(tmp_path / "o")[0]["final_url"] == site.url("/b?sig=REDACTED")
+    assert KEY.encode() not in written(tmp_path / "o")
