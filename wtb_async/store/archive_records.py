@@ -11,7 +11,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from wtb_async import __version__
-from wtb_async.page.signatures import vendors
+from wtb_async.page.notices.signatures import vendors
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Session
 
