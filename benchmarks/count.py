@@ -124,7 +124,7 @@ def main() -> int:
         env |= {"PYTHONPYCACHEPREFIX": str(Path(scratch, "pyc")), "PYTHONDONTWRITEBYTECODE": ""}
         files = [Path(scratch, f"{name}.html") for name in pages]
         for file, packed in zip(files, pages.values(), strict=True):
-            file.write_bytes(support.read_page(packed).decode(errors="replace").encode())
+            file.write_bytes(support.page_bytes(packed).decode(errors="replace").encode())
         wrong = compare_on_pages(commands, files, env, args.repeat)
         wrong += time_hostile_texts(commands["tiktoken"], Path(scratch, "hostile.txt"), env)
     return 1 if wrong else 0

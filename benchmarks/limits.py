@@ -38,7 +38,7 @@ def main() -> None:
     runs = {"calm": calm, "hostile": hostile}
     if args.pages:
         pages = support.find_pages(args.pages)
-        largest = max(pages, key=lambda name: len(support.read_page(pages[name])))
+        largest = max(pages, key=lambda name: len(support.page_bytes(pages[name])))
         with running_server("--pages", args.pages) as origin:
             urls = [f"{origin}/{largest}?{number}" for number in range(1000)]
             runs["crowded"] = measure_run(

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import process_time
 
 import html_to_markdown
-from support import add_pages_option, find_pages, print_table, read_page
+from support import add_pages_option, find_pages, page_bytes, print_table
 
 from wtb_async import assess
 
@@ -37,7 +37,7 @@ def main():
     add_pages_option(parser)
     converting_s = assessing_s = 0
     for path in find_pages(parser.parse_args().pages).values():
-        html = read_page(path)
+        html = page_bytes(path)
         converted, spent_s = timed(html_to_markdown.convert, html.decode(errors="replace"))
         converting_s += spent_s
         assessing_s += timed(assess, html, converted.content or "")[1]

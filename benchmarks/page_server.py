@@ -17,7 +17,7 @@ from random import Random
 from typing import cast
 
 import uvloop
-from support import add_pages_option, find_pages, read_page
+from support import add_pages_option, find_pages, page_bytes
 
 from wtb_async.demo.prose import ENGLISH
 
@@ -56,7 +56,7 @@ _NOT_FOUND = _reply(b"", b"404 Not Found")
 
 
 def _saved_replies(folder: Path | None) -> Replies:
-    return {name: _reply(read_page(path)) for name, path in find_pages(folder).items()}.get
+    return {name: _reply(page_bytes(path)) for name, path in find_pages(folder).items()}.get
 
 
 def _generated_replies(least_paragraphs: int) -> Replies:

@@ -171,7 +171,7 @@ def find_pages(folder: Path | None) -> dict[str, Path]:
     return {path.name.removesuffix(".html.gz"): path for path in paths}
 
 
-def read_page(path: Path) -> bytes:
+def page_bytes(path: Path) -> bytes:
     return gzip.decompress(path.read_bytes())
 
 

@@ -33,7 +33,7 @@ def tool_cpu_s(paths: Sequence[Path]) -> float:
     """The CPU time that the tool alone needs for these pages, without reading or decoding."""
     total_s = 0.0
     for path in paths:
-        _, text = html_to_unicode("text/html; charset=utf-8", support.read_page(path))
+        _, text = html_to_unicode("text/html; charset=utf-8", support.page_bytes(path))
         started_s = time.process_time()
         with suppress(Exception):  # refusing a page takes the tool time too
             html_to_markdown.convert(text)

@@ -109,7 +109,7 @@ _KB = 1000
 _MB = 1000 * _KB
 
 
-class Page(NamedTuple):
+class DemoPage(NamedTuple):
     path: str
     category: Category
     body: bytes
@@ -126,7 +126,7 @@ def generate_page(seed: int, size_bytes: int) -> bytes:
     return render(layouts[seed % len(layouts)], seed, size_bytes)
 
 
-def demo_pages(seed: int = 0) -> list[Page]:
+def demo_pages(seed: int = 0) -> list[DemoPage]:
     """Every page, with the categories taking turns."""
     rng = Random(seed)
     special = [*_unusual_pages(rng), *_failing_pages()]
@@ -142,13 +142,13 @@ def demo_pages(seed: int = 0) -> list[Page]:
         for noun in rng.sample(NOUNS, _PAGES_PER_CATEGORY - len(pages)):
             size_bytes = int(median_bytes * 2 ** rng.uniform(-1.7, 1.7))
             body = render(rng.choice(layouts), rng.getrandbits(32), size_bytes)
-            pages.append(Page(f"/{folder}/{rng.choice(ADJECTIVES)}-{noun}", category, body))
+            pages.append(DemoPage(f"/{folder}/{rng.choice(ADJECTIVES)}-{noun}", category, body))
         rng.shuffle(pages)
         columns.append(pages)
     return [page for row in zip(*columns, strict=True) for page in row]
 
 
-def _unusual_pages(rng: Random) -> Iterator[Page]:
+def _unusual_pages(rng: Random) -> Iterator[DemoPage]:
     """Good pages that are very large, very small, moved, or not in English."""
     for path, category, layout, size_bytes in (
         ("/product/tour", Category.SAAS, MARKETING, 3 * _MB),
@@ -156,7 +156,7 @@ def _unusual_pages(rng: Random) -> Iterator[Page]:
         ("/docs/all-in-one", Category.DEV, DOCS, 1100 * _KB),
         ("/community/note", Category.GENERAL, PLAIN, 0),
     ):
-        yield Page(path, category, render(layout, rng.getrandbits(32), size_bytes))
+        yield DemoPage(path, category, render(layout, rng.getrandbits(32), size_bytes))
     for path, category, layout, language, charset in (
         ("/ja/wiki", Category.GENERAL, WIKI, JAPANESE, "utf-8"),
         ("/ru/news", Category.NEWS, ARTICLE, RUSSIAN, "utf-8"),
@@ -164,9 +164,9 @@ def _unusual_pages(rng: Random) -> Iterator[Page]:
         ("/fr/forum", Category.GENERAL, FORUM, FRENCH, "windows-1252"),
     ):
         body = render(layout, rng.getrandbits(32), rng.randint(30, 90) * _KB, language, charset)
-        yield Page(path, category, body, content_type=f"text/html; charset={charset}")
+        yield DemoPage(path, category, body, content_type=f"text/html; charset={charset}")
     body = render(DOCS, rng.getrandbits(32), 50 * _KB)
-    yield Page("/docs/v2/start", Category.DEV, body, moved_from="/docs/latest")
+    yield DemoPage("/docs/v2/start", Category.DEV, body, moved_from="/docs/latest")
 
 
 def _notice(title: str, body: str) -> bytes:
@@ -176,14 +176,14 @@ def _notice(title: str, body: str) -> bytes:
     ).encode()
 
 
-def _failing_pages() -> Iterator[Page]:
+def _failing_pages() -> Iterator[DemoPage]:
     not_found = _notice(
         "404 - Page not found",
         '<h1>Page not found</h1><p>The page you asked for does not exist.</p><a href="/">Home</a>',
     )
-    yield Page("/docs/removed", Category.DEV, not_found, 404, failure=Code.HTTP_STATUS)
-    yield Page("/news/withdrawn", Category.NEWS, not_found, failure=Code.ERROR_PAGE)
-    yield Page(
+    yield DemoPage("/docs/removed", Category.DEV, not_found, 404, failure=Code.HTTP_STATUS)
+    yield DemoPage("/news/withdrawn", Category.NEWS, not_found, failure=Code.ERROR_PAGE)
+    yield DemoPage(
         "/product/status",
         Category.SAAS,
         _notice("503 Service Unavailable", "<h1>Service Unavailable</h1><p>Try again later.</p>"),
@@ -191,7 +191,7 @@ def _failing_pages() -> Iterator[Page]:
         failure=Code.HTTP_STATUS,
     )
     # The two challenges carry the markers by which real ones are recognised.
-    yield Page(
+    yield DemoPage(
         "/news/guarded",
         Category.NEWS,
         _notice(
@@ -203,7 +203,7 @@ def _failing_pages() -> Iterator[Page]:
         headers=(("cf-mitigated", "challenge"),),
         failure=Code.CHALLENGE,
     )
-    yield Page(
+    yield DemoPage(
         "/community/guarded",
         Category.GENERAL,
         _notice(
@@ -213,7 +213,7 @@ def _failing_pages() -> Iterator[Page]:
         ),
         failure=Code.CHALLENGE,
     )
-    yield Page(
+    yield DemoPage(
         "/product/app",
         Category.SAAS,
         _notice(
@@ -224,10 +224,10 @@ def _failing_pages() -> Iterator[Page]:
         failure=Code.SCRIPT_SHELL,
     )
     loop = "/community/loop"
-    yield Page(
+    yield DemoPage(
         loop, Category.GENERAL, b"", 302, headers=(("Location", loop),), failure=Code.REDIRECT
     )
-    yield Page(
+    yield DemoPage(
         "/docs/manual.pdf",
         Category.DEV,
         _blank_pdf(),

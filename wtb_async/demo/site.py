@@ -11,7 +11,7 @@ import anyio
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from wtb_async.demo.pages import Page, demo_pages
+from wtb_async.demo.pages import DemoPage, demo_pages
 from wtb_async.records.session import Site
 from wtb_async.records.settings import DEFAULT_TOOL
 
@@ -28,7 +28,7 @@ async def serve_demo() -> AsyncIterator[list[Site]]:
     for page in pages:
         app.router.add_get(page.path, _handler(page))
         if page.moved_from:
-            redirect = Page(
+            redirect = DemoPage(
                 page.moved_from, page.category, b"", 301, headers=(("Location", page.path),)
             )
             app.router.add_get(redirect.path, _handler(redirect))
@@ -43,7 +43,7 @@ async def serve_demo() -> AsyncIterator[list[Site]]:
             await runner.cleanup()
 
 
-def _handler(page: Page) -> Handler:
+def _handler(page: DemoPage) -> Handler:
     headers = {"Content-Type": page.content_type, **dict(page.headers)}
     # A redirect answers at once, or the loop's fifty hops would hold up the whole demo.
     latency_s = 0 if "Location" in headers else Random(page.path).uniform(*_LATENCY_RANGE_S)

@@ -9,7 +9,7 @@ import anyio
 from yarl import URL
 
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Job, Page, fail, per_tool
+from wtb_async.engine.work import FetchedPage, Job, fail, per_tool
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError
 from wtb_async.net.blame import Blame, UndecidedError
@@ -41,7 +41,7 @@ class FetchPool(Stage[Job]):
         source: Source,
         blame: Blame,
         drain: Drain,
-        hand_on: Callable[[Page], Awaitable[None]],
+        hand_on: Callable[[FetchedPage], Awaitable[None]],
         record: Callable[[Session], Awaitable[None]],
     ) -> None:
         super().__init__("baseline", self._visit, slots=settings.concurrency)
@@ -150,7 +150,7 @@ class FetchPool(Stage[Job]):
         session.inflated = response.inflated
         session.captured_at = response.captured_at
         with self.blocked():
-            await self._hand_on(Page(job, session, response))
+            await self._hand_on(FetchedPage(job, session, response))
 
     async def _fetch(self, session: Session) -> Response:
         with deadline(self._timeout_s) as clock:

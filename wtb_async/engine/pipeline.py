@@ -22,7 +22,7 @@ from wtb_async.engine import worker_calls
 from wtb_async.engine.driver_pool import DriverPool
 from wtb_async.engine.fetch_pool import FetchPool
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Job, Page, Trial, fail, guarded, per_tool
+from wtb_async.engine.work import FetchedPage, Hooks, Job, Trial, fail, guarded, per_tool
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Code, Side
@@ -85,7 +85,7 @@ class Pipeline:
             )
             for ready in tools
         }
-        self._rendering: list[Stage[Page]] = []
+        self._rendering: list[Stage[FetchedPage]] = []
         if driver := source.renderer:
             ready = source.adapt(ReadyTool(Tool(key="render", identity=Identity("")), driver))
             self._renderer = ToolCaller(ready, settings, self._workers, source.pacer, hooks.drain)
@@ -138,14 +138,14 @@ class Pipeline:
             for stage in self._steps[last]:
                 stage.close()
 
-    async def _read_page(self, page: Page) -> None:
+    async def _read_page(self, page: FetchedPage) -> None:
         stage, shared, response = self._reading, page.session, page.response
         if self._archives:
             from wtb_async.store.archive_records import response_record
 
             shared.html_sha256 = await self._archive(response_record, shared, response)
         arguments = (response, self._counting, bool(self._rendering))
-        step = Step(worker_calls.read_page, arguments, _patience_s(response.body))
+        step = Step(worker_calls.measure_page, arguments, _patience_s(response.body))
         await self._workers.run(step)
         try:
             found, count, shared.html_sha256 = self._result(stage, shared, step)
@@ -162,7 +162,7 @@ class Pipeline:
         with stage.blocked():
             await (self._rendering[0].put(page) if self._rendering else self._hand_to_tools(page))
 
-    async def _render_page(self, page: Page) -> None:
+    async def _render_page(self, page: FetchedPage) -> None:
         """Where Chromium gives no content, a served page that has some is the reference."""
         stage, shared = self._rendering[0], page.session
         guard = partial(guarded, self._blame, shared, self._renderer.driver.fetches)
@@ -170,7 +170,7 @@ class Pipeline:
             html, http_status, _ = await self._renderer.call(shared.url, None, guard=guard)
             url, headers = page.response.url, (("Content-Type", "text/html; charset=utf-8"),)
             shown = Response(url=url, http_status=http_status or 200, headers=headers, body=html)
-            step = Step(worker_calls.read_page, (shown, self._counting), _patience_s(html))
+            step = Step(worker_calls.measure_page, (shown, self._counting), _patience_s(html))
             await self._workers.run(step)
             found, count, sha256 = self._result(stage, shared, step)
             shared.rendered_tokens = await self._tokens(shared, html, count)
@@ -196,7 +196,7 @@ class Pipeline:
         with stage.blocked():
             await self._hand_to_tools(page)
 
-    async def _hand_to_tools(self, page: Page) -> None:
+    async def _hand_to_tools(self, page: FetchedPage) -> None:
         for session in per_tool(page.job, page.session):
             pool = self._tools[session.tool]
             arguments = (None, (), page.reference, self._counting)

@@ -29,7 +29,7 @@ class Job(msgspec.Struct, gc=False):
     attempts: tuple[tuple[str, int], ...]
 
 
-class Page(msgspec.Struct):
+class FetchedPage(msgspec.Struct):
     """A fetched baseline on its way to the tools."""
 
     job: Job

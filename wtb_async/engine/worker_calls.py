@@ -34,7 +34,7 @@ def warm_up(counting: Counting) -> None:
     gc.freeze()  # or each collection walks every imported module again
 
 
-def read_page(
+def measure_page(
     response: Response, counting: Counting, will_render: bool = False
 ) -> tuple[Inspected, Count, str]:
     """What it is, its tokens, and the digest of its body. A shell has no reference."""
