@@ -41,7 +41,11 @@ def test_a_task_in_each_category_changes_the_shop(bench, model, shop):
             ("select", "@Kettles", "3"),
             ("click", "@Update"),
         ],
-        ("DELETE", "No toaster", "Sure?"): [("click", "@Basket"), ("click", "@Remove toaster")],
+        ("DELETE", "No toaster", "Sure?"): [
+            ("click", "@Basket"),
+            ("click", "@Remove toaster"),
+            ("dialog", "accept"),
+        ],
         ("FILE_MANIPULATION", "Get the prices", "Toaster,31.00"): [
             ("download", "@Price list"),
             ("download", "/prices"),

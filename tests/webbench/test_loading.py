@@ -71,6 +71,7 @@ def test_a_selection_edited_by_hand_is_not_overwritten(bench):
     path = bench.folder / "web-bench-tasks.jsonl"
     path.write_text(path.read_text("utf-8").replace("the news", "the weather"), "utf-8")
     assert "would be lost" in bench("load", "--sample", 1, status=2).stderr
+    assert "would be lost" in bench("load", "--dataset", "set.csv", status=2).stderr
     assert chosen(bench, "--dataset", path, "--allow", "workshop.example") == [1034]
     assert "the weather" in path.read_text("utf-8")
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 
 import msgspec
 import pytest
@@ -12,7 +13,6 @@ from wtb_async.net.api_client import VendorClient
 from wtb_async.tokens.counters import count_tokens
 from wtb_async.webbench.completions import decode_reply
 from wtb_async.webbench.models import (
-    Budget,
     DeclinedError,
     Endpoint,
     EndpointError,
@@ -21,6 +21,7 @@ from wtb_async.webbench.models import (
     PromptTooLongError,
     UnreadableReplyError,
 )
+from wtb_async.webbench.options import Options
 from wtb_async.webbench.records import Tokens, Usage
 
 GOOD = '{"word": "yes"}'
@@ -53,7 +54,7 @@ def holds_s(monkeypatch):
 async def client(model, monkeypatch, holds_s):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     async with VendorClient() as vendor:
-        yield Model(Endpoint(vendor, model.url, Budget(None)), "m")
+        yield Model(Endpoint(vendor, Options(base_url=model.url)), "m")
 
 
 async def ask(client, page="", usage=None, **more):
@@ -111,6 +112,9 @@ async def test_a_passing_fault_is_repeated(client, model, fault):
         (200, *error("context_length_exceeded")[1:]),
         completion("", "error", error={"code": 400, "message": "The prompt is too long"}),
         error(429, "Request too large for m: Limit 30000, Requested 37313", type="tokens"),
+        error(400, "The decoder prompt (length 9000) is longer than the maximum model length of 8"),
+        error(422, "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 5000 `inputs`"),
+        error(400, "This model's maximum prompt length is 131072 but the request contains 140000"),
     ],
 )
 async def test_a_prompt_that_can_never_pass_is_too_long_at_once(client, model, reply):
@@ -130,6 +134,18 @@ async def test_geminis_wait_is_read_from_the_body(client, model, holds_s):
     play(model, busy("121s"))
     with pytest.raises(EndpointError, match="a wait of 121 s"):
         await ask(client)
+
+
+async def test_a_slow_reply_is_asked_for_once_and_paid_for(client, model):
+    released, usage = threading.Event(), Usage()
+    model.agent = lambda _: released.wait(60) and completion()
+    async with VendorClient() as vendor:
+        endpoint = Endpoint(vendor, Options(base_url=model.url, model_timeout=1))
+        with pytest.raises(ModelError, match="--model-timeout"):
+            await ask(endpoint.model("m"), "word " * 500, usage)
+    released.set()
+    assert len(model.calls) == 1
+    assert usage.estimated and endpoint.budget.spent_tokens >= usage.tokens.input > 500
 
 
 def count_with(model, count):
@@ -217,6 +233,8 @@ def test_a_reply_may_quote_fences_and_braces():
     [
         (completion({"content": None, "refusal": "I cannot help."}), "I cannot help", 1),
         (completion(None, "content_filter"), "content filter", 1),
+        (completion("", "content_filter: PROHIBITED_CONTENT"), "PROHIBITED_CONTENT", 1),
+        (completion(finish="content_filter: OTHER", message=None), "content filter", 1),
         (completion(f"A draft is {GOOD}, but", "length"), "cut off", 2),
     ],
 )

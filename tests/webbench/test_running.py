@@ -13,7 +13,7 @@ from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE
 from tests.webbench.support import JSON, KEY, python_agent, verdict
 from wtb_async import count_tokens
-from wtb_async.errors import LocalError
+from wtb_async.errors import InputError, LocalError
 from wtb_async.webbench.models import EndpointError
 
 NOWHERE = "http://127.0.0.1:1/"
@@ -130,6 +130,72 @@ def test_a_run_without_resume_appends_and_a_resume_keeps_its_agent(bench):
     assert [line["trace"] for line in bench.lines()] == ["0.1", "0.2"]
     assert "give --agent again" in bench("run", "--resume", status=2).stderr
     assert "would mix" in run(bench, "--resume", "--model", "other", status=2).stderr
+
+
+def test_a_resume_keeps_the_limits_and_asks_for_the_logins(bench):
+    load(bench, *"ab")
+    (bench.folder / "state.json").write_text('{"cookies": []}')
+    echo = python_agent("trace['extracted_data'] = task")
+    limits = "--max-steps", 40, "--timeout", 99, "--allow-domain", "login.test"
+    run(bench, *limits, "--storage-state", "state.json", "--sample", 1, agent=echo)
+    load(bench, *"ab")
+    assert "give --storage-state again" in run(bench, "--resume", agent=echo, status=2).stderr
+    run(bench, "--resume", "--storage-state", "state.json", agent=echo)
+    given = bench.trace(bench.lines()[1]["trace"])["extracted_data"]
+    assert (given["max_steps"], given["timeout_s"]) == (40, 99)
+    assert given["allowed_domains"] == ["login.test"]
+
+
+async def test_tasks_that_share_a_login_take_turns(bench, run_here):
+    bench.load((NOWHERE, "READ", "a"), (NOWHERE, "DELETE", "b"), (NOWHERE, "CREATE", "c"))
+    (state := bench.folder / "state.json").write_text('{"cookies": []}')
+    alone = "os.mkdir('busy'); time.sleep(0.3); os.rmdir('busy'); trace['extracted_data'] = 'Done.'"
+    await run_here(agent=python_agent(alone), storage_state=state, concurrency=3)
+    assert bench.outcomes() == dict.fromkeys(range(3), ("PASS", None))
+
+
+async def test_the_judge_sees_every_page_that_it_has_room_for(bench, model, run_here):
+    load(bench, "a")
+    read = "trace['actions'] = [{'action': 'read', 'page': letter * 24000} for letter in 'abcdefg']"
+    await run_here(agent=python_agent(read))
+    (message,) = model.asked("judge")
+    assert [len(action["page"]) for action in message["trace"]["actions"]] == [24000] * 7
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tasks.jsonl",
+        "all-tasks.jsonl",
+        "results.jsonl",
+        "report.md",
+        "report.html",
+        "traces",
+        "report-files",
+        "report-files/0.1.html",
+    ],
+)
+async def test_a_users_own_file_is_never_replaced(bench, run_here, name):
+    (bench.folder / "set.csv").write_text(f"ID,Starting URL,Category,Task\n0,{NOWHERE},READ,a\n")
+    (own := bench.folder / f"web-bench-{name}").parent.mkdir(exist_ok=True)
+    task = json.dumps({"id": 7, "url": NOWHERE, "category": "READ", "task": "b", "mine": 1})
+    own.write_text(text := task if "tasks" in name else "My notes")
+    with pytest.raises(InputError, match=f"{name} is in the way"):
+        await run_here(dataset="set.csv")
+    assert (own.read_text(), executed(bench)) == (text, [])
+
+
+def test_a_report_leaves_the_users_files_alone(bench):
+    load(bench, "a")
+    (own := bench.folder / "web-bench-report-files/notes.html").parent.mkdir()
+    own.write_text("My notes")
+    run(bench)
+    (labels := bench.folder / "web-bench-labels.jsonl").write_text("My notes")
+    (bench.folder / "new.csv").write_text("id,verdict\n0,PASS\n")
+    assert "in the way" in bench("label", "new.csv", status=2).stderr
+    (report := bench.folder / "web-bench-report.md").write_text("My notes")
+    assert "in the way" in bench("run", "--report-only", status=2).stderr
+    assert {path.read_text() for path in (own, labels, report)} == {"My notes"}
 
 
 def test_judging_again_loses_no_verdict(bench, model):

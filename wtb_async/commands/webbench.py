@@ -1,5 +1,6 @@
 """`wtb-async webbench`: load, run and judge the WebBench tasks."""
 
+import math
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,12 +25,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 _DEFAULTS = Options()
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
+_SECONDS = click.FloatRange(0, 86_400, min_open=True)
 _FLIPS_LISTED = 20
 _RUN_PURPOSES = {
     "Which tasks": "dataset category allow block sample repeat resume retry_infrastructure",
     "The agent": "agent vision allow_domain upload storage_state tool config",
     "The models": "model judge_model judge_screenshots base_url",
-    "Limits": "concurrency max_steps timeout max_tokens max_idle",
+    "Limits": "concurrency max_steps timeout model_timeout max_tokens max_idle",
     "The report": "out price report_only",
 }
 
@@ -44,6 +46,12 @@ def _price(_ctx: click.Context, _option: click.Parameter, text: str | None) -> P
         raise click.BadParameter(
             "give the dollars for a million input and output tokens, such as 2.5,10."
         ) from None
+
+
+def _a_number(_ctx: click.Context, _option: click.Parameter, given: float | None) -> float | None:
+    if given and math.isnan(given):
+        raise click.BadParameter("it must be a number.")
+    return given
 
 
 def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -95,6 +103,15 @@ _model_options = _options(
         show_default=True,
         metavar="N",
         help="Tasks at once.",
+    ),
+    click.option(
+        "--model-timeout",
+        type=_SECONDS,
+        callback=_a_number,
+        default=_DEFAULTS.model_timeout,
+        show_default=True,
+        metavar="SECONDS",
+        help="Time limit for one reply of a model.",
     ),
     click.option(
         "--max-tokens", type=_COUNT, metavar="N", help="Call no model once this many are spent."
@@ -161,18 +178,15 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
 @click.option(
     "--max-steps",
     type=_COUNT,
-    default=_DEFAULTS.max_steps,
-    show_default=True,
     metavar="N",
-    help="Most actions in a task.",
+    help=f"Most actions in a task.  [default: {_DEFAULTS.setup.max_steps}]",
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    default=_DEFAULTS.timeout,
-    show_default=True,
+    type=_SECONDS,
+    callback=_a_number,
     metavar="SECONDS",
-    help="Time limit for a task.",
+    help=f"Time limit for a task.  [default: {_DEFAULTS.setup.timeout_s}]",
 )
 @click.option(
     "--max-idle",

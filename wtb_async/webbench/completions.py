@@ -16,7 +16,8 @@ from wtb_async.webbench.records import Tokens
 T = TypeVar("T")
 
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|too (long|large)|too many tokens|maximum number of tokens",
+    r"context[ _](length|size|window)|too (long|large)|too many tokens|max_new_tokens`? must be <="
+    r"|maximum (number of tokens|(model|prompt) length)|`inputs` must have less than",
     re.IGNORECASE,
 )
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
@@ -26,24 +27,26 @@ _MAX_PROSE_CHARS = 50_000
 
 
 class Completion(NamedTuple):
-    text: str
-    tokens: Tokens | None
-    refusal: str | None
-    cut_off: bool
+    text: str = ""
+    tokens: Tokens | None = None
+    refusal: str | None = None
+    cut_off: bool = False
 
 
 def read_completion(reply: Reply) -> Completion | None:
     body = reply.json()
     choice = _at(body, "choices", 0)
-    if not isinstance(message := _at(choice, "message"), dict):
+    message, ending = _at(choice, "message"), str(_at(choice, "finish_reason"))
+    # Gemini adds its reason, as in "content_filter: PROHIBITED_CONTENT", and may send no message.
+    filtered = ending.startswith("content_filter")
+    if not (filtered or isinstance(message, dict)):
         return None
-    content = message.get("content")
+    content = _at(message, "content")
     parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
     texts = (_at(part, "text") for part in parts if _at(part, "type") == "text")
-    ending = _at(choice, "finish_reason")
-    refusal = message.get("refusal") or _at(parts, 0, "refusal")
-    if not refusal and ending == "content_filter":
-        refusal = "a content filter stopped the reply"
+    refusal = _at(message, "refusal") or _at(parts, 0, "refusal")
+    if filtered and not refusal:
+        refusal = f"a content filter stopped the reply ({ending})"
     return Completion(
         "".join(text for text in texts if isinstance(text, str)),
         _reported_tokens(_at(body, "usage")),

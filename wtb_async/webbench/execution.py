@@ -30,13 +30,14 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
     )
     bounds = Bounds(task, read_allowed(options.allow_domain))
     trace.vision, trace.allowed_domains = options.vision, [*map(str, bounds.added)]
+    setup = trace.setup = options.setup
     try:
-        with deadline(options.timeout) as clock:
+        with deadline(setup.timeout_s) as clock:
             attempt = Attempt(
                 trace=trace,
                 folder=folder,
-                max_steps=options.max_steps,
-                timeout_s=options.timeout,
+                max_steps=setup.max_steps,
+                timeout_s=setup.timeout_s,
                 clock=clock,
                 bounds=bounds,
                 uploads=[path.absolute() for path in options.upload],

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.files import cannot_write, refuse_foreign, replacing
 from wtb_async.store.ndjson import read_records
 from wtb_async.webbench.records import Key, Result, TaskId, Trace
 
@@ -28,6 +28,36 @@ LAST_SCREENSHOT = "screenshot.png"
 _ATTEMPT_NAME = re.compile(r"(.+)\.([0-9]+)")
 _UNSAFE_IN_NAME = re.compile(r"^-|[^A-Za-z0-9_-]+")
 _MAX_NAME_CHARS = 64
+# What every release wrote near the start of each file.
+_SIGNS = {
+    TASKS_FILE: b',"url":"',
+    ALL_TASKS_FILE: b',"url":"',
+    RESULTS_FILE: b'"id":',
+    LABELS_FILE: b'"attempt":',
+    REPORT_FILE: b"# WebBench report\n",
+    VIEWER_FILE: b"<title>WebBench report</title>",
+}
+
+
+def check_ours(folder: Path, *names: str) -> None:
+    """Refuse to go on if writing one of these files would destroy the user's own."""
+    for name in names:
+        refuse_foreign(folder / name, _SIGNS[name])
+
+
+def check_reports_are_ours(folder: Path) -> None:
+    check_ours(folder, REPORT_FILE, VIEWER_FILE)
+    for path in trace_pages(folder):
+        refuse_foreign(path, b"<title>Task ")
+    for path in (folder / VIEWER_FOLDER, folder / TRACES_FOLDER):
+        if not path.is_dir():
+            refuse_foreign(path)
+
+
+def trace_pages(folder: Path) -> list[Path]:
+    """The viewer's pages of single traces. It leaves any other file in their folder alone."""
+    pages = (folder / VIEWER_FOLDER).glob("*.html")
+    return [path for path in pages if _ATTEMPT_NAME.fullmatch(path.stem)]
 
 
 def read_results(folder: Path) -> list[Result]:

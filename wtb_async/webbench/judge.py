@@ -26,7 +26,6 @@ from wtb_async.webbench.records import (
     now,
 )
 
-_PAGES_CHARS = 100_000
 _SCREENSHOTS = 3
 
 _RUBRIC = {
@@ -95,6 +94,7 @@ async def judge(trace: Trace, attempt: Path, model: Model, *, with_screenshots: 
         repeat=trace.repeat,
         vision=trace.vision,
         page_tokens=trace.page_tokens,
+        setup=trace.setup,
     )
     started_s, usage = time.monotonic(), Usage()
     if not needs_model(trace):
@@ -129,7 +129,7 @@ async def _ask(
     category = trace.task.category
     instructions = _INSTRUCTIONS.format(*_RUBRIC[category], category=category)
     instructions += _ABOUT_SCREENSHOTS if images else ""
-    room_chars, asked_again = _PAGES_CHARS, False
+    room_chars, asked_again = sum(len(action.page) for action in trace.actions), False
     while True:
         evidence, shown_chars, left_out = _evidence(trace, room_chars)
         try:

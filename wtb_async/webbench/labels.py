@@ -17,7 +17,15 @@ from wtb_async.sources.tables import LineError, naming_the_line
 from wtb_async.store.ndjson import Appender, read_records
 from wtb_async.webbench.columns import at_line, parse_number, read_first_columns
 from wtb_async.webbench.dataset import Notify
-from wtb_async.webbench.folder import LABELS_FILE, RESULTS_FILE, TRACES_FOLDER, latest, read_results
+from wtb_async.webbench.folder import (
+    LABELS_FILE,
+    RESULTS_FILE,
+    TRACES_FOLDER,
+    check_ours,
+    check_reports_are_ours,
+    latest,
+    read_results,
+)
 from wtb_async.webbench.records import Result, TaskId, Verdict, now
 
 _MAX_BYTES = 32 * 2**20
@@ -53,6 +61,8 @@ def read_labels(folder: Path) -> dict[str, Verdict]:
 
 def import_labels(source: Path, folder: Path, notify: Notify) -> None:
     """All of the file's labels are added, or none. The caller holds the folder's lock."""
+    check_ours(folder, LABELS_FILE)
+    check_reports_are_ours(folder)
     history = read_results(folder)
     if not history:
         raise InputError(f"There are no results to label in {folder / RESULTS_FILE}")

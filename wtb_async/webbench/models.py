@@ -15,7 +15,6 @@ from wtb_async.errors import (
     AccountError,
     InputError,
     SessionError,
-    VendorBusyError,
     VendorFaultError,
     WtbError,
 )
@@ -31,6 +30,7 @@ from wtb_async.webbench.completions import (
     read_completion,
     with_true_status,
 )
+from wtb_async.webbench.options import Options
 from wtb_async.webbench.prompts import Prompt, as_json, data_url, object_schema
 from wtb_async.webbench.records import Tokens, Usage
 
@@ -40,7 +40,6 @@ KEY_VARIABLE = "OPENAI_API_KEY"
 URL_VARIABLE = "OPENAI_BASE_URL"
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 
-_CALL_TIMEOUT_S = 300
 _MAX_REPLY_BYTES = 4 * 2**20
 _MIN_KEY_CHARS = 8
 # Some servers and reasoning models refuse these, and the prompts do without them.
@@ -78,6 +77,10 @@ class UnreadableReplyError(ModelError):
     pass
 
 
+class NoReplyError(ModelError):
+    """A slow model would be as slow again, and bill again, so the call is not repeated."""
+
+
 class DeclinedError(ModelError):
     """The model, or a filter before it, objects to what the request says."""
 
@@ -93,7 +96,8 @@ class Budget:
 
 
 class Endpoint:
-    def __init__(self, client: VendorClient, base_url: str | None, budget: Budget) -> None:
+    def __init__(self, client: VendorClient, options: Options) -> None:
+        base_url, self._timeout_s = options.base_url, options.model_timeout
         given = base_url or os.environ.get(URL_VARIABLE)
         self.base_url = api_url(
             given or DEFAULT_BASE_URL, "--base-url" if base_url else URL_VARIABLE
@@ -110,7 +114,7 @@ class Endpoint:
         self._client = client
         self._retrier = Retrier()
         self._models: dict[str, Model] = {}
-        self.budget = budget
+        self.budget = Budget(options.max_tokens)
 
     def model(self, name: str) -> "Model":
         """One for each name, so that what its test request showed serves all who ask it."""
@@ -129,7 +133,7 @@ class Endpoint:
             raise EndpointError(f"The model endpoint cannot be used: {error}") from None
 
     async def _post_once(self, body: Mapping[str, Any]) -> Reply:
-        with anyio.move_on_after(_CALL_TIMEOUT_S):
+        with anyio.move_on_after(self._timeout_s):
             reply = await self._client.call(
                 "POST", self._url, max_bytes=_MAX_REPLY_BYTES, headers=self._headers, json=body
             )
@@ -138,7 +142,7 @@ class Endpoint:
             if reply.status == 200 and read_completion(reply) is None:
                 raise VendorFaultError(f"the reply is not a chat completion ({reply.describe()})")
             return reply
-        raise VendorBusyError(f"no reply came in {_CALL_TIMEOUT_S} s")
+        raise NoReplyError(f"no reply came in {self._timeout_s:g} s; --model-timeout allows more")
 
 
 class Model:
@@ -239,8 +243,16 @@ class Model:
         return False
 
     async def _complete(self, prompt: Prompt, usage: Usage, off_clock: OffClock) -> Completion:
-        completion = read_completion(await self._send(prompt.request(self.name), off_clock))
+        try:
+            completion = read_completion(await self._send(prompt.request(self.name), off_clock))
+        except NoReplyError:  # the prompt was read, and is paid for
+            self._charge(usage, prompt, Completion())
+            raise
         assert completion
+        self._charge(usage, prompt, completion)
+        return completion
+
+    def _charge(self, usage: Usage, prompt: Prompt, completion: Completion) -> None:
         if tokens := completion.tokens:
             self._least_prompt_tokens = min(self._least_prompt_tokens, tokens.input)
         else:
@@ -248,7 +260,6 @@ class Model:
             tokens = Tokens(count_tokens(prompt.text), count_tokens(completion.text))
         usage.tokens += tokens
         self._endpoint.budget.spent_tokens += tokens.total
-        return completion
 
     async def _send(self, request: Mapping[str, Any], off_clock: OffClock) -> Reply:
         while True:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wtb_async.webbench.records import Price
+from wtb_async.webbench.records import Price, Setup
 
 BROWSER = "browser"
 READER = "reader"
@@ -41,6 +41,18 @@ class Options:
     judge_model: str | None = None
     judge_screenshots: bool = False
     base_url: str | None = None
-    max_steps: int = 25
-    timeout: float = 600
+    max_steps: int | None = None  # like `repeat`, these two have their defaults in `Setup`
+    timeout: float | None = None
+    model_timeout: float = 600
     max_tokens: int | None = None
+
+    @property
+    def setup(self) -> Setup:
+        usual = Setup()
+        return Setup(
+            self.max_steps or usual.max_steps,
+            self.timeout or usual.timeout_s,
+            tuple(self.allow_domain),
+            self.storage_state is not None,
+            tuple(sorted(path.name for path in self.upload)),
+        )

@@ -60,6 +60,16 @@ class Price(msgspec.Struct, frozen=True):
         return (tokens.input * self.input + tokens.output * self.output) / 1e6
 
 
+class Setup(msgspec.Struct, frozen=True):
+    """What an agent was allowed and given, which a resumed run must not lose."""
+
+    max_steps: int = 25
+    timeout_s: float = 600
+    allow_domain: tuple[str, ...] = ()
+    logins: bool = False
+    uploads: tuple[str, ...] = ()
+
+
 class Usage(msgspec.Struct):
     """The tokens of several calls, added up as they are made."""
 
@@ -103,6 +113,7 @@ class Trace(msgspec.Struct, kw_only=True):
     allowed_domains: list[str] = []  # where the agent might go, besides the task's site
     page_tokens: Count | None = None  # of all that the browser or tool returned, in cl100k_base
     repeat: Ordinal = 1
+    setup: Setup | None = None  # not recorded before 2.0
 
     @property
     def key(self) -> "Key":
@@ -153,6 +164,7 @@ class Result(msgspec.Struct, kw_only=True):
     price: Price | None = None
     screenshots_judged: int | None = None  # None without --judge-screenshots
     requirements: list[Requirement] = []
+    setup: Setup | None = None
 
     @property
     def key(self) -> "Key":

@@ -9,7 +9,7 @@ from wtb_async.errors import InputError
 from wtb_async.webbench.agents.base import Agent
 from wtb_async.webbench.folder import Traces, latest, read_trace
 from wtb_async.webbench.options import BROWSER, Options
-from wtb_async.webbench.records import JUDGE_ERROR, Key, Result, Task
+from wtb_async.webbench.records import JUDGE_ERROR, Key, Result, Setup, Task
 
 
 class Job(NamedTuple):
@@ -30,6 +30,11 @@ def inherit(options: Options, results: Sequence[Result]) -> Options:
     last = ours[-1]
     if options.agent is None and last.agent != BROWSER:
         raise InputError(f"This run's agent was {last.agent}: give --agent again, with its flags")
+    setup = last.setup or Setup()
+    if setup.logins and not options.storage_state:
+        raise InputError("This run had logins: give --storage-state again")
+    if setup.uploads and not options.upload:
+        raise InputError(f"This run could upload {', '.join(setup.uploads)}: give --upload again")
     judged = next((result for result in reversed(ours) if result.judge_model), last)
     judge_model = options.judge_model or judged.judge_model
     saw_screenshots = judge_model == judged.judge_model and judged.screenshots_judged is not None
@@ -41,6 +46,9 @@ def inherit(options: Options, results: Sequence[Result]) -> Options:
         judge_screenshots=options.judge_screenshots or saw_screenshots,
         repeat=options.repeat or last.repeats,
         price=options.price or last.price,
+        max_steps=options.max_steps or setup.max_steps,
+        timeout=options.timeout or setup.timeout_s,
+        allow_domain=options.allow_domain or setup.allow_domain,
     )
 
 

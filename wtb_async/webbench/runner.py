@@ -1,7 +1,8 @@
 """`webbench run` and `webbench judge`: what is due, and working it off."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +13,7 @@ from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError
 from wtb_async.net.api_client import VendorClient
+from wtb_async.net.domains import registered_domain
 from wtb_async.net.outage import Witnesses
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.tasks import Drain, task_group
@@ -22,6 +24,8 @@ from wtb_async.webbench.folder import (
     RESULTS_FILE,
     TRACE_FILE,
     Traces,
+    check_ours,
+    check_reports_are_ours,
     latest,
     read_results,
     read_trace,
@@ -48,7 +52,7 @@ class Listener:
 
 async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     """Execute and judge the selection. The caller holds the folder's lock."""
-    results = read_results(options.out)
+    results = _open_results(options.out)
     goes_on = options.resume or options.retry_infrastructure
     if options.retry_infrastructure and not (results or options.resume):
         raise InputError(f"There are no results to retry in {options.out / RESULTS_FILE}")
@@ -57,7 +61,7 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     check_flags(options)
     async with AsyncExitStack() as resources:
         client = await resources.enter_async_context(VendorClient())
-        endpoint = Endpoint(client, options.base_url, Budget(options.max_tokens))
+        endpoint = Endpoint(client, options)
         tasks = await load(
             options.out, options.dataset, options.filters, listener.notice, keep=True
         )
@@ -82,7 +86,11 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         network = Witnesses(task.url for task in tasks)
         # A line that names fewer runs than its task has would take the others out of the report.
         repeats = max([len(rounds), *(key.repeat for key in latest(results) if goes_on)])
-        run = _Run(options, repeats, traces, endpoint.budget, judge_model, network, record, drain)
+        writing = (job.task for job in jobs if job.task.category != "READ")
+        shared = {registered_domain(task.url) for task in writing if options.storage_state}
+        run = _Run(
+            options, repeats, traces, endpoint.budget, judge_model, network, record, drain, shared
+        )
         await _work_off(jobs, run.work, options, listener, drain)
         if not drain.requested:
             await _work_off(run.idle.rest(), run.save_and_judge, options, listener, drain)
@@ -100,15 +108,20 @@ class _Run:
     network: Witnesses
     record: Callable[[Result], None]
     drain: Drain
+    shared_accounts: set[str]  # the sites where a logged-in task may write
 
     def __post_init__(self) -> None:
         self.idle = IdleWatch(self.options.max_idle)
+        self._accounts: dict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def work(self, job: Job) -> None:
         if job.saved:
             self.record(await self._judge(job.saved, read_trace(job.saved)))
             return
-        async with self.idle.turn() as place:
+        # Tasks that share a login would see, and undo, each other's changes.
+        site = registered_domain(job.task.url)
+        account = self._accounts[site] if site in self.shared_accounts else nullcontext()
+        async with account, self.idle.turn() as place:
             if self.drain.requested:
                 return
             self.budget.check()
@@ -146,7 +159,7 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     """Append a new verdict for each saved trace. The caller holds the folder's lock."""
     if not options.judge_model:
         raise InputError("Name a model with --judge-model")
-    results = read_results(options.out)
+    results = _open_results(options.out)
     earlier, traces = latest(results), Traces(options.out)
     saved = {key: path for key, line in earlier.items() if (path := traces.of(line))}
     saved |= traces.unjudged(results)
@@ -170,7 +183,7 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     changes: list[bool] = []
     async with AsyncExitStack() as resources:
         client = await resources.enter_async_context(VendorClient())
-        endpoint = Endpoint(client, options.base_url, Budget(options.max_tokens))
+        endpoint = Endpoint(client, options)
         model = endpoint.model(options.judge_model)
         record = _recorder(options.out, resources, listener, 0, len(due))
 
@@ -191,6 +204,12 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
             await model.check(SCHEMA, images=options.judge_screenshots)
         await _work_off(due, work, options, listener, drain)
     listener.notice(f"{sum(changes):,} of {counted(len(changes), 'earlier verdict')} changed.")
+
+
+def _open_results(folder: Path) -> list[Result]:
+    check_ours(folder, RESULTS_FILE)
+    check_reports_are_ours(folder)
+    return read_results(folder)
 
 
 async def _check_models(endpoint: Endpoint, options: Options) -> Model:

@@ -12,7 +12,7 @@ from wtb_async.sources.urls import normalise_url
 from wtb_async.store.files import replacing
 from wtb_async.webbench import dataset
 from wtb_async.webbench.dataset import Notify, download_tasks, parse_category, read_tasks
-from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE
+from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE, check_ours
 from wtb_async.webbench.options import Filters
 from wtb_async.webbench.records import Task, TaskId
 
@@ -34,15 +34,13 @@ async def load(
     """Write the selection. With `keep` and no filter, one that is already there stands."""
     chosen_path, all_path = folder / TASKS_FILE, folder / ALL_TASKS_FILE
     tasks = await _whole_set(folder, source, notify)
-    earlier = None
-    if _has_content(chosen_path) and not source:
-        earlier = read_tasks(chosen_path, notify)
-    elif _has_content(chosen_path) and _has_content(all_path):
-        same_set = all_path.read_bytes() == _encode(tasks)
-        earlier = read_tasks(chosen_path, notify) if same_set and keep else None
-    if earlier and keep and filters == Filters():
+    earlier, whole = (
+        read_tasks(path, notify) if _has_content(path) else [] for path in (chosen_path, all_path)
+    )
+    if earlier and keep and filters == Filters() and (not source or whole == tasks):
         return earlier
-    if earlier and not source and not set(earlier) <= set(tasks):
+    check_ours(folder, TASKS_FILE, ALL_TASKS_FILE)
+    if not set(earlier) <= {*tasks, *whole}:
         raise InputError(
             f"{chosen_path} holds tasks that {ALL_TASKS_FILE} does not, and they would be lost. "
             f"Delete it, or choose among them with --dataset {chosen_path}"
@@ -50,7 +48,7 @@ async def load(
     chosen = select(tasks, filters, notify)
     for path, content in ((all_path, tasks), (chosen_path, chosen)):
         with replacing(path) as stream:
-            stream.write(_encode(content))
+            stream.write(msgspec.json.Encoder().encode_lines(content))
     return chosen
 
 
@@ -99,10 +97,6 @@ async def _whole_set(folder: Path, source: str | None, notify: Notify) -> list[T
 
 def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-def _encode(tasks: list[Task]) -> bytes:
-    return msgspec.json.Encoder().encode_lines(tasks)
 
 
 def _items(values: Sequence[str]) -> list[str]:

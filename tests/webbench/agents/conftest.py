@@ -10,7 +10,7 @@ from tests.webbench.support import KEY, ScriptedModel, accept_posts
 from wtb_async.net.api_client import VendorClient
 from wtb_async.webbench.agents.choice import start_agents
 from wtb_async.webbench.execution import execute
-from wtb_async.webbench.models import Budget, Endpoint
+from wtb_async.webbench.models import Endpoint
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.records import Task
 
@@ -28,7 +28,7 @@ async def started(scripted):
     async with AsyncExitStack() as resources, VendorClient() as client:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("OPENAI_API_KEY", KEY)
-            endpoint = Endpoint(client, scripted.url, Budget(None))
+            endpoint = Endpoint(client, Options(base_url=scripted.url))
 
         async def start(name):
             if name not in agents:

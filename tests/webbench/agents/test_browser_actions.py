@@ -164,18 +164,19 @@ async def test_the_model_answers_dialogs(work, site):
         *(ask, ("dialog", "accept", "Work"), ask, ("dialog", "accept"), delete),
         *(("dialog", "dismiss"), delete, ("click", "@Save"), ("dialog", "accept")),
     )
-    assert "[Work][Holiday][false][true][on]" in trace.extracted_data
+    assert "[Work][Holiday][false][false][on]" in trace.extracted_data
     assert "A prompt dialog is open: 'Name', filled with 'Holiday'" in results(trace)[0]
     assert results(trace)[-2:] == [
-        "Done. Accepted the dialog 'Sure?'. Accepted the dialog 'Saved'",
+        "Done. Dismissed the dialog 'Sure?'. Accepted the dialog 'Saved'",
         "Failed: no dialog is open",
     ]
 
 
 async def test_an_unclear_answer_never_accepts_a_dialog(work, site):
     show(site, """<button onclick="say(confirm('Sure?'))">Delete</button>""")
-    trace = await work(("click", "@Delete"), ("dialog", "e5"), ("dialog", "", "Cancel"))
-    assert results(trace)[1].startswith("Failed: `target` must be accept or dismiss. A confirm")
+    trace = await work(("click", "@Delete"), ("dialog", "e5"), ("dialog",), ("dialog", "", "No"))
+    for result in results(trace)[1:3]:
+        assert result.startswith("Failed: `target` must be accept or dismiss. A confirm")
     assert "[false]" in trace.extracted_data
 
 
@@ -202,11 +203,23 @@ async def test_a_download_that_begins_while_the_model_thinks_is_kept(
     assert [download.start for download in (await work()).downloads] == [PRICES]
 
 
-async def test_giving_up_does_not_accept_a_dialog(work, site):
+@pytest.mark.parametrize("last", [("blocked", "popup"), ("answer",), ("scroll", "down")])
+async def test_a_confirmation_that_is_not_answered_is_dismissed(work, site, last):
     site.routes["/"] = page("Gate", "<script>confirm('Adult?') && fetch('/yes')</script>")
-    trace = await work(("blocked", "popup"))
+    trace = await work(last)
     assert "A confirm dialog is open: 'Adult?'" in trace.actions[0].result
-    assert (trace.blockers, site.paths.count("/yes")) == (["popup"], 0)
+    assert "/yes" not in site.paths
+
+
+async def test_leaving_unsaved_changes_is_the_models_to_confirm(work, site):
+    show(site, "<input aria-label=Note><script>onbeforeunload = e => e.preventDefault()</script>")
+    site.routes["/next"] = page("Next", "")
+    leave = "navigate", "/next"
+    trace = await work(
+        *(("click", "@Note"), leave, ("scroll", "down"), leave, ("dialog", "accept"))
+    )
+    assert "lose unsaved changes?" in results(trace)[1]
+    assert [action.url for action in trace.actions[3:6:2]] == [site.url("/"), site.url("/next")]
 
 
 async def test_an_action_that_cannot_work_names_the_cause(work, site):

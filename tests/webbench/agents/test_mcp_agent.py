@@ -3,11 +3,13 @@
 import json
 import shlex
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from tests.support.runs import wait_until
 from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE, SESSION, Shop, page, redirect
 from wtb_async.errors import InputError
@@ -69,6 +71,37 @@ async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, sc
     assert "browser_click" in instructions["content"]
     assert "browser_evaluate" not in instructions["content"]
     assert situation["content"][1]["image_url"]["url"].startswith("data:image/jpeg")
+
+
+async def test_playwright_mcp_accepts_only_what_the_model_saw_and_accepted(
+    work, site, playwright_mcp, scripted
+):
+    def think(_request):
+        if len(scripted.calls) == 4:
+            thinking.set()
+            wait_until(lambda: "/asking" in site.paths)
+            time.sleep(1)
+
+    ask = "confirm('Delete {0}?') ? fetch('/yes-{0}') : fetch('/no-{0}')".format
+    later = f"fetch('/held').then(() => fetch('/asking')).then(() => {ask('all')})"
+    site.routes["/"] = page(
+        "Notes",
+        f'<button onclick="{ask("one")}">One</button><button onclick="{ask("two")}">Two</button>'
+        f"<script>{later}</script>",
+    )
+    thinking, scripted.refuse = threading.Event(), think
+    site.routes["/held"] = lambda _: thinking.wait(120) and ""
+    accept = "browser_handle_dialog", "", {"accept": True}
+    trace = await work(
+        *(("browser_click", "", {"target": "button >> nth=0"}), accept),
+        *(("browser_click", "", {"target": "button >> nth=1"}), ("browser_snapshot",), accept),
+        agent=playwright_mcp,
+    )
+    assert [path for path in site.paths if "-" in path] == ["/yes-one", "/no-two"]
+    assert results(trace)[-2:] == [
+        "Done. Dismissed the dialog 'Delete two?'",
+        "Refused: a dialog opened first. A dialog is open: 'Delete all?'",
+    ]
 
 
 def test_playwright_mcp_gets_the_logins_and_names_a_dead_site(bench, model, site, playwright_mcp):

@@ -60,6 +60,11 @@ _SAVE_SHOWN_FILE = """() => {
 }"""
 
 
+def _question(dialog: Dialog) -> str:
+    leaving = dialog.type == "beforeunload"  # the browser supplies these words, and not the page
+    return "Leave the page, and lose unsaved changes?" if leaving else excerpt(dialog.message, 2000)
+
+
 class BrowserActions(Controls):
     def __init__(self, tabs: Tabs, attempt: Attempt) -> None:
         self._tabs, self._attempt, self._fence = tabs, attempt, tabs.fence
@@ -68,10 +73,6 @@ class BrowserActions(Controls):
             self.actions["click"] += _POINTS
         self._view = View("", "")
         self._shown_dialog: Dialog | None = None
-
-    @property
-    def has_question(self) -> bool:
-        return self._shown_dialog is not None
 
     async def open(self, url: str) -> tuple[str, View]:
         return await self._step("start", url, "")
@@ -87,7 +88,7 @@ class BrowserActions(Controls):
         tabs.traffic.failure, tabs.traffic.reached_site, tabs.still_loading = None, False, False
         with tabs.until_dialog():
             if self._shown_dialog and action != "dialog":
-                await self._dialog("accept", "")
+                await self._dialog("dismiss", "")
                 await tabs.settle()
             if self._shown_dialog or not tabs.dialogs:
                 outcome = "Done"  # stands, if the action itself opens a dialog
@@ -99,8 +100,8 @@ class BrowserActions(Controls):
             self._shown_dialog = dialog = tabs.dialogs[0]
             offer = dialog.default_value and f", filled with {excerpt(dialog.default_value)!r}"
             tabs.events.append(
-                f"A {dialog.type} dialog is open: {excerpt(dialog.message, 500)!r}{offer}. "
-                "Answer it with dialog; going on without that accepts it"
+                f"A {dialog.type} dialog is open: {_question(dialog)!r}{offer}. "
+                "Answer it with dialog; going on without that dismisses it"
             )
             view = replace(view, url=tabs.page.url, picture=None)
         elif tabs.still_loading:
@@ -284,15 +285,15 @@ class BrowserActions(Controls):
         dialog = self._shown_dialog
         if dialog is None:
             raise Error("no dialog is open")
-        if not target and dialog.type == "confirm":  # it takes no text, so that is the answer
-            target = text.strip()
-        accepts = target.lower() in _ACCEPTING or not target
+        if text and not target:  # only a prompt takes text, so for the others that is the answer
+            target = "accept" if dialog.type == "prompt" else text.strip()
+        accepts = target.lower() in _ACCEPTING
         if not (accepts or target.lower() in _DISMISSING):
             raise Error("`target` must be accept or dismiss")
         self._tabs.dialogs.remove(dialog)
         self._shown_dialog = None
         done = "Accepted" if accepts else "Dismissed"
-        self._tabs.events.append(f"{done} the dialog {excerpt(dialog.message)!r}")
+        self._tabs.events.append(f"{done} the dialog {_question(dialog)!r}")
         with suppress(Error):  # its tab has closed
             await (dialog.accept(text or dialog.default_value) if accepts else dialog.dismiss())
 

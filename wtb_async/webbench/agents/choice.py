@@ -1,6 +1,5 @@
 """From `--agent` and its flags to agents that are ready to run."""
 
-import math
 import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -31,8 +30,6 @@ def check_flags(options: Options) -> None:
         )
     if agent != READER and (options.tool or options.config):
         raise InputError("--tool and --config go with --agent reader")
-    if math.isnan(options.timeout):
-        raise InputError("--timeout must be a number")
     if agent == READER and options.storage_state:
         raise InputError("The reader has no logins, so it cannot use --storage-state")
     if agent == READER and (options.vision or options.upload):

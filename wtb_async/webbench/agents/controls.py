@@ -33,11 +33,6 @@ class Controls(ABC):
 
     actions: Mapping[str, str]  # each with its description for the model
 
-    @property
-    def has_question(self) -> bool:
-        """True while the site waits for the `dialog` action."""
-        return False
-
     @abstractmethod
     async def open(self, url: str) -> tuple[str, View]:
         """Like `act`, for going to the task's start URL."""

@@ -45,6 +45,7 @@ _BROWSER_SLOT = "{cdp}"
 _LOGINS_SLOT = "{storage_state}"
 _MAX_REPLY_BYTES = 32 * 2**20
 _LIST_TIMEOUT_S = 30
+_NEWS_DELAY_S = 0.25  # for the server to hear that a dialog has closed
 _MAX_ERROR_CHARS = 600
 _PLAYWRIGHT_MCP = re.compile(r"(^|/)(@playwright/mcp([@/].*)?|playwright-mcp)$")
 # With one of these, the user has chosen a browser for Playwright MCP, or has set one up.
@@ -146,6 +147,7 @@ class _ServerTools(Controls):
         self._opener = opening_tool(server.tools.values())
         self.workspace = Workspace(server.folder, attempt)
         self._view, self._html = View(attempt.trace.task.url, ""), ""
+        self._shown_questions: list[str] = []
 
     async def open(self, url: str) -> tuple[str, View]:
         if self._opener is None:
@@ -168,7 +170,8 @@ class _ServerTools(Controls):
         try:
             given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
             arguments = self.workspace.checked(given, self._view.url)
-            return await self._call(self._server.tools[action], arguments)
+            tool = self._server.tools[action]
+            return await self._call(tool, arguments, await self._clear_dialogs_for(tool))
         except (msgspec.DecodeError, RecursionError) as error:
             outcome = f"Failed: `text` must be the arguments, as a JSON object: {error}"
         except RefusedError as error:
@@ -179,7 +182,22 @@ class _ServerTools(Controls):
             self._fence.close()
         return self._with_events(outcome), self._view
 
-    async def _call(self, tool: Tool, arguments: dict[str, Any]) -> tuple[str, View]:
+    async def _clear_dialogs_for(self, tool: Tool) -> list[str]:
+        """The model answers only a dialog that it was told of, and going on dismisses that one."""
+        browser = self._server.browser
+        if browser is None or not (questions := browser.questions):
+            return []
+        if questions != self._shown_questions:
+            raise RefusedError("a dialog opened first")
+        if tool.answers_dialogs:
+            return []
+        await browser.dismiss_dialogs()
+        await anyio.sleep(_NEWS_DELAY_S)
+        return [f"Dismissed the dialog {excerpt(each)!r}" for each in questions]
+
+    async def _call(
+        self, tool: Tool, arguments: dict[str, Any], events: Sequence[str] = ()
+    ) -> tuple[str, View]:
         reply, images = await self._server.connection.call_with_images(tool.name, arguments)
         await self.workspace.await_downloads(reply)
         head = reply.partition("\n### Snapshot\n")[0]
@@ -200,7 +218,7 @@ class _ServerTools(Controls):
         if tab.html is not None:
             obstacle = await recognise_shown(self._inspectors, tab.url, tab.html, tab.http_status)
         self._view = View(tab.url, text, obstacle, self._picture(images) or tab.picture)
-        return self._with_events("Done"), self._view
+        return self._with_events(". ".join(["Done", *events])), self._view
 
     async def _turn_back(self, url: str) -> tuple[str, View]:
         """In the server's own browser we learn of a move only afterwards."""
@@ -215,7 +233,9 @@ class _ServerTools(Controls):
 
     def _with_events(self, outcome: str) -> str:
         stopped = map(str, self._fence.take_stopped())
-        return ". ".join([outcome, *stopped, *self.workspace.collect_downloads()])
+        self._shown_questions = self._server.browser.questions if self._server.browser else []
+        asked = (f"A dialog is open: {excerpt(each, 2000)!r}" for each in self._shown_questions)
+        return ". ".join([outcome, *stopped, *self.workspace.collect_downloads(), *asked])
 
     @staticmethod
     def _picture(images: Sequence[types.ImageContent]) -> Picture | None:

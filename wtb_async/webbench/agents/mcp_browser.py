@@ -75,11 +75,20 @@ class McpBrowser:
         self._awaited: dict[int, anyio.Event] = {}
         self._tabs: dict[str, str] = {}  # the URL of each, in the order of their last change
         self._sessions: dict[str, str] = {}
-        self._in_dialog: set[str] = set()
+        self._dialogs: dict[str, str] = {}  # the message of each that is open, by its session
 
     @property
     def newest_url(self) -> str | None:
         return next((url for url in reversed(self._tabs.values()) if url.startswith("http")), None)
+
+    @property
+    def questions(self) -> list[str]:
+        return [*self._dialogs.values()]
+
+    async def dismiss_dialogs(self) -> None:
+        for session in [*self._dialogs]:
+            with suppress(_DevToolsError):  # it has closed meanwhile
+                await self._send("Page.handleJavaScriptDialog", {"accept": False}, session)
 
     async def look(self, likely_url: str | None, *, picture: bool) -> TabState | None:
         """The tab at `likely_url`, or else the one that moved last."""
@@ -88,8 +97,8 @@ class McpBrowser:
             return None
         tab = TabState(self._tabs[ids[-1]])
         with anyio.move_on_after(_LOOK_TIMEOUT_S), suppress(_DevToolsError, LookupError):
-            session = await self._attached(ids[-1])
-            if session in self._in_dialog:  # it would not answer
+            session = self._sessions[ids[-1]]
+            if session in self._dialogs:  # it would not answer
                 return tab
             script = {"expression": _READ_PAGE, "returnByValue": True}
             reply = await self._send("Runtime.evaluate", script, session)
@@ -118,13 +127,16 @@ class McpBrowser:
             elif method == "Fetch.requestPaused":
                 tasks.start_soon(decide, self._send, _DevToolsError, event, lambda _: self._fence)
             elif method == "Page.javascriptDialogOpening":
-                self._in_dialog.add(message["sessionId"])
+                self._dialogs[message["sessionId"]] = event["message"]
             elif method == "Page.javascriptDialogClosed":
-                self._in_dialog.discard(message["sessionId"])
+                self._dialogs.pop(message["sessionId"], None)
             elif method == "Target.targetDestroyed":
                 self._tabs.pop(event["targetId"], None)
+                self._dialogs.pop(self._sessions.get(event["targetId"], ""), None)
             elif (tab := event.get("targetInfo")) and tab["type"] == "page":
                 self._note(tab["targetId"], tab["url"])
+                if method == "Target.targetCreated":
+                    tasks.start_soon(self._attach, tab["targetId"])
         raise SharedCrashError("Chromium closed its DevTools connection")
 
     def _note(self, tab: str, url: str) -> None:
@@ -132,12 +144,11 @@ class McpBrowser:
             self._tabs.pop(tab, None)
             self._tabs[tab] = url
 
-    async def _attached(self, tab: str) -> str:
-        if tab not in self._sessions:
+    async def _attach(self, tab: str) -> None:
+        with suppress(_DevToolsError):  # it has closed
             reply = await self._send("Target.attachToTarget", {"targetId": tab, "flatten": True})
             self._sessions[tab] = reply["sessionId"]
             await self._send("Page.enable", {}, reply["sessionId"])
-        return self._sessions[tab]
 
     async def _send(self, method: str, params: dict[str, Any], session: str = "") -> dict[str, Any]:
         number = next(self._ids)

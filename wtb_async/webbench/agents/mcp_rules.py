@@ -55,6 +55,10 @@ class Tool(NamedTuple):
     description: str
     schema: dict[str, Any]
 
+    @property
+    def answers_dialogs(self) -> bool:
+        return "dialog" in _words(self.name)
+
     def __str__(self) -> str:
         return (
             f"{self.description} `text` is its arguments, as JSON that fits {as_text(self.schema)}"

@@ -101,8 +101,6 @@ class ModelLoop:
             if step.action in ("answer", "blocked"):
                 trace.extracted_data = action.text
                 trace.blockers = [target] if step.action == "blocked" and target else []
-                if step.action == "answer" and self._controls.has_question:
-                    self._show(action, *await self._controls.act("dialog", "accept", ""))
                 return
             await self._act(action)
         trace.ending = "step_limit"

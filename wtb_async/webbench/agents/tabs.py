@@ -228,7 +228,7 @@ class Tabs:
         page.on("filechooser", lambda _: self.events.append(ASKS_FOR_FILE))
 
     async def _asked(self, dialog: Dialog) -> None:
-        if dialog.type in ("confirm", "prompt"):
+        if dialog.type != "alert":
             self.dialogs.append(dialog)
             self._action.cancel()
             return

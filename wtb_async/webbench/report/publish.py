@@ -13,6 +13,7 @@ from wtb_async.webbench.folder import (
     RESULTS_FILE,
     TASKS_FILE,
     VIEWER_FILE,
+    check_reports_are_ours,
     read_results,
 )
 from wtb_async.webbench.labels import read_labels
@@ -28,6 +29,7 @@ Section = Callable[[Rows], Iterable[Block]]
 
 def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[str]:
     """Write the reports, and return the summary's lines. `price` overrides the run's own."""
+    check_reports_are_ours(folder)
     history = read_results(folder)
     if not history:
         raise InputError(f"There are no results in {folder / RESULTS_FILE}")

@@ -80,6 +80,8 @@ class Results:
             )
         if len({(row.agent, row.model, row.vision) for row in rows}) > 1:
             yield "These results mix agents or models."
+        if len({row.setup for row in rows if row.setup}) > 1:
+            yield "These results mix limits, allowed domains, logins or uploads."
 
     def _retried_count(self) -> int:
         failed = grouped(

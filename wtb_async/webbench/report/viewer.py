@@ -13,7 +13,7 @@ from wtb_async.reports.escaping import html_text, spreadsheet_text
 from wtb_async.reports.html_page import PageShell, section, side_by_side
 from wtb_async.reports.wording import counted, interval
 from wtb_async.store.files import cannot_write, replacing
-from wtb_async.webbench.folder import VIEWER_FILE, VIEWER_FOLDER, Traces, read_trace
+from wtb_async.webbench.folder import VIEWER_FILE, VIEWER_FOLDER, Traces, read_trace, trace_pages
 from wtb_async.webbench.labels import trace_cell
 from wtb_async.webbench.records import SCORES, Result, Verdict, id_order
 from wtb_async.webbench.report import trace_markup
@@ -92,7 +92,7 @@ class _Entries:
         self._traces, self._files = Traces(folder), folder / VIEWER_FOLDER
         self._style = style
         self._room_chars = MAX_INLINE_CHARS
-        self._unused = set(self._files.glob("*.html"))
+        self._unused = set(trace_pages(folder))
 
     def entry(self, row: Result, label: Verdict | None, *, repeated: bool) -> str:
         evidence, fingerprint = self._evidence(row)
