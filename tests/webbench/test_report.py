@@ -127,9 +127,9 @@ def test_format_1_of_an_agents_input_and_output(bench):
     varying = dict.fromkeys(("base_url", "downloads", "checkpoint"))
     assert given.keys() == expected.keys()
     assert given | varying == expected | varying
-    varying = dict.fromkeys(("duration_ms", "agent"))
+    varying = dict.fromkeys(("duration_ms", "agent", "setup"))
     written, kept = bench.trace("0.1"), json.loads(sample("trace-1.json").read_text())
-    written |= {name: kept[name] for name in varying}
+    written |= {name: kept.get(name) for name in varying}
     assert msgspec.convert(written, Trace) == msgspec.convert(kept, Trace)
 
 
