@@ -46,6 +46,17 @@ def sweeps(work, origin):
     (work / "expected/validate.json").write_text(
         cli("validate", "finished", "--json", cwd=work, ok=(0, 1))
     )
+    (work / "expected/report.json").write_text(cli("report", "finished", "--json", cwd=work))
+    cli("leaderboard", "finished", "--out", "board", cwd=work)
+
+
+def mixed(work):
+    """A journal that 1.0.0 began and this release ended, if it still makes such."""
+    first = OUT.with_name("1.0.0")
+    with tempfile.TemporaryDirectory() as folder:
+        old = shutil.copytree(first, Path(folder), dirs_exist_ok=True)
+        if cli(*REPLAY, "--resume", "--out", "half-finished", cwd=old, ok=(0, 2)):
+            shutil.copytree(old / "half-finished", work / "mixed")
 
 
 def half_finished(work):
@@ -76,10 +87,12 @@ def webbench(work, origin):
     models = ["--judge-model", "first", "--base-url", f"{origin}/v1"]
     limits = ["--concurrency", "1", "--max-tokens", "3000"]
     cli("webbench", "run", "--agent", "cmd:python3 agent.py", *models, *limits, cwd=work, ok=(0, 1))
+    (work / "labels.csv").write_text("id,verdict\n0,PASS\n1,PASS\n")
+    cli("webbench", "label", "labels.csv", cwd=work)
 
 
 def plugin(work):
-    text = Path("docs/plugins.md").read_text("utf-8")
+    text = Path("docs/tools.md").read_text("utf-8").partition("## Plugins")[2]
     (work / "plugin").mkdir()
     for language, name in (("toml", "pyproject.toml"), ("python", "wtb_outline.py")):
         (work / "plugin" / name).write_text(re.search(f"```{language}\n(.*?)```", text, re.S)[1])
@@ -96,6 +109,7 @@ def main():
             sweeps(work, origin)
             webbench(work / "webbench", origin)
         half_finished(work)
+        mixed(work)
         plugin(work)
         commands = surface.commands(lambda *path: cli(*path, "--help", cwd=work))
         for name, data in (("commands", commands), ("names", surface.names())):
@@ -103,7 +117,7 @@ def main():
         for path in work.glob("expected/*/*"):
             if not path.match("result-*.json") and path.name != "sessions.csv":
                 path.unlink()
-        for pattern in ("*/report.*", "shard-*/result-*.json", "shard-*/sessions.csv"):
+        for pattern in ("[hms]*/report.*", "shard-*/result-*.json", "shard-*/sessions.csv"):
             for path in work.glob(pattern):
                 path.unlink()
         shutil.copytree(work, OUT, dirs_exist_ok=True)

@@ -1,6 +1,7 @@
-"""What 1.0.0 wrote still opens, and what it offered still works. The samples never change.
+"""What each release wrote still opens, and what the last one offered still works.
 
-Only the command line and `wtb_async.__all__` are used, and only data and exit statuses checked.
+The samples never change. Only the command line and `wtb_async.__all__` are used, and only data
+and exit statuses checked.
 """
 
 import asyncio
@@ -19,31 +20,33 @@ import pytest
 import wtb_async
 from tests.released import loopback, surface
 
-SAMPLES = Path(__file__).with_name("1.0.0")
+RELEASES = ("1.0.0", "1.1.0")
+LATEST = Path(__file__).with_name(RELEASES[-1])
+RETIRED = {"run --strict", "compare --fail-on-regression"}  # each has its step in the changelog
 TOOLS = ("html-to-markdown", "fetch")
 REPLAY = ("run", "--config", "config.toml", "--replay", "finished/pages.warc.gz")
-# A session that is measured anew has its own times, and today's scores.
-ANEW = {"fetched_at_utc", "baseline_ms", "tool_ms", "content_kept", "links_kept"}
 
-needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="the sample's tool runs curl")
+pytestmark = pytest.mark.slow
+only_latest = pytest.mark.parametrize("samples", RELEASES[-1:], indirect=True)
 
-
-@pytest.fixture(autouse=True)
-def work(tmp_path, monkeypatch):
-    """Every test runs in a copy of the samples, with the package that it imported."""
-    folder = shutil.copytree(SAMPLES, tmp_path / "work")
+@pytest.fixture(params=RELEASES)
+def samples(request, tmp_path, monkeypatch):
+    """A release's samples. The test runs in a copy of them, with the package that it imported."""
+    stored = LATEST.with_name(request.param)
+    folder = shutil.copytree(stored, tmp_path / "work")
     paths = [Path(wtb_async.__file__).resolve().parents[1], folder / "plugin"]
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, paths)))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
     monkeypatch.chdir(folder)
+    return stored
 
 
 def cli(*arguments, status=0, cwd=None):
     command = [sys.executable, "-m", "wtb_async", *arguments]
     done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
     assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout
+    return done.stderr if status == 2 else done.stdout
 
 
 def load(path):
@@ -63,25 +66,23 @@ def table(folder):
         return list(csv.DictReader(stream))
 
 
-def assert_same_outputs(folder, sample, tools=TOOLS, anew=lambda _row: False):
+def assert_same_outputs(folder, sample, tools=TOOLS):
     for tool in tools:
         # As text, since the order of the keys counts.
-        assert json.dumps(result(folder, tool)) == json.dumps(result(SAMPLES / sample, tool))
-    for row, stored in zip(table(folder), table(SAMPLES / sample), strict=True):
-        assert list(row)[: len(stored)] == list(stored)
-        kept = stored.keys() - (ANEW if anew(stored) else set())
-        assert {name: row[name] for name in kept} == {name: stored[name] for name in kept}
+        assert json.dumps(result(folder, tool)) == json.dumps(result(sample, tool))
+    for row, stored in zip(table(folder), table(sample), strict=True):
+        assert list(row.items())[: len(stored)] == list(stored.items())
 
 
-def test_report_rebuilds_the_stored_figures():
+def test_report_rebuilds_the_stored_figures(samples):
     for path in (*Path("finished").glob("result-*.json"), Path("finished/sessions.csv")):
         path.unlink()
     cli("report", "finished")
-    assert_same_outputs("finished", "finished")
+    assert_same_outputs("finished", samples / "finished")
     assert all(Path("finished", name).stat().st_size for name in ("report.md", "report.html"))
 
 
-def test_verify_passes_the_archive_and_catches_a_changed_count():
+def test_verify_passes_the_archive_and_catches_a_changed_count(samples):
     cli("verify", "finished")
     path = Path("finished/result-fetch.json")
     changed = load(path)
@@ -90,7 +91,7 @@ def test_verify_passes_the_archive_and_catches_a_changed_count():
     cli("verify", "finished", status=1)
 
 
-def test_validate_gives_the_stored_verdicts():
+def test_validate_gives_the_stored_verdicts(samples):
     def verdicts(report):
         return {
             (Path(file["file"]).name, rule["rule"], rule["status"])
@@ -104,7 +105,7 @@ def test_validate_gives_the_stored_verdicts():
     assert verdicts(json.loads(today)) >= verdicts(stored)
 
 
-def test_show_prints_the_stored_session_and_page():
+def test_show_prints_the_stored_session_and_page(samples):
     [row] = [r for r in table("finished") if (r["title"], r["tool"]) == ("On clocks", "fetch")]
     shown = cli("show", "finished", row["url"], "--tool", "fetch", "--html")
     assert {row["html_tokens"], row["tool_tokens"]} <= set(re.findall(r"\d+", shown))
@@ -119,32 +120,86 @@ def test_show_prints_the_stored_session_and_page():
         ("finished/result-html-to-markdown.json", "finished/result-fetch.json", 1),
     ],
 )
-def test_compare_finds_only_a_real_regression(a, b, status):
-    assert cli("compare", a, b, "--fail-on-regression", "1", status=status)
+def test_compare_finds_only_a_real_regression(samples, a, b, status):
+    assert cli("compare", a, b, "--gate", "1", status=status)
 
 
-def test_shards_merge():
+def test_shards_merge(samples):
     cli("merge", "shard-1", "shard-2", "--out", "merged")
-    assert_same_outputs("merged", "expected/merged")
+    assert_same_outputs("merged", samples / "expected/merged")
     cli("verify", "merged")
     cli("merge", "shard-1", "--out", "lacking", status=1)
 
 
-@needs_curl
-def test_a_killed_run_resumes_and_keeps_its_sessions():
-    done = {(line["url"], line["tool"]) for line in lines("half-finished/sessions.ndjson")}
-    assert 0 < len(done) < len(table("expected/resumed"))
-    cli(*REPLAY, "--tool", "copy", "--tool", "fetch", "--resume", "--out", "half-finished")
-    assert_same_outputs(
-        "half-finished",
-        "expected/resumed",
-        tools=("copy", "fetch"),
-        anew=lambda row: (row["url"], row["tool"]) not in done,
-    )
-    cli("verify", "half-finished")
+def test_a_killed_run_stays_as_it_is_and_its_rescored_copy_resumes(samples):
+    def files():
+        return {path: path.read_bytes() for path in Path("half-finished").glob("[!.]*")}
+
+    resume, before = (*REPLAY, "--tool", "copy", "--tool", "fetch", "--resume", "--out"), files()
+    assert "wtb-async rescore" in cli(*resume, "half-finished", status=2)
+    assert files() == before
+    assert "UNFINISHED" in cli("report", "half-finished")
+
+    cli("rescore", "half-finished", "--out", "anew", status=1)
+    cli(*resume, "anew")
+    for tool in ("copy", "fetch"):
+        assert result("anew", tool) == result("expected/resumed", tool)
+    assert len({line["measures_version"] for line in lines("anew/sessions.ndjson")}) == 1
+    cli("verify", "anew")
 
 
-def test_the_config_and_the_archive_serve_a_sweep_from_python():
+def test_a_finished_run_needs_nothing_from_a_resume(samples):
+    cli("run", "--config", "config.toml", "--resume", "--out", "finished")
+    assert_same_outputs("finished", samples / "finished")
+
+
+def test_shards_scored_by_different_measures_do_not_merge(samples):
+    cli("rescore", "shard-2", "--out", "anew")
+    assert "rescore" in cli("merge", "shard-1", "anew", "--out", "merged", status=2)
+
+
+@only_latest
+def test_a_journal_of_two_versions_of_the_measures_reports(samples):
+    cli("report", "mixed")
+    assert_same_outputs("mixed", samples / "mixed", tools=("copy", "fetch"))
+
+
+@only_latest
+def test_the_json_report_has_the_stored_figures(samples):
+    def figures(value, place=""):
+        if isinstance(value, dict | list):
+            for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from figures(each, f"{place}/{key}")
+        elif isinstance(value, int | float):
+            yield place, round(value, 9)
+
+    today = dict(figures(json.loads(cli("report", "finished", "--json"))))
+    stored = dict(figures(load("expected/report.json")))
+    assert {place: today.get(place) for place in stored} == stored
+
+
+@only_latest
+def test_a_leaderboard_is_written_over_the_stored_one(samples):
+    def ranking():
+        tools = load("board/leaderboard.json")["tools"]
+        return [(each["tool"], each["rank"], round(each["net_ratio"], 9)) for each in tools]
+
+    stored = ranking()
+    cli("leaderboard", "finished", "--out", "board")
+    assert ranking() == stored
+
+
+@only_latest
+def test_webbench_holds_the_judge_against_the_stored_labels(samples):
+    path = Path("webbench/web-bench-report.md")
+    path.unlink()
+    cli("webbench", "run", "--report-only", cwd="webbench")
+    assert "kappa" in path.read_text("utf-8")
+    labels = "webbench/web-bench-labels.jsonl"
+    assert lines(labels) == lines(samples / labels)
+
+
+def test_the_config_and_the_archive_serve_a_sweep_from_python(samples):
     given = {"config": "config.toml", "replay": "finished/pages.warc.gz"}
     done = asyncio.run(wtb_async.sweep(out="again", tool="copy", **given))
     stored = result("expected/resumed", "copy")
@@ -154,7 +209,7 @@ def test_the_config_and_the_archive_serve_a_sweep_from_python():
         assert load(done.result_files["copy"])[key] == stored[key]
 
 
-def test_the_documented_plugin_runs():
+def test_the_documented_plugin_runs(samples):
     project = tomllib.loads(Path("plugin/pyproject.toml").read_text())["project"]
     installed = Path(f"plugin/wtb_outline-{project['version']}.dist-info")
     installed.mkdir()
@@ -173,41 +228,42 @@ def test_the_documented_plugin_runs():
     cli(*REPLAY, "--tool", "outline", "--out", "refused", status=2)
 
 
-def webbench(*arguments):
+def webbench(samples, *arguments):
     """The lines that a command adds, when every new verdict is PARTIAL."""
     path = Path("webbench/web-bench-results.jsonl")
     with loopback.serve(lambda _request: "PARTIAL") as origin:
         cli("webbench", *arguments, "--base-url", f"{origin}/v1", cwd="webbench")
-    stored, today = lines(SAMPLES / path), lines(path)
+    stored, today = lines(samples / path), lines(path)
     assert today[: len(stored)] == stored
     added = sorted(today[len(stored) :], key=lambda line: line["id"])
     assert all(line.keys() >= stored[0].keys() for line in added)
     return [(line["id"], line["verdict"], line["judge_model"], line["trace"]) for line in added]
 
 
-def test_webbench_reports_the_stored_figures():
+def test_webbench_reports_the_stored_figures(samples):
     path = Path("webbench/web-bench-report.md")
     path.unlink()
     cli("webbench", "run", "--report-only", cwd="webbench")
     for figure in ("50.0%", "9.5%", "90.5%", "2,220", "1,110"):
-        assert figure in (SAMPLES / path).read_text("utf-8")
+        assert figure in (samples / path).read_text("utf-8")
         assert figure in path.read_text("utf-8")
 
 
-def test_webbench_judges_the_stored_traces():
-    added = webbench("judge", "--judge-model", "second")
+def test_webbench_judges_the_stored_traces(samples):
+    added = webbench(samples, "judge", "--judge-model", "second")
     assert added == [(n, "PARTIAL", "second", f"{n}.1") for n in (0, 1, 2)]
 
 
-def test_webbench_resumes_without_running_a_traced_task_again():
-    added = webbench("run", "--resume", "--agent", "cmd:python3 agent.py")
+def test_webbench_resumes_without_running_a_traced_task_again(samples):
+    added = webbench(samples, "run", "--resume", "--agent", "cmd:python3 agent.py")
     assert added == [(n, "PARTIAL", "first", f"{n}.1") for n in (2, 3, 4)]
     traces = Path("webbench/web-bench-traces")
-    assert load(traces / "2.1/trace.json") == load(SAMPLES / traces / "2.1/trace.json")
+    assert load(traces / "2.1/trace.json") == load(samples / traces / "2.1/trace.json")
     assert load(traces / "4.1/trace.json")["extracted_data"] == "Answer 4"
 
 
-def test_every_command_line_is_still_accepted():
+@only_latest
+def test_every_command_line_is_still_accepted(samples):
     today = surface.commands(lambda *path: cli(*path, "--help"))
     for name, stored in load("commands.json").items():
         arguments, options = today[name]["arguments"], today[name]["options"]
@@ -217,6 +273,9 @@ def test_every_command_line_is_still_accepted():
         assert not any(new["required"] for new in arguments[len(stored["arguments"]) :]), name
         for flag, old in stored["options"].items():
             new, where = options.get(flag), f"{name} {flag}"
+            if where in RETIRED:
+                assert flag in (LATEST.parents[2] / "docs/changelog.md").read_text("utf-8")
+                continue
             assert new and new["takes_value"] == old["takes_value"], where
             assert new["required"] <= old["required"], where
             assert old["default"] in (None, new["default"]), where
@@ -241,7 +300,7 @@ def assert_callable_as_before(old, new, where):
     assert not any(each["required"] for each in today.values()), where
 
 
-@pytest.mark.parametrize(("name", "old"), load(SAMPLES / "names.json").items())
+@pytest.mark.parametrize(("name", "old"), load(LATEST / "names.json").items())
 def test_every_public_name_is_used_as_before(name, old):
     new = surface.names()[name]
     assert_callable_as_before(old, new, name)
