@@ -20,7 +20,7 @@ from wtb_async.records.session import Category, Loss, Session, Site
 from wtb_async.records.settings import Settings
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import encode_session
-from wtb_async.store.manifest import digest_plan, write_run
+from wtb_async.store.manifest import digest_plan, write_manifest
 
 DAMAGED_ONE_IN = 50
 LOST = (Loss("passage", "A sentence of the main content that the output lacks. " * 2),) * 3
@@ -45,7 +45,7 @@ def write_journal(folder: Path, numbers: range, *, damaged: bool) -> None:
         platform="",
         versions={},
     )
-    write_run(folder, run)
+    write_manifest(folder, run)
     with (folder / SESSIONS_FILE).open("wb") as stream:
         for index, number in enumerate(numbers):
             share = 0.4 if damaged and number % DAMAGED_ONE_IN == 0 else 0.9 + number % 97 / 1000

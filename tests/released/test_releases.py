@@ -29,6 +29,7 @@ REPLAY = ("run", "--config", "config.toml", "--replay", "finished/pages.warc.gz"
 pytestmark = pytest.mark.slow
 only_latest = pytest.mark.parametrize("samples", RELEASES[-1:], indirect=True)
 
+
 @pytest.fixture(params=RELEASES)
 def samples(request, tmp_path, monkeypatch):
     """A release's samples. The test runs in a copy of them, with the package that it imported."""
@@ -194,7 +195,7 @@ def test_webbench_holds_the_judge_against_the_stored_labels(samples):
     path = Path("webbench/web-bench-report.md")
     path.unlink()
     cli("webbench", "run", "--report-only", cwd="webbench")
-    assert "kappa" in path.read_text("utf-8")
+    assert "Kappa" in path.read_text("utf-8")
     labels = "webbench/web-bench-labels.jsonl"
     assert lines(labels) == lines(samples / labels)
 

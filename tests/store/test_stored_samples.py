@@ -31,7 +31,7 @@ def holds(whole, part):
 def test_no_field_of_the_journal_is_lost(run):
     journal = Journal(run)
     stored = json.loads((run / "run.json").read_text())
-    stored["settings"].pop("strict", None)  # it chose one command's exit status, and is now the rule
+    stored["settings"].pop("strict", None)  # it chose one command's exit status
     assert holds(msgspec.to_builtins(journal.run), stored)
     assert holds([json.loads(encode_session(s)) for s in journal.attempts()], sessions(run))
 

@@ -10,7 +10,7 @@ from wtb_async.records.session import Category, Failure, Session, Site
 from wtb_async.records.settings import Settings
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal, encode_session
-from wtb_async.store.manifest import digest_plan, write_run
+from wtb_async.store.manifest import digest_plan, write_manifest
 
 TOOL = "reader"
 _CATEGORIES = list(Category)
@@ -76,6 +76,6 @@ def write_journal(folder, sessions, *, sites=None, tools=None, settings=None, **
     run = Run(
         tools=tools, site_count=site_count, sites_sha256=sites_sha256, **defaults | run_fields
     )
-    write_run(folder, run)
+    write_manifest(folder, run)
     (folder / SESSIONS_FILE).write_bytes(b"".join(map(encode_session, sessions)))
     return Journal(folder)

@@ -20,7 +20,7 @@ from wtb_async.store.files import (
     replacing,
 )
 from wtb_async.store.journal import Journal, encode_session
-from wtb_async.store.manifest import shard_number, write_run
+from wtb_async.store.manifest import shard_number, write_manifest
 
 
 def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> Journal:
@@ -37,7 +37,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
         with replacing(out / SESSIONS_FILE) as stream:
             for journal in journals:
                 stream.writelines(map(encode_session, journal.attempts()))
-        write_run(out, _joined([journal.run for journal in journals]))
+        write_manifest(out, _joined([journal.run for journal in journals]))
         if shared := shared_pages.find(merged := Journal(out)):
             shared_pages.fail(merged, shared)
             merged = Journal(out)
@@ -51,6 +51,8 @@ def _check_alike(journals: Sequence[Journal]) -> None:
         changes = differences(setup_of(first.run), setup_of(other.run))
         if first.run.sites_sha256 != other.run.sites_sha256:
             changes.append("the site list differs")
+        if len({max(each.measures_versions, default=0) for each in (first, other)} - {0}) > 1:
+            changes.append("the versions of the measures differ, so `rescore` the older one")
         if changes:
             pair = f"{first.folder} and {other.folder}"
             raise InputError(f"{pair} were not measured alike: {'; '.join(changes)}")

@@ -22,7 +22,7 @@ from wtb_async.runtime.limits import cores
 from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.store.files import ARCHIVE_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal, encode_session
-from wtb_async.store.manifest import write_run
+from wtb_async.store.manifest import write_manifest
 from wtb_async.store.ndjson import Appender
 
 _LAG_PROBE_S = 0.05
@@ -95,7 +95,7 @@ async def measure(
         known = journal.run.tools[keys.index(key)].code
         if not code.items() <= known.items():
             loaded_code.extend(known, code)
-            write_run(journal.folder, journal.run)
+            write_manifest(journal.folder, journal.run)
 
     hooks = Hooks(
         append,
@@ -139,7 +139,7 @@ async def measure(
         sitting.stages, sitting.recounted_texts = measurer.loads, measurer.recounted_texts
         journal.run.sittings.append(sitting)
         with suppress(LocalError):  # on a full disk, the sessions matter and this does not
-            write_run(journal.folder, journal.run)
+            write_manifest(journal.folder, journal.run)
     return True
 
 

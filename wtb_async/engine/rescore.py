@@ -35,7 +35,7 @@ from wtb_async.sources.base import Source
 from wtb_async.store.archive import ArchiveIndex, Evidence
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
-from wtb_async.store.manifest import write_run
+from wtb_async.store.manifest import write_manifest
 from wtb_async.tokens.counters import choose_counter
 
 # What is made anew. The rest of a session tells how and when it was fetched, and stays.
@@ -90,7 +90,7 @@ async def rescore(
         )
         for sitting in run.sittings[-1:]:
             sitting.recounted_texts = pipeline.recounted_texts
-        write_run(out, run)
+        write_manifest(out, run)
         if shared := shared_pages.find(rescored := Journal(out)):
             shared_pages.fail(rescored, shared)
     return Journal(out)

@@ -18,6 +18,7 @@ from wtb_async import __version__
 from wtb_async.drivers import loaded_code
 from wtb_async.drivers.specs import must_be_repeated, storable
 from wtb_async.errors import InputError
+from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.run import Run, Tool
 from wtb_async.records.session import RENDERING, Site
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
@@ -32,7 +33,7 @@ from wtb_async.store.files import (
     replacing,
 )
 from wtb_async.store.journal import Journal
-from wtb_async.store.manifest import digest_plan, parse_shard, read_run, write_run
+from wtb_async.store.manifest import digest_plan, parse_shard, read_manifest, write_manifest
 from wtb_async.tokens import hugging_face, is_hugging_face
 
 if TYPE_CHECKING:
@@ -100,14 +101,18 @@ def earlier_run(folder: Path, *, resume: bool) -> Run | None:
             f"{folder} already holds a journal. Add --resume to go on with it, "
             "or choose another --out."
         )
-    return read_run(folder) if resume and (has_sessions or (folder / PLAN_FILE).exists()) else None
+    return (
+        read_manifest(folder)
+        if resume and (has_sessions or (folder / PLAN_FILE).exists())
+        else None
+    )
 
 
 def refuse_foreign_files(folder: Path, settings: Settings, tools: Sequence[Tool]) -> None:
     """Of the files that a run writes, only those of a run in the same folder may be replaced."""
     from wtb_async.reports.publish import outputs
 
-    earlier = read_run(folder) if _has_content(folder / RUN_FILE) else None
+    earlier = read_manifest(folder) if _has_content(folder / RUN_FILE) else None
     for path, sign in outputs(folder, tools).items():
         refuse_foreign(path, sign if earlier else None)
     if not earlier:
@@ -161,7 +166,7 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
             versions=library_versions(settings.encoding)
             | {"aiohttp": metadata.version("aiohttp"), "python": platform.python_version()},
         )
-        write_run(folder, run)
+        write_manifest(folder, run)
 
 
 def site_file_digest(settings: Settings) -> str | None:
@@ -173,7 +178,9 @@ def site_file_digest(settings: Settings) -> str | None:
 
 
 def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
-    settings = setup.settings
+    settings, journal = setup.settings, Journal(folder)
+    if not journal.finished or settings.retry_failed or len(setup.tools) > len(run.tools):
+        _refuse_other_measures(journal)
     recorded = {tool.key: tool.code for tool in run.tools}
     for tool in setup.tools:  # a function has yet to make its late imports
         tool.code.update(loaded_code.as_it_is_now(recorded.get(tool.key, {}).keys() - tool.code))
@@ -188,10 +195,25 @@ def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | Non
             "Restore them, or choose another --out."
         )
     if settings.archive:
-        check_archive(Journal(folder))
+        check_archive(journal)
     if settings.price != run.settings.price:
         run.settings = msgspec.structs.replace(run.settings, price=settings.price)
-        write_run(folder, run)
+        write_manifest(folder, run)
+
+
+def _refuse_other_measures(journal: Journal) -> None:
+    """Scores of two versions cannot be ranked together."""
+    if other := journal.measures_versions - {MEASURES_VERSION}:
+        remedy = (
+            f"Run `wtb-async rescore {journal.folder} --out NEW`, and resume NEW"
+            if journal.run.settings.archive
+            else "Finish it with the release that began it, or start again in another --out"
+        )
+        raise InputError(
+            f"Cannot resume: {journal.folder} was scored by version {min(other)} of the measures, "
+            f"and this release has version {MEASURES_VERSION}. {remedy}. "
+            "`wtb-async report` still reads it."
+        )
 
 
 def check_archive(journal: Journal) -> "ArchiveIndex":

@@ -12,6 +12,7 @@ import msgspec
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.domains import literal_address, registered_domain
+from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import Failure, Session
 from wtb_async.runtime.clock import deadline
@@ -46,6 +47,8 @@ class Streak:
 
 def find(journal: Journal) -> list[Session]:
     """A session of each site whose page is that of many unrelated sites."""
+    if journal.measures_versions != {MEASURES_VERSION}:
+        return []  # an older run keeps its verdicts until it is rescored
 
     def one_per_site() -> Iterator[Session]:
         seen = bytearray(journal.run.site_count)

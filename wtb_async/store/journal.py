@@ -12,7 +12,7 @@ from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import JOURNAL_FORMAT, Session, Site, is_usable_time
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
-from wtb_async.store.manifest import digest_plan, read_run, shard_number
+from wtb_async.store.manifest import digest_plan, read_manifest, shard_number
 from wtb_async.store.ndjson import read_lines, read_records
 
 _ABSENT = -1
@@ -51,12 +51,13 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.run = read_run(folder)
+        self.run = read_manifest(folder)
         if digest_plan(self._whole_list()) != (self.run.site_count, self.run.sites_sha256):
             raise InputError(f"{folder / PLAN_FILE} has been changed since the run began")
         self._latest = {tool.key: _Latest(self.run.site_count) for tool in self.run.tools}
         self.planned = sum(1 for _ in self.sites()) if self.run.shard else self.run.site_count
         self.counters: Counter[str] = Counter()  # attempts, by the counter that they used
+        self.measures_versions: set[int] = set()  # several only if 1.1.0 resumed an older run
         for offset, session in self._records():
             self._note(offset, session)
 
@@ -127,6 +128,7 @@ class Journal:
             raise InputError(f"{self.folder} measures {session.url} again after a success")
         if session.counter:
             self.counters[session.counter] += 1
+        self.measures_versions.add(session.measures_version)
         latest.retried[index] |= latest.failed[index]
         latest.offsets[index] = offset
         latest.failed[index] = session.failure is not None

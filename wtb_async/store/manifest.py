@@ -19,7 +19,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-def read_run(folder: Path) -> Run:
+def read_manifest(folder: Path) -> Run:
     path = folder / RUN_FILE
     if not path.is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {RUN_FILE}")
@@ -40,7 +40,7 @@ def read_run(folder: Path) -> Run:
     return run
 
 
-def write_run(folder: Path, run: Run) -> None:
+def write_manifest(folder: Path, run: Run) -> None:
     with replacing(folder / RUN_FILE) as stream:
         stream.write(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
 

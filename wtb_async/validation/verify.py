@@ -16,7 +16,7 @@ from wtb_async.runtime.limits import cores
 from wtb_async.store.archive import DamagedArchiveError, Evidence, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
-from wtb_async.store.manifest import read_run
+from wtb_async.store.manifest import read_manifest
 from wtb_async.tokens.counters import choose_counter, count_utf8, to_utf8
 from wtb_async.validation.facts import RunFacts
 from wtb_async.validation.journal_check import every_difference
@@ -41,7 +41,7 @@ class Verification:
 
 
 def verify(folder: Path) -> Verification:
-    run = read_run(folder)
+    run = read_manifest(folder)
     settings = run.settings
     archive = folder / ARCHIVE_FILE
     if not settings.archive:
