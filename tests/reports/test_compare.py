@@ -98,7 +98,7 @@ def test_other_peoples_files_compare_like_our_own(run, encoding):
     ],
 )
 def test_what_cannot_be_compared_is_refused(run, change, message):
-    done = compare(run("a"), edited(run("b"), change), "--fail-on-regression", 5)
+    done = compare(run("a"), edited(run("b"), change), "--gate", 5)
     assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
 
@@ -111,7 +111,7 @@ def test_bad_arguments_are_refused(run, tmp_path):
         [a, tmp_path / "missing.json"],
         [a, a / "report.md"],
         [a, run("b", encoding="o200k_base")],
-        [a, a, "--fail-on-regression", "nan"],
+        [a, a, "--gate", "nan"],
     ):
         assert compare(*arguments).exit_code == 2, arguments
 
@@ -148,7 +148,6 @@ def test_doubtful_rows_are_announced(run):
         ({}, None),
         ({"scale": 0.5}, None),
         ({"scale": 1.25}, None),  # a fall of exactly 20%
-        ({"fails": range(8)}, None),
         ({"scale": 1.26}, "ratio fell by 20.6%"),
         ({"scale": 0.5, "fails": range(9)}, "9 of the 40 sites"),
         ({"sites": range(10)}, "30 of the 40 sites"),
@@ -156,21 +155,21 @@ def test_doubtful_rows_are_announced(run):
         ({"scale": 0.1, "kept": 0.45}, "Content kept fell by 50.0%"),
     ],
 )
-def test_fail_on_regression(run, second, message):
+def test_the_gate_on_runs_with_no_fidelity(run, second, message):
     a, b = run("a"), run("b", **second)
-    done = compare(a, b, "--fail-on-regression", "20%")
+    done = compare(a, b, "--gate", "20%")
     assert done.exit_code == (1 if message else 0)
-    assert (message or "No regression") in done.output
+    assert (message or "The gate passed") in done.output
     assert compare(a, b).exit_code == 0
 
 
 def test_new_successes_do_not_offset_lost_ones(run):
     a, b = run("a", fails=range(10)), run("b", fails=range(30, 40))
-    assert compare(a, b, "--fail-on-regression", 20).exit_code == 1
+    assert compare(a, b, "--gate", 20).exit_code == 1
 
 
 def test_any_of_several_inputs_can_fail_the_gate(run):
-    assert compare(run("a"), run("b", 2), run("c"), "--fail-on-regression", 5).exit_code == 1
+    assert compare(run("a"), run("b", 2), run("c"), "--gate", 5).exit_code == 1
 
 
 def test_tools_are_matched_by_name_or_else_with_each(two_tools, run):

@@ -65,12 +65,11 @@ def test_what_fails_the_gate(usual, run, pages, fields, failure):
 
 
 @pytest.mark.parametrize("name", [each.name for each in MEASURES if each.name.endswith("_kept")])
-def test_the_gate_sees_every_share_and_the_older_flag_only_content(usual, run, name):
+def test_the_gate_sees_every_share(usual, run, name):
     worse = run(**{name: 0.81})
     [verdict] = comparison(usual, worse, "--gate", 5)["gates"]
     [failure] = verdict["failures"]
     assert "fell by 10.0% of what A kept" in failure
-    assert compare(usual, worse, "--fail-on-regression", 5).exit_code == (name == "content_kept")
 
 
 def test_a_damaged_page_is_named_with_what_it_lost(usual, run):
@@ -90,7 +89,6 @@ def test_a_damaged_page_is_named_with_what_it_lost(usual, run):
         "fell": {"numbers_kept": {"a": 0.9, "b": 0}},
         "lost": [{"kind": "number", "text": PRICE.text}],
     }
-    assert compare(usual, worse, "--fail-on-regression", 1).exit_code == 0
 
 
 def test_a_tools_failure_counts_as_one_and_a_sites_does_not_count(usual, run):
@@ -102,15 +100,14 @@ def test_a_tools_failure_counts_as_one_and_a_sites_does_not_count(usual, run):
     assert (found["passed"], found["gates"]) == (True, [])
 
 
-@pytest.mark.parametrize("flag", ["--gate", "--fail-on-regression"])
-def test_the_change_of_measures_trips_nothing_and_is_said(run, flag):
+def test_the_change_of_measures_trips_nothing_and_is_said(run):
     old, new = run(**OLD), run(content_kept=0.2)
-    found = comparison(old, new, flag, 1)
+    found = comparison(old, new, "--gate", 1)
     assert (found["passed"], found["net_ratio"], found["measures"]) == (True, None, {})
-    for arguments in ([], [flag, 1]):
+    for arguments in ([], ["--gate", 1]):
         assert "two versions are never" in compare(old, new, *arguments).output
-    assert "not everything was checked" in compare(old, new, flag, 1, "--markdown").output
-    assert "The ratio fell by 50.0%" in compare(old, run(tool_tokens=2000), flag, 1).output
+    assert "not everything was checked" in compare(old, new, "--gate", 1, "--markdown").output
+    assert "The ratio fell by 50.0%" in compare(old, run(tool_tokens=2000), "--gate", 1).output
 
 
 def test_a_resumed_run_is_compared_where_the_newest_measures_scored_both(run):
@@ -174,12 +171,7 @@ def test_the_comment_fits_and_its_text_stays_text(usual, run):
     assert "does not fit" in page.css("blockquote")[-1].text()
 
 
-def test_both_gates_are_applied_and_only_one_form_is_printed(usual, run):
-    found = comparison(usual, run(tool_tokens=1200), "--gate", 10, "--fail-on-regression", 10)
-    assert [(each["flag"], each["passed"]) for each in found["gates"]] == [
-        ("--gate", True),
-        ("--fail-on-regression", False),
-    ]
+def test_only_one_form_is_printed(usual):
     assert compare(usual, usual, "--json", "--markdown").exit_code == 2
 
 

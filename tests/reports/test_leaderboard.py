@@ -69,7 +69,7 @@ def board(site):
 
 
 def test_tools_are_ranked_by_net_ratio_on_the_shared_sites(board):
-    assert board["shared_sites"] == 35
+    assert board["shared_sites"] == 40
     assert [(each["tool"][:7], each["rank"]) for each in board["tools"]] == [
         *[("reader", 1), ("cheat", 2), ("old", None)],
         *[(ATTACK[:7], None), ("Theirs", None), ("harness", None)],
@@ -111,13 +111,12 @@ def test_a_file_cannot_take_a_runs_place_and_equals_tie(tmp_path, reader):
     assert [each["valid"] for each in first["entries"]] == [True, False]
 
 
-def test_another_tokenizer_is_left_out_and_a_narrow_entry_is_named(tmp_path, reader):
+def test_another_tokenizer_is_left_out_and_a_narrow_entry_too(tmp_path, reader):
     other = their_file(reader, tmp_path / "o.json", "other", tokenizer={"model": "o200k_base"})
     narrow = scored_run(tmp_path / "narrow", tool="narrow", sites=range(3))
-    few, left_out = build(tmp_path / "site", reader, other, narrow)["warnings"]
-    assert "share only 3 sites" in few
-    assert "narrow" in few
-    assert "o200k_base" in left_out
+    warnings = " ".join(build(tmp_path / "site", reader, other, narrow)["warnings"])
+    assert "narrow 1.0 (narrow). It has only 3 of the 40 sites" in warnings
+    assert "o200k_base" in warnings
 
 
 @pytest.mark.parametrize(("old_sites", "shared", "rank"), [(10, 30, 1), (39, 40, None)])
@@ -125,7 +124,6 @@ def test_a_resumed_run_is_ranked_if_most_of_it_is_new(tmp_path, reader, old_site
     resumed = scored_run(tmp_path / "a", dict.fromkeys(range(old_sites), OLD), tool="resumed")
     board = build(tmp_path / "site", reader, resumed)
     assert (board["shared_sites"], board["tools"][1]["rank"]) == (shared, rank)
-    assert f"scored {old_sites} sites" in board["tools"][1]["notes"][0]
 
 
 def test_runs_with_and_without_rendering_are_not_ranked_together(tmp_path, reader):

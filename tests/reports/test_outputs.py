@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 import wtb_async
 from tests.support.journals import failure, make_tool, scored, success, write_journal
-from tests.support.runs import cli, result
+from tests.support.runs import cli
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.run import Shard, Sitting
 from wtb_async.records.session import Site
@@ -58,10 +58,10 @@ def test_the_summary_marks_whatever_is_not_a_whole_live_run(tmp_path):
     assert "an old reason" not in printed
 
 
-def test_a_run_with_no_session_still_has_every_output(tmp_path):
+def test_a_run_with_no_session_has_reports_but_no_result(tmp_path):
     write_journal(tmp_path, [], sites=[Site("https://a.test/")], tools=[make_tool()])
     assert "UNFINISHED: reader has 0 of 1 site" in cli("report", tmp_path).stdout
-    assert result(tmp_path, "reader")["results"] == []
+    assert not (tmp_path / "result-reader.json").exists()
     assert "No session succeeded" in (tmp_path / "report.md").read_text()
 
 

@@ -5,20 +5,22 @@ from random import Random
 
 import pytest
 
-from tests.support.journals import success
+from tests.support.journals import success, write_journal
 from wtb_async.reports import bootstrap
-from wtb_async.reports.one_run.figures import cost_of_1000_pages
-from wtb_async.reports.one_run.tallies import Successes
+from wtb_async.reports.publish import publish
+from wtb_async.reports.table.figures import cost_of_1000_pages
 
 
-def figures_of(counts):
-    successes = Successes()
-    for index, (html_tokens, tool_tokens) in enumerate(counts):
-        successes.add(success(index, html_tokens, tool_tokens))
-    return successes.figures(version=1)
+@pytest.fixture
+def figures_of(tmp_path):
+    def read(counts):
+        sessions = (success(index, *pair) for index, pair in enumerate(counts))
+        return publish(write_journal(tmp_path, sessions)).tools[0].own
+
+    return read
 
 
-def test_the_published_rows_give_the_check_figures(data):
+def test_the_published_rows_give_the_check_figures(data, figures_of):
     rows = json.loads((data / "published-2026-04-01.json").read_text())
     found = figures_of((row["html_tokens"], row["som_tokens"]) for row in rows)
     estimates = (found.mean, found.median, found.total_over_total, found.geometric_mean)
@@ -26,7 +28,7 @@ def test_the_published_rows_give_the_check_figures(data):
     assert all(each.low < each.value < each.high for each in estimates)
 
 
-def test_each_average_and_the_cost_by_hand():
+def test_each_average_and_the_cost_by_hand(figures_of):
     found = figures_of([(1000, 1000), (8000, 2000), (16_000, 1000)])
     assert found.mean == (7, None, None)
     assert (found.median.value, found.total_over_total.value) == (4, 6.25)

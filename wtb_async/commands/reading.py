@@ -85,14 +85,6 @@ def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
     help="Exit 1 if B's net ratio or any kept share is more than PERCENT below A's, if B loses a "
     "site, or if a page with the same HTML loses more than a quarter of its fidelity.",
 )
-@click.option(
-    "--fail-on-regression",
-    "regression_percent",
-    callback=_percent,
-    metavar="PERCENT",
-    help="Exit 1 if B's geometric mean ratio or content kept is more than PERCENT below A's, "
-    "or if B fails on or lacks more than PERCENT of the sites on which A succeeded.",
-)
 @click.option("--json", "as_json", is_flag=True, help="Print the whole comparison as JSON.")
 @click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
 @click.pass_context
@@ -100,7 +92,6 @@ def compare_command(
     ctx: click.Context,
     inputs: tuple[Path, ...],
     gate_percent: float | None,
-    regression_percent: float | None,
     as_json: bool,
     markdown: bool,
 ) -> None:
@@ -116,7 +107,7 @@ def compare_command(
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
-    judged = judge(inputs, gate_percent, regression_percent)
+    judged = judge(inputs, gate_percent)
     if as_json:
         click.echo(json.dumps(comparison_as_json(judged), indent=2))
     elif markdown:
@@ -149,9 +140,9 @@ def leaderboard_command(inputs: tuple[Path, ...], out: Path, as_of: datetime) ->
     from wtb_async.reports.document import Paragraph
     from wtb_async.reports.leaderboard.sections import ranking
     from wtb_async.reports.leaderboard.site_files import write_site
-    from wtb_async.reports.leaderboard.standings import rank
+    from wtb_async.reports.leaderboard.standings import leaderboard
     from wtb_async.validation.validator import Validator
 
-    board = rank(inputs, Validator(as_of).failed_rules, as_of)
+    board = leaderboard(inputs, Validator(as_of).failed_rules, as_of)
     index = write_site(board, out)
     print_blocks([*ranking(board), Paragraph(f"Wrote {index}")])

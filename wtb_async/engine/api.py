@@ -56,5 +56,5 @@ async def sweep(
             for tool in journal.run.tools
             if journal.has_finished(tool.key)
         },
-        summaries={each.tool.key: msgspec.to_builtins(each.summary) for each in report.tools},
+        summaries=msgspec.to_builtins(report.summaries),
     )

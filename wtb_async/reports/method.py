@@ -20,6 +20,7 @@ class Provenance:
         self.inflated = self.remeasured = self.unrendered = 0
         self.oldest: datetime | None = None
         self.newest: datetime | None = None
+        self.begun: datetime | None = None
 
     def add(self, session: Session) -> None:
         self.fetched_with[session.fetched_with] += 1
@@ -28,10 +29,9 @@ class Provenance:
         self.remeasured += session.remeasured is not None
         self.unrendered += bool(session.html_tokens and not session.rendered_tokens)
         moment = session.fetched_at
-        if self.oldest is None or moment < self.oldest:
-            self.oldest = moment
-        if self.newest is None or moment > self.newest:
-            self.newest = moment
+        self.oldest = min(self.oldest or moment, moment)
+        self.newest = max(self.newest or moment, moment)
+        self.begun = min(self.begun or session.started_at, session.started_at)
 
 
 def deviations(journal: Journal, tool: Tool) -> list[str]:

@@ -11,7 +11,7 @@ from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.failures import reason_with_error
-from wtb_async.reports.ranking import CONTENT, FIDELITY, net_ratio
+from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence

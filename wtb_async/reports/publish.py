@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from wtb_async.records.run import Tool
 from wtb_async.reports.document import markdown_document
-from wtb_async.reports.one_run.csv_file import CsvWriter
-from wtb_async.reports.one_run.figures import Report
+from wtb_async.reports.one_run.csv_file import CsvWriter, sessions_by_site
 from wtb_async.reports.one_run.html_file import HtmlWriter
+from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.one_run.sections import (
     CSV_FILE,
     HTML_FILE,
@@ -18,8 +18,9 @@ from wtb_async.reports.one_run.sections import (
     TITLE,
     whole_report,
 )
-from wtb_async.reports.one_run.tallies import Tally, sessions_by_site
 from wtb_async.reports.result_file import ResultWriter, as_filled_in, result_path
+from wtb_async.reports.table.columns import Table
+from wtb_async.reports.table.ranking import rank
 from wtb_async.store.files import refuse_foreign, replacing
 from wtb_async.store.journal import Journal
 
@@ -35,7 +36,8 @@ def outputs(folder: Path, tools: Iterable[Tool]) -> dict[Path, bytes]:
 
 def publish(journal: Journal, *, price: float | None = None) -> Report:
     """Write the reports, and each finished tool's result file. `price` overrides the run's own."""
-    run, folder, tally = journal.run, journal.folder, Tally(journal)
+    run, folder, table = journal.run, journal.folder, Table.for_run(journal)
+    columns = {column.results.name: column for column in table.columns}
     for path, sign in outputs(folder, run.tools).items():
         refuse_foreign(path, sign)
     with ExitStack() as files:
@@ -47,14 +49,14 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
             )
             for tool in run.tools
         }
-        for sessions in sessions_by_site(journal):
-            tally.add_site(sessions)
-            for session in sessions:
-                results[session.tool].add(session)
-                sheet.add(session)
-                page.add(session)
+        for session in sessions_by_site(journal):
+            table.add(columns[session.tool], session.index, session)
+            results[session.tool].add(session)
+            sheet.add(session)
+            page.add(session)
         summaries = {key: results.pop(key).finish() for key in list(results)}
-        report = tally.report(summaries, run.settings.price if price is None else price)
+        price = run.settings.price if price is None else price
+        report = Report(journal, table, rank(table), summaries, price)
         page.finish(report)
     with replacing(folder / MARKDOWN_FILE) as stream:
         stream.write(markdown_document(TITLE, whole_report(report)).encode())

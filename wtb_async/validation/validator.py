@@ -11,8 +11,8 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
-from wtb_async.reports.comparison.inputs import Results, RunResults
 from wtb_async.reports.result_file import is_bare_list, read_result, result_path
+from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.runtime.secrets import redact
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal

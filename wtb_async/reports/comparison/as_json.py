@@ -1,8 +1,8 @@
 """`compare --json`: the whole comparison, for programs."""
 
-from wtb_async.reports.comparison.changes import Compared, Comparison, DamagedPage, Shift
-from wtb_async.reports.comparison.gates import Judged, Verdict, why_unscored
-from wtb_async.reports.comparison.inputs import Results
+from wtb_async.reports.comparison.changes import Comparison, DamagedPage, Shift
+from wtb_async.reports.comparison.gates import Judged, Verdict
+from wtb_async.reports.table.inputs import Results
 
 _FORMAT = 1
 
@@ -16,13 +16,13 @@ def comparison_as_json(judged: Judged) -> dict[str, object]:
     }
 
 
-def _comparison(found: Comparison, verdicts: list[Verdict]) -> dict[str, object]:
-    why = why_unscored(found)
+def _comparison(found: Comparison, verdict: Verdict | None) -> dict[str, object]:
+    why = found.why_unscored
     return {
-        "a": _side(found.a),
-        "b": _side(found.b),
-        "passed": all(verdict.passed for verdict in verdicts),
-        "gates": [{"passed": verdict.passed} | vars(verdict) for verdict in verdicts],
+        "a": _identity(found.a) | {"urls": found.urls[0], "notes": found.a.notes},
+        "b": _identity(found.b) | {"urls": found.urls[1], "notes": found.b.notes},
+        "passed": not verdict or verdict.passed,
+        "gates": [{"flag": "--gate", "passed": verdict.passed} | vars(verdict)] if verdict else [],
         "sites": {
             "common": found.common_urls,
             "both_succeeded": found.pairs,
@@ -38,17 +38,13 @@ def _comparison(found: Comparison, verdicts: list[Verdict]) -> dict[str, object]
         "measures": {measure.name: _shift(shift) for measure, shift in found.scores.items()},
         "left_out": why and f"Scores are left out {why}.",
         "damaged_pages": list(map(_page, found.damaged)),
-        "lost_sites": [site._asdict() for site in found.lost],
+        "lost_sites": [{"url": url, "reason": reason} for url, reason in found.lost],
         "moved_most": [{"url": url, "a": a, "b": b} for url, a, b in found.movers],
     }
 
 
 def _identity(results: Results) -> dict[str, object]:
     return {"tool": results.name, "version": results.version or None, "source": str(results.source)}
-
-
-def _side(side: Compared) -> dict[str, object]:
-    return _identity(side.results) | {"urls": side.urls, "notes": side.notes}
 
 
 def _shift(shift: Shift | None) -> dict[str, object] | None:
@@ -65,9 +61,10 @@ def _shift(shift: Shift | None) -> dict[str, object] | None:
 
 
 def _page(page: DamagedPage) -> dict[str, object]:
+    fell = {measure.name: {"a": a, "b": b} for measure, (a, b) in page.fell.items()}
     return {
         "url": page.url,
-        "fidelity": {"a": page.before, "b": page.after},
-        "fell": {measure.name: {"a": a, "b": b} for measure, (a, b) in page.fell.items()},
+        "fidelity": fell.pop("fidelity"),
+        "fell": fell,
         "lost": [{"kind": loss.kind, "text": loss.text} for loss in page.lost],
     }

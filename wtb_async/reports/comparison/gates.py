@@ -1,4 +1,4 @@
-"""The two gates of `compare`: what each tests, what failed, and what it could not test."""
+"""The gate of `compare`: what it tests, what failed, and what it could not test."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,19 +6,15 @@ from pathlib import Path
 
 from wtb_async.page.measures import Measure
 from wtb_async.reports.comparison.changes import SLACK, Comparison, Shift, compare
-from wtb_async.reports.comparison.inputs import Results
-from wtb_async.reports.ranking import CONTENT, FIDELITY, FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.table.columns import FIDELITY, FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.table.inputs import Results
 from wtb_async.reports.wording import counted, percent, shortened
-
-GATE = "--gate"
-REGRESSION = "--fail-on-regression"
 
 _MAX_URL_CHARS = 300
 
 
 @dataclass
 class Verdict:
-    flag: str
     percent: float
     checked: list[str] = field(default_factory=list)  # as names
     failures: list[str] = field(default_factory=list)  # as sentences
@@ -41,33 +37,23 @@ class Verdict:
 class Judged:
     """Everything that one `compare` found."""
 
-    comparisons: list[tuple[Comparison, list[Verdict]]]
+    comparisons: list[tuple[Comparison, Verdict | None]]
     unmatched: list[Results]  # the first input's tools that no later input has
 
     @property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for _, verdicts in self.comparisons for verdict in verdicts]
-
-    @property
     def passed(self) -> bool:
-        return all(verdict.passed for verdict in self.verdicts)
+        return all(verdict.passed for _, verdict in self.comparisons if verdict)
 
 
-def judge(
-    paths: Sequence[Path], gate_percent: float | None, regression_percent: float | None
-) -> Judged:
-    comparisons, unmatched = compare(paths)
-    gates = (_gate, gate_percent), (_regression, regression_percent)
-    judged = [
-        (found, [test(found, limit) for test, limit in gates if limit is not None])
-        for found in comparisons
-    ]
-    return Judged(judged, unmatched)
+def judge(paths: Sequence[Path], gate_percent: float | None) -> Judged:
+    found, unmatched = compare(paths)
+    verdicts = [None if gate_percent is None else _gate(each, gate_percent) for each in found]
+    return Judged(list(zip(found, verdicts, strict=True)), unmatched)
 
 
 def _gate(found: Comparison, limit_percent: float) -> Verdict:
     """Sees every loss: of net ratio, of any kept share, of any site, and on any one page."""
-    verdict = Verdict(GATE, limit_percent)
+    verdict = Verdict(limit_percent)
     if found.net_ratio:
         _check_ratio(verdict, "net ratio", found.net_ratio)
     if _needs_stand_in(found):
@@ -87,45 +73,13 @@ def _gate(found: Comparison, limit_percent: float) -> Verdict:
     return verdict
 
 
-def _regression(found: Comparison, limit_percent: float) -> Verdict:
-    """Tests the protocol's ratio, the share of sites lost, and content kept."""
-    verdict = Verdict(REGRESSION, limit_percent)
-    _check_ratio(verdict, "ratio", found.ratio)
-    too_many = verdict.beyond_limit(found.lost_count, found.pairs + found.lost_count)
-    verdict.check("successes", too_many, _lost_sites(found))
-    for measure, shift in found.scores.items():
-        if measure.name == CONTENT:
-            _check_share(verdict, measure, shift)
-    if why := why_unscored(found):
-        verdict.not_checked.append(f"Content kept was not tested {why}.")
-    return verdict
-
-
-def why_unscored(found: Comparison) -> str | None:
-    """Ends a sentence about scores that were left out. None if none was."""
-    version = found.measures_version
-    others = {pair: n for pair, n in found.versions.items() if pair != (version, version)}
-    if not others:
-        return None
-    if not all(map(all, others)):
-        return "because a result file holds no scores; only run folders do"
-    if found.a.results.rendered != found.b.results.rendered:
-        return "because only one run was made with --rendered, so they were scored on other pages"
-    old, new = (" and ".join(map(str, sorted(set(side)))) for side in zip(*others, strict=True))
-    return (
-        f"on {sum(others.values()):,} of {counted(found.pairs, 'site')}, which A scored with "
-        f"version {old} of the measures and B with version {new}. Scores of two versions are "
-        "never averaged or compared"
-    )
-
-
 def _has_fidelity(found: Comparison) -> bool:
     return any(measure.name == FIDELITY for measure in found.scores)
 
 
 def _needs_stand_in(found: Comparison) -> bool:
     """Whether the net ratio is blind to some sites, so that the protocol's ratio is tested too."""
-    return not _has_fidelity(found) or why_unscored(found) is not None
+    return not _has_fidelity(found) or found.why_unscored is not None
 
 
 def _check_ratio(verdict: Verdict, name: str, shift: Shift | None) -> None:
@@ -156,7 +110,7 @@ def _lost_sites(found: Comparison) -> str:
 
 
 def _gaps(found: Comparison) -> Iterator[str]:
-    if why := why_unscored(found):
+    if why := found.why_unscored:
         yield f"The net ratio, the kept shares and single pages were not checked {why}."
     if (found.measures_version or FIRST_VERSION_WITH_FIDELITY) < FIRST_VERSION_WITH_FIDELITY:
         yield (
@@ -167,7 +121,7 @@ def _gaps(found: Comparison) -> Iterator[str]:
         yield "Fidelity was not checked, as no page has main content on both sides."
     if found.ratio and _needs_stand_in(found):
         yield "The protocol's ratio stood in for the net ratio, and does not see lost content."
-    if not found.a.results.finished:
+    if not found.a.finished:
         yield "A is unfinished, so the sites that it never reached were not checked."
     if found.other_html:
         yield (

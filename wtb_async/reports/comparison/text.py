@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wtb_async.reports.bootstrap import MIN_SITES
 from wtb_async.reports.comparison.changes import Comparison, DamagedPage
-from wtb_async.reports.comparison.gates import GATE, Judged, Verdict, why_unscored
+from wtb_async.reports.comparison.gates import Judged, Verdict
 from wtb_async.reports.document import (
     Alert,
     Block,
@@ -14,6 +14,7 @@ from wtb_async.reports.document import (
     Table,
     markdown_document,
 )
+from wtb_async.reports.table.inputs import Results
 from wtb_async.reports.wording import (
     counted,
     interval,
@@ -33,11 +34,11 @@ _MAX_LINE_CHARS = 300
 
 def terminal_report(judged: Judged) -> Iterator[Block]:
     """Each verdict comes last, where the end of a log shows it."""
-    for found, verdicts in judged.comparisons:
-        yield Heading(f"A: {found.a.results.label}")
-        yield Heading(f"B: {found.b.results.label}")
-        yield from _details(found, verdicts)
-        yield from _verdicts(verdicts)
+    for found, verdict in judged.comparisons:
+        yield Heading(f"A: {_label(found.a)}")
+        yield Heading(f"B: {_label(found.b)}")
+        yield from _details(found, verdict)
+        yield from _verdict(verdict)
     yield from _unmatched(judged)
 
 
@@ -45,11 +46,11 @@ def pull_request_comment(judged: Judged) -> str:
     """The verdicts come first, and details are dropped from the end until the comment fits."""
     blocks: list[Block] = [*_unmatched(judged)]
     details: list[Block] = []
-    for found, verdicts in judged.comparisons:
-        sides = f"A: {found.a.results.label}. B: {found.b.results.label}."
-        blocks += [Paragraph(sides), *_verdicts(verdicts)]
+    for found, verdict in judged.comparisons:
+        sides = f"A: {_label(found.a)}. B: {_label(found.b)}."
+        blocks += [Paragraph(sides), *_verdict(verdict)]
         details += [Heading(sides)] if len(judged.comparisons) > 1 else []
-        details += _details(found, verdicts)
+        details += _details(found, verdict)
     blocks += details
     title, ending = f"Web reading cost: {_outcome(judged)}", list[Block]()
     while len((text := markdown_document(title, blocks + ending)).encode()) > MAX_COMMENT_BYTES:
@@ -59,46 +60,47 @@ def pull_request_comment(judged: Judged) -> str:
 
 
 def _outcome(judged: Judged) -> str:
-    if not judged.verdicts:
+    if not (verdicts := [verdict for _, verdict in judged.comparisons if verdict]):
         return "a comparison"
     if not judged.passed:
         return "the gate failed"
-    partly = judged.unmatched or any(verdict.not_checked for verdict in judged.verdicts)
+    partly = judged.unmatched or any(verdict.not_checked for verdict in verdicts)
     return "the gate passed, but not everything was checked" if partly else "the gate passed"
 
 
 def _unmatched(judged: Judged) -> Iterator[Block]:
-    return (Alert(f"Not compared: no later input has {side.label}.") for side in judged.unmatched)
+    return (Alert(f"Not compared: no later input has {_label(side)}.") for side in judged.unmatched)
 
 
-def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[Block]:
-    for verdict in verdicts:
-        limit = f"{verdict.percent:g}%"
-        failed = f"REGRESSION of more than {limit}:"
-        passed = f"No regression of more than {limit} in"
-        if verdict.flag == GATE:
-            failed, passed = f"GATE FAILED at {limit}:", f"The gate passed at {limit}. It checked"
-        if verdict.passed:
-            yield Paragraph(f"{passed} {listed(verdict.checked)}.")
-        else:
-            yield from (Alert(failed), Bullets(verdict.failures))
-        if verdict.not_checked:
-            yield Alert(" ".join(verdict.not_checked))
+def _label(side: Results) -> str:
+    return f"{side.title} ({side.source})"
 
 
-def _details(found: Comparison, verdicts: Sequence[Verdict]) -> Iterator[Block]:
-    a, b = found.a, found.b
+def _verdict(verdict: Verdict | None) -> Iterator[Block]:
+    if verdict is None:
+        return
+    if verdict.passed:
+        checked = listed(verdict.checked)
+        yield Paragraph(f"The gate passed at {verdict.percent:g}%. It checked {checked}.")
+    else:
+        yield from (Alert(f"GATE FAILED at {verdict.percent:g}%:"), Bullets(verdict.failures))
+    if verdict.not_checked:
+        yield Alert(" ".join(verdict.not_checked))
+
+
+def _details(found: Comparison, verdict: Verdict | None) -> Iterator[Block]:
+    in_a, in_b = found.urls
     yield Paragraph(
-        f"{counted(found.common_urls, 'URL')} in common, of {a.urls:,} in A and {b.urls:,} in B. "
+        f"{counted(found.common_urls, 'URL')} in common, of {in_a:,} in A and {in_b:,} in B. "
         f"Both succeeded on {found.pairs:,}, only A on {found.lost_count:,}, and only B on "
         f"{found.gained:,}."
     )
-    if notes := list(_notes(a.notes, b.notes)):
+    if notes := list(_notes(found.a.notes, found.b.notes)):
         yield Bullets(notes)
     if rows := list(_figure_rows(found)):
         yield Table(["Figure", "A", "B", "Change", "95% interval", "Sites"], rows)
         yield from _findings(found)
-    if not verdicts and (why := why_unscored(found)):  # a verdict says so itself
+    if not verdict and (why := found.why_unscored):  # a verdict says so itself
         yield Paragraph(f"The net ratio and the scores are left out {why}.")
     yield from _damaged_pages(found)
     if found.lost:
@@ -176,7 +178,5 @@ def _damaged_pages(found: Comparison) -> Iterator[Block]:
 
 
 def _falls(page: DamagedPage) -> str:
-    shares = {"fidelity": (page.before, page.after)}
-    shares |= {measure.label.lower(): fall for measure, fall in page.fell.items()}
-    shown = ((name, percent(a), percent(b)) for name, (a, b) in shares.items())
-    return ", ".join(f"{name} {a} to {b}" for name, a, b in shown if a != b or name == "fidelity")
+    shown = ((each.label.lower(), percent(a), percent(b)) for each, (a, b) in page.fell.items())
+    return ", ".join(f"{name} {a} to {b}" for name, a, b in shown if a != b)

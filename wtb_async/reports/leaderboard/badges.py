@@ -4,7 +4,7 @@ import re
 from hashlib import sha256
 
 from wtb_async.reports.escaping import file_name, html_text
-from wtb_async.reports.leaderboard.standings import Standing
+from wtb_async.reports.leaderboard.standings import Contender
 from wtb_async.reports.wording import shortened, times
 
 FOLDER = "badges"
@@ -16,29 +16,29 @@ _CHAR_PX, _PADDING_PX = 6.2, 7
 _DARK, _GREEN, _GREY = "#3b424c", "#00745b", "#6b7480"
 
 
-def badge_path(standing: Standing) -> str:
+def badge_path(tool: Contender) -> str:
     """It depends on the name alone, so no other entry can move a badge or take its place."""
-    name = standing.name.casefold()
+    name = tool.name.casefold()
     if len(name) > _MAX_PLAIN_CHARS or not _PLAIN_NAME.fullmatch(name):
         digest = sha256(name.encode(errors="backslashreplace")).hexdigest()
         name = f"{file_name(name)}--{digest[:12]}"
     return f"{FOLDER}/{name}.svg"
 
 
-def badge_text(standing: Standing) -> str:
-    entry = standing.current
-    if entry.net_ratio:
-        text = f"{times(entry.net_ratio.value)} net ratio, rank {standing.rank}"
-    elif entry.ratio:
-        text = f"{times(entry.ratio.value)} ratio, no net ratio"
+def badge_text(tool: Contender) -> str:
+    entry = tool.current
+    if entry.standing.net_ratio:
+        text = f"{times(entry.standing.net_ratio.value)} net ratio, rank {tool.rank}"
+    elif entry.standing.ratio:
+        text = f"{times(entry.standing.ratio.value)} ratio, no net ratio"
     else:
         text = "not ranked"
     return f"{text}, not valid" if entry.failed_rules else text
 
 
-def badge(standing: Standing) -> str:
-    name, text = shortened(standing.name, 32), badge_text(standing)
-    sound = standing.rank and not standing.current.failed_rules
+def badge(tool: Contender) -> str:
+    name, text = shortened(tool.name, 32), badge_text(tool)
+    sound = tool.rank and not tool.current.failed_rules
     marks, left_px = [], 0
     for words, colour in ((name, _DARK), (text, _GREEN if sound else _GREY)):
         # textLength makes the words fit in whichever font the reader has.

@@ -16,8 +16,7 @@ from wtb_async.reports.charts import (
     ratio_axis,
 )
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
-from wtb_async.reports.leaderboard.standings import Entry, Leaderboard, Standing
-from wtb_async.reports.ranking import paired_lead
+from wtb_async.reports.leaderboard.standings import Contender, Entry, Leaderboard
 from wtb_async.reports.wording import (
     NOT_KNOWN,
     counted,
@@ -37,29 +36,29 @@ _MAX_NOTE_CHARS = 600
 
 
 def ranking(board: Leaderboard) -> Iterator[Block]:
-    yield Heading(f"Ranking on {counted(board.shared_sites, 'shared site')}")
+    yield Heading(f"Ranking on {counted(len(board.ranking.rows), 'shared site')}")
     yield Paragraph(" ".join(_answer(board)))
     columns = ["Tool", "Net ratio", "95% interval", "Ratio", "Fidelity", "Age", "Validity"]
-    if rows := [_ranking_row(each) for each in board.standings if not each.current.left_out]:
+    if rows := [_ranking_row(each) for each in board.tools if not each.current.standing.left_out]:
         yield Table(columns, rows)
-    if board.ratio_sites < board.shared_sites:
+    if board.ratio_sites < len(board.ranking.rows):
         sites = counted(board.ratio_sites, "site")
         yield Paragraph(f"The column Ratio covers the {sites} on which every entry succeeded.")
     yield from map(Alert, warnings(board))
 
 
 def _answer(board: Leaderboard) -> Iterator[str]:
-    ranked = [each.current for each in board.standings if each.rank]
+    ranked = [each.current for each in board.tools if each.rank]
     if not ranked:
         yield "No entry has a net ratio, so no tool is ranked. They are listed by their ratio."
         return
     first, *others = ranked
-    figure = value(first.net_ratio, times)
-    if len(equals := [_title(each.current) for each in board.standings if each.rank == 1]) > 1:
+    figure = value(first.standing.net_ratio, times)
+    if len(equals := [_title(each.current) for each in board.tools if each.rank == 1]) > 1:
         yield f"{listed(equals)} tie for first place, with a net ratio of {figure}."
         return
     yield f"{_title(first)} {'is first, with' if others else 'has'} a net ratio of {figure}."
-    if others and (lead := paired_lead(first.net_ratios, others[0].net_ratios)):
+    if others and (lead := board.ranking.lead(first.standing)):
         rival = _title(others[0])
         yield f"Its lead over {rival}, {fine_times(lead.value)}, {noise_verdict(lead)}."
 
@@ -69,55 +68,52 @@ def _change(lead: Estimate) -> str:
     return relative(lead.value - 1) + ("" if is_sure else " (may be noise)")
 
 
-def _ranking_row(standing: Standing) -> list[str]:
-    entry = standing.current
+def _ranking_row(tool: Contender) -> list[str]:
+    entry = tool.current
     return [
-        f"{standing.rank}. {_title(entry)}" if standing.rank else _title(entry),
+        f"{tool.rank}. {_title(entry)}" if tool.rank else _title(entry),
         _net_ratio(entry),
-        interval(entry.net_ratio, times),
-        value(entry.ratio, times),
-        NOT_KNOWN if entry.fidelity is None else percent(entry.fidelity),
+        interval(entry.standing.net_ratio, times),
+        value(entry.standing.ratio, times),
+        NOT_KNOWN if entry.kept is None else percent(entry.kept),
         _age(entry),
         _validity(entry),
     ]
 
 
 def warnings(board: Leaderboard) -> Iterator[str]:
-    inside = [entry for entry in board.entries if not entry.left_out]
-    most = max((entry.own_sites for entry in inside), default=0)
-    if board.shared_sites * 2 < most:
-        least = min(inside, key=lambda entry: entry.own_sites)
-        yield (
-            f"The entries share only {counted(board.shared_sites, 'site')}, though one has "
-            f"{most:,}. The smallest is {_named(least)}, with {least.own_sites:,}."
-        )
-    elif 0 < board.shared_sites < MIN_SITES:
+    if 0 < len(board.ranking.rows) < MIN_SITES:
         yield f"With under {MIN_SITES} shared sites, a lead cannot be told from noise."
-    if any(each.current.only_a_file and not each.current.left_out for each in board.standings):
+    if any(each.current.only_a_file and not each.current.standing.left_out for each in board.tools):
         yield (
             "An entry that is only a result file has no net ratio and no rank. Nothing shows what "
             "its tool kept, and dropping content raises the ratio."
         )
     for entry in board.entries:
-        if entry.left_out:
-            yield f"Left out: {_named(entry)}. {shortened(entry.left_out, _MAX_NOTE_CHARS)}"
+        if why := entry.standing.left_out:
+            yield f"Left out: {_named(entry)}. {shortened(why, _MAX_NOTE_CHARS)}"
 
 
 def main_chart(board: Leaderboard) -> Chart:
-    current = list(enumerate(each.current for each in board.standings))
-    if any(each.rank for each in board.standings):
-        title = f"Net ratio on {counted(board.shared_sites, 'shared site')}"
+    current = list(enumerate(each.current for each in board.tools))
+    if any(each.rank for each in board.tools):
+        title = f"Net ratio on {counted(len(board.ranking.rows), 'shared site')}"
         bars = [
-            Bar(entry.title, entry.net_ratio or Estimate(0), _marked(_net_ratio(entry), entry), at)
+            Bar(
+                entry.results.title,
+                entry.standing.net_ratio or Estimate(0),
+                _marked(_net_ratio(entry), entry),
+                at,
+            )
             for at, entry in current
-            if not entry.left_out
+            if not entry.standing.left_out
         ]
     else:
         title = f"Ratio on {counted(board.ratio_sites, 'shared site')}; what was kept is not known"
         bars = [
-            Bar(entry.title, entry.ratio, _marked(times(entry.ratio.value), entry))
+            Bar(entry.results.title, ratio, _marked(times(ratio.value), entry))
             for _, entry in current
-            if entry.ratio
+            if (ratio := entry.standing.ratio)
         ]
     return bar_chart(title, bars)
 
@@ -131,14 +127,14 @@ def trend_chart(
     board: Leaderboard, label: str, figure: Callable[[Entry], Estimate | None]
 ) -> Chart | None:
     series, moments = [], []
-    for colour, standing in enumerate(board.standings):
+    for colour, tool in enumerate(board.tools):
         points, last = [], ""
-        for entry in standing.entries:
+        for entry in tool.entries:
             if entry.date and (found := figure(entry)):
                 hint = f"{_title(entry)}, {_day(entry)}: {times(found.value)}"
                 points.append(Point(Estimate(entry.date.timestamp()), found, hint))
                 moments.append(entry.date)
-                last = entry.title
+                last = entry.results.title
         series.append(Series(last, points, colour))
     if all(len(each.points) < 2 for each in series):
         return None
@@ -157,11 +153,11 @@ def _time_axis(first: datetime, last: datetime) -> Axis:
     return Axis("Measured (UTC)", first.timestamp() - margin_s, last.timestamp() + margin_s, ticks)
 
 
-def history(standing: Standing) -> Iterator[Block]:
+def history(tool: Contender) -> Iterator[Block]:
     """A tool's entries, newest first, with what is wrong with each."""
-    yield Heading(shortened(standing.name, _MAX_TITLE_CHARS))
-    scored = [entry for entry in standing.entries if entry.net_ratio]
-    leads = {new: paired_lead(new.net_ratios, old.net_ratios) for old, new in pairwise(scored)}
+    yield Heading(shortened(tool.name, _MAX_TITLE_CHARS))
+    scored = [entry for entry in tool.entries if entry.standing.net_ratio]
+    leads = {new: new.standing.lead_over(old.standing) for old, new in pairwise(scored)}
     columns = ["Measured", "Version", "Net ratio", "Change", "Ratio", "Own sites", "Own ratio"]
     rows = [
         [
@@ -169,13 +165,13 @@ def history(standing: Standing) -> Iterator[Block]:
             shortened(entry.results.version, 24) or NOT_KNOWN,
             _net_ratio(entry),
             _change(lead) if (lead := leads.get(entry)) else NOT_KNOWN,
-            value(entry.ratio, times),
+            value(entry.standing.ratio, times),
             f"{entry.own_sites:,}",
-            times(entry.own_ratio) if entry.own_ratio else NOT_KNOWN,
+            value(own.geometric_mean if (own := entry.standing.own) else None, times),
             _age(entry),
             _validity(entry),
         ]
-        for entry in reversed(standing.entries)
+        for entry in reversed(tool.entries)
     ]
     yield Table([*columns, "Age", "Validity"], rows)
 
@@ -183,7 +179,7 @@ def history(standing: Standing) -> Iterator[Block]:
 def remarks(entry: Entry) -> tuple[str, Bullets] | None:
     """A line that names the entry and the rules that it fails, and the particulars."""
     failures = [f"It fails the rule {rule}: {why}." for rule, why in entry.failed_rules.items()]
-    items = [*failures, *entry.notes, *filter(None, [entry.left_out])]
+    items = [*failures, *entry.results.notes, *filter(None, [entry.standing.left_out])]
     state = f"fails {', '.join(entry.failed_rules)}" if failures else "has notes"
     line = f"{_day(entry)}, {shortened(entry.source, _MAX_TITLE_CHARS)}: {state}"
     return (line, Bullets([shortened(item, _MAX_NOTE_CHARS) for item in items])) if items else None
@@ -200,7 +196,7 @@ def method(board: Leaderboard) -> Iterator[Block]:
             "The ratio is the HTML's tokens over the output's, whatever was lost. It covers the "
             f"{counted(board.ratio_sites, 'shared site')} on which every entry succeeded, and the "
             "own ratio covers all of an entry's successes. Each ratio is a geometric mean.",
-            "A site is shared if every entry, old or new, has a usable baseline for it. Pages "
+            "A site is shared if every ranked entry has a usable baseline for it. Pages "
             "change between dates, so a change over time may be the pages' and not the tool's.",
             "A tool is ranked by its newest entry with a net ratio. A change is paired by site "
             "with the tool's entry before.",
@@ -211,7 +207,7 @@ def method(board: Leaderboard) -> Iterator[Block]:
 
 
 def _title(entry: Entry) -> str:
-    return shortened(entry.title, _MAX_TITLE_CHARS)
+    return shortened(entry.results.title, _MAX_TITLE_CHARS)
 
 
 def _named(entry: Entry) -> str:
@@ -219,11 +215,11 @@ def _named(entry: Entry) -> str:
 
 
 def _net_ratio(entry: Entry) -> str:
-    if entry.net_ratio:
-        return times(entry.net_ratio.value)
+    if entry.standing.net_ratio:
+        return times(entry.standing.net_ratio.value)
     if entry.only_a_file:
         return "result file only"
-    return "left out" if entry.left_out else "other measures"
+    return "left out" if entry.standing.left_out else "other measures"
 
 
 def _day(entry: Entry) -> str:

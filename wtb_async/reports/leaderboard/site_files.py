@@ -9,7 +9,7 @@ from wtb_async.reports.document import Heading, html_fragment
 from wtb_async.reports.escaping import html_text
 from wtb_async.reports.html_page import PageShell, section, side_by_side
 from wtb_async.reports.leaderboard import badges, sections
-from wtb_async.reports.leaderboard.standings import Entry, Leaderboard, Standing
+from wtb_async.reports.leaderboard.standings import Contender, Entry, Leaderboard
 from wtb_async.reports.wording import counted
 from wtb_async.store.files import cannot_write, refuse_foreign, replacing
 
@@ -33,7 +33,7 @@ def write_site(board: Leaderboard, folder: Path) -> Path:
     """Returns the page's path. It replaces an earlier leaderboard, and nobody else's files."""
     files = {
         JSON_FILE: json.dumps(_board(board), indent=2) + "\n",
-        **{badges.badge_path(each): badges.badge(each) for each in board.standings},
+        **{badges.badge_path(each): badges.badge(each) for each in board.tools},
         CHART_FILE: sections.main_chart(board).file(),
         INDEX_FILE: _page(board),
     }
@@ -57,7 +57,7 @@ def _page(board: Leaderboard) -> str:
     trends = [
         section(html_fragment([Heading(chart.title)]), chart.inline())
         for label, figure in (("Net ratio", "net_ratio"), ("Ratio", "ratio"))
-        if (chart := sections.trend_chart(board, label, attrgetter(figure)))
+        if (chart := sections.trend_chart(board, label, attrgetter(f"standing.{figure}")))
     ]
     chart = sections.main_chart(board)
     downloads = ", ".join(f'<a href="{name}">{name}</a>' for name in (JSON_FILE, CHART_FILE))
@@ -65,11 +65,11 @@ def _page(board: Leaderboard) -> str:
         section(html_fragment(sections.ranking(board)), anchor="ranking"),
         section(html_fragment([Heading(chart.title)]), chart.inline()) if chart.marks else "",
         side_by_side(trends, anchor="trends"),
-        section(*map(_history, board.standings), anchor="entries"),
+        section(*map(_history, board.tools), anchor="entries"),
         section(html_fragment(sections.method(board)), f"<p>{downloads}</p>", anchor="method"),
     ]
     subtitle = (
-        f"{counted(len(board.standings), 'tool')}, {board.encoding} tokens. "
+        f"{counted(len(board.tools), 'tool')}, {board.ranking.basis.encoding} tokens. "
         f"Ages and validity are as of {board.as_of.date()}."
     )
     shell = PageShell("Web reading cost: leaderboard", style=_STYLE, images="'self' data:")
@@ -77,10 +77,10 @@ def _page(board: Leaderboard) -> str:
     return shell.page(subtitle, "".join(content), links)
 
 
-def _history(standing: Standing) -> str:
-    heading, *rest = sections.history(standing)
-    path, words = map(html_text, (badges.badge_path(standing), badges.badge_text(standing)))
-    remarks = filter(None, map(sections.remarks, reversed(standing.entries)))
+def _history(tool: Contender) -> str:
+    heading, *rest = sections.history(tool)
+    path, words = map(html_text, (badges.badge_path(tool), badges.badge_text(tool)))
+    remarks = filter(None, map(sections.remarks, reversed(tool.entries)))
     return "".join(
         [
             html_fragment([heading]),
@@ -98,20 +98,21 @@ def _board(board: Leaderboard) -> dict[str, object]:
     return {
         "format": JSON_FORMAT,
         "as_of": board.as_of.isoformat(timespec="seconds"),
-        "encoding": board.encoding,
-        "shared_sites": board.shared_sites,
+        "encoding": board.ranking.basis.encoding,
+        "shared_sites": len(board.ranking.rows),
         "ratio_sites": board.ratio_sites,
         "warnings": list(sections.warnings(board)),
         "tools": [
             {"tool": each.name, "rank": each.rank, "badge": badges.badge_path(each)}
             | _entry(each.current)
             | {"entries": list(map(_entry, each.entries))}
-            for each in board.standings
+            for each in board.tools
         ],
     }
 
 
 def _entry(entry: Entry) -> dict[str, object]:
+    standing, own = entry.standing, entry.standing.own
     return {
         "version": entry.results.version or None,
         "source": entry.source,
@@ -120,11 +121,11 @@ def _entry(entry: Entry) -> dict[str, object]:
         "age_days": entry.age_days,
         "valid": not entry.failed_rules,
         "failed_rules": entry.failed_rules,
-        **as_json("net_ratio", entry.net_ratio),
-        **as_json("ratio", entry.ratio),
-        "fidelity": entry.fidelity,
+        **as_json("net_ratio", standing.net_ratio),
+        **as_json("ratio", standing.ratio),
+        "fidelity": entry.kept,
         "own_sites": entry.own_sites,
-        "own_ratio": entry.own_ratio,
-        "left_out": entry.left_out,
-        "notes": entry.notes,
+        "own_ratio": own and own.geometric_mean.value,
+        "left_out": standing.left_out,
+        "notes": entry.results.notes,
     }

@@ -1,22 +1,17 @@
 """What a report says first, in words: which tool to pick, and what to beware of."""
 
+from array import array
 from collections.abc import Iterator
+from statistics import fmean
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.document import Alert, Block, Bullets, Heading
 from wtb_async.reports.method import is_replayed
-from wtb_async.reports.one_run.figures import (
-    HIGH_RATIO,
-    LITTLE_KEPT,
-    Figures,
-    Report,
-    ToolReport,
-    cost_of_1000_pages,
-    main_measure,
-)
-from wtb_async.reports.ranking import FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.one_run.report import Report
+from wtb_async.reports.table.columns import FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.table.figures import Figures, cost_of_1000_pages
 from wtb_async.reports.wording import (
     counted,
     fine_times,
@@ -27,6 +22,9 @@ from wtb_async.reports.wording import (
     percent,
     times,
 )
+
+HIGH_RATIO = 10
+LITTLE_KEPT = 0.5
 
 # Below this net ratio, a tool saves next to nothing.
 _WORTH_USING = 1.05
@@ -43,34 +41,35 @@ def answer(report: Report) -> Iterator[Block]:
     best, *others = report.tools
     if best.net_ratio is None:
         return
-    equals = [each.tool.key for each in others if each.rank == 1]
-    rival = others[0].tool.key if best.lead else None
-    yield Heading(_headline(best, best.net_ratio, rival, equals))
+    equals = [each.name for each in others if report.ranking.place(each) == 1]
+    lead, sites = report.ranking.lead(best), len(best.net_rows)
+    rival = others[0].name if lead else None
+    yield Heading(_headline(best.name, best.net_ratio, lead, rival, equals))
     sentences = [
         f"Its net ratio is {_with_interval(best.net_ratio)}: raw HTML costs "
         f"{fine_times(best.net_ratio.value)} as much, after paying for what was lost."
     ]
-    failed = report.ranked_sites - (best.ranked.sites if best.ranked else 0)
+    failed = sites - (best.ranked.sites if best.ranked else 0)
     if failed:
-        sentences.append(f"It fails on {failed:,} of {counted(report.ranked_sites, 'site')}.")
+        sentences.append(f"It fails on {failed:,} of {counted(sites, 'site')}.")
     if best.ranked:
         subject = "On the others it" if failed else "It"
         sentences += [f"{subject} {_saving(best.ranked, report.price)}", _loss(best.ranked)]
-    if best.lead and not equals:
-        lead = _with_interval(best.lead)
-        sentences.append(f"Its lead over {rival}, {lead}, {noise_verdict(best.lead)}.")
+    if lead and not equals:
+        sentences.append(f"Its lead over {rival}, {_with_interval(lead)}, {noise_verdict(lead)}.")
     yield Bullets(sentences)
 
 
-def _headline(best: ToolReport, net_ratio: Estimate, rival: str | None, equals: list[str]) -> str:
-    key = best.tool.key
+def _headline(
+    key: str, net_ratio: Estimate, lead: Estimate | None, rival: str | None, equals: list[str]
+) -> str:
     if net_ratio.value < _WORTH_USING:
         return f"{key} {'ranks first, but ' if rival else ''}does no better than raw HTML."
-    if best.lead is None:
+    if lead is None:
         return f"{key} makes reading {times(net_ratio.value)} cheaper."
     if equals:
         return f"{key} ties for first place with {listed(equals)}."
-    if best.lead.differs_from(1):
+    if lead.differs_from(1):
         return f"Pick {key}."
     return f"{key} ranks first, but {rival} may be as good."
 
@@ -142,9 +141,9 @@ def _unfinished(report: Report) -> Iterator[Alert]:
     if journal.finished:
         return
     finished = [
-        each.tool.key
+        each.name
         for each in report.tools
-        if each.own and journal.done(each.tool.key) == journal.planned
+        if each.own and journal.done(each.name) == journal.planned
     ]
     others = f", while {listed(finished)} finished" if finished else ""
     for key, reason in run.sittings[-1].stopped.items() if run.sittings else ():
@@ -161,36 +160,40 @@ def _unfinished(report: Report) -> Iterator[Alert]:
 
 def kept_alerts(report: Report) -> Iterator[Alert]:
     """A warning for each tool whose ratio on the ranking's sites comes of dropping the page."""
-    rivals = [(each.tool.key, each.ranked) for each in report.tools if each.ranked]
+    rivals = [(each.name, each.ranked) for each in report.tools if each.ranked]
     for key, figures in rivals:
         mean = figures.mean.value
-        if figures.drops_content and figures.kept:
+        kept = figures.column.scores(figures.measure, figures.rows)
+        pages = zip(figures.column.ratios(figures.rows), kept, strict=True)
+        sound = array("d", (r for r, k in pages if not (r >= HIGH_RATIO and k < LITTLE_KEPT)))
+        if figures.kept and figures.kept.value < LITTLE_KEPT and figures.geometric_mean.value > 1:
             highest = len(rivals) > 1 and all(mean >= other.mean.value for _, other in rivals)
             yield Alert(
                 f"Warning: {key} has {'the highest ratio,' if highest else 'a ratio of'} "
                 f"{times(mean)}, but keeps only {percent(figures.kept.value)} of the main content."
             )
-        elif (sound := figures.mean_without_gutted) and mean > sound * _NOTABLE_LIFT:
+        elif sound and mean > fmean(sound) * _NOTABLE_LIFT:
             yield Alert(
-                f"Warning: on {counted(figures.gutted_sites, 'site')}, {key} has a ratio of "
-                f"{HIGH_RATIO}x or more but keeps under {percent(LITTLE_KEPT)} of the main "
-                f"content. On the others its mean ratio is {times(sound)}, not {times(mean)}."
+                f"Warning: on {counted(figures.sites - len(sound), 'site')}, {key} has a ratio of "
+                f"{HIGH_RATIO}x or more but keeps under {percent(LITTLE_KEPT)} of the main content."
+                f" On the others its mean ratio is {times(fmean(sound))}, not {times(mean)}."
             )
 
 
 def failure_notes(report: Report) -> Iterator[str]:
     journal = report.journal
     for each in report.tools:
-        key = each.tool.key
-        if error := each.failures.commonest_error():
+        key = each.name
+        if error := each.column.failures.commonest_error():
             quote, sites = error
-            failed = each.failures.by_side[Side.TOOL]
+            failed = each.column.failures.by_side[Side.TOOL]
             share = "" if sites == failed else f"{sites:,} of them "
             yield f'{key} failed on {counted(failed, "site")}, {share}with "{quote}"'
         if retried := journal.retried(key):
             yield f"{key} was retried on {counted(retried, 'site')} after a failure."
     # Every tool shares a site's baseline, so the tool that went furthest has seen them all.
-    furthest = max(report.tools, key=lambda each: each.failures.by_side[Side.BASELINE]).failures
+    failures = [column.failures for column in report.table.columns]
+    furthest = max(failures, key=lambda each: each.by_side[Side.BASELINE])
     if unusable := furthest.by_side[Side.BASELINE]:
         causes = [each for each in furthest.commonest() if each.side is Side.BASELINE]
         named = [
@@ -198,7 +201,7 @@ def failure_notes(report: Report) -> Iterator[str]:
         ]
         others = ["other causes"] if causes[_CAUSES_NAMED:] else []
         yield f"{counted(unusable, 'site')} had no usable baseline: {listed(named + others)}."
-    if ours := sum(each.failures.by_side[Side.HARNESS] for each in report.tools):
+    if ours := sum(each.by_side[Side.HARNESS] for each in failures):
         yield f"wtb-async itself failed in {counted(ours, 'session')}. No tool gains by it."
     shells, reached = furthest.script_shells, max(journal.done(t.key) for t in journal.run.tools)
     many = shells >= min(_MANY_SHELLS, reached / 2) and shells > reached * _MANY_SHELLS_SHARE
@@ -210,5 +213,4 @@ def failure_notes(report: Report) -> Iterator[str]:
 
 
 def main_label(report: Report) -> str:
-    name = main_measure(report.measures_version)
-    return next((each.label for each in MEASURES if each.name == name), name.title())
+    return next(each.label for each in MEASURES if each.name == report.ranking.measure)

@@ -8,15 +8,9 @@ from wtb_async.reports.bootstrap import as_json
 from wtb_async.reports.document import terminal_lines
 from wtb_async.reports.method import deviations
 from wtb_async.reports.one_run.answer import answer, failure_notes, kept_alerts, run_alerts
-from wtb_async.reports.one_run.figures import (
-    WINDOWS_TOKENS,
-    Figures,
-    Report,
-    Sizes,
-    ToolReport,
-    cost_of_1000_pages,
-    main_measure,
-)
+from wtb_async.reports.one_run.report import Report
+from wtb_async.reports.table.figures import WINDOWS_TOKENS, Figures, Sizes, cost_of_1000_pages
+from wtb_async.reports.table.ranking import Standing
 
 _FORMAT = 1
 
@@ -27,7 +21,7 @@ def report_as_json(report: Report) -> dict[str, object]:
         "format": _FORMAT,
         "finished": report.journal.finished,
         "sites_planned": report.journal.planned,
-        "sites_ranked": report.ranked_sites,
+        "sites_ranked": len(report.ranking.rows),
         "measures_version": report.measures_version or None,
         "sessions_of_other_versions": report.left_out,
         "price": report.price,
@@ -35,33 +29,30 @@ def report_as_json(report: Report) -> dict[str, object]:
         "warnings": [alert.text for alert in (*run_alerts(report), *kept_alerts(report))],
         "notes": list(failure_notes(report)),
         "html": _sizes(report.html_sizes),
-        "tools": [_tool(report, place) for place in range(len(report.tools))],
+        "tools": [_tool(report, each) for each in report.tools],
     }
 
 
-def _tool(report: Report, place: int) -> dict[str, object]:
-    each = report.tools[place]
-    summary, error = each.summary, each.failures.commonest_error()
+def _tool(report: Report, each: Standing) -> dict[str, object]:
+    ranking, failures = report.ranking, each.column.failures
+    lead, rival, error = ranking.lead(each), ranking.behind(each), failures.commonest_error()
     return {
-        "tool": each.tool.key,
+        "tool": each.name,
         **as_json("net_ratio", each.net_ratio),
-        "rank": each.rank,
-        "lead": each.lead
-        and {
-            "over": report.tools[place + 1].tool.key,
-            **as_json("factor", each.lead),
-            "outside_noise": each.lead.differs_from(1),
-        },
-        "version": each.tool.identity.version,
-        **msgspec.to_builtins(summary),
+        "rank": ranking.place(each),
+        "lead": lead
+        and rival
+        and {"over": rival.name, **as_json("factor", lead), "outside_noise": lead.differs_from(1)},
+        "version": report.tool(each).identity.version,
+        **msgspec.to_builtins(report.summaries[each.name]),
         **_figures(report, each.own),
         "on_ranked_sites": each.ranked
         and {"sites_succeeded": each.ranked.sites, **_figures(report, each.ranked)},
-        "failures_by_side": {str(side): each.failures.by_side[side] for side in Side},
-        "failures": [cause._asdict() for cause in each.failures.commonest()],
+        "failures_by_side": {str(side): failures.by_side[side] for side in Side},
+        "failures": [cause._asdict() for cause in failures.commonest()],
         "commonest_error": error and {"text": error[0], "sites": error[1]},
-        "worst_pages": _worst_pages(report, each),
-        "deviations": deviations(report.journal, each.tool),
+        "worst_pages": _worst_pages(each.own) if each.own else [],
+        "deviations": deviations(report.journal, report.tool(each)),
     }
 
 
@@ -89,9 +80,9 @@ def _sizes(sizes: Sizes | None) -> dict[str, object]:
     return {"p95_tokens": sizes and sizes.p95_tokens, **fits}
 
 
-def _worst_pages(report: Report, each: ToolReport) -> list[dict[str, object]]:
-    name = main_measure(report.measures_version)
+def _worst_pages(own: Figures) -> list[dict[str, object]]:
+    name = own.measure
     return [
         {"url": session.url, name: session.scores[name], "lost": msgspec.to_builtins(session.lost)}
-        for session in each.worst
+        for session in own.worst
     ]

@@ -2,17 +2,18 @@
 
 import codecs
 import csv
+import heapq
 import os
 from collections.abc import Iterator
 from datetime import UTC
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.session import Session
 from wtb_async.reports.escaping import spreadsheet_text
-from wtb_async.reports.one_run.tallies import sessions_by_site
-from wtb_async.reports.ranking import net_ratio
+from wtb_async.reports.table.columns import net_ratio
 from wtb_async.store.journal import Journal
 
 # Users' sheets rely on this order, so a new column goes at the end.
@@ -33,8 +34,12 @@ def read_run(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     Figures are numbers, the time is a datetime, text is exact and an empty cell is None.
     Raises InputError if `path` is not a run's folder.
     """
-    sites = sessions_by_site(Journal(Path(path)))
-    return (session_row(session) for sessions in sites for session in sessions)
+    return map(session_row, sessions_by_site(Journal(Path(path))))
+
+
+def sessions_by_site(journal: Journal) -> Iterator[Session]:
+    by_tool = (journal.sessions(tool.key) for tool in journal.run.tools)
+    return heapq.merge(*by_tool, key=attrgetter("index"))
 
 
 def session_row(session: Session) -> dict[str, Any]:

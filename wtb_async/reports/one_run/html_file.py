@@ -13,10 +13,17 @@ from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
 from wtb_async.reports.one_run import sections
-from wtb_async.reports.one_run.answer import answer, failure_notes, main_label, run_alerts
-from wtb_async.reports.one_run.figures import LITTLE_KEPT, Report, ToolReport, main_measure
+from wtb_async.reports.one_run.answer import (
+    LITTLE_KEPT,
+    answer,
+    failure_notes,
+    main_label,
+    run_alerts,
+)
+from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.one_run.time_spent import time_section
-from wtb_async.reports.ranking import net_ratio
+from wtb_async.reports.table.columns import net_ratio
+from wtb_async.reports.table.ranking import Standing
 from wtb_async.reports.wording import counted, percent, times
 
 MAX_ROWS = 200_000
@@ -55,13 +62,13 @@ class HtmlWriter:
 
     def finish(self, report: Report) -> None:
         facts = {
-            "tools": [each.tool.key for each in report.tools],
+            "tools": [each.name for each in report.tools],
             "measures": [[each.name, each.label] for each in MEASURES],
-            "mainMeasure": main_measure(report.measures_version),
+            "mainMeasure": report.ranking.measure,
             "version": report.measures_version,
-            "hasNetRatio": report.has_net_ratio,
+            "hasNetRatio": report.ranking.has_net_ratio,
             "littleKept": LITTLE_KEPT,
-            "worstRows": [_row(session) for each in report.tools for session in each.worst],
+            "worstRows": [_row(at) for each in report.tools if each.own for at in each.own.worst],
         }
         self._stream.write(b']</script>\n<script type="application/json" id="facts">')
         self._stream.write(script_json(facts) + b"</script>\n")
@@ -74,7 +81,7 @@ class HtmlWriter:
         yield side_by_side(_ranking_cards(report))
         yield side_by_side([*_tradeoff_card(report), *_category_card(report)])
         yield section(html_fragment(sections.kept_section(report)), anchor="lost")
-        yield side_by_side(_worst_card(report, each) for each in report.tools if each.worst)
+        yield side_by_side(_worst_card(report, each) for each in report.tools)
         yield section(html_fragment(sections.size_section(report)))
         yield section(_failures(report), anchor="failures")
         cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
@@ -86,7 +93,7 @@ class HtmlWriter:
         yield section(html_fragment(time_section(report.journal)))
 
     def _row_limit(self, report: Report) -> Iterator[Block]:
-        total = sum(each.summary.sites_attempted for each in report.tools)
+        total = sum(each.sites_attempted for each in report.summaries.values())
         if total > self._rows:
             yield Alert(
                 f"This table holds the first {self._rows:,} of {total:,} sessions. The figures "
@@ -129,16 +136,16 @@ def _titled(chart: Chart, caption: str) -> str:
 
 
 def _ranking_cards(report: Report) -> Iterator[str]:
-    def chart(title: str, ratio_of: Callable[[ToolReport], Estimate | None]) -> Chart:
+    def chart(title: str, ratio_of: Callable[[Standing], Estimate | None]) -> Chart:
         bars = [
-            Bar(each.tool.key, ratio, times(ratio.value), report.colour(each))
+            Bar(each.name, ratio, times(ratio.value), report.colour(each))
             for each in report.tools
             if (ratio := ratio_of(each))
         ]
         return charts.bar_chart(title, bars)
 
-    if report.ranked_sites:
-        ranking = chart(sections.ranking_label(report), lambda each: each.ranking_ratio)
+    if report.ranking.rows:
+        ranking = chart(sections.ranking_label(report), report.ranking.figure)
         means = chart("Mean ratio", lambda each: each.ranked.mean if each.ranked else None)
         yield section(_titled(ranking, "Longer is better. The whiskers are 95% intervals."))
         yield section(_titled(means, "The protocol's figure, which takes no account of loss."))
@@ -148,7 +155,7 @@ def _tradeoff_card(report: Report) -> Iterator[str]:
     series = []
     for each in report.tools:
         if each.ranked and (kept := each.ranked.kept):
-            key, ratio = each.tool.key, each.ranked.geometric_mean
+            key, ratio = each.name, each.ranked.geometric_mean
             hint = f"{key}: {times(ratio.value)}, {percent(kept.value)}"
             series.append(Series(key, [Point(ratio, kept, hint)], report.colour(each)))
     if series:
@@ -163,7 +170,7 @@ def _tradeoff_card(report: Report) -> Iterator[str]:
 def _category_card(report: Report) -> Iterator[str]:
     series = []
     for each in report.tools:
-        found, key = each.summary.by_category, each.tool.key
+        found, key = report.summaries[each.name].by_category, each.name
         means = [
             (at, name, found[name].avg_ratio) for at, name in enumerate(Category) if name in found
         ]
@@ -182,14 +189,14 @@ def _category_card(report: Report) -> Iterator[str]:
 
 def _failures(report: Report) -> str:
     bars = [
-        Bar(each.tool.key, Estimate(failed), f"{failed:,}", report.colour(each))
+        Bar(each.name, Estimate(failed), f"{failed:,}", report.colour(each))
         for each in report.tools
-        if (failed := each.failures.by_side[Side.TOOL])
+        if (failed := each.column.failures.by_side[Side.TOOL])
     ]
     # The tools share a site's failure, so it has one bar, and no tool's colour.
     shared: dict[str, int] = {}
     for each in report.tools:
-        for side, reason, sites in each.failures.commonest():
+        for side, reason, sites in each.column.failures.commonest():
             if side is not Side.TOOL:
                 shared[reason] = max(sites, shared.get(reason, 0))
     bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]
@@ -201,10 +208,12 @@ def _failures(report: Report) -> str:
     return notes + chart.inline()
 
 
-def _worst_card(report: Report, each: ToolReport) -> str:
-    heading = Heading(f"Worst pages of {each.tool.key}")
+def _worst_card(report: Report, each: Standing) -> str:
+    if not (each.own and each.own.worst):
+        return ""
+    heading = Heading(f"Worst pages of {each.name}")
     items = []
-    for session in each.worst:
+    for session in each.own.worst:
         kind, text = sections.worst_loss(session)
         note = sections.worst_score(report, session) + (kind and f", lost {kind}:")
         items.append(

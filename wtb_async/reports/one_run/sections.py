@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from wtb_async.page.measures import MEASURES, MEASURES_VERSION, Measure
+from wtb_async.page.measures import MEASURES, Measure
 from wtb_async.records.session import Session
-from wtb_async.reports.bootstrap import RESAMPLES
+from wtb_async.reports.bootstrap import RESAMPLES, Estimate
 from wtb_async.reports.document import Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.reports.one_run.answer import (
@@ -14,16 +14,11 @@ from wtb_async.reports.one_run.answer import (
     main_label,
     run_alerts,
 )
-from wtb_async.reports.one_run.figures import (
-    WINDOWS_TOKENS,
-    Figures,
-    Report,
-    Sizes,
-    ToolReport,
-    cost_of_1000_pages,
-    main_measure,
-)
+from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.one_run.time_spent import time_section
+from wtb_async.reports.result_file import result_path
+from wtb_async.reports.table.figures import WINDOWS_TOKENS, Figures, Sizes, cost_of_1000_pages
+from wtb_async.reports.table.ranking import Standing
 from wtb_async.reports.wording import (
     NOT_KNOWN,
     counted,
@@ -56,9 +51,9 @@ def whole_report(report: Report) -> Iterator[Block]:
         yield from (Heading("Failures"), Bullets(notes))
     for each in report.tools:
         yield from tool_section(report, each)
-        if each.worst:
+        if each.own and each.own.worst:
             yield Paragraph("Its worst pages:")
-            yield Bullets([_worst_line(report, session) for session in each.worst])
+            yield Bullets([_worst_line(report, session) for session in each.own.worst])
     yield from deviation_section(report)
     yield from method_section(report)
 
@@ -76,12 +71,12 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     yield _own_table(report)
     if notes := list(failure_notes(report)):
         yield from (Heading("Failures"), Bullets(notes))
-    if not journal.run.demo and any(deviations(journal, each.tool) for each in report.tools):
+    if not journal.run.demo and any(deviations(journal, tool) for tool in journal.run.tools):
         yield from deviation_section(report)
     if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
         yield from (Heading("Where the time went"), Bullets(lines))
-    finished = (each for each in report.tools if journal.has_finished(each.tool.key))
-    others = [MARKDOWN_FILE, CSV_FILE, *(each.result_file.name for each in finished)]
+    finished = (tool for tool in journal.run.tools if journal.has_finished(tool.key))
+    others = [MARKDOWN_FILE, CSV_FILE, *(result_path(journal.folder, t).name for t in finished)]
     yield Heading(f"Open {journal.folder / HTML_FILE}")
     yield Bullets([f"Beside it are {listed(others)}."])
 
@@ -89,46 +84,46 @@ def terminal_summary(report: Report) -> Iterator[Block]:
 def ranking_section(report: Report) -> Iterator[Block]:
     yield Heading("Ranking")
     note = " A tool's failure counts as 1x. The other figures cover its successes among them."
-    yield Paragraph(_ranking_scope(report) + (note if report.has_net_ratio else ""))
+    yield Paragraph(_ranking_scope(report) + (note if report.ranking.has_net_ratio else ""))
     yield from _ranking_table(report, with_leads=len(report.tools) > 1)
     yield from kept_alerts(report)
 
 
 def _ranking_scope(report: Report) -> str:
-    sites = counted(report.ranked_sites, "site")
-    if report.has_net_ratio:
-        absent = [each.tool.key for each in report.tools if not each.net_ratio]
+    sites = counted(len(report.ranking.rows), "site")
+    if report.ranking.has_net_ratio:
+        absent = [each.name for each in report.tools if not each.net_ratio]
         scope = f"Ranked by net ratio, on {sites} with a usable baseline"
         scope += " and the newer measures" if report.left_out else ""
     elif not any(each.own for each in report.tools):
         return "No session succeeded, so there is no ratio."
-    elif not report.ranked_sites:
+    elif not report.ranking.rows:
         return "There is no site on which every tool succeeded, so the tools cannot be ranked."
     else:
-        absent = [each.tool.key for each in report.tools if not each.ranked]
+        absent = [each.name for each in report.tools if not each.ranked]
         scope = f"Ranked by geometric mean ratio, on {sites} where every tool succeeded"
     return scope + (f", leaving out {listed(absent)} for lack of sessions." if absent else ".")
 
 
 def _ranking_table(report: Report, *, with_leads: bool) -> Iterator[Table]:
-    if report.ranked_sites:
+    if report.ranking.rows:
         rows = [_ranking_row(report, each, with_leads) for each in report.tools]
         yield Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _ranking_row(report: Report, each: ToolReport, with_lead: bool) -> dict[str, str]:
-    figures, net = each.ranked, report.has_net_ratio
-    ratio = each.ranking_ratio
+def _ranking_row(report: Report, each: Standing, with_lead: bool) -> dict[str, str]:
+    figures, net = each.ranked, report.ranking.has_net_ratio
+    ratio, summary = report.ranking.figure(each), report.summaries[each.name]
     if net:
-        succeeded, sites = figures.sites if figures else 0, report.ranked_sites if ratio else 0
+        succeeded, sites = figures.sites if figures else 0, len(each.net_rows)
     else:
-        succeeded, sites = each.summary.sites_succeeded, each.summary.sites_attempted
+        succeeded, sites = summary.sites_succeeded, summary.sites_attempted
     cost = cost_of_1000_pages(figures.tool_tokens, report.price) if figures else None
     return {
-        "Tool": each.tool.key,
+        "Tool": each.name,
         ranking_label(report): value(ratio, times),
         "95% interval": interval(ratio, times),
-        **({"Lead over next": _lead(each)} if net and with_lead else {}),
+        **({"Lead over next": _lead(report.ranking.lead(each))} if net and with_lead else {}),
         "Mean ratio": value(figures.mean if figures else None, times),
         main_label(report): value(figures.kept if figures else None, percent),
         "Success" if net else "Success (all sites)": _share(succeeded / sites if sites else None),
@@ -137,15 +132,15 @@ def _ranking_row(report: Report, each: ToolReport, with_lead: bool) -> dict[str,
 
 
 def ranking_label(report: Report) -> str:
-    return "Net ratio" if report.has_net_ratio else "Geo. mean"
+    return "Net ratio" if report.ranking.has_net_ratio else "Geo. mean"
 
 
-def _lead(each: ToolReport) -> str:
-    if each.lead is None:
+def _lead(lead: Estimate | None) -> str:
+    if lead is None:
         return NOT_KNOWN
-    if each.lead.value == 1:
+    if lead.value == 1:
         return "tie"
-    return fine_times(each.lead.value) + ("" if each.lead.differs_from(1) else " (may be noise)")
+    return fine_times(lead.value) + ("" if lead.differs_from(1) else " (may be noise)")
 
 
 def measures_taken(report: Report) -> list[Measure]:
@@ -156,7 +151,7 @@ def measures_taken(report: Report) -> list[Measure]:
 def kept_section(report: Report) -> Iterator[Block]:
     measures = measures_taken(report)
     rows = [
-        [each.tool.key, *(_share(each.ranked.scores[measure.name]) for measure in measures)]
+        [each.name, *(_share(each.ranked.scores[measure.name]) for measure in measures)]
         for each in report.tools
         if each.ranked
     ]
@@ -181,7 +176,7 @@ def size_section(report: Report) -> Iterator[Block]:
     if report.html_sizes is None:
         return
     rows = [
-        [each.tool.key, duration(each.own.median_tool_ms), *_size_cells(each.own.sizes)]
+        [each.name, duration(each.own.median_tool_ms), *_size_cells(each.own.sizes)]
         for each in report.tools
         if each.own
     ]
@@ -198,7 +193,8 @@ def _own_table(report: Report) -> Table:
     columns = ["Tool", "Sites", "Mean", "Median", "Time", *_SIZE_COLUMNS]
     rows = []
     for each in report.tools:
-        row = [each.tool.key, f"{each.summary.sites_succeeded:,}/{each.summary.sites_attempted:,}"]
+        summary = report.summaries[each.name]
+        row = [each.name, f"{summary.sites_succeeded:,}/{summary.sites_attempted:,}"]
         if own := each.own:
             row += [times(own.mean.value), times(own.median.value), duration(own.median_tool_ms)]
             row += _size_cells(own.sizes)
@@ -206,9 +202,8 @@ def _own_table(report: Report) -> Table:
     return Table(columns, rows)
 
 
-def tool_section(report: Report, each: ToolReport) -> Iterator[Block]:
-    summary, key = each.summary, each.tool.key
-    name = f"{key} {each.tool.identity.version}".strip()
+def tool_section(report: Report, each: Standing) -> Iterator[Block]:
+    summary, name = report.summaries[each.name], each.column.results.title
     attempted = counted(summary.sites_attempted, "site")
     yield Heading(f"{name}: {summary.sites_succeeded:,} of {attempted} succeeded")
     if each.own and summary.peak_ratio is not None:
@@ -218,7 +213,7 @@ def tool_section(report: Report, each: ToolReport) -> Iterator[Block]:
         rows = [[name, f"{found.n:,}", times(found.avg_ratio)] for name, found in categories]
         if len(rows) > 1:
             yield Table(["Category", "Sites", "Mean ratio"], rows)
-    if causes := each.failures.commonest():
+    if causes := each.column.failures.commonest():
         yield Table(["Failure", "Sites"], [[cause.reason, f"{cause.sites:,}"] for cause in causes])
 
 
@@ -241,7 +236,7 @@ def _figure_rows(report: Report, figures: Figures) -> Iterator[list[str]]:
 
 
 def worst_score(report: Report, session: Session) -> str:
-    kept = session.scores[main_measure(report.measures_version)]
+    kept = session.scores[report.ranking.measure]
     return f"{main_label(report).lower()} {_share(kept)}"
 
 
@@ -256,49 +251,54 @@ def _worst_line(report: Report, session: Session) -> str:
     return f"{session.url}, {worst_score(report, session)}." + (text and f' Lost {kind}: "{text}"')
 
 
-def _worst_in_brief(report: Report, each: ToolReport) -> Iterator[str]:
-    for session in each.worst[:1]:
-        yield f"{each.tool.key}: {worst_score(report, session)} at {session.url}"
+def _worst_in_brief(report: Report, each: Standing) -> Iterator[str]:
+    for session in each.own.worst[:1] if each.own else ():
+        yield f"{each.name}: {worst_score(report, session)} at {session.url}"
         kind, text = worst_loss(session)
         if text:
             yield f'  Lost {kind}: "{shortened(text, _MAX_TERMINAL_QUOTE_CHARS)}"'
 
 
 def deviation_section(report: Report) -> Iterator[Block]:
-    found = _merged(report, lambda each: deviations(report.journal, each.tool))
+    found = _merged(report, lambda each: deviations(report.journal, report.tool(each)))
     yield Heading("Deviations from the protocol")
     yield or_none(Bullets(found))
 
 
 def method_section(report: Report) -> Iterator[Block]:
-    sessions = counted(sum(each.summary.sites_attempted for each in report.tools), "session")
+    sessions = counted(sum(each.sites_attempted for each in report.summaries.values()), "session")
     net = (
         "A page's net ratio is html_tokens / (tool_tokens + (1 - fidelity) × html_tokens), and at "
         "least 1. It is 1 where the tool failed, and for every tool on a page with no main "
         "content. A tool's net ratio is the geometric mean, and a lead is paired site by site."
     )
-    defined = measures_taken(report) if report.measures_version == MEASURES_VERSION else []
+    defined = measures_taken(report) if report.ranking.has_net_ratio else []
     yield Heading("Method")
     yield Bullets(
         [
             f"The run has {sessions}, each of one site with one tool.",
             "A ratio is the tokens of the raw HTML over the tokens of the tool's output. The mean "
             "ratio is the protocol's figure; the net ratio and the measures are outside it.",
-            *([net] if report.has_net_ratio else []),
+            *([net] if report.ranking.has_net_ratio else []),
             *(f"{each.label} is {each.meaning}." for each in defined),
             f"Intervals come from a seeded bootstrap over the sites ({RESAMPLES:,} resamples).",
             f"Costs are for input at {money(report.price)} a million tokens.",
-            *_merged(report, lambda each: method_notes(report.journal, each.tool, each.provenance)),
+            *_merged(
+                report,
+                lambda each: method_notes(
+                    report.journal, report.tool(each), each.column.provenance
+                ),
+            ),
         ]
     )
 
 
-def _merged(report: Report, sentences_of: Callable[[ToolReport], list[str]]) -> list[str]:
+def _merged(report: Report, sentences_of: Callable[[Standing], list[str]]) -> list[str]:
     """Each sentence once, after the names of its tools unless it holds for all."""
     holders: dict[str, list[str]] = {}
     for each in report.tools:
         for sentence in dict.fromkeys(sentences_of(each)):
-            holders.setdefault(sentence, []).append(each.tool.key)
+            holders.setdefault(sentence, []).append(each.name)
     return [
         sentence if len(keys) == len(report.tools) else f"{', '.join(keys)}: {sentence}"
         for sentence, keys in holders.items()

@@ -2,25 +2,22 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 
 from wtb_async.errors import InputError
-from wtb_async.records.failure import Side
+from wtb_async.records.failure import Code, Side
 from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
-from wtb_async.records.session import Loss, Session
+from wtb_async.records.session import Category, Failure, Session
 from wtb_async.records.settings import PROTOCOL_ENCODING
-from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.method import deviations
-from wtb_async.reports.ranking import net_ratio
 from wtb_async.reports.result_file import UNKNOWN, is_bare_list, read_result
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.secrets import without_login
@@ -29,40 +26,21 @@ from wtb_async.store.journal import Journal
 
 T = TypeVar("T")
 
+UNDATED = datetime.min.replace(tzinfo=UTC)
+
 _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 # The protocol's registry names its files TOOL-DATE.json.
 _DATED_NAME = re.compile(r"(.+)[-_ ]([0-9]{4}-[0-9]{2}-[0-9]{2})")
 _STATUSES = ("success", "failure")
-_NOT_THE_TOOL = tuple(f"{side.title()}: " for side in Side if side is not Side.TOOL)
-
-
-class Outcome(IntEnum):
-    UNMEASURED = 0  # the baseline or the harness failed
-    TOOL_FAILED = 1
-    SUCCEEDED = 2
-
-
-class SiteRow(NamedTuple):
-    """A site's row. Only a success has counts, and only one from a run has scores."""
-
-    place: int  # by which `Results.rows` finds it again
-    url: str
-    outcome: Outcome
-    reason: str = ""
-    html_tokens: int = 0
-    tool_tokens: int = 0
-    net_ratio: float | None = None
-    html_sha256: str | None = None  # of the HTML that it was scored against
-    measures_version: int = 0
-    scores: Mapping[str, float | None] = {}
-    lost: tuple[Loss, ...] = ()
-    started_at: datetime | None = None
-    fetched_at: datetime | None = None
+_NOT_THE_TOOL = {side.title(): side for side in Side if side is not Side.TOOL}
 
 
 class Results(ABC):
     """One tool's results in one run."""
+
+    rendered = False  # whether it was scored against pages as a browser renders them
+    finished = True
 
     def __init__(self, name: str, version: str, source: Path, encoding: str) -> None:
         self.name = name
@@ -70,20 +48,18 @@ class Results(ABC):
         self.source = source
         self.encoding = encoding
         self.notes: list[str] = []
-        self.rendered = False  # whether it was scored against pages as a browser renders them
-        self.finished = True
 
     @property
-    def label(self) -> str:
-        return f"{self.name} {self.version}".rstrip() + f" ({self.source})"
-
-    def site_key(self, url: str) -> str:
-        """The same for every spelling of a site's URL."""
-        return url_key(url.strip())
+    def title(self) -> str:
+        return f"{self.name} {self.version}".rstrip()
 
     @abstractmethod
-    def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:
-        """All of them, or those at `places`."""
+    def sites(self) -> Iterator[tuple[int, str]]:
+        """Each planned site's index, and a key that is the same for every spelling of its URL."""
+
+    @abstractmethod
+    def sessions(self, indexes: Iterable[int]) -> Iterator[Session]:
+        """Those of the sites at `indexes` that were measured."""
 
 
 class RunResults(Results):
@@ -98,34 +74,13 @@ class RunResults(Results):
             self.notes.append(f"The run is unfinished: {done:,} of {planned}.")
             self.finished = False
 
-    def site_key(self, url: str) -> str:
-        # Each demo serves the same pages on another port.
-        return urlsplit(url).path if self.journal.run.demo else super().site_key(url)
+    def sites(self) -> Iterator[tuple[int, str]]:
+        for index, site in self.journal.sites():
+            # Each demo serves the same pages on another port.
+            yield index, urlsplit(site.url).path if self.journal.run.demo else url_key(site.url)
 
-    def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:
-        return map(_session_row, self.journal.sessions(self.tool.key, places))
-
-
-def _session_row(session: Session) -> SiteRow:
-    outcome, reason = Outcome.SUCCEEDED, ""
-    if failure := session.failure:
-        outcome = Outcome.TOOL_FAILED if failure.side is Side.TOOL else Outcome.UNMEASURED
-        reason = reason_with_error(failure)
-    return SiteRow(
-        session.index,
-        session.url,
-        outcome,
-        reason,
-        session.html_tokens or 0,
-        session.tool_tokens or 0,
-        net_ratio(session),
-        session.rendered_sha256 or session.html_sha256,
-        session.measures_version,
-        session.scores,
-        session.lost,
-        session.started_at,
-        session.fetched_at,
-    )
+    def sessions(self, indexes: Iterable[int]) -> Iterator[Session]:
+        return self.journal.sessions(self.tool.key, indexes)
 
 
 # Only what a comparison needs, so that any other field may be absent, extra or wrong.
@@ -197,16 +152,33 @@ class FileResults(Results):
                 f"A status other than success is taken as a failure: {counted(odd, 'row')}."
             )
 
-    def rows(self, places: Iterable[int] | None = None) -> Iterator[SiteRow]:
-        for place in range(len(self._rows)) if places is None else places:
-            row = self._rows[place]
-            url, reason = without_login(row.url), str(row.failure_reason or "No reason is given")
-            if row.claims_success and row.html_tokens and row.tool_tokens:
-                yield SiteRow(place, url, Outcome.SUCCEEDED, "", row.html_tokens, row.tool_tokens)
-            elif reason.startswith(_NOT_THE_TOOL):
-                yield SiteRow(place, url, Outcome.UNMEASURED, without_login(reason))
-            else:
-                yield SiteRow(place, url, Outcome.TOOL_FAILED, without_login(reason))
+    def sites(self) -> Iterator[tuple[int, str]]:
+        return enumerate(url_key(without_login(row.url).strip()) for row in self._rows)
+
+    def sessions(self, indexes: Iterable[int]) -> Iterator[Session]:
+        """A row stands for a session that no version of the measures scored."""
+        for index in indexes:
+            row = self._rows[index]
+            yield Session(
+                index=index,
+                url=without_login(row.url),
+                category=Category.GENERAL,
+                tool=self.name,
+                started_at=self.published or UNDATED,
+                html_tokens=row.html_tokens,
+                tool_tokens=row.tool_tokens,
+                failure=_failure(row),
+                measures_version=0,
+            )
+
+
+def _failure(row: _Row) -> Failure | None:
+    if row.claims_success and row.html_tokens and row.tool_tokens:
+        return None
+    reason = without_login(str(row.failure_reason or "No reason is given"))
+    whose, _, rest = reason.partition(": ")
+    side = _NOT_THE_TOOL.get(whose)
+    return Failure(side or Side.TOOL, Code.TOOL_ERROR, rest if side else reason)
 
 
 def read_results(path: Path) -> list[Results]:

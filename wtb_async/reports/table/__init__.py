@@ -1,0 +1,1 @@
+"""One table of sites by tools, and the one function that ranks it."""
