@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wtb_async.commands import EXIT_BAD_INPUT
+from wtb_async.commands import EXIT_BAD_INPUT, note
 from wtb_async.tokens import CL100K, MAX_DEFAULT_WORKERS
 
 if TYPE_CHECKING:
@@ -45,27 +45,23 @@ def command(
     from wtb_async.tokens.counters import choose_counter
     from wtb_async.tokens.files import STDIN, count_files
 
-    chosen = choose_counter(counter, encoding, _note)
+    chosen = choose_counter(counter, encoding, note)
     workers = workers or min(cores(), MAX_DEFAULT_WORKERS)
     width = 9 if len(files) > 1 else 1
     total, failed = 0, False
     for file in count_files(files or [STDIN], chosen, encoding, workers):
         name = one_line(file.name)
         if file.error:
-            _note(f"Error: {name}: {file.error}")
+            note(f"Error: {name}: {file.error}")
             failed = True
             continue
         if not file.is_utf8:
-            _note(f"Warning: {name} is not UTF-8. Its invalid bytes are counted as U+FFFD.")
+            note(f"Warning: {name} is not UTF-8. Its invalid bytes are counted as U+FFFD.")
         if file.has_byte_order_mark:
-            _note(f"Warning: {name} starts with a byte-order mark, which is counted too.")
+            note(f"Warning: {name} starts with a byte-order mark, which is counted too.")
         total += file.tokens
         click.echo(f"{file.tokens:{width}} {name}" if files else file.tokens)
     if len(files) > 1:
         click.echo(f"{total:{width}} total")
     if failed:
         raise click.exceptions.Exit(EXIT_BAD_INPUT)
-
-
-def _note(message: str) -> None:
-    click.echo(message, err=True)

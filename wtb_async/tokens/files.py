@@ -43,7 +43,7 @@ def count_files(
     """Each file's count, in order. `workers` threads share the parts of all the files."""
     count = partial(_count_part, counter, encoding)
     parts = _read_parts(names, may_cut=encoding == CL100K)
-    for file, tokens in map(count, parts) if workers == 1 else _in_threads(count, parts, workers):
+    for file, tokens in map(count, parts) if workers == 1 else in_threads(count, parts, workers):
         if tokens is None:
             yield file
         else:
@@ -113,7 +113,7 @@ def _count_part(counter: Counter, encoding: str, part: _Part) -> tuple[FileCount
         return file, 0
 
 
-def _in_threads(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Like Executor.map, but reads only a few items ahead."""
     from concurrent.futures import Future, ThreadPoolExecutor
 

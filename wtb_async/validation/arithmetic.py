@@ -55,9 +55,7 @@ def summary(rows: Sequence[Row], stated: Mapping[str, Any]) -> Finding:
     for key, statistic in figures.items():
         wrong += _mismatch(key, stated[key], statistic, counts)
     wrong += _peak_mismatch(rows, stated["peak_url"], true)
-    by_category = Examples()
-    for each in _category_mismatches(rows, stated["by_category"]):
-        by_category.add(each)
+    by_category = Examples(_category_mismatches(rows, stated["by_category"]))
     if wrong or by_category:
         return failed(
             "; ".join([*wrong, str(by_category)] if by_category else wrong),

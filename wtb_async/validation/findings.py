@@ -1,5 +1,6 @@
 """What a rule says about a result."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import msgspec
@@ -39,9 +40,11 @@ def not_checkable(detail: str, remedy: str) -> Finding:
 class Examples:
     """How often something was found, with the first few examples."""
 
-    def __init__(self) -> None:
+    def __init__(self, examples: Iterable[str] = ()) -> None:
         self.count = 0
         self._examples: list[str] = []
+        for example in examples:
+            self.add(example)
 
     def add(self, example: str) -> None:
         self.count += 1

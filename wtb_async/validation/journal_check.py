@@ -22,9 +22,7 @@ REBUILD = "Rebuild the result file with `wtb-async report`."
 def agreement(sections: Mapping[str, Any], rows: Sequence[Row], run: RunFacts) -> Finding:
     """The rule `journal`. Reads `run` to its end, and adds the absent sites to its `dropped`."""
     stated = {row.url: row for row in rows}
-    differences, absent = Examples(), []
-    for difference in _head_differences(sections, run):
-        differences.add(difference)
+    differences, absent = Examples(_head_differences(sections, run)), []
     for measured in run.rows():
         row = stated.pop(measured.url, None)
         if row is None:

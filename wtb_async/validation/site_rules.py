@@ -7,14 +7,7 @@ from wtb_async.reports.wording import counted
 from wtb_async.sources.categories import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import Facts, RowFacts
-from wtb_async.validation.findings import (
-    Examples,
-    Finding,
-    failed,
-    not_checkable,
-    passed,
-    warned,
-)
+from wtb_async.validation.findings import Examples, Finding, failed, not_checkable, passed, warned
 
 _MIN_SUCCESSES = 20
 _RECOMMENDED_SITES = 50
@@ -46,10 +39,7 @@ def categories(rows: RowFacts, _: Facts) -> Finding:
     missing = [name for name in _CATEGORIES if not rows.attempted[name]]
     present = len(_CATEGORIES) - len(missing)
     found = f"{present} of the protocol's {len(_CATEGORIES)} categories"
-    others = Examples()
-    for name in rows.attempted:
-        if name not in _CATEGORIES:
-            others.add(quoted(name))
+    others = Examples(quoted(name) for name in rows.attempted if name not in _CATEGORIES)
     if others:
         found += f", and {counted(others.count, 'other')} that it does not know ({others})"
     remedy = f"Add sites of: {', '.join(missing)}."

@@ -1,8 +1,7 @@
 """Recounting the archive with tiktoken, and holding the journal and the results to it."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import read_manifest
 from wtb_async.tokens.counters import choose_counter, count_utf8, to_utf8
+from wtb_async.tokens.files import in_threads
 from wtb_async.validation.facts import RunFacts
 from wtb_async.validation.journal_check import every_difference
 
@@ -84,19 +84,8 @@ def _recount(archive: Path, encoding: str) -> dict[_Key, set[_Recount]]:
 
     # One body can have two counts, if a retry got it with another charset.
     recounts: dict[_Key, set[_Recount]] = defaultdict(set)
-    thread_count = min(cores(), _MAX_THREADS)
-    pending: deque[Future[tuple[_Key, _Recount]]] = deque()
-
-    def collect(down_to: int) -> None:
-        while len(pending) > down_to:
-            key, recount = pending.popleft().result()
-            recounts[key].add(recount)
-
-    with ThreadPoolExecutor(thread_count) as threads:
-        for evidence in read_evidence(archive):
-            pending.append(threads.submit(count, evidence))
-            collect(4 * thread_count)
-        collect(0)
+    for key, recount in in_threads(count, read_evidence(archive), min(cores(), _MAX_THREADS)):
+        recounts[key].add(recount)
     return recounts
 
 
