@@ -13,8 +13,8 @@ cpdef apply_trees(short[::1] trees, short[::1] rows, list blocks)
 
 cpdef long chance_of(long score) except -1
 
-@cython.locals(block=Block, first=long, end=long, mass=long, size=long, index=long)
-cpdef level_lists(list blocks)
+@cython.locals(block=Block, mass=long, size=long)
+cpdef level(list blocks)
 
 @cython.locals(box=Box)
-cdef long _list_of(Block block) except -1
+cpdef long _list_of(Block block) except -1

@@ -5,6 +5,7 @@ Only the model steers its indexing, never a page, so this module alone goes with
 """
 
 from array import array
+from itertools import groupby
 
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block
@@ -54,22 +55,19 @@ def chance_of(score: int) -> int:
     return chance if score >= 0 else 1000 - chance
 
 
+def level(blocks: list[Block]) -> None:
+    """Half a list or a table is of no use, so its blocks share the mean of their chances."""
+    mass = size = 0
+    for block in blocks:
+        mass, size = mass + (block.words + 1) * block.chance, size + block.words + 1
+    for block in blocks:
+        block.chance = mass // size
+
+
 def level_lists(blocks: list[Block]) -> None:
-    """Half a list is of no use, so its items share the mean of their chances."""
-    first = 0
-    while first < len(blocks):
-        holder, end, mass, size = _list_of(blocks[first]), first, 0, 0
-        while end < len(blocks) and (end == first or (holder and _list_of(blocks[end]) == holder)):
-            block = blocks[end]
-            end, mass, size = (
-                end + 1,
-                mass + (block.words + 1) * block.chance,
-                size + block.words + 1,
-            )
-        for index in range(first, end):
-            block = blocks[index]
-            block.chance = mass // size
-        first = end
+    for holder, items in groupby(blocks, _list_of):
+        if holder:
+            level(list(items))
 
 
 def _list_of(block: Block) -> int:

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 import msgspec
 
+from wtb_async.page.content.boosting import level
 from wtb_async.page.content.main_content import (
     Model,
     judge_blocks,
@@ -93,11 +94,7 @@ def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
     judge_blocks(utf8, page, model or shipped_model())
     tables = data_tables(page.blocks)
     for blocks in tables.values():
-        # Half a table is of no use, so its blocks stand or fall together.
-        sizes = [block.words + 1 for block in blocks]
-        mean = sum(size * b.chance for size, b in zip(sizes, blocks, strict=True)) // sum(sizes)
-        for block in blocks:
-            block.chance = mean
+        level(blocks)
     threshold = threshold_for(page.blocks)
     chosen = [block for block in page.blocks if block.chance >= threshold]
     return Page(

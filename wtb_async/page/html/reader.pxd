@@ -8,6 +8,8 @@ cdef long _INLINE, _FORMATTING, _VOID, _RAW, _UNSEEN, _SCOPE, _HEADING, _CELL, _
 cdef long _LIST, _TERM, _IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN, _IN_BUTTON, _IN_ANCHOR
 cdef long _A, _P, _LI, _BR, _WBR, _IMG, _SVG, _TABLE, _TR, _BUTTON, _LABEL, _RT, _HTML, _HEAD
 cdef long _BODY, _TITLE, _META, _BASE, _TEMPLATE, _RP, _DIV, _TBODY, _THEAD, _FOREIGN, _PRE
+cdef long _CLASS, _ID, _ROLE, _ITEMPROP, _FOR, _TEST_ID, _HREF, _TYPE, _NAME, _ARIA_LABEL, _VALUE
+cdef long _PLACEHOLDER, _CONTENT, _COLSPAN, _ROWSPAN, _ALT, _PROPERTY, _SHADOW
 cdef long _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE
 
 @cython.final
@@ -40,6 +42,7 @@ cdef class Reader:
     cdef open(self, Tag tag)
     cdef close_implied(self, Tag tag)
     cdef end_tag(self, Tag tag)
+    cdef Box past_inline(self, long key)
     cdef close_nearest(self, long key, long kinds, long outer_key, long outer_kinds)
     cdef close(self, Box outermost)
 

@@ -7,13 +7,11 @@ In `text`, a line feed ends each block, a carriage return is a line break inside
 feed stands where an inline tag was.
 """
 
-from functools import lru_cache
-from html import unescape
-
 from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Box, Table
 from wtb_async.page.html.tag_scan import TAGS, Scanner, Tag, key_of
+from wtb_async.page.text.words import entity_text
 
 _MAX_TEXT_BYTES = 256_000_000
 _MAX_PARTS = 1_000_000  # of elements, and of blocks
@@ -31,6 +29,11 @@ _TABLE, _TR, _BUTTON, _LABEL, _RT = map(key_of, ("table", "tr", "button", "label
 _HTML, _HEAD, _BODY, _TITLE, _META = map(key_of, ("html", "head", "body", "title", "meta"))
 _BASE, _TEMPLATE, _RP, _DIV = map(key_of, ("base", "template", "rp", "div"))
 _TBODY, _THEAD, _FOREIGN, _PRE = map(key_of, ("tbody", "thead", "foreignobject", "pre"))
+_CLASS, _ID, _ROLE, _ITEMPROP, _FOR = map(key_of, ("class", "id", "role", "itemprop", "for"))
+_TEST_ID, _HREF, _TYPE, _NAME = map(key_of, ("data-testid", "href", "type", "name"))
+_ARIA_LABEL, _VALUE, _PLACEHOLDER = map(key_of, ("aria-label", "value", "placeholder"))
+_CONTENT, _COLSPAN, _ROWSPAN, _ALT = map(key_of, ("content", "colspan", "rowspan", "alt"))
+_PROPERTY, _SHADOW = map(key_of, ("property", "shadowrootmode"))
 _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE = b"\f\r\n "
 
 
@@ -101,7 +104,7 @@ class Reader:
                 while stop < min(end, at + _ENTITY_BYTES) and _is_in_entity(scanner.data[stop]):
                     stop += 1
                 stop += 1 if stop < end and scanner.data[stop] == 59 else 0
-                for decoded in _entity(scanner.html[at - 1 : stop]):
+                for decoded in entity_text(scanner.html[at - 1 : stop]):
                     self.written[length] = decoded
                     length += 1
                     letters += decoded > _SPACE
@@ -214,40 +217,36 @@ class Reader:
         scanner = self.scanner
         if self.box.is_unseen:
             return
-        if tag.key == _A and scanner.href:
-            self.targets.append(scanner.text(scanner.href))
+        if tag.key == _A and scanner.span(_HREF):
+            self.targets.append(scanner.value(_HREF))
         elif tag.key == _IMG:
             self.box.images += 1
             if self.box.within & _IN_BUTTON and self.controls and not self.box.within & _IN_HIDDEN:
-                self.controls[len(self.controls) - 1].append(scanner.text(scanner.value))
+                self.controls[len(self.controls) - 1].append(scanner.value(_VALUE, _ALT))
         elif tag.key == _BASE:
-            self.base = self.base or scanner.text(scanner.href)
+            self.base = self.base or scanner.value(_HREF)
         elif tag.key == _META:
-            name = scanner.text(scanner.name)
+            name = scanner.value(_NAME, _PROPERTY)
             if name.endswith(b"description"):
-                self.description = self.description or scanner.text(scanner.content)
+                self.description = self.description or scanner.value(_CONTENT)
             elif name == b"og:type":
-                self.kind = scanner.text(scanner.content)
+                self.kind = scanner.value(_CONTENT)
         elif tag.kinds & _FIELD and not self.box.within & _IN_HIDDEN and not scanner.is_hidden():
-            kind = scanner.text(scanner.kind).lower()
+            kind = scanner.value(_TYPE).lower()
             if kind == b"hidden":
                 return
             self.box.fields += 1
             names = self.add_control()
             if kind in (b"submit", b"button", b"reset", b"image"):
-                names.append(scanner.text(scanner.value))
-            if scanner.identifier:
-                self.fields.append((scanner.text(scanner.identifier), names))
-            box = self.box
-            while box.tag.kinds & _INLINE and box.tag.key != _LABEL:
-                box = box.parent
+                names.append(scanner.value(_VALUE, _ALT))
+            if scanner.span(_ID):
+                self.fields.append((scanner.value(_ID), names))
+            box = self.past_inline(_LABEL)
             if box.tag.key == _LABEL:
                 box.names = names
 
     def add_control(self) -> list[bytes]:
-        scanner = self.scanner
-        names = [scanner.text(scanner.label), scanner.text(scanner.title)]
-        names.append(scanner.text(scanner.placeholder))
+        names = [self.scanner.value(key) for key in (_ARIA_LABEL, _TITLE, _PLACEHOLDER)]
         self.controls.append(names)
         return names
 
@@ -258,13 +257,14 @@ class Reader:
         self.boxes.append(box)
         box.depth, box.text_start = parent.depth + 1, self.length
         box.within = parent.within | tag.landmark
-        if scanner.href & 65535 and scanner.data[scanner.href >> 16] == 35:
+        href = scanner.span(_HREF)
+        if href & 65535 and scanner.data[href >> 16] == 35:
             box.within |= _IN_ANCHOR
-        box.classes, box.identifier = scanner.classes, scanner.identifier
-        box.role, box.itemprop = scanner.role, scanner.itemprop
+        box.classes, box.identifier = scanner.span(_CLASS), scanner.span(_ID)
+        box.role, box.itemprop = scanner.span(_ROLE), scanner.span(_ITEMPROP, _TEST_ID)
         box.table, box.cell = parent.table, parent.cell
         box.in_heading = parent.in_heading or tag.kinds & _HEADING != 0
-        box.is_unseen = parent.is_unseen or (tag.kinds & _UNSEEN != 0 and not scanner.shadow)
+        box.is_unseen = parent.is_unseen or (tag.kinds & _UNSEEN != 0 and not scanner.span(_SHADOW))
         if scanner.is_hidden():
             # React streams a page's content into hidden elements with such ids.
             box.is_hidden = not scanner.text(box.identifier).startswith(b"S:")
@@ -282,14 +282,14 @@ class Reader:
             elif tag.key == _TR:
                 table.add_row()
             elif tag.kinds & _CELL:
-                colspan = scanner.number(scanner.colspan, 1000)
-                box.cell = table.place(colspan, scanner.number(scanner.rowspan, 65534))
+                colspan = scanner.number(_COLSPAN, 1000)
+                box.cell = table.place(colspan, scanner.number(_ROWSPAN, 65534))
         if box.is_unseen or box.within & _IN_HIDDEN:
             return
         if tag.key == _BUTTON or role == b"button":
             box.names = self.add_control()
-        elif tag.key == _LABEL and scanner.target:
-            box.names = self.labels[scanner.text(scanner.target)] = []
+        elif tag.key == _LABEL and scanner.span(_FOR):
+            box.names = self.labels[scanner.value(_FOR)] = []
 
     def close_implied(self, tag: Tag) -> None:
         """Closes what HTML lets a page leave open."""
@@ -312,9 +312,7 @@ class Reader:
         ):
             if self.box.is_unseen:
                 self.close_nearest(_SVG, 0, _FOREIGN, _SCOPE)
-            box = self.box
-            while box.tag.kinds & _INLINE:
-                box = box.parent
+            box = self.past_inline(-1)
             if box.tag.key == _P or box.tag.kinds & tag.kinds & _HEADING:
                 self.close(box)
 
@@ -328,9 +326,7 @@ class Reader:
         elif tag.key in (_TR, _TBODY, _THEAD):
             self.close_nearest(tag.key, 0, _TABLE, 0)
         elif tag.kinds & _INLINE and tag.key not in (_A, _SVG):
-            box = self.box
-            while box.tag.kinds & _INLINE and box.tag is not tag:
-                box = box.parent
+            box = self.past_inline(tag.key)
             if box.tag is tag:
                 self.close(box)
             elif self.box.is_unseen:
@@ -338,6 +334,13 @@ class Reader:
         else:
             self.close_nearest(tag.key, tag.kinds & _HEADING, 0, _SCOPE)
         self.divide(tag)
+
+    def past_inline(self, key: int) -> Box:
+        """The nearest open box that has that key or is not inline."""
+        box = self.box
+        while box.tag.kinds & _INLINE and box.tag.key != key:
+            box = box.parent
+        return box
 
     def close_nearest(self, key: int, kinds: int, outer_key: int, outer_kinds: int) -> None:
         """Closes the nearest box of that key or kinds, unless an outer one is nearer."""
@@ -372,12 +375,3 @@ def _is_letter(byte: int) -> bool:
 
 def _is_in_entity(byte: int) -> bool:
     return _is_letter(byte) or 48 <= byte <= 57 or byte == 35
-
-
-@lru_cache(maxsize=1024)
-def _entity(written: bytes) -> bytes:
-    """Never one of the marks in `text`."""
-    return unescape(written.decode()).encode().translate(_NO_MARKS)
-
-
-_NO_MARKS = bytes.maketrans(b"\f\r\n", b"   ")

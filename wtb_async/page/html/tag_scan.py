@@ -1,5 +1,7 @@
 """HTML's syntax: where a tag, its attributes and its raw text end. Compiled where it can be."""
 
+from array import array
+
 from wtb_async.page.html.tags import known_tags, landmark
 
 _KEY_MASK = 2**56 - 1
@@ -24,12 +26,8 @@ class Scanner:
         self.size = len(html)
         self.key = 0
         self.closes_itself = False
-        self.forget_attributes()
-
-    def forget_attributes(self) -> None:
-        self.classes = self.identifier = self.role = self.itemprop = self.style = self.href = 0
-        self.kind = self.label = self.title = self.value = self.placeholder = self.target = 0
-        self.name = self.content = self.colspan = self.rowspan = self.hidden = self.shadow = 0
+        self.attributes = array("q", [0]) * 32  # the key of each name, then the span of its value
+        self.end = 0  # of those that this tag has
 
     def name_end(self, at: int) -> int:
         """Sets `key`, which is the same for any case of the name."""
@@ -45,8 +43,7 @@ class Scanner:
 
     def tag_end(self, at: int) -> int:
         """Reads the attributes from `at`, and returns the offset after the tag."""
-        self.forget_attributes()
-        self.closes_itself = False
+        self.end, self.closes_itself = 0, False
         while at < self.size:
             byte = self.data[at]
             if byte == _CLOSE:
@@ -69,43 +66,20 @@ class Scanner:
         return self.size
 
     def keep_attribute(self, span: int) -> None:
-        key = self.key
-        if key == _CLASS:
-            self.classes = span
-        elif key == _HREF:
-            self.href = span
-        elif key == _ID:
-            self.identifier = span
-        elif key == _STYLE:
-            self.style = span
-        elif key == _ROLE:
-            self.role = span
-        elif key in (_ITEMPROP, _TEST_ID):
-            self.itemprop = span
-        elif key == _TYPE:
-            self.kind = span
-        elif key == _LABEL:
-            self.label = span
-        elif key == _TITLE:
-            self.title = span
-        elif key in (_VALUE, _ALT):
-            self.value = span
-        elif key == _PLACEHOLDER:
-            self.placeholder = span
-        elif key == _FOR:
-            self.target = span
-        elif key in (_NAME, _PROPERTY):
-            self.name = span
-        elif key == _CONTENT:
-            self.content = span
-        elif key == _COLSPAN:
-            self.colspan = span
-        elif key == _ROWSPAN:
-            self.rowspan = span
-        elif key == _HIDDEN:
-            self.hidden = span
-        elif key == _SHADOW:
-            self.shadow = span
+        if self.end == len(self.attributes):
+            self.attributes = array("q", bytes(self.attributes)) * 2
+        self.attributes[self.end], self.attributes[self.end + 1] = self.key, span
+        self.end += 2
+
+    def span(self, key: int, other_key: int = -1) -> int:
+        """Of the attribute with either name."""
+        for at in range(self.end - 2, -1, -2):
+            if self.attributes[at] == key or self.attributes[at] == other_key:
+                return self.attributes[at + 1]
+        return 0
+
+    def value(self, key: int, other_key: int = -1) -> bytes:
+        return self.text(self.span(key, other_key))
 
     def after_spaces(self, at: int) -> int:
         while at < self.size and self.data[at] <= _SPACE:
@@ -147,16 +121,16 @@ class Scanner:
     def text(self, span: int) -> bytes:
         return self.html[span >> 16 : (span >> 16) + (span & 65535)]
 
-    def number(self, span: int, most: int) -> int:
-        digits = self.text(span).strip()[:6] if span else b""
+    def number(self, key: int, most: int) -> int:
+        digits = self.value(key).strip()[:6]
         return min(max(int(digits), 1), most) if digits.isdigit() else 1
 
     def is_hidden(self) -> bool:
-        if self.hidden:
-            return self.text(self.hidden) != b"until-found"
-        if self.style & 65535 < 12:
+        if self.span(_HIDDEN):
+            return self.value(_HIDDEN) != b"until-found"
+        if self.span(_STYLE) & 65535 < 12:
             return False
-        return b"display:none" in self.text(self.style).replace(b" ", b"")
+        return b"display:none" in self.value(_STYLE).replace(b" ", b"")
 
 
 def key_of(name: str) -> int:
@@ -166,9 +140,4 @@ def key_of(name: str) -> int:
 
 
 TAGS = {key_of(name): Tag(name, key_of(name), kinds) for name, kinds in known_tags().items()}
-_CLASS, _ID, _ROLE, _ITEMPROP = map(key_of, ("class", "id", "role", "itemprop"))
-_TEST_ID, _STYLE, _HREF, _TYPE = map(key_of, ("data-testid", "style", "href", "type"))
-_LABEL, _TITLE, _VALUE, _FOR = map(key_of, ("aria-label", "title", "value", "for"))
-_PLACEHOLDER, _NAME, _PROPERTY = map(key_of, ("placeholder", "name", "property"))
-_CONTENT, _COLSPAN, _ROWSPAN = map(key_of, ("content", "colspan", "rowspan"))
-_HIDDEN, _SHADOW, _ALT = map(key_of, ("hidden", "shadowrootmode", "alt"))
+_STYLE, _HIDDEN = key_of("style"), key_of("hidden")

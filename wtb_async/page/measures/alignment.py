@@ -184,12 +184,8 @@ class Alignment:
             if self.places[word]:
                 placed = word
 
-    def place(self, word: int) -> int:
-        """Which word of the output it is, or -1."""
-        return self.places[word] - 1
-
-    def first_place(self, first: int, end: int) -> int:
-        """The place of the first of those words that is kept, or -1."""
+    def place(self, first: int, end: int) -> int:
+        """Which word of the output is the first of those that is kept, or -1."""
         for word in range(first, end):
             if self.places[word]:
                 return self.places[word] - 1

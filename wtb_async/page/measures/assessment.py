@@ -78,8 +78,6 @@ def scores_of(kept: Kept) -> dict[str, float | None]:
 def some_losses(kept: Kept) -> tuple[Loss, ...]:
     losses: list[Loss] = []
     for kind, spans in _lost(kept).items():
-        if not spans:
-            continue
         for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
             text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
             is_long = len(text) > _MAX_LOSS_CHARS

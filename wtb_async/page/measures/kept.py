@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
@@ -76,7 +77,8 @@ class Kept:
     @cached_property
     def numbers(self) -> Tally:
         lost: list[tuple[int, int]] = []
-        return self._tally_words(check_numbers(self.found, lost), lost)
+        lines = check_numbers(self.found, lost)
+        return self._tally(lines, [self._span(*words) for words in lost])
 
     @cached_property
     def headings(self) -> Tally:
@@ -88,11 +90,11 @@ class Kept:
                 continue
             lines.append(line)
             if not any(self._claim_heading(*place, claimed) for place in self._places(first, end)):
-                lost.append((first, end))
-        return self._tally_words(lines, lost)
+                lost.append(self._span(first, end))
+        return self._tally(lines, lost)
 
     def _places(self, first: int, end: int) -> Iterator[tuple[int, int]]:
-        start, last = self.found.place(first), self.found.place(end - 1)
+        start, last = self.found.place(first, end), self.found.place(end - 1, end)
         if 0 <= start <= last and self.found.count_kept(first, end) == end - first:
             yield start, last + 1
         yield from self.found.occurrences(self.words, first, end)
@@ -113,20 +115,21 @@ class Kept:
 
     @cached_property
     def cells(self) -> Tally:
-        items: list[tuple[int, Span, bool]] = []
+        lines, lost = [], []
         for table in self.main.tables:
             rows: list[list[Cell]] = []
-            places = []
+            spans = []
             for row in table:
                 rows.append([])
                 for column, line, end in row:
                     span = self._starts[line], self._starts[end] - 1
                     if cell := self._cell(column, span, self._firsts[line], self._firsts[end]):
                         rows[-1].append(cell)
-                        places.append((line, span))
+                        lines.append(line)
+                        spans.append(span)
             found = cells_in_place(self.output.words.text, rows)
-            items += [(*place, is_kept) for place, is_kept in zip(places, found, strict=True)]
-        return self._tally(items)
+            lost += _missing(spans, found)
+        return self._tally(lines, lost)
 
     def _cell(self, column: int, span: Span, first: int, end: int) -> Cell | None:
         """None if it shows nothing."""
@@ -136,14 +139,12 @@ class Kept:
             return next((Cell(column, mark.encode(), None) for mark in marks), None)
         if self.found.count_kept(first, end) < _CELL_SHARE * (end - first):
             return Cell(column, text, -1)
-        return Cell(column, text, self.output.words.start(self.found.first_place(first, end)))
+        return Cell(column, text, self.output.words.start(self.found.place(first, end)))
 
     @cached_property
     def code(self) -> Tally:
-        items: list[tuple[int, Span, bool]] = []
-        if not self.main.code:
-            return self._tally(items)
-        printed = PrintedCode(self.output.words.text)
+        lines, lost = [], []
+        printed = PrintedCode(self.output.words.text if self.main.code else b"")
         for block in self.main.code:
             at, spans, listing = self._starts[block], [], []
             for line in self.main.text[at : self._starts[block + 1] - 1].split(b"\r"):
@@ -151,8 +152,9 @@ class Kept:
                     spans.append((at, at + len(line)))
                     listing.append(line)
                 at += len(line) + 1
-            items += [(block, *each) for each in zip(spans, printed.take(listing), strict=True)]
-        return self._tally(items)
+            lines += [block] * len(spans)
+            lost += _missing(spans, printed.take(listing))
+        return self._tally(lines, lost)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -190,19 +192,11 @@ class Kept:
             )
         return kept / count if count else None
 
-    def _tally(self, items: list[tuple[int, Span, bool]]) -> Tally:
-        """From each item's line, its span, and whether it is kept."""
-        lost = [span for _, span, is_kept in items if not is_kept]
-        weight = sum([self._weights[line] for line, _, _ in items])
-        weight_kept = sum([self._weights[line] for line, _, is_kept in items if is_kept])
-        return Tally(len(items), len(items) - len(lost), lost, weight, weight_kept)
-
-    def _tally_words(self, lines: list[int], lost: list[tuple[int, int]]) -> Tally:
-        """From the line of every item, and the first word and the end of each that is lost."""
+    def _tally(self, lines: list[int], lost: list[Span]) -> Tally:
+        """From the line of every item, and the span of each that is lost."""
         weight = sum([self._weights[line] for line in lines])
-        weight_lost = sum([self._weights[self.words.line(first)] for first, _ in lost])
-        spans = [self._span(*words) for words in lost]
-        return Tally(len(lines), len(lines) - len(lost), spans, weight, weight - weight_lost)
+        weight_lost = sum([self._weights[bisect_right(self._starts, at) - 1] for at, _ in lost])
+        return Tally(len(lines), len(lines) - len(lost), lost, weight, weight - weight_lost)
 
     def _span(self, first: int, end: int) -> Span:
         """With the punctuation after the words, and before them at the start of a block."""
@@ -214,6 +208,10 @@ class Kept:
             line_end = text.find(b"\n", words.start(end - 1))
             stop = stop if line_end < 0 else line_end
         return start, stop
+
+
+def _missing(spans: list[Span], kept: list[bool]) -> list[Span]:
+    return [span for span, is_kept in zip(spans, kept, strict=True) if not is_kept]
 
 
 def _is_name(found: Alignment, start: int, stop: int, has_capital: bool) -> bool:

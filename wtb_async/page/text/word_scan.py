@@ -37,7 +37,7 @@ _FORMAT = -1  # Markdown may put these between a mark and its word
 _STOPS = ".,;:!?。、،؛؟।॥።"
 _SYMBOLS = "%٪‰°±≤≥≈×✓✔✗✘✕✖☑☒☐✅❌❎●○"
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
-_UNSPACED_RANGES = ((0xE00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
+UNSPACED_RANGES = ((0xE00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
 _CHARACTERS = 0x20000  # those above are rare Han
 # Filled as characters are met. Appending one to a word is `hash * factor + term`.
 _kinds = bytearray(_CHARACTERS)
@@ -161,9 +161,10 @@ class Words:
         if self.room >= _MAX_WORDS:
             raise TooLargeToScoreError(_MAX_WORDS, "words")
         more = zeros(min(self.room, _MAX_WORDS - self.room))
-        self.hashes, self.factors = _longer(self.hashes, more), _longer(self.factors, more)
-        self.starts, self.lines = _longer(self.starts, more), _longer(self.lines, more)
-        self.flags = _longer(self.flags, more)
+        columns = [self.hashes, self.factors, self.starts, self.lines, self.flags]
+        self.hashes, self.factors, self.starts, self.lines, self.flags = [
+            array("i", bytes(each)) + more for each in columns
+        ]
         self.room += len(more)
 
     def line_starts(self, lines: int) -> list[int]:
@@ -185,10 +186,6 @@ class Words:
 
     def line(self, word: int) -> int:
         return self.lines[word] if 0 <= word < self.count else -1
-
-
-def _longer(numbers: "array[int]", more: "array[int]") -> "array[int]":
-    return array("i", bytes(numbers)) + more
 
 
 def _learn(code: int) -> int:
@@ -221,7 +218,7 @@ def _kind_of(character: str, plain: str) -> int:
     if category == "Sc" or plain in _SYMBOLS:
         return _SYMBOL
     if category[0] == "L":
-        if any(first <= ord(plain) <= last for first, last in _UNSPACED_RANGES):
+        if any(first <= ord(plain) <= last for first, last in UNSPACED_RANGES):
             return _ALONE
         return _UPPER if category == "Lu" else _LETTER
     if category[0] in "NM":

@@ -1,56 +1,37 @@
-"""Text as a list of words, the same whatever format it was written in.
-
-This runs on every page and output, so it works on UTF-8 bytes, and each pattern begins with a
-literal: `re` skips to those many times faster than to a choice of characters.
-"""
+"""Undoing escapes, and the plain words of a short text, for the checks on notices."""
 
 import html
 import re
-import string
 import unicodedata
+from functools import lru_cache
 
 import orjson
 
-BREAK = b"\f"  # divides runs of text, and is white space to an HTML parser
+from wtb_async.page.text.word_scan import UNSPACED_RANGES
 
-_WORD_BYTES = (string.ascii_letters + string.digits).encode() + BREAK + bytes(range(128, 256))
-_FOLD = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256)).lower()
 _ESCAPED_CHARACTERS = re.compile(rb"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*+")
 _ESCAPED_SPACE = re.compile(rb"\\[nrt]")
 _ENTITY = re.compile(rb"&#?\w{2,8};")
+_NO_MARKS = bytes.maketrans(b"\f\r\n", b"   ")
 _ADDRESS = re.compile(rb"https?://[!#-&*-;=?-Z^-z~]*+")
-_INVISIBLE = (b"\xc2\xad", b"\xe2\x80\x8b", b"\xef\xbb\xbf")  # tools may drop these inside a word
-_SYMBOLS = (
-    re.compile(rb"\xe2[\x80-\xaf]."),  # dashes, quotes, arrows
-    re.compile(rb"\xc2."),  # the no-break space and its neighbours
-    re.compile(rb"\xf0\x9f.."),  # emoji
-    re.compile(rb"\xef\xb8."),  # variation selectors
-    re.compile(rb"\xe3\x80[\x80-\x84\x88-\xa0]"),  # CJK punctuation
+_INVISIBLE = re.compile("[\xad\u200b\ufeff]")  # tools may drop these inside a word
+_MARKS = re.compile(
+    "[\0-/:-@[-`{-~\x80-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\ufe00-\ufe3f"
+    "\U0001f000-\U0001ffff]"
 )
-# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han, where each character stands as a word.
-_UNSPACED = re.compile(
-    "([\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]+)"
-)
-_UNSPACED_LEADS = (*range(0xE3, 0xEA), 0xE0, 0xE1, 0xF0)
+_UNSPACED = re.compile(f"[{''.join(f'{chr(a)}-{chr(b)}' for a, b in UNSPACED_RANGES)}]")
 
 
 def fold(text: bytes) -> bytes:
-    """Lower-case words and white space, without punctuation, escapes or web addresses."""
-    text = _ADDRESS.sub(b" ", unescape(text))
-    if not text.isascii():
-        for character in _INVISIBLE:
-            if character[-1] in text:
-                text = text.replace(character, b"")
-        for symbols in _SYMBOLS:
-            text = symbols.sub(b" ", text)
-    if not text.isascii():
-        text = _fold_letters(text)
-    return text.translate(_FOLD)
+    """Lower-case words and spaces, without punctuation, escapes or web addresses."""
+    plain = _ADDRESS.sub(b" ", unescape(text)).decode(errors="replace")
+    plain = unicodedata.normalize("NFKC", _MARKS.sub(" ", _INVISIBLE.sub("", plain))).lower()
+    return _UNSPACED.sub(r" \g<0> ", _MARKS.sub(" ", plain)).encode()
 
 
 def count_words(text: str) -> int:
     """Comparable across scripts: two characters written without spaces count as one word."""
-    unspaced = sum(map(len, _UNSPACED.findall(text)))
+    unspaced = len(_UNSPACED.findall(text))
     return len(fold(text.encode(errors="replace")).split()) - unspaced // 2
 
 
@@ -62,16 +43,7 @@ def unescape(text: bytes) -> bytes:
 
 
 def without_entities(text: bytes) -> bytes:
-    return _ENTITY.sub(_from_entity, text)
-
-
-def _fold_letters(text: bytes) -> bytes:
-    folded = unicodedata.normalize("NFKC", text.decode(errors="replace")).lower()
-    if any(lead in text for lead in _UNSPACED_LEADS):
-        parts = _UNSPACED.split(folded)
-        parts[1::2] = map(" ".join, parts[1::2])
-        folded = " ".join(parts)
-    return folded.encode()
+    return _ENTITY.sub(lambda entity: entity_text(entity[0]), text)
 
 
 def _from_json(match: re.Match[bytes]) -> bytes:
@@ -81,5 +53,7 @@ def _from_json(match: re.Match[bytes]) -> bytes:
         return b" "
 
 
-def _from_entity(match: re.Match[bytes]) -> bytes:
-    return html.unescape(match[0].decode()).encode().replace(b"\n", b" ")
+@lru_cache(maxsize=1024)
+def entity_text(written: bytes) -> bytes:
+    """Never one of the marks in the reader's text."""
+    return html.unescape(written.decode()).encode().translate(_NO_MARKS)
