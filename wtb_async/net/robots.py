@@ -1,9 +1,9 @@
 """Asking a site's robots.txt before fetching from it, as RFC 9309 describes."""
 
 import re
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote
 
 import anyio
@@ -49,15 +49,12 @@ class _Origin:
 class Robots:
     def __init__(self, fetch: Callable[[str], Awaitable[Response]]) -> None:
         self._fetch = fetch
-        self._origins: OrderedDict[str, _Origin] = OrderedDict()
+        self._origin_of = lru_cache(_ORIGINS_REMEMBERED)(lambda _: _Origin())
 
     async def check(self, url: URL) -> bool:
         """Raise SessionError unless `url` may be fetched. True if the answer took a request."""
         robots_url = f"{url.origin()}/robots.txt"
-        origin = self._origins.setdefault(robots_url, _Origin())
-        self._origins.move_to_end(robots_url)
-        if len(self._origins) > _ORIGINS_REMEMBERED:
-            self._origins.popitem(last=False)
+        origin = self._origin_of(robots_url)
         waited = origin.rules is None
         async with origin.lock:
             if origin.rules is None:

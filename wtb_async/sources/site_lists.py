@@ -1,10 +1,11 @@
 """Site lists, from a file, a URL or Python: checked, with no URL twice, filtered and sampled."""
 
 import heapq
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import blake2b
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 BUNDLED_PATH = Path(__file__).with_name("bundled.csv")
 _EXAMPLES = 3
+_SKIPPED = "skipped {:,} unusable URL{}"
+_UNKNOWN = "used General for the unknown category of {:,} row{}"
+_DUPLICATE = "dropped {:,} duplicate{}"
+_CONFLICT = "kept the first category over {:,} conflicting one{}"
+_BLANK = "used General for the missing category of {:,} site{}"
 
 
 def read_sites(
@@ -40,8 +46,8 @@ def read_sites(
     def note(message: str) -> None:
         notify(redact(message))
 
-    with closing(ListReader(settings, source, note)) as reader:
-        yield from _distinct_sites(reader.parts(name), name, "line", note, settings.lenient)
+    with closing(ListReader(settings, source, note).parts(name)) as parts:
+        yield from _distinct_sites(parts, name, "line", note, settings.lenient)
 
 
 def parse_sites(
@@ -72,8 +78,16 @@ def _distinct_sites(
     parts: Iterable[Part], source: str, unit: str, notify: Callable[[str], None], lenient: bool
 ) -> Iterator[Site]:
     seen: dict[bytes, Category] = {}
-    duplicates, conflicts, blanks, skipped, unknown = (_Tally(source, unit) for _ in range(5))
-    categorised = False
+    counts: Counter[str] = Counter()
+    examples: dict[str, list[str]] = {}
+
+    def tally(notice: str, cell: str) -> None:
+        """Keeps the first few rows, so that a million of them make one notice."""
+        counts[notice] += 1
+        if counts[notice] <= _EXAMPLES:
+            where = "" if part == source else f" of {part}"
+            examples.setdefault(notice, []).append(f"{quoted(cell)} ({unit} {number}{where})")
+
     for part, entries in parts:
         with naming_the_line(part, unit):
             for number, text, label in entries:
@@ -83,60 +97,33 @@ def _distinct_sites(
                     if not lenient:
                         advice = "" if isinstance(error, FileNameError) else ". --lenient skips it"
                         raise LineError(number, f"{error}{advice}") from None
-                    skipped.add(part, number, text)
+                    tally(_SKIPPED, text)
                     continue
-                labelled = bool(label) and not label.isspace()
+                label = label.strip()
                 try:
-                    category = parse_category(label) if labelled else Category.GENERAL
+                    category = parse_category(label) if label else Category.GENERAL
                 except ValueError as error:
                     if not lenient:
                         raise LineError(number, f"{error}. --lenient reads it as General") from None
-                    unknown.add(part, number, label.strip())
+                    tally(_UNKNOWN, label)
                     category = Category.GENERAL
                 digest = blake2b(url_key(url).encode(), digest_size=12).digest()
                 if digest in seen:
-                    duplicates.add(part, number, url)
-                    if labelled and seen[digest] is not category:
-                        conflicts.add(part, number, url)
+                    tally(_DUPLICATE, url)
+                    if label and seen[digest] is not category:
+                        tally(_CONFLICT, url)
                     continue
                 seen[digest] = category
-                if labelled:
-                    categorised = True
-                else:
-                    blanks.add(part, number, url)
+                if not label:
+                    tally(_BLANK, url)
                 yield Site(url, category)
-    for tally, action, noun in (
-        (skipped, "skipped", "unusable URL"),
-        (unknown, "used General for the unknown category of", "row"),
-        (duplicates, "dropped", "duplicate"),
-        (conflicts, "kept the first category over", "conflicting one"),
-        (blanks, "used General for the missing category of", "site"),
-    ):
-        if tally.count and (categorised or tally is not blanks):
-            notify(f"{source}: {action} {tally.describe(noun)}")
+    for notice, count in counts.items():
+        if notice != _BLANK or count < len(seen):
+            more = f" and {count - _EXAMPLES:,} more" if count > _EXAMPLES else ""
+            what = notice.format(count, "" if count == 1 else "s")
+            notify(f"{source}: {what}: {', '.join(examples[notice])}{more}")
     if not seen:
         raise InputError(f"{source} holds no sites")
-
-
-class _Tally:
-    """Counts rows and keeps the first few, so that a million of them make one notice."""
-
-    def __init__(self, source: str, unit: str) -> None:
-        self.count = 0
-        self._source = source
-        self._unit = unit
-        self._examples: list[str] = []
-
-    def add(self, part: str, number: int, cell: str) -> None:
-        self.count += 1
-        if self.count <= _EXAMPLES:
-            where = "" if part == self._source else f" of {part}"
-            self._examples.append(f"{quoted(cell)} ({self._unit} {number}{where})")
-
-    def describe(self, noun: str) -> str:
-        plural = "" if self.count == 1 else "s"
-        more = f" and {self.count - _EXAMPLES:,} more" if self.count > _EXAMPLES else ""
-        return f"{self.count:,} {noun}{plural}: {', '.join(self._examples)}{more}"
 
 
 def select(
@@ -173,9 +160,7 @@ def _sample(sites: Iterable[Site], size: int, seed: int) -> Iterator[Site]:
         push(heap, (_score(seed, url_key(site.url)), position, site))
     order = sorted(best, key=lambda category: _score(seed, category))
     turns = zip_longest(*(sorted(best[category], reverse=True) for category in order))
-    drawn = islice(
-        filter(None, chain.from_iterable(turns)), min(size, sum(map(len, best.values())))
-    )
+    drawn = [scored for turn in turns for scored in turn if scored][:size]
     for _, _, site in sorted(drawn, key=lambda scored: scored[1]):
         yield site
 

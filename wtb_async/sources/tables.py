@@ -9,7 +9,6 @@ from itertools import chain, islice
 from wtb_async.errors import InputError
 
 DELIMITERS = "\t,;|"
-_BLOCK_CHARS = 1 << 16
 _MAX_TITLE_LINES = 20
 _MAX_HEADER_CHARS = 10_000
 
@@ -86,10 +85,4 @@ def split(line: str, delimiter: str) -> Row:
 
 def numbered_lines(text: str) -> Lines:
     """Each line with its number, without ever holding them all."""
-    start, number = 0, 1
-    while start < len(text):
-        end = text.find("\n", start + _BLOCK_CHARS)
-        end = len(text) if end < 0 else end
-        lines = text[start:end].split("\n")
-        yield from enumerate(lines, number)
-        start, number = end + 1, number + len(lines)
+    return enumerate((line[0] for line in re.finditer(r"(?m)^(?!\Z).*", text)), 1)

@@ -37,16 +37,11 @@ class Extent:
     unpacked: bool = False
 
     def chunks(self, offset: int = 0) -> Iterator[bytes]:
-        while offset < self.size_bytes:
-            chunk = self.read_at(self.start + offset, min(CHUNK_BYTES, self.size_bytes - offset))
-            if not chunk:
-                return
+        while chunk := self.read_at(
+            self.start + offset, min(CHUNK_BYTES, self.size_bytes - offset)
+        ):
             offset += len(chunk)
             yield chunk
-
-    @property
-    def head(self) -> bytes:
-        return next(self.chunks(), b"")
 
     @property
     def plain_head(self) -> bytes:
@@ -73,11 +68,8 @@ class Unpacker:
         self._record_count = 0
         self._lock = threading.Lock()
 
-    def earn(self, packed_bytes: int) -> None:
-        self._credit_bytes += MAX_EXPANSION * packed_bytes
-
-    def spend(self, plain_bytes: int) -> None:
-        self._credit_bytes -= plain_bytes
+    def spend(self, plain_bytes: int, packed_bytes: int = 0) -> None:
+        self._credit_bytes += MAX_EXPANSION * packed_bytes - plain_bytes
         if self._credit_bytes < 0:
             raise UnusableError(f"is too large: it unpacks to over {MAX_EXPANSION} times its size")
 
@@ -93,8 +85,7 @@ class Unpacker:
         def packed() -> Iterator[bytes]:
             for chunk in extent.chunks():
                 stop_if_cancelled()
-                if not extent.unpacked:
-                    self.earn(len(chunk))
+                self.spend(0, 0 if extent.unpacked else len(chunk))
                 yield chunk
 
         for offset, piece in pieces(packed()):
@@ -162,20 +153,16 @@ class PieceReader:
         self._gzipped = gzipped
         self._piece = io.BytesIO()
         self._piece_offset: int | None = None
-        self._piece_bytes = 0
-        self._head_bytes = 0
+        self._piece_bytes = self._head_bytes = 0
 
     def at_record(self) -> bool:
         """Passes the blank lines after a record. False at the end."""
         self._head_bytes = 0
         while self._fill():
-            position = self._piece.tell()
-            ahead = self._piece.read(64)
-            blank_bytes = len(ahead) - len(ahead.lstrip(b"\r\n"))
-            self._piece.seek(position + blank_bytes)
-            self._count_head(blank_bytes)
-            if blank_bytes < len(ahead):
+            if self._piece.read(1) not in b"\r\n":
+                self._piece.seek(-1, io.SEEK_CUR)
                 return True
+            self._count_head(1)
         return False
 
     @property
@@ -197,11 +184,9 @@ class PieceReader:
         return b"".join(parts)
 
     def readline(self, size_bytes: int = _MAX_HEAD_BYTES) -> bytes:
-        line = b""
+        line, size_bytes = b"", min(size_bytes, self._MAX_HEAD_BYTES)
         while not line.endswith(b"\n") and len(line) < size_bytes and self._fill():
             line += self._piece.readline(size_bytes - len(line))
-            if len(line) > self._MAX_HEAD_BYTES:
-                break
         self._count_head(len(line))
         return line
 

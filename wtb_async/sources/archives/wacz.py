@@ -76,7 +76,8 @@ class Package:
 
         member = self._zip.getinfo(name)
         if member.compress_type == zipfile.ZIP_DEFLATED:
-            self._meter(member)
+            # zipfile gives no more than is declared.
+            self._unpacker.spend(member.file_size, member.compress_size)
             return self._unpacker.store(chunks())
         for _ in chunks():
             pass  # reading checks its CRC
@@ -95,16 +96,12 @@ class Package:
     def page_urls(self) -> Iterator[str]:
         """The URLs that a WACZ lists as its pages."""
         for member in filter(None, map(self._zip.NameToInfo.get, _PAGE_LISTS)):
-            self._meter(member)
+            self._unpacker.spend(member.file_size, member.compress_size)
             with self._zip.open(member) as file:
                 while line := file.readline(_MAX_LINE_BYTES):
                     self._unpacker.count_record()
                     if line.strip() and (url := msgspec.json.decode(line, type=_ListedPage).url):
                         yield url.partition("#")[0]
-
-    def _meter(self, member: zipfile.ZipInfo) -> None:
-        self._unpacker.earn(member.compress_size)
-        self._unpacker.spend(member.file_size)  # zipfile gives no more than is declared
 
 
 def _check_members(package: zipfile.ZipFile, size_bytes: int) -> None:

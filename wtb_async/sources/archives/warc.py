@@ -128,9 +128,8 @@ class WarcIndex:
             yield each.capture
 
     def _index(self, extent: Extent, name: str) -> list[_Record]:
-        stream = PieceReader(
-            self._unpacker.metered(extent), gzipped=extent.head.startswith(GZIP_MAGIC)
-        )
+        gzipped = next(extent.chunks(), b"").startswith(GZIP_MAGIC)
+        stream = PieceReader(self._unpacker.metered(extent), gzipped=gzipped)
         found: list[_Record] = []
         number, ours = 1, False
         try:
@@ -213,9 +212,8 @@ def _revisited(head: Response, read_original: Callable[[], Response]) -> Respons
 
 
 def _next_record(stream: PieceReader, *, check_digests: bool = False) -> Any:
-    if not (first_line := stream.readline()).endswith(b"\n") and b"WARC/".startswith(
-        first_line[:5]
-    ):
+    first_line = stream.readline()
+    if not first_line.endswith(b"\n") and b"WARC/".startswith(first_line[:5]):
         raise EOFError
     record = _LOADER.parse_record_stream(stream, first_line, "warc", check_digests=check_digests)
     if not record.rec_headers.get_header("Content-Length", "").strip().isdecimal():

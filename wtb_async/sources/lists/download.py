@@ -30,11 +30,8 @@ class Downloader:
     def __init__(self, settings: Settings, source: Source | None, resources: ExitStack) -> None:
         self._settings = settings = msgspec.structs.replace(settings, max_bytes=MAX_SITEMAP_BYTES)
         self._pacer = Pacer(settings.rate)
-        self._origin: Source | Fetcher
-        if source and not source.live:
-            self._origin = source
-        else:
-            self._origin = resources.enter_context(Fetcher(settings, self._pacer))
+        frozen = source if source and not source.live else None
+        self._origin = frozen or resources.enter_context(Fetcher(settings, self._pacer))
         self._portal = resources.enter_context(start_blocking_portal())
 
     def download(self, url: str) -> Response:
@@ -60,13 +57,12 @@ class Downloader:
         trusted = self._settings.allow_private or isinstance(self._origin, Source)
         list_host = _host(list_url)
         for entry in entries:
-            line, url, _ = entry
-            if not trusted and (address := literal_address(host := _host(url))) is not None:
+            if not trusted and (address := literal_address(host := _host(entry[1]))) is not None:
                 try:
                     check_addresses(host, [address], list_host)
                 except SessionError as error:
-                    cause = f"{quoted(url)} is a private address: {error.detail}"
-                    raise LineError(line, cause) from None
+                    cause = f"{quoted(entry[1])} is a private address: {error.detail}"
+                    raise LineError(entry[0], cause) from None
             yield entry
 
 

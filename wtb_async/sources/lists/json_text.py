@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from itertools import islice
 from typing import Any
@@ -15,7 +16,7 @@ from wtb_async.sources.urls import is_url, quoted
 # Not `[::1]`, which starts a plain list.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
 _COMMENTS = re.compile(r"(?:\s*+// .*\n)++")
-_SPACE = re.compile(r"[\s\ufeff]*")
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _RECORD_CHARS = 1 << 20
 _MAX_DEPTH = 4
 _LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items")
@@ -31,9 +32,9 @@ def json_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
         raise LineError(1, "invalid JSON: it may not have comments")
     cursor = _Cursor(text)
     if not _is_json_lines(text, cursor.position):
-        yield from _array(cursor, "") if cursor.peek() == "[" else _document(cursor, notify)
-    while cursor.peek():
-        line, value = cursor.line(), cursor.value()
+        yield from _array(cursor, "") if cursor.next == "[" else _document(cursor, notify)
+    while cursor.next:
+        line, value = cursor.line, cursor.value()
         if not _tells_the_format(value):
             yield _entry(line, value, "")
 
@@ -44,36 +45,27 @@ class _Cursor:
     def __init__(self, text: str) -> None:
         self._text = text
         self._decode = json.JSONDecoder(object_pairs_hook=_unambiguous).raw_decode
-        self._line = 1
-        self._counted = 0
-        self.position = 0
+        self.position, self.line, self.next = 0, 1, ""
         self._advance(0)
 
-    def peek(self) -> str:
-        return self._text[self.position : self.position + 1]
+    def items(self, closing: str = "]") -> Iterator[int]:
+        """Stops before each item of an array, for the caller to read it. Gives its line."""
+        self._advance(self.position + 1)
+        while self.next != closing:
+            yield self.line
+            if self.next != closing:
+                self._pass("," if self.next else closing)
+        self._pass(closing)
 
-    def line(self) -> int:
-        self._line += self._text.count("\n", self._counted, self.position)
-        self._counted = self.position
-        return self._line
-
-    def take(self, mark: str) -> bool:
-        found = self._text.startswith(mark, self.position)
-        if found:
-            self._advance(self.position + 1)
-        return found
-
-    def expect(self, mark: str) -> None:
-        if not self.take(mark):
-            raise LineError(self.line(), f"invalid JSON: expecting {mark!r}")
-
-    def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each member of an array or object, for the caller to read it."""
-        self.expect(opening)
-        while not self.take(closing):
-            yield
-            if self.peek() != closing:
-                self.expect("," if self.peek() else closing)
+    def members(self) -> Iterator[str]:
+        """As `items`, for the values of an object."""
+        seen = set()
+        for line in self.items("}"):
+            if not isinstance(key := self.value(), str) or key in seen:
+                raise LineError(line, "invalid JSON: a key is repeated or is not a string")
+            seen.add(key)
+            self._pass(":")
+            yield key
 
     def value(self) -> Any:
         try:
@@ -81,14 +73,20 @@ class _Cursor:
         except json.JSONDecodeError as error:
             raise LineError(error.lineno, f"invalid JSON: {error.msg}") from None
         except (ValueError, RecursionError) as error:
-            raise LineError(self.line(), f"invalid JSON: {error}") from None
+            raise LineError(self.line, f"invalid JSON: {error}") from None
         self._advance(end)
         return value
 
+    def _pass(self, mark: str) -> None:
+        if self.next != mark:
+            raise LineError(self.line, f"invalid JSON: expecting {mark!r}")
+        self._advance(self.position + 1)
+
     def _advance(self, position: int) -> None:
-        space = _SPACE.match(self._text, position)
-        assert space is not None
-        self.position = space.end()
+        found = _NOT_SPACE.search(self._text, position)
+        position, self.next = (found.start(), found[0]) if found else (len(self._text), "")
+        self.line += self._text.count("\n", self.position, position)
+        self.position = position
 
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -121,19 +119,18 @@ def _tells_the_format(value: Any) -> bool:
 
 
 def _array(cursor: _Cursor, category: str) -> Iterator[Entry]:
-    for _ in cursor.members("[", "]"):
-        yield _entry(cursor.line(), cursor.value(), category)
+    return (_entry(line, cursor.value(), category) for line in cursor.items())
 
 
 def _document(cursor: _Cursor, notify: Callable[[str], None]) -> Iterator[Entry]:
     """An object that holds lists of sites, or else is one site."""
-    line = cursor.line()
+    line = cursor.line
     members: dict[str, Any] = {}
     others: dict[str, _Cursor] = {}  # lists of sites under keys that we do not know
     found = False
-    for key in _keys(cursor):
+    for key in cursor.members():
         is_category = find_category(key) is not None
-        if cursor.peek() == "[" and (is_category or key.lower() in _LIST_KEYS):
+        if cursor.next == "[" and (is_category or key.lower() in _LIST_KEYS):
             members[key] = None
             for entry in _array(cursor, key if is_category else ""):
                 found = True
@@ -167,23 +164,10 @@ def _document(cursor: _Cursor, notify: Callable[[str], None]) -> Iterator[Entry]
         yield site
 
 
-def _keys(cursor: _Cursor) -> Iterator[str]:
-    """Stops before each value of an object, for the caller to read it."""
-    seen = set()
-    for _ in cursor.members("{", "}"):
-        key = cursor.value()
-        if not isinstance(key, str) or key in seen:
-            raise LineError(cursor.line(), "invalid JSON: a key is repeated or is not a string")
-        seen.add(key)
-        cursor.expect(":")
-        yield key
-
-
 def _noting_lists(cursor: _Cursor, path: str, lists: dict[str, _Cursor]) -> Any:
     """Reads a value, and notes in `lists` where each list of sites in it starts."""
-    if cursor.peek() == "{" and path.count(".") < _MAX_DEPTH:
-        return {key: _noting_lists(cursor, f"{path}.{key}", lists) for key in _keys(cursor)}
-    cursor.line()
+    if cursor.next == "{" and path.count(".") < _MAX_DEPTH:
+        return {key: _noting_lists(cursor, f"{path}.{key}", lists) for key in cursor.members()}
     start, value = copy(cursor), cursor.value()
     if isinstance(value, list) and any(map(_is_site, value[:20])):
         lists[path] = start
@@ -191,10 +175,9 @@ def _noting_lists(cursor: _Cursor, path: str, lists: dict[str, _Cursor]) -> Any:
 
 
 def _is_site(value: Any) -> bool:
-    try:
+    with suppress(LineError):
         return is_url(_entry(0, value, "")[1])
-    except LineError:
-        return False
+    return False
 
 
 def _entry(line: int, value: Any, category: Any) -> Entry:

@@ -86,15 +86,13 @@ def _web_links(
     links: Iterable[tuple[int, str]], kind: str, notify: Callable[[str], None]
 ) -> Iterator[Entry]:
     """Documents also link to their own headings, to scripts and to mail."""
-    others = first_other = 0
+    others = []
     for line, url in links:
         if url.lower().startswith(("http:", "https:")):
             yield line, url, ""
         else:
-            others += 1
-            first_other = first_other or line
-    skipped = (
-        f". Left out: {others:,} that are not http or https (first on line {first_other}); "
-        "a relative link is read only if the list is given by its URL"
-    )
-    notify(f"read as {kind}, so its links are the sites, all General{skipped if others else ''}")
+            others.append(line)
+    notify(f"read as {kind}, so its links are the sites, all General")
+    if others:
+        cause = "links that are not http or https, or are relative in a list not given by its URL,"
+        notify(f"{cause} are left out: {len(others):,}, the first on line {others[0]}")

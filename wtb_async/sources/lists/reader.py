@@ -1,8 +1,9 @@
 """Getting a site list from a file or a URL, telling its format, and following a sitemap index."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from wtb_async.errors import InputError, SessionError
 from wtb_async.net.inflate import inflate
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import declare_literals
-from wtb_async.runtime.text_files import decode_text, read_bytes
+from wtb_async.runtime.text_files import Decoded, decode_text, read_bytes
 from wtb_async.sources.lists import links, sitemap
 from wtb_async.sources.lists.fields import Entry
 from wtb_async.sources.lists.json_text import is_json, json_entries
@@ -42,14 +43,10 @@ class ListReader:
         self._source = source
         self._notify = notify
         self._resources = ExitStack()
-        self._downloader: Downloader | None = None
         self._sitemaps: set[str] = set()
         self._read_bytes = 0
 
-    def close(self) -> None:
-        self._resources.close()
-
-    def parts(self, place: str) -> Iterator[Part]:
+    def parts(self, place: str) -> Generator[Part, None, None]:
         if has_scheme(place):
             declare_literals(place)  # its query may hold a key
             try:
@@ -58,40 +55,46 @@ class ListReader:
                 raise InputError(str(error)) from None
         elif Path(place).is_dir():
             raise InputError(f"{place} is a directory; give saved pages to `run --replay`")
-        yield from self._parts(place, depth=0)
+        with self._resources:
+            yield from self._parts(place, depth=0)
 
     def _parts(self, place: str, depth: int) -> Iterator[Part]:
-        fetched = has_scheme(place)
-        data, base_url = self._read(place)
-        text, guessed_encoding = decode_text(data, place)
-        del data
-
-        def notify(message: str) -> None:
-            self._notify(f"{place}: {message}")
-
-        if fenced := _FENCED.fullmatch(text):
-            text = fenced[1] + fenced[2]
-        is_index = False
         with naming_the_line(place):
-            is_html = links.is_html(text)
-            if sitemap.is_markup(text) and not is_html:
-                is_index, entries = sitemap.read_sitemap(text, base_url, notify)
-            elif fetched and is_html:
-                raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
-            else:
-                entries = _entries(text, base_url, notify)
-            if guessed_encoding:
-                entries = _ascii_urls_only(entries, guessed_encoding)
-            if fetched:
-                entries = self._web().guarded(entries, place)
+            is_index, entries = self._entries(place)
+            if has_scheme(place):
+                entries = self._web.guarded(entries, place)
             else:
                 entries = _without_local_files(entries, Path(place).parent)
             children = list(self._new_sitemaps(entries, depth)) if is_index else []
         if not is_index:
             yield place, entries
-        del text
         for url in children:
             yield from self._parts(url, depth + 1)
+
+    def _entries(self, place: str) -> tuple[bool, Iterable[Entry]]:
+        """Whether the document is an index of sitemaps, and its rows."""
+
+        def notify(message: str) -> None:
+            self._notify(f"{place}: {message}")
+
+        (text, guessed_encoding), url = self._read(place)
+        if fenced := _FENCED.fullmatch(text):
+            text = fenced[1] + fenced[2]
+        is_index = False
+        entries: Iterable[Entry]
+        if links.is_html(text):
+            if url:
+                raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
+            entries = links.bookmark_entries(text, notify)
+        elif sitemap.is_markup(text):
+            is_index, entries = sitemap.read_sitemap(text, url, notify)
+        elif is_json(text):
+            entries = json_entries(text, notify)
+        elif links.is_markdown(text):
+            entries = links.markdown_entries(text, url, notify)
+        else:
+            entries = table_entries(text, notify)
+        return is_index, _ascii_only(entries, guessed_encoding) if guessed_encoding else entries
 
     def _new_sitemaps(self, entries: Iterable[Entry], depth: int) -> Iterator[str]:
         for line, url, _ in entries:
@@ -111,11 +114,11 @@ class ListReader:
             self._sitemaps.add(key)
             yield url
 
-    def _read(self, place: str) -> tuple[bytes, str]:
-        """Its bytes, and the URL that they came from, if any."""
+    def _read(self, place: str) -> tuple[Decoded, str]:
+        """Its text, and the URL that it came from, if any."""
         try:
             if has_scheme(place):
-                response = self._web().download(place)
+                response = self._web.download(place)
                 data, url = response.body, response.url
             else:
                 data, url = read_bytes(Path(place), MAX_LIST_BYTES), ""
@@ -125,35 +128,20 @@ class ListReader:
         self._read_bytes += len(data)
         if self._read_bytes > MAX_LIST_BYTES:
             raise InputError(f"The sitemaps up to {place} hold over {MAX_LIST_BYTES:,} bytes")
-        return data, url
+        return decode_text(data, place), url
 
+    @cached_property
     def _web(self) -> "Downloader":
-        if self._downloader is None:
-            from wtb_async.sources.lists.download import Downloader
+        from wtb_async.sources.lists.download import Downloader
 
-            self._downloader = Downloader(self._settings, self._source, self._resources)
-        return self._downloader
+        return Downloader(self._settings, self._source, self._resources)
 
 
-def _entries(text: str, base_url: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    if links.is_html(text):
-        return links.bookmark_entries(text, notify)
-    if is_json(text):
-        return json_entries(text, notify)
-    if links.is_markdown(text):
-        return links.markdown_entries(text, base_url, notify)
-    return table_entries(text, notify)
-
-
-def _ascii_urls_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]:
+def _ascii_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]:
     for entry in entries:
-        line, url, _ = entry
-        if not url.strip().isascii():
-            raise LineError(
-                line,
-                f"the file is not UTF-8, so the letters in {quoted(url)} are only a guess "
-                f"({encoding}); save it as UTF-8",
-            )
+        if not entry[1].strip().isascii():
+            cause = f"the file is not UTF-8, so the letters in {quoted(entry[1])} are only a guess"
+            raise LineError(entry[0], f"{cause} ({encoding}); save it as UTF-8")
         yield entry
 
 

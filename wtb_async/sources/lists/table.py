@@ -12,15 +12,7 @@ from typing import NamedTuple
 from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
 from wtb_async.sources.lists.fields import Entry, find_fields
-from wtb_async.sources.tables import (
-    DELIMITERS,
-    LineError,
-    Lines,
-    Row,
-    numbered_lines,
-    read_row,
-    split,
-)
+from wtb_async.sources.tables import DELIMITERS, LineError, Row, numbered_lines, read_row, split
 from wtb_async.sources.urls import has_scheme, is_url, quoted
 
 _HEAD_LINES = 200
@@ -43,9 +35,41 @@ class _Columns(NamedTuple):
 
 
 def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    columns = _find_columns(text, notify)
-    lines = islice(numbered_lines(text), columns.header_line, None)
-    return _rows(lines, columns, notify) if columns.delimiter else _plain(lines, columns)
+    delimiter, header_line, header, width, url_column, category_column = _find_columns(text, notify)
+    lines = islice(numbered_lines(text), header_line, None)
+    heading = header[url_column] if url_column < len(header) else None
+    doubtful: list[int] = []
+    for number, line in lines:
+        line = line if delimiter else line.strip()
+        if "#" in line and line.lstrip(" \ufeff").startswith("#"):
+            # Before the URL's column, "#" may also begin a cell, such as #1 or #N/A.
+            if url_column and any(map(is_url, split(line, delimiter)[url_column:][:1])):
+                doubtful.append(number)
+            continue
+        if (not delimiter or line.startswith(("sep=", '"sep=', "|", "-"))) and _is_blank(line):
+            continue
+        if not delimiter:
+            line = _without_comment(line)
+            cells = read_row(number, line, iter(()), ",") if line[0] == '"' else [line]
+        elif '"' in line:
+            cells = read_row(number, line.rstrip(" "), lines, delimiter)
+        else:
+            # In a headed table, " #" may start a cell, or sit in a name before the URL.
+            cells = (line if header else _without_comment(line)).split(delimiter)
+        if len(cells) != width:
+            if any(map(str.strip, cells[width:])):
+                fix = "name every column in the header" if header else "add a header: url,category"
+                quote = f"put quotes around a URL that holds {delimiter or ','!r}"
+                raise LineError(number, f"the row has more than {width} cells; {quote}, or {fix}")
+            cells += [""] * (width - len(cells))
+        url = _without_comment(cells[url_column].strip())
+        # Lists that were joined end to end repeat their header.
+        if url != heading and (url or any(map(str.strip, cells))):
+            category = "" if category_column is None else _without_comment(cells[category_column])
+            yield number, url, category
+    if doubtful:
+        found = f"{len(doubtful):,} with a URL, the first on line {doubtful[0]}"
+        notify(f"rows that start with '#' are skipped as comments: {found}")
 
 
 def _find_columns(text: str, notify: Callable[[str], None]) -> _Columns:
@@ -61,13 +85,11 @@ def _find_columns(text: str, notify: Callable[[str], None]) -> _Columns:
     number, line = head[at]
     if at:
         notify(f"the header is on line {number}; the text above it is skipped")
-    rows = [split(line, delimiter) for _, line in head[at + 1 :]]
-    names = split(line, delimiter)
-    if len(names) == 1:
-        # One heading says nothing about delimiters, so the rows must.
-        columns = _without_header(text, [line for _, line in head[at + 1 :]], notify)
-        return columns._replace(header_line=number, header=tuple(names))
-    return _with_header(number, names, rows, delimiter, notify)
+    names, below = split(line, delimiter), [line for _, line in head[at + 1 :]]
+    if len(names) > 1:
+        return _with_header(number, names, [split(x, delimiter) for x in below], delimiter, notify)
+    # One heading says nothing about delimiters, so the rows must.
+    return _without_header(text, below, notify)._replace(header_line=number, header=tuple(names))
 
 
 def _without_comment(line: str) -> str:
@@ -151,17 +173,13 @@ def _with_header(
     if url_column not in fields.urls or len(set(with_urls)) > 1:
         notify(f"line {number} is the header; URLs come from column {quoted(names[url_column])}")
 
-    category_column = None
-    if fields.categories:
-        category_column = fields.categories[0]
-    elif not fields.webbench:
-        category_column = _category_column(rows, url_column)
-        if category_column is not None and not _holds_categories(rows, category_column):
-            category_column = None
-        unused = [names[at] for at in columns if at != url_column and _count(rows, at, _is_text)]
-        if category_column is not None:
-            notify(f"categories come from column {category_column + 1}")
-        elif unused:
+    category_column = fields.categories[0] if fields.categories else None
+    if not (fields.categories or fields.webbench):
+        guess = _category_column(rows, url_column)
+        if guess is not None and _holds_categories(rows, guess):
+            category_column = guess
+            notify(f"categories come from column {guess + 1}")
+        elif any(_count(rows, at, _is_text) for at in columns if at != url_column):
             notify("no column is headed 'category', so every site is General")
     # Unnamed columns at the end do not count: a cell there may be the tail of a cut URL.
     last_named = max(at for at in columns if names[at])
@@ -189,9 +207,7 @@ def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) 
         width += 1
     elif category_column > url_column:
         width = len(columns)  # a cut URL would spoil the category, so further cells are safe
-    if any(
-        _count(rows, at, _is_text) for at in range(width) if at not in (url_column, category_column)
-    ):
+    if any(_count(rows, at, _is_text) for at in set(range(width)) - {url_column, category_column}):
         notify(f"there is no header; URLs come from column {url_column + 1}")
     return _Columns(delimiter, 0, (), width, url_column, category_column)
 
@@ -221,11 +237,9 @@ def _delimiter(text: str, lines: list[str]) -> str:
 
 
 def _category_column(rows: list[Row], url_column: int) -> int | None:
-    columns = [
-        at for at in range(min(max(map(len, rows), default=0), _HEAD_COLUMNS)) if at != url_column
-    ]
-    best = max(columns, key=lambda at: _count(rows, at, find_category), default=None)
-    return best if best is not None and _count(rows, best, find_category) else None
+    columns = range(min(max(map(len, rows), default=0), _HEAD_COLUMNS))
+    counts = {at: _count(rows, at, find_category) for at in columns if at != url_column}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
 def _holds_categories(rows: list[Row], column: int) -> bool:
@@ -241,64 +255,3 @@ def _is_text(cell: str) -> bool:
 
 def _count(rows: list[Row], column: int, test: Callable[[str], object]) -> int:
     return sum(1 for row in rows if column < len(row) and test(row[column]))
-
-
-def _plain(lines: Lines, columns: _Columns) -> Iterator[Entry]:
-    for number, line in lines:
-        line = line.strip()
-        if _is_blank(line) or line[0] == "#":
-            continue
-        url = _without_comment(line)
-        if url[0] == '"':
-            url, *more = read_row(number, url, iter(()), ",")
-            if any(more):
-                raise _too_wide(number, columns)
-        if (url,) != columns.header:
-            yield number, url, ""
-
-
-def _rows(lines: Lines, columns: _Columns, notify: Callable[[str], None]) -> Iterator[Entry]:
-    delimiter, _, header, width, url_column, category_column = columns
-    heading = header[url_column] if url_column < len(header) else None
-    doubtful_count = first_doubtful = 0
-    for number, line in lines:
-        if "#" in line and line.lstrip(" \ufeff").startswith("#"):
-            # Before the URL's column, "#" may also begin a cell, such as #1 or #N/A.
-            if url_column and any(map(is_url, split(line, delimiter)[url_column:][:1])):
-                doubtful_count += 1
-                first_doubtful = first_doubtful or number
-            continue
-        if line.startswith(("sep=", '"sep=', "|", "-")) and _is_blank(line):
-            continue
-        if '"' in line:
-            cells = read_row(number, line.rstrip(" "), lines, delimiter)
-        else:
-            # In a headed table, " #" may start a cell, or sit in a name before the URL.
-            cells = (line if header else _without_comment(line)).split(delimiter)
-        if len(cells) != width:
-            if any(cell.strip() for cell in cells[width:]):
-                raise _too_wide(number, columns)
-            cells += [""] * (width - len(cells))
-        url = _without_comment(cells[url_column].strip())
-        if not url and not any(cell.strip() for cell in cells):
-            continue
-        if url == heading:
-            continue  # lists that were joined end to end repeat their header
-        category = "" if category_column is None else _without_comment(cells[category_column])
-        yield number, url, category
-    if doubtful_count:
-        notify(
-            f"rows that start with '#' are skipped as comments: {doubtful_count:,} with a URL, "
-            f"the first on line {first_doubtful}"
-        )
-
-
-def _too_wide(number: int, columns: _Columns) -> LineError:
-    fix = (
-        "name every column in the header" if columns.header else "add a header such as url,category"
-    )
-    return LineError(
-        number,
-        f"the row has more than {columns.width} cells; "
-        f"put quotes around a URL that holds {columns.delimiter or ','!r}, or {fix}",
-    )
