@@ -29,62 +29,86 @@ def read(tmp_path_factory):
     return read
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"url,category\n{A},Dev Tools\n{B},News & Media\n",
-        f"sep=;\r\nWebsite;Category;;\r\n;;;\r\n{A};dev tools;;\r\n{B};NEWS AND MEDIA;;",
-        f"sep=;\n{A};Dev Tools\n{B};News & Media",
-        f"Websites,\nMade in May,\n\nCategory,URL\nDev Tools,{A}\nNews & Media,{B}\n",
-        f"#\tSite\tURL\tType\n1\tA\t{A}\tDev Tools\n2\tB #2\t{B}\tNews & Media\n",
-        f'url,category,notes\n{A},Dev Tools,"one\n# two"\n# a 5" note\n{B},News & Media,\n',
-        f"Osoite;Luokka\n{A};Dev Tools\n{B};News & Media\n",
-        f"url,category\n{A},Dev Tools\nurl,category\n{B},News & Media\n",
-        f'a.example, Dev Tools  # first\n"{B}", "News & Media"\n',
-        f"{A},Dev Tools,a note\n{B},News & Media\n",
-        "Website,Category,Avg.Visits\na.example,Dev Tools,4\nb.example/x,News & Media,3\n",
-        f"Page.URL;Luokka;Kk.Yht\n{A};Dev Tools;4\n{B};News & Media;3\n",
-        f"| Site | Category |\n|---|:-:|\n| {A} | Dev Tools |\n| {B} | News & Media |\n",
-        json.dumps(RECORDS),
-        f"```json\n{json.dumps(RECORDS)}\n```\n",
-        json.dumps({"title": "Mine", "tags": ["a", "b"], "links": RECORDS}),
-        json.dumps({"url": "https://source.example", "items": [], "entries": RECORDS}),
-        json.dumps({"data": {"page": 1, "rows": RECORDS}}),
-        json.dumps({"tool": {"name": "t"}, "results": RECORDS, "summary": {}}, indent=2),
-        json.dumps({"url": "https://source.example", "sites": RECORDS}),
-        json.dumps({"Dev Tools": [A], "news and media": [B]}),
-        json.dumps([[A, "Dev Tools"], [B, "News & Media"]]),
-        "\n".join(json.dumps(record | {"items": []}) for record in RECORDS),
-        f'["{A}", "Dev Tools"]\n["{B}", "News & Media"]\n',
-    ],
-)
+CATEGORISED_LISTS = {
+    "CSV": f"url,category\n{A},Dev Tools\n{B},News & Media\n",
+    "Excel's semicolons and empty cells": (
+        f"sep=;\r\nWebsite;Category;;\r\n;;;\r\n{A};dev tools;;\r\n{B};NEWS AND MEDIA;;"
+    ),
+    "sep hint with no header": f"sep=;\n{A};Dev Tools\n{B};News & Media",
+    "titles above the header": (
+        f"Websites,\nMade in May,\n\nCategory,URL\nDev Tools,{A}\nNews & Media,{B}\n"
+    ),
+    "rank column headed #": (
+        f"#\tSite\tURL\tType\n1\tA\t{A}\tDev Tools\n2\tB #2\t{B}\tNews & Media\n"
+    ),
+    "notes over two lines": (
+        f'url,category,notes\n{A},Dev Tools,"one\n# two"\n# a 5" note\n{B},News & Media,\n'
+    ),
+    "headings in Finnish": f"Osoite;Luokka\n{A};Dev Tools\n{B};News & Media\n",
+    "joined lists": f"url,category\n{A},Dev Tools\nurl,category\n{B},News & Media\n",
+    "spaces, quotes and a comment": f'a.example, Dev Tools  # first\n"{B}", "News & Media"\n',
+    "notes with no header": f"{A},Dev Tools,a note\n{B},News & Media\n",
+    "a heading with a dot": (
+        "Website,Category,Avg.Visits\na.example,Dev Tools,4\nb.example/x,News & Media,3\n"
+    ),
+    "Finnish headings with dots": f"Page.URL;Luokka;Kk.Yht\n{A};Dev Tools;4\n{B};News & Media;3\n",
+    "Markdown table": (
+        f"| Site | Category |\n|---|:-:|\n| {A} | Dev Tools |\n| {B} | News & Media |\n"
+    ),
+    "JSON array": json.dumps(RECORDS),
+    "fenced JSON": f"```json\n{json.dumps(RECORDS)}\n```\n",
+    "list under an unknown key": json.dumps(
+        {"title": "Mine", "tags": ["a", "b"], "links": RECORDS}
+    ),
+    "beside its own URL and an empty list": json.dumps(
+        {"url": "https://source.example", "items": [], "entries": RECORDS}
+    ),
+    "nested list": json.dumps({"data": {"page": 1, "rows": RECORDS}}),
+    "result file": json.dumps({"tool": {"name": "t"}, "results": RECORDS, "summary": {}}, indent=2),
+    "beside its own URL": json.dumps({"url": "https://source.example", "sites": RECORDS}),
+    "lists under categories": json.dumps({"Dev Tools": [A], "news and media": [B]}),
+    "JSON pairs": json.dumps([[A, "Dev Tools"], [B, "News & Media"]]),
+    "JSON Lines": "\n".join(json.dumps(record | {"items": []}) for record in RECORDS),
+    "JSON Lines of pairs": f'["{A}", "Dev Tools"]\n["{B}", "News & Media"]\n',
+}
+
+
+@pytest.mark.parametrize("text", CATEGORISED_LISTS.values(), ids=CATEGORISED_LISTS)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_lists_with_categories(read, text, encoding):
     assert read(text, encoding)[0] == CATEGORISED
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"# mine\n\n  a.example  # first, general\n{B}",
-        f'Website\n"{A}"\n{B}\n',
-        "1,a.example\n2,b.example/x\n",
-        "rank,domain\n1,a.example\n2,b.example/x\n",
-        f"{A},1000\n{B},1000\n",
-        f"{A};\n{B};\n",
-        f'ID,Starting URL,Category,Task\n0,{A},READ,"Do\n""it"""\n1,{A},READ,x\n2,{B},CREATE,y\n',
-        json.dumps(["a.example", B]),
-        f"name,url,audience\nA,{A},Accountants\nB,{B},General\n",
-        f"Website,a.example\nBlog,{B}\n",
-        f"url,notes\na.example,see [this]({B}2)\n{B},\n",
-        f"# Mine\n\n- [Top](#top)\n- [A]({A} 'title') is good\n- ![Logo]({B}.png) <{B}>\n",
-        f'- **{A}** is good\n- so is "{B}"\n',
-        json.dumps({"url": "https://source.example", "entries": [{"loc": A}, {"loc": B}]}),
-        f"Sites:\n\n1. a.example - the first\n2. The second (see {B}).\n",
+GENERAL_LISTS = {
+    "plain with comments": f"# mine\n\n  a.example  # first, general\n{B}",
+    "one heading": f'Website\n"{A}"\n{B}\n',
+    "ranks": "1,a.example\n2,b.example/x\n",
+    "ranks with a header": "rank,domain\n1,a.example\n2,b.example/x\n",
+    "number after the URL": f"{A},1000\n{B},1000\n",
+    "empty last column": f"{A};\n{B};\n",
+    "WebBench": (
+        f'ID,Starting URL,Category,Task\n0,{A},READ,"Do\n""it"""\n1,{A},READ,x\n2,{B},CREATE,y\n'
+    ),
+    "JSON strings": json.dumps(["a.example", B]),
+    "General in another column": f"name,url,audience\nA,{A},Accountants\nB,{B},General\n",
+    "label before the URL": f"Website,a.example\nBlog,{B}\n",
+    "Markdown in a note": f"url,notes\na.example,see [this]({B}2)\n{B},\n",
+    "Markdown links": (
+        f"# Mine\n\n- [Top](#top)\n- [A]({A} 'title') is good\n- ![Logo]({B}.png) <{B}>\n"
+    ),
+    "bare URLs in Markdown": f'- **{A}** is good\n- so is "{B}"\n',
+    "JSON with loc": json.dumps(
+        {"url": "https://source.example", "entries": [{"loc": A}, {"loc": B}]}
+    ),
+    "numbered Markdown": f"Sites:\n\n1. a.example - the first\n2. The second (see {B}).\n",
+    "bookmarks": (
         f'<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<DT><A HREF="{A}" ICON_URI="{B}.ico">A</A>\n'
-        f'<DT><A HREF="javascript:go()">Go</A><DT><A ADD_DATE="1" HREF="{B}">B</A>',
-    ],
-)
+        f'<DT><A HREF="javascript:go()">Go</A><DT><A ADD_DATE="1" HREF="{B}">B</A>'
+    ),
+}
+
+
+@pytest.mark.parametrize("text", GENERAL_LISTS.values(), ids=GENERAL_LISTS)
 def test_lists_without_categories_are_general(read, text):
     assert read(text)[0] == [Site(A), Site(B)]
 
@@ -101,70 +125,84 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
     assert "missing category of 9,000 sites" in notices
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (f"oops\n{A}\n", "line 1: 'oops' is not a usable URL"),
-        (f"htps://x.example,Blogs\n{A},General\n", "line 1: .*only http"),
-        (f"url,category\n\n{A},Blogs\n", "line 3: unknown category 'Blogs'"),
-        (f"{A},Blogs\n", "line 1: unknown category 'Blogs'"),
-        ("a.example,b.example\n", "line 1: unknown category"),
-        ("url,category\n,General\n", "line 2: the URL is missing"),
-        (f"category,url,\nGeneral,{B},y\n", "line 2: the row has more than 2 cells"),
-        (f"1,{A}\n2,{B},y\n", "line 2: unknown category"),
-        (f'url,notes\n{A},"open\n{B},x\n', "line 2: a quoted cell"),
-        (f'url,notes\n{A},"one\ntwo"\nbad,x\n', "line 4: 'bad'"),
-        (f"url,URL\n{A},{B}\n", "line 1: two columns"),
-        (f"{A}\n" * 9000 + "bad\n", "line 9001: 'bad'"),
-        (f'[\n"{A}",\n7\n]', "line 3: expected a URL"),
-        (f'[\n"{A}",\n"{B}"', "line 3: invalid JSON"),
-        (f'{{"url": "{A}"}}\n{{"name": "x"}}\n', 'line 2: the object has no "url"'),
-        (f'[{{"url": "{A}", "url": "{B}"}}]', "same key twice"),
-        (f'{{"General": ["{A}"], "Blogs": ["{B}"]}}', "unknown category 'Blogs'"),
-        (f'{{"category": "Dev Tools", "urls": ["{A}"]}}', "beside each URL"),
-        (f'{{"links": ["{A}"], "seen": ["{B}"]}}', "URLs under 'links', 'seen'"),
-        (json.dumps({"url": A, "groups": [{"name": "x", "sites": [B]}]}), "URLs under 'groups'"),
-        (json.dumps({"url": A, "entries": {"b": {"url": B}}}), "URLs under 'entries'"),
-        ("intro.md\nsample.py\n", "every entry looks like a file name"),
-        (f"{B},{A},{B}2\n", "line 1: the row has more than 2 cells"),
-        ('{"log": {"entries": []}}', "is a HAR file"),
-        (f'<!doctype html><a href="{A}">A</a>', "is an HTML page"),
-        *(
-            (f"{name}\n", "line 1: .* is a file name, not a URL; .*--replay`$")
-            for name in (
-                "a.html",
-                "INDEX.HTM",
-                "a.b.html.gz",
-                "saved/a.html",
-                "../a.pdf",
-                "1,a.htm",
-                "index.html?page=2",
-                "guide.rst",
-            )
-        ),
-        (f'// mine\n["{A}"]', "may not have comments"),
-        ("[" * 100_000, "invalid JSON"),
-        ("url,category\n", "holds no sites"),
-        ("", "holds no sites"),
-    ],
-    ids=lambda value: value[:40],
-)
+BAD_LISTS = {
+    "stray word": (f"oops\n{A}\n", "line 1: 'oops' is not a usable URL"),
+    "mistyped scheme": (f"htps://x.example,Blogs\n{A},General\n", "line 1: .*only http"),
+    "unknown category": (f"url,category\n\n{A},Blogs\n", "line 3: unknown category 'Blogs'"),
+    "unknown category with no header": (f"{A},Blogs\n", "line 1: unknown category 'Blogs'"),
+    "two hosts on a line": ("a.example,b.example\n", "line 1: unknown category"),
+    "missing URL": ("url,category\n,General\n", "line 2: the URL is missing"),
+    "cell under no heading": (
+        f"category,url,\nGeneral,{B},y\n",
+        "line 2: the row has more than 2 cells",
+    ),
+    "tail of a cut URL": (f"1,{A}\n2,{B},y\n", "line 2: unknown category"),
+    "open quote": (f'url,notes\n{A},"open\n{B},x\n', "line 2: a quoted cell"),
+    "after a note of two lines": (f'url,notes\n{A},"one\ntwo"\nbad,x\n', "line 4: 'bad'"),
+    "two URL columns": (f"url,URL\n{A},{B}\n", "line 1: two columns"),
+    "far down": (f"{A}\n" * 9000 + "bad\n", "line 9001: 'bad'"),
+    "number for a URL": (f'[\n"{A}",\n7\n]', "line 3: expected a URL"),
+    "cut JSON": (f'[\n"{A}",\n"{B}"', "line 3: invalid JSON"),
+    "line with no URL": (f'{{"url": "{A}"}}\n{{"name": "x"}}\n', 'line 2: the object has no "url"'),
+    "repeated key": (f'[{{"url": "{A}", "url": "{B}"}}]', "same key twice"),
+    "list under an unknown category": (
+        f'{{"General": ["{A}"], "Blogs": ["{B}"]}}',
+        "unknown category 'Blogs'",
+    ),
+    "category beside the list": (
+        f'{{"category": "Dev Tools", "urls": ["{A}"]}}',
+        "beside each URL",
+    ),
+    "two unknown lists": (f'{{"links": ["{A}"], "seen": ["{B}"]}}', "URLs under 'links', 'seen'"),
+    "lists in a list": (
+        json.dumps({"url": A, "groups": [{"name": "x", "sites": [B]}]}),
+        "URLs under 'groups'",
+    ),
+    "object of sites": (
+        json.dumps({"url": A, "entries": {"b": {"url": B}}}),
+        "URLs under 'entries'",
+    ),
+    "file names": ("intro.md\nsample.py\n", "every entry looks like a file name"),
+    "three URLs on a line": (f"{B},{A},{B}2\n", "line 1: the row has more than 2 cells"),
+    "HAR": ('{"log": {"entries": []}}', "is a HAR file"),
+    "HTML": (f'<!doctype html><a href="{A}">A</a>', "is an HTML page"),
+    **{
+        name: (f"{name}\n", "line 1: .* is a file name, not a URL; .*--replay`$")
+        for name in (
+            "a.html",
+            "INDEX.HTM",
+            "a.b.html.gz",
+            "saved/a.html",
+            "../a.pdf",
+            "1,a.htm",
+            "index.html?page=2",
+            "guide.rst",
+        )
+    },
+    "JSON with a comment": (f'// mine\n["{A}"]', "may not have comments"),
+    "deep JSON": ("[" * 100_000, "invalid JSON"),
+    "header alone": ("url,category\n", "holds no sites"),
+    "empty": ("", "holds no sites"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), BAD_LISTS.values(), ids=BAD_LISTS)
 def test_bad_lists_name_the_line_and_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
 
 
-@pytest.mark.parametrize(
-    ("text", "notice"),
-    [
-        (f"url,topic\n{A},Blogs\n", "every site is General"),
-        (f"{B},Blogs\n{B}2,Shops\n", "each line is one URL"),
-        (json.dumps({"sites": [A], "spare": [B]}), "URLs under 'spare' are left out"),
-        (json.dumps({"url": A, "pages": []}), "read as one site"),
-        (f"#N/A,{A}\n2,{B}\n", "1 with a URL, the first on line 1"),
-        (f"{A},General\n{A},Dev Tools\n", "kept the first category"),
-    ],
-)
+DOUBTFUL_LISTS = {
+    "no category column": (f"url,topic\n{A},Blogs\n", "every site is General"),
+    "commas in every URL": (f"{B},Blogs\n{B}2,Shops\n", "each line is one URL"),
+    "second list": (json.dumps({"sites": [A], "spare": [B]}), "URLs under 'spare' are left out"),
+    "one site": (json.dumps({"url": A, "pages": []}), "read as one site"),
+    "row that starts with #": (f"#N/A,{A}\n2,{B}\n", "1 with a URL, the first on line 1"),
+    "two categories": (f"{A},General\n{A},Dev Tools\n", "kept the first category"),
+}
+
+
+@pytest.mark.parametrize(("text", "notice"), DOUBTFUL_LISTS.values(), ids=DOUBTFUL_LISTS)
 def test_doubtful_readings_are_announced(read, text, notice):
     assert notice in read(text)[1]
 

@@ -128,7 +128,7 @@ def test_relative_links_in_a_file_are_explained():
     notices = []
     with pytest.raises(InputError, match="holds no sites"):
         urls(CASES / "llms-txt-relative-links/llms.txt", notices)
-    assert "given by its URL" in notices[0]
+    assert "given by its URL" in notices[1]
 
 
 def test_a_crawlers_page_list_may_begin_with_its_format(tmp_path):

@@ -14,9 +14,8 @@ from wtb_async.records.session import Category, Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.sources.categories import parse_category
-from wtb_async.sources.lists.fields import Entry
 from wtb_async.sources.lists.reader import ListReader, Part
-from wtb_async.sources.tables import LineError, naming_the_line
+from wtb_async.sources.tables import Entry, LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, normalise_url, quoted, url_key
 
 if TYPE_CHECKING:

@@ -49,8 +49,9 @@ def test_a_wget_mirror_loses_no_page_without_a_word(tmp_path):
     kinds = [anyio.run(source.fetch, url).header("content-type") for url, _ in source.sites()]
     assert kinds == ["text/html"] * len(found)
     assert "as 'about', are left out: 2." in notices[0]
-    with pytest.raises(InputError, match=r"no HTML pages.*'about'"):
-        opened(save(tmp_path / "phone", {"about": OLD}))
+    with pytest.raises(InputError, match="no HTML pages"):
+        opened(save(tmp_path / "other", {"contact": OLD}), notices=notices)
+    assert "as 'contact', are left out" in notices[1]
 
 
 @posix_only

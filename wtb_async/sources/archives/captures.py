@@ -12,6 +12,7 @@ from wtb_async.net.urls import request_url
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import Category
+from wtb_async.runtime.limits import check_size
 
 CUT_SHORT = "Cut short in the archive"
 DAMAGED = "Damaged in the archive"
@@ -26,10 +27,10 @@ _RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.IGNORECASE)
 
 @dataclass(slots=True)
 class Capture:
-    """What is known of a response without its body, which `read` gets from the disk."""
+    """What is known of a response without its body, which `read` gets, given a limit in bytes."""
 
     url: str
-    read: Callable[[], Response]
+    read: Callable[[int], Response]
     captured_at: datetime | None
     is_page: bool  # of a redirect: it was asked for as a page
     leads_to: str | None = None  # the key of a redirect's target
@@ -44,7 +45,7 @@ class Capture:
         return not (self.flaw or self.empty)
 
 
-def capture_of(head: Response, read: Callable[[], Response], *, empty: bool) -> Capture:
+def capture_of(head: Response, read: Callable[[int], Response], *, empty: bool) -> Capture:
     """`head` is the response less its body."""
     url = head.url.partition("#")[0]
     if target := location(head):
@@ -95,36 +96,31 @@ def key_of(url: str) -> str:
 class Archive:
     """Of several captures of one URL, the latest whole one is used."""
 
-    def __init__(self, captures: Iterable[Capture], sha256: str) -> None:
+    def __init__(
+        self, captures: Iterable[Capture], page_urls: Iterable[str], sha256: str, max_bytes: int
+    ) -> None:
+        """`page_urls` is the archive's own list of pages, if it has one."""
         self.sha256 = sha256
-        self._page_urls: dict[str, None] = {}
+        self._max_bytes = max_bytes
         self._captures: dict[str, list[Capture]] = {}
         for capture in captures:
             self._captures.setdefault(key_of(capture.url), []).append(capture)
         for rivals in self._captures.values():
-            rivals.sort(key=_merit)
+            # A site may answer a script's request for a page's URL with only a piece of the page.
+            rivals.sort(key=lambda one: (not one.is_part, one.whole, one.captured_at or UNDATED))
             rivals.reverse()  # so that the later in the file wins a tie
-
-    def keep_to(self, page_urls: Iterable[str]) -> int:
-        """Takes the archive's own list of pages, if any. Returns how many that leaves out."""
-        self._page_urls = dict.fromkeys(map(self._ending, page_urls))
-        found = {url for url, _ in self._found_sites()}
-        return len(found - self._page_urls.keys()) if self._page_urls else 0
-
-    def sites(self) -> Iterator[tuple[str, str]]:
-        """A page is named by where it ended: the redirects before it may be those of a login."""
-        if self._page_urls:
-            return ((url, Category.GENERAL) for url in self._page_urls)
-        return self._found_sites()
-
-    def _found_sites(self) -> Iterator[tuple[str, str]]:
         best = [rivals[0] for rivals in self._captures.values()]
         ours = sorted((each.listed_as, each.url) for each in best if each.listed_as)
-        for (_, category), url in ours:
-            yield url, category
+        found = {url: category for (_, category), url in ours}
+        # A page is named by where it ended: the redirects before it may be those of a login.
         for each in best:
-            if each.is_page and not (each.is_part or each.leads_to or each.listed_as):
-                yield each.url, Category.GENERAL
+            if each.is_page and not (each.is_part or each.leads_to):
+                found.setdefault(each.url, Category.GENERAL)
+        self._sites = {self._ending(url): str(Category.GENERAL) for url in page_urls} or found
+        self.unlisted_count = len(found.keys() - self._sites.keys())
+
+    def sites(self) -> Iterator[tuple[str, str]]:
+        return iter(self._sites.items())
 
     def _ending(self, url: str) -> str:
         with suppress(SessionError):
@@ -142,7 +138,9 @@ class Archive:
             try:
                 if capture.flaw:
                     raise SessionError(Code.NOT_ARCHIVED, capture.flaw)
-                if (response := capture.read()).body:
+                response = capture.read(self._max_bytes)
+                check_size(len(response.body), self._max_bytes)
+                if response.body:
                     return response
                 outcomes.append(response)
             except SessionError as error:
@@ -161,8 +159,3 @@ class Archive:
                 return rivals
             key = rivals[0].leads_to
         raise SessionError(Code.REDIRECT, f"More than {MAX_REDIRECTS} redirects", key)
-
-
-def _merit(capture: Capture) -> tuple[bool, bool, datetime]:
-    """A site may answer a script's request for a page's URL with only a piece of the page."""
-    return not capture.is_part, capture.whole, capture.captured_at or UNDATED

@@ -43,7 +43,7 @@ _TYPES = {
 _PAGE = re.compile(r"\.(?:(x?)html?|(mht)(?:ml)?)(?:\.gz|\?.*(?<!\.orig))?$", re.IGNORECASE)
 _HAR_BODY = re.compile(r"(?:^|/)[0-9a-f]{40}\.\w+$")  # Playwright names one by its SHA-1
 _HTTRACK_INDEX = re.compile(rb"<!-- Mirror and index made by HTTrack")
-_PAGE_START = re.compile(rb"<!doctype html|<html[\s>]|^From: <Saved by", re.IGNORECASE)
+_PAGE_START = re.compile(rb"<!doctype html|<html[\s>]", re.IGNORECASE)
 # Chrome saves app.js as app.js.download, in the user's language.
 _ENDING = re.compile(r"\.(?:(js)\.[^.]{7,}|(\w+)(?:\.gz)?(?:\?.*)?)$", re.IGNORECASE)
 # Where a browser puts the frames, scripts and styles of NAME.html.
@@ -59,31 +59,41 @@ class _File(NamedTuple):
     changed_ns: int
 
 
-class Listing:
-    """A folder's files of the kinds that we read, by their paths within it."""
+class SavedPages:
+    """A file's address is its path in the folder, so it is the same wherever the folder is."""
 
-    def __init__(self, root: Path) -> None:
-        self.files: dict[str, _File] = {}
+    def __init__(self, root: Path, max_bytes: int, notify: Callable[[str], None]) -> None:
         self.pages: list[str] = []
-        self.archives: list[Path] = []
-        self.frame_count = 0
-        self.misnamed: list[str] = []  # pages by their content, but not by their name
+        self.archives: list[Path] = []  # to be read if there are no pages
         self._root = root.resolve()
-        self._seen_count = 0
+        self._max_bytes = max_bytes
+        self._files: dict[str, _File] = {}  # of the kinds that we read
+        self._misnamed: list[str] = []  # pages by their content, but not by their name
         self._targets: dict[str, str] = {}  # of links
+        self._bundled: dict[str, str] = {}  # the MHTML file that holds each URL
+        self._seen_count = self._frame_count = 0
         self._walk(str(self._root), "", in_companion=False)
         # A link to another page, such as index.html, would count that page twice.
-        paths = {self.files[name].path for name in self.pages}
+        paths = {self._files[name].path for name in self.pages}
         self.pages = sorted(name for name in self.pages if self._targets.get(name) not in paths)
         self.archives.sort()
         if any(path.name.lower().endswith(HAR_ENDINGS) for path in self.archives):
             self.pages = [name for name in self.pages if not _HAR_BODY.search(name)]
+        self._tell_what_is_left_out(notify)
+        self.sha256 = self._digest() if self.pages else ""
 
-    def describe_misnamed(self) -> str:
-        return (
-            f"files that look like pages but do not end in .html, as {quoted(min(self.misnamed))}, "
-            f"are left out: {len(self.misnamed):,}. Save them as HTML, as `wget -E` does"
-        )
+    def _tell_what_is_left_out(self, notify: Callable[[str], None]) -> None:
+        if count := self._frame_count:
+            notify(f"frames in a browser's NAME_files folders are left out: {count:,}")
+        if names := self._misnamed:
+            notify(
+                f"files that look like pages but do not end in .html, as {quoted(min(names))}, "
+                f"are left out: {len(names):,}. Save them as HTML, as `wget -E` does"
+            )
+        if self.pages and self.archives:
+            notify("its saved pages are measured, and its WARC and HAR files are left out")
+        elif not (self.pages or self.archives):
+            raise UnusableError("holds no HTML pages (.html, .htm or .mhtml), WARC or HAR files")
 
     def _walk(self, folder: str, prefix: str, *, in_companion: bool) -> None:
         if prefix.count("/") > MAX_DEPTH:
@@ -107,7 +117,7 @@ class Listing:
             if not (is_folder or is_archive or _type_of(entry.name)):
                 is_copy = in_companion or name.endswith(".orig")
                 if not is_copy and _has_near_start(entry, _PAGE_START, 512):
-                    self.misnamed.append(name)
+                    self._misnamed.append(name)
                 continue
             if entry.is_symlink():
                 self._targets[name] = os.path.realpath(entry.path)
@@ -125,39 +135,20 @@ class Listing:
         facts = entry.stat()
         if not stat.S_ISREG(facts.st_mode):
             raise UnusableError(f"holds {quoted(name)}, which is not an ordinary file")
-        if name in self.files:
+        if name in self._files:
             raise UnusableError(f"holds two files whose names both read {quoted(name)}")
         if is_archive:
             self.archives.append(Path(entry.path))
             return
-        self.files[name] = _File(entry.path, facts.st_size, facts.st_mtime_ns)
+        self._files[name] = _File(entry.path, facts.st_size, facts.st_mtime_ns)
         if _PAGE.search(entry.name):
             if in_companion:
-                self.frame_count += 1
+                self._frame_count += 1
             elif entry.name != "index.html" or not _has_near_start(entry, _HTTRACK_INDEX, 8192):
                 self.pages.append(name)
 
-
-class SavedPages:
-    """A file's address is its path in the folder, so it is the same wherever the folder is."""
-
-    def __init__(self, listing: Listing, max_bytes: int, notify: Callable[[str], None]) -> None:
-        self._files = listing.files
-        self._pages = listing.pages
-        self._max_bytes = max_bytes
-        self._bundled: dict[str, str] = {}  # the MHTML file that holds each URL
-        self.sha256 = self._digest()
-        if listing.frame_count:
-            notify(
-                f"frames in a browser's NAME_files folders are left out: {listing.frame_count:,}"
-            )
-        if listing.misnamed:
-            notify(listing.describe_misnamed())
-        if listing.archives:
-            notify("its saved pages are measured, and its WARC and HAR files are left out")
-
     def sites(self) -> Iterator[tuple[str, str]]:
-        return ((saved_url(name), Category.GENERAL) for name in self._pages)
+        return ((saved_url(name), Category.GENERAL) for name in self.pages)
 
     def read(self, url: str) -> Response:
         name = self._bundled.get(key_of(url)) or self._name_of(url)

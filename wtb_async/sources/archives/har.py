@@ -31,6 +31,8 @@ from wtb_async.sources.archives.captures import (
 )
 from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError
 
+FindBody = Callable[[str], Extent | None]  # gives the file of that name beside the HAR
+
 MAX_HAR_BYTES = 1 << 30
 # Scripts can make half of a surrogate pair, which browsers write out and msgspec refuses.
 _ESCAPE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|u([dD][89a-fA-F]..))")
@@ -87,13 +89,8 @@ class _Har(msgspec.Struct):
 
 
 def har_captures(
-    extent: Extent,
-    find_body: Callable[[str], Extent | None],
-    unpacker: Unpacker,
-    max_bytes: int,
-    notify: Callable[[str], None],
+    extent: Extent, find_body: FindBody, unpacker: Unpacker, notify: Callable[[str], None]
 ) -> list[Capture]:
-    """`find_body` gives the file of that name beside the HAR."""
     try:
         stored = unpacker.store(_as_utf8(extent, unpacker))
         mapped = mmap.mmap(unpacker.file.fileno(), 0)
@@ -109,7 +106,7 @@ def har_captures(
         raise UnusableError(f"is a damaged or cut HAR file: {error}") from None
     except RecursionError:
         raise UnusableError("is nested too deeply for a HAR file") from None
-    found = [(e, each) for e in log.entries if (each := _capture(e, find_body, max_bytes))]
+    found = [(e, each) for e in log.entries if (each := _capture(e, find_body))]
     if frame_count := _mark_frames(found, log.pages or []):
         notify(f"frames, and other HTML that a page asked for, are left out: {frame_count:,}")
     captures = [capture for _, capture in found]
@@ -164,14 +161,11 @@ def _pairs(headers: list[_Header] | None) -> list[tuple[str, str]]:
     return [(h.name, str(h.value or "").encode().decode("latin-1")) for h in headers or ()]
 
 
-def _capture(
-    entry: _Entry, find_body: Callable[[str], Extent | None], max_bytes: int
-) -> Capture | None:
+def _capture(entry: _Entry, find_body: FindBody) -> Capture | None:
     request, response = entry.request, entry.response
     url = request.url.strip().partition("#")[0]
-    if response is None or response.status < 200 or request.method.strip().upper() != "GET":
-        return None
-    if not url.lower().startswith(("http://", "https://")):
+    is_get = request.method.strip().upper() == "GET" and url.lower().startswith(("http:", "https:"))
+    if response is None or response.status < 200 or not is_get:
         return None
     content = response.content or _Content()
     file = find_body(content.file) if content.file else None
@@ -193,7 +187,7 @@ def _capture(
         captured_at=date_of(entry.started),
     )
     read = partial(_read_file, head, file) if file else partial(_read, head, content)
-    capture = capture_of(head, partial(read, max_bytes), empty=empty)
+    capture = capture_of(head, read, empty=empty)
     capture.is_part = not asks_for_page(_pairs(request.headers), entry.resource_type)
     if empty and not capture.leads_to and content.size != 0:
         capture.flaw = "Its body is not in the archive"
@@ -221,19 +215,18 @@ def _read(head: Response, content: _Content, max_bytes: int) -> Response:
     text = json.loads(bytes(content.text)) or ""
     if not isinstance(text, str):
         raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "the body is not text")
-    response = msgspec.structs.replace(head)
     kind = head.header("content-type") or "text/html"
     if (content.encoding or "").strip().lower() == "base64":
         try:
             stored = base64.b64decode("".join(text.split()), validate=True)
         except ValueError:
             raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "the body is not base64") from None
-        response.body, response.inflated = inflate(stored, codings_of(head), max_bytes)
+        body, inflated = inflate(stored, codings_of(head), max_bytes)
+        response = msgspec.structs.replace(head, body=body, inflated=inflated)
+    elif "\ufffd" in text and http_content_type_encoding(kind) not in (None, "utf-8"):
+        raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "it was read in the wrong encoding")
     else:
-        if "\ufffd" in text and http_content_type_encoding(kind) not in (None, "utf-8"):
-            raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "it was read in the wrong encoding")
         response = _with_text(head, text)
-    check_size(len(response.body), max_bytes)
     # Browsers cut long bodies. The size alone is no proof, as it is of the original encoding.
     short = len(response.body) + len(codecs.BOM_UTF8) < (content.size or 0)
     if short and "html" in kind.lower() and b"</html" not in response.body[-4096:].lower():

@@ -8,9 +8,8 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 
 from wtb_async.records.response import Response
-from wtb_async.runtime.limits import check_size
 from wtb_async.sources.archives.captures import Capture, date_of
-from wtb_async.sources.archives.unpacking import Extent, UnusableError, pieces
+from wtb_async.sources.archives.unpacking import Extent, UnusableError
 from wtb_async.sources.urls import saved_url
 
 MAX_MHTML_BYTES = 256 << 20
@@ -47,13 +46,9 @@ def mhtml_parts(data: bytes) -> list[Response]:
     ]
 
 
-def mhtml_captures(extent: Extent, name: str, max_bytes: int) -> Iterator[Capture]:
-    def read(part: Response) -> Response:
-        check_size(len(part.body), max_bytes)
-        return part
-
+def mhtml_captures(extent: Extent, name: str) -> Iterator[Capture]:
     data = bytearray()
-    for _, piece in pieces(extent.chunks()):
+    for _, piece in extent.pieces():
         data += piece
         if len(data) > MAX_MHTML_BYTES:
             raise UnusableError(f"is too large: MHTML may hold {MAX_MHTML_BYTES:,} bytes")
@@ -61,5 +56,5 @@ def mhtml_captures(extent: Extent, name: str, max_bytes: int) -> Iterator[Captur
     if not page.url.startswith(("http://", "https://")):
         page.url = saved_url(name)
     for part in parts:
-        is_page = part is page
-        yield Capture(part.url, partial(read, part), part.captured_at, is_page, is_part=not is_page)
+        read = partial(lambda found, _: found, part)
+        yield Capture(part.url, read, part.captured_at, part is page, is_part=part is not page)

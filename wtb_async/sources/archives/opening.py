@@ -10,37 +10,28 @@ from w3lib.encoding import html_to_unicode
 
 from wtb_async.errors import InputError
 from wtb_async.sources.archives.captures import Archive, Capture
-from wtb_async.sources.archives.folder import Listing, SavedPages
-from wtb_async.sources.archives.har import har_captures
+from wtb_async.sources.archives.folder import SavedPages
+from wtb_async.sources.archives.har import FindBody, har_captures
 from wtb_async.sources.archives.mhtml import is_mhtml, mhtml_captures
-from wtb_async.sources.archives.unpacking import (
-    MAX_ARCHIVE_BYTES,
-    Extent,
-    Unpacker,
-    UnusableError,
-    file_extent,
-)
+from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError, file_extent
 from wtb_async.sources.archives.wacz import WARC_ENDINGS, open_package
 from wtb_async.sources.archives.warc import WarcIndex
 from wtb_async.sources.base import stop_if_cancelled
+
+MAX_ARCHIVE_BYTES = 64 << 30
 
 
 def open_pages(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Archive | SavedPages:
     try:
         mode = path.stat().st_mode
         if stat.S_ISREG(mode):
-            return _Opener(max_bytes, notify).open([path])
+            return _Opener(notify).open([path], max_bytes)
         if not stat.S_ISDIR(mode):
             raise UnusableError("is neither a folder nor an ordinary file")
-        listing = Listing(path)
-        if listing.pages:
-            return SavedPages(listing, max_bytes, notify)
-        if listing.archives:
-            return _Opener(max_bytes, notify).open(listing.archives, in_folder=True)
-        cause = "holds no HTML pages (.html, .htm or .mhtml) and no WARC or HAR file"
-        raise UnusableError(
-            f"{cause}; {listing.describe_misnamed()}" if listing.misnamed else cause
-        )
+        folder = SavedPages(path, max_bytes, notify)
+        if folder.pages:
+            return folder
+        return _Opener(notify).open(folder.archives, max_bytes, in_folder=True)
     except UnusableError as error:
         raise InputError(f"{path} {error}") from None
     except (EOFError, zlib.error):
@@ -52,16 +43,15 @@ def open_pages(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Arc
 class _Opener:
     """Gathers the captures of one or more files into one archive."""
 
-    def __init__(self, max_bytes: int, notify: Callable[[str], None]) -> None:
-        self._max_bytes = max_bytes
+    def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
         self._unpacker = Unpacker()
-        self._warcs = WarcIndex(self._unpacker, max_bytes, notify)
+        self._warcs = WarcIndex(self._unpacker, notify)
         self._captures: list[Capture] = []
         self._page_urls: list[str] = []
         self._bodies: set[Path] = set()  # the files that lie beside a HAR
 
-    def open(self, paths: list[Path], *, in_folder: bool = False) -> Archive:
+    def open(self, paths: list[Path], max_bytes: int, *, in_folder: bool = False) -> Archive:
         if sum(path.stat().st_size for path in paths) > MAX_ARCHIVE_BYTES:
             raise UnusableError(f"is too large: the limit is {MAX_ARCHIVE_BYTES:,} bytes")
         for path in paths:
@@ -71,11 +61,10 @@ class _Opener:
                 where = f"has {path.name}, which " if in_folder else ""
                 raise UnusableError(f"{where}{error}") from None
         sha256 = _sha256([*paths, *sorted(self._bodies)])
-        archive = Archive([*self._warcs.captures(), *self._captures], sha256)
-        if left_out := archive.keep_to(self._page_urls):
-            self._notify(
-                f"HTML responses that its list of pages does not name are left out: {left_out:,}"
-            )
+        captures = [*self._warcs.captures(), *self._captures]
+        archive = Archive(captures, self._page_urls, sha256, max_bytes)
+        if count := archive.unlisted_count:
+            self._notify(f"HTML responses that its list of pages lacks are left out: {count:,}")
         return archive
 
     def _add(self, path: Path) -> None:
@@ -90,7 +79,7 @@ class _Opener:
         elif start.startswith("<"):
             raise UnusableError("is HTML or XML: --replay takes a page's folder, --sites a sitemap")
         elif is_mhtml(start):
-            self._captures += mhtml_captures(extent, path.name, self._max_bytes)
+            self._captures += mhtml_captures(extent, path.name)
         else:
             advice = "unpack any other archive first, and give a list of URLs to --sites"
             cause = f"is not a WARC, WACZ, HAR or MHTML file; {advice}"
@@ -104,10 +93,8 @@ class _Opener:
                 self._add_har(package.extent(har), package.beside(har))
             self._page_urls += package.page_urls()
 
-    def _add_har(self, extent: Extent, find_body: Callable[[str], Extent | None]) -> None:
-        self._captures += har_captures(
-            extent, find_body, self._unpacker, self._max_bytes, self._notify
-        )
+    def _add_har(self, extent: Extent, find_body: FindBody) -> None:
+        self._captures += har_captures(extent, find_body, self._unpacker, self._notify)
 
     def _body_in(self, folder: Path, name: str) -> Extent | None:
         if not (name.isprintable() and (path := folder / name).is_file()):

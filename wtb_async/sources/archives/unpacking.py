@@ -15,7 +15,6 @@ from wtb_async.errors import InputError, LocalError
 from wtb_async.sources.base import stop_if_cancelled
 
 GZIP_MAGIC = b"\x1f\x8b"
-MAX_ARCHIVE_BYTES = 64 << 30
 MAX_RECORDS = 5_000_000
 MAX_EXPANSION = 100  # HTML packs to about a sixth
 CHUNK_BYTES = 1 << 14
@@ -43,9 +42,12 @@ class Extent:
             offset += len(chunk)
             yield chunk
 
+    def pieces(self, offset: int = 0) -> Iterator[tuple[int | None, bytes]]:
+        return _pieces(self.chunks(offset))
+
     @property
     def plain_head(self) -> bytes:
-        return next(pieces(self.chunks()), (None, b""))[1]
+        return next(self.pieces(), (None, b""))[1]
 
 
 def file_extent(path: Path) -> Extent:
@@ -88,7 +90,7 @@ class Unpacker:
                 self.spend(0, 0 if extent.unpacked else len(chunk))
                 yield chunk
 
-        for offset, piece in pieces(packed()):
+        for offset, piece in _pieces(packed()):
             self.spend(len(piece))
             yield offset, piece
 
@@ -118,7 +120,7 @@ class Unpacker:
             return self.file.read(size_bytes)
 
 
-def pieces(chunks: Iterator[bytes]) -> Iterator[tuple[int | None, bytes]]:
+def _pieces(chunks: Iterator[bytes]) -> Iterator[tuple[int | None, bytes]]:
     """The plain bytes of a file, gzipped or not, with the offset of any at which one can start.
 
     The gzip module does not tell where its members start. Raises EOFError and zlib.error.
@@ -148,9 +150,9 @@ class PieceReader:
 
     _MAX_HEAD_BYTES = 1 << 18
 
-    def __init__(self, pieces: Iterator[tuple[int | None, bytes]], *, gzipped: bool) -> None:
+    def __init__(self, extent: Extent, pieces: Iterator[tuple[int | None, bytes]]) -> None:
         self._pieces = pieces
-        self._gzipped = gzipped
+        self._gzipped = extent.read_at(extent.start, len(GZIP_MAGIC)) == GZIP_MAGIC
         self._piece = io.BytesIO()
         self._piece_offset: int | None = None
         self._piece_bytes = self._head_bytes = 0

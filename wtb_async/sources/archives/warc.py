@@ -27,14 +27,7 @@ from wtb_async.sources.archives.captures import (
     codings_of,
     date_of,
 )
-from wtb_async.sources.archives.unpacking import (
-    GZIP_MAGIC,
-    Extent,
-    PieceReader,
-    Unpacker,
-    UnusableError,
-    pieces,
-)
+from wtb_async.sources.archives.unpacking import Extent, PieceReader, Unpacker, UnusableError
 from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
 from wtb_async.store.archive_records import CATEGORY, FINAL_URL, INDEX, LISTED_URL
 
@@ -96,9 +89,8 @@ class _Record:
 class WarcIndex:
     """The records of one or more files, since a revisit may cite a record of another."""
 
-    def __init__(self, unpacker: Unpacker, max_bytes: int, notify: Callable[[str], None]) -> None:
+    def __init__(self, unpacker: Unpacker, notify: Callable[[str], None]) -> None:
         self._unpacker = unpacker
-        self._max_bytes = max_bytes
         self._notify = notify
         self._records: list[_Record] = []
         self._not_gets: set[str] = set()
@@ -128,8 +120,7 @@ class WarcIndex:
             yield each.capture
 
     def _index(self, extent: Extent, name: str) -> list[_Record]:
-        gzipped = next(extent.chunks(), b"").startswith(GZIP_MAGIC)
-        stream = PieceReader(self._unpacker.metered(extent), gzipped=gzipped)
+        stream = PieceReader(extent, self._unpacker.metered(extent))
         found: list[_Record] = []
         number, ours = 1, False
         try:
@@ -140,7 +131,7 @@ class WarcIndex:
                 record = _next_record(stream)
                 if record.rec_type == "warcinfo":
                     ours = b"wtb-format" in record.raw_stream.read(1024)
-                kept = self._describe(record, partial(_read, extent, offset, self._max_bytes))
+                kept = self._describe(record, partial(_read, extent, offset))
                 while record.raw_stream.read(1 << 20):
                     pass
                 if record.raw_stream.limit:
@@ -160,7 +151,7 @@ class WarcIndex:
             self._notify(f"it is cut short at {where}; the pages before that are used")
         return found
 
-    def _describe(self, record: Any, read: Callable[[], Response]) -> _Record | None:
+    def _describe(self, record: Any, read: Callable[[int], Response]) -> _Record | None:
         field = record.rec_headers.get_header
         ids = tuple(filter(None, (field("WARC-Record-ID"), field("WARC-Concurrent-To"))))
         if record.rec_type == "request" and record.http_headers:
@@ -204,8 +195,8 @@ def _follow_revisit(capture: Capture, head: Response, original: Capture | None) 
         capture.is_page, capture.leads_to = original.is_page, original.leads_to
 
 
-def _revisited(head: Response, read_original: Callable[[], Response]) -> Response:
-    original = read_original()
+def _revisited(head: Response, read: Callable[[int], Response], max_bytes: int) -> Response:
+    original = read(max_bytes)
     if head.http_status in (0, 304):
         return msgspec.structs.replace(original, url=head.url, captured_at=head.captured_at)
     return msgspec.structs.replace(head, body=original.body, inflated=original.inflated)
@@ -251,11 +242,11 @@ def _head(record: Any) -> Response | None:
 
 def _read(extent: Extent, offset: int, max_bytes: int) -> Response:
     try:
-        stream = PieceReader(pieces(extent.chunks(offset)), gzipped=False)
+        stream = PieceReader(extent, extent.pieces(offset))
         record = _next_record(stream, check_digests=True)
         response = _head(record)
         assert response is not None
-        # Chunk framing may add to what is stored; the exact limit is applied below.
+        # Chunk framing may add to what is stored; the exact limit is applied by the archive.
         check_size(record.raw_stream.limit // 2 - 64, max_bytes)
         stored = record.raw_stream.read()
     except WtbError:
@@ -265,7 +256,6 @@ def _read(extent: Extent, offset: int, max_bytes: int) -> Response:
     body = _unframed(stored, response)
     if body is None or record.raw_stream.limit:
         raise SessionError(Code.NOT_ARCHIVED, CUT_SHORT)
-    check_size(len(body), max_bytes)
     if record.digest_checker.problems:
         raise SessionError(Code.NOT_ARCHIVED, DAMAGED, "digest mismatch")
     response.body, response.inflated = inflate(body, codings_of(response), max_bytes)

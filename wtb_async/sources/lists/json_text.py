@@ -9,13 +9,12 @@ from itertools import islice
 from typing import Any
 
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.lists.fields import Entry, find_fields
-from wtb_async.sources.tables import LineError
+from wtb_async.sources.lists.table import find_fields
+from wtb_async.sources.tables import Entry, LineError
 from wtb_async.sources.urls import is_url, quoted
 
 # Not `[::1]`, which starts a plain list.
-_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
-_COMMENTS = re.compile(r"(?:\s*+// .*\n)++")
+_START = re.compile(r'(?:\s*+// .*\n)*+\s*(?:\{|\[\s*(?:[\[\]{"\']|$|null|[0-9]+\s*[,\]]))')
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _RECORD_CHARS = 1 << 20
 _MAX_DEPTH = 4
@@ -23,14 +22,13 @@ _LIST_KEYS = ("results", "sites", "urls", "websites", "domains", "data", "items"
 
 
 def is_json(text: str) -> bool:
-    comments = _COMMENTS.match(text)
-    return _START.match(text, comments.end() if comments else 0) is not None
+    return _START.match(text) is not None
 
 
 def json_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    if _COMMENTS.match(text):
-        raise LineError(1, "invalid JSON: it may not have comments")
     cursor = _Cursor(text)
+    if cursor.next == "/":
+        raise LineError(1, "invalid JSON: it may not have comments")
     if not _is_json_lines(text, cursor.position):
         yield from _array(cursor, "") if cursor.next == "[" else _document(cursor, notify)
     while cursor.next:

@@ -3,9 +3,10 @@
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
 
-from wtb_async.sources.lists.fields import Entry, resolved
-from wtb_async.sources.tables import DELIMITERS, LineError, numbered_lines, split
+from wtb_async.sources.tables import DELIMITERS, Entry, LineError, numbered_lines, split
 from wtb_async.sources.urls import is_url
 
 _MAX_MARKDOWN_CHARS = 1 << 20
@@ -20,7 +21,7 @@ _MARKDOWN = re.compile(r"\]\([^\s)]|<https?://|\]: https?://|^\s*(?:[-*+]|\d+[.)
 _BARE_URL = re.compile(r"https?://[^\s<>|]*[^\s<>|.,;:!?*\"']")
 
 
-def is_html(text: str) -> bool:
+def is_html_list(text: str) -> bool:
     return _HTML.match(text, 0, _HEAD_CHARS) is not None
 
 
@@ -33,6 +34,14 @@ def is_markdown(text: str) -> bool:
             if _MARKDOWN.search(line):
                 return True
     return False
+
+
+def resolved(link: str, base_url: str) -> str:
+    """A document's link in full, unless it leads to a place in the document itself."""
+    if link and not link.startswith(("#", "http://", "https://")):
+        with suppress(ValueError):
+            return urljoin(base_url, link)
+    return link
 
 
 def bookmark_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:

@@ -13,10 +13,9 @@ from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import declare_literals
 from wtb_async.runtime.text_files import Decoded, decode_text, read_bytes
 from wtb_async.sources.lists import links, sitemap
-from wtb_async.sources.lists.fields import Entry
 from wtb_async.sources.lists.json_text import is_json, json_entries
 from wtb_async.sources.lists.table import table_entries
-from wtb_async.sources.tables import LineError, naming_the_line
+from wtb_async.sources.tables import Entry, LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, has_scheme, normalise_url, quoted, url_key
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class ListReader:
             text = fenced[1] + fenced[2]
         is_index = False
         entries: Iterable[Entry]
-        if links.is_html(text):
+        if links.is_html_list(text):
             if url:
                 raise InputError(f"{place} is an HTML page, not a sitemap or a site list")
             entries = links.bookmark_entries(text, notify)

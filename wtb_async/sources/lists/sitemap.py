@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from wtb_async.sources.lists.fields import Entry, resolved
-from wtb_async.sources.tables import LineError
+from wtb_async.sources.lists.links import resolved
+from wtb_async.sources.tables import Entry, LineError
 from wtb_async.sources.urls import quoted
 
 MAX_SITEMAP_BYTES = 50 << 20  # the limit of the sitemap format itself
@@ -71,7 +71,7 @@ def _parse(text: str, base_url: str) -> tuple[str, list[Entry]]:
         if 0 < len(path) <= 1 + (path[0].tag == "rss") and item.tag == _ITEMS[path[0].tag]:
             line = parser.CurrentLineNumber + skipped_lines
             entries.extend((line, url.strip(), "") for url in _links(item) or [""])
-            path[-1].remove(item)
+            del path[-1][-1]
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, doctype
@@ -79,7 +79,8 @@ def _parse(text: str, base_url: str) -> tuple[str, list[Entry]]:
         parser.Parse(xml, True)
     except expat.ExpatError as error:
         cause = f"the XML is damaged or cut short: {expat.ErrorString(error.code)}"
-        raise refusal(cause + " (in a URL, & is written &amp;)" * ("token" in cause)) from None
+        advice = " (in a URL, & is written &amp;)" if "invalid token" in cause else ""
+        raise refusal(cause + advice) from None
     return builder.close().tag, entries
 
 

@@ -5,14 +5,15 @@ The delimiter here is the one that yields a header, a URL or a category.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from wtb_async.records.session import Category
 from wtb_async.sources.categories import find_category
-from wtb_async.sources.lists.fields import Entry, find_fields
-from wtb_async.sources.tables import DELIMITERS, LineError, Row, numbered_lines, read_row, split
+from wtb_async.sources.tables import DELIMITERS, Entry, LineError, numbered_lines, read_row, split
 from wtb_async.sources.urls import has_scheme, is_url, quoted
 
 _HEAD_LINES = 200
@@ -23,6 +24,40 @@ _TRAILING_COMMENT = re.compile(r"\s#.*")
 _MISTYPED_URL = re.compile(r"\s*\w*:?//|\s*https?:", re.IGNORECASE)
 # A cheap search of the whole text, as the first category may come after many bare URLs.
 _LAST_CELL = re.compile(r'([\t,;|])[ "]*+([SNDGsndg][A-Za-z &_-]{6,16}+)"?[\t,;| ]*+(?=$|#)', re.M)
+# Best first: beside a URL column, "site" or "domain" is a label for it.
+_URL_NAMES = (
+    *("url", "urls", "startingurl", "starturl", "websiteurl", "siteurl", "pageurl", "uri"),
+    *("link", "links", "href", "webaddress", "website", "websites", "homepage", "webpage"),
+    *("webseite", "siteweb", "sitioweb", "origin", "domain", "domains", "domainname"),
+    *("rootdomain", "host", "hostname", "address", "adresse", "site", "sites", "page", "loc"),
+)
+_CATEGORY_NAME = re.compile(r"(?:site|website)?[ck]ategor(?:y|ies?|ia|i)(?:name)?")
+
+_Rows = list[list[str]]
+
+
+class Fields(NamedTuple):
+    """Positions among a header's cells or an object's keys."""
+
+    urls: tuple[int, ...]  # candidates, best first
+    categories: tuple[int, ...]
+    webbench: bool  # its categories are kinds of task, and it repeats sites by design
+
+
+@lru_cache(maxsize=64)
+def find_fields(names: tuple[str, ...]) -> Fields:
+    keys = [re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).lower()) for name in names]
+    webbench = "task" in keys and ("startingurl" in keys or "starturl" in keys)
+    urls = [at for name in _URL_NAMES for at, key in enumerate(keys) if key == name]
+    urls += [
+        at
+        for at, name in enumerate(names)
+        if at not in urls and re.search(r"\burls?\b", name.replace("_", " "), re.IGNORECASE)
+    ]
+    # `url.example` and `web.site` are data.
+    urls = [at for at in urls if not re.search(r"\w\.\w|://", names[at])]
+    categories = [at for at, key in enumerate(keys) if _CATEGORY_NAME.fullmatch(key)]
+    return Fields(tuple(urls), () if webbench else tuple(categories), webbench)
 
 
 class _Columns(NamedTuple):
@@ -158,7 +193,7 @@ def _find_header(
 
 
 def _with_header(
-    number: int, names: Row, rows: list[Row], delimiter: str, notify: Callable[[str], None]
+    number: int, names: list[str], rows: _Rows, delimiter: str, notify: Callable[[str], None]
 ) -> _Columns:
     fields = find_fields(tuple(names))
     columns = range(len(names))
@@ -236,13 +271,13 @@ def _delimiter(text: str, lines: list[str]) -> str:
     return ""
 
 
-def _category_column(rows: list[Row], url_column: int) -> int | None:
+def _category_column(rows: _Rows, url_column: int) -> int | None:
     columns = range(min(max(map(len, rows), default=0), _HEAD_COLUMNS))
     counts = {at: _count(rows, at, find_category) for at in columns if at != url_column}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _holds_categories(rows: list[Row], column: int) -> bool:
+def _holds_categories(rows: _Rows, column: int) -> bool:
     """General is an everyday word, so it says little of a column with another heading."""
     found = [find_category(row[column]) for row in rows if column < len(row) and row[column]]
     known = [category for category in found if category]
@@ -253,5 +288,5 @@ def _is_text(cell: str) -> bool:
     return bool(cell) and not _NUMBER.fullmatch(cell)
 
 
-def _count(rows: list[Row], column: int, test: Callable[[str], object]) -> int:
+def _count(rows: _Rows, column: int, test: Callable[[str], object]) -> int:
     return sum(1 for row in rows if column < len(row) and test(row[column]))
