@@ -6,7 +6,7 @@ BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
 	$(foreach types,$(shell find wtb_async/page -name '*.pxd'),$(types) $(types:.pxd=.py))
 
-.PHONY: demo test lower-bounds lint install
+.PHONY: demo test lower-bounds lint models install
 
 demo: install
 	$(BIN)/wtb-async demo
@@ -21,6 +21,15 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The notices' model is fitted on what the other finds, so it comes second.
+models: export OMP_NUM_THREADS = 1
+models: export OPENBLAS_NUM_THREADS = 1
+models: | $(BIN)/python
+	$(if $(DATA),,$(error Name the folder of data: make models DATA=FOLDER))
+	$(BIN)/python -m pip install --quiet --editable ".[fit]"
+	$(BIN)/python benchmarks/fit_main_content.py "$(DATA)" build/folds
+	$(BIN)/python benchmarks/fit_notices.py "$(DATA)" build/folds
 
 install: .venv/.install
 

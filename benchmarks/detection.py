@@ -8,6 +8,7 @@ checked against some other page, as when only the tool is blocked, and that of a
 the page itself.
 """
 
+import csv
 import gzip
 import json
 import lzma
@@ -33,6 +34,7 @@ from wtb_async.page.notices import detection
 from wtb_async.page.notices.notice_model import NoticeModel, shipped_model
 from wtb_async.records.response import Response
 
+SOURCES = Path(__file__).with_name("notice_sources.tsv")  # on GitHub, with our labels
 _OTHER_PAGE = b"<title>Tides</title><p>High water at the harbour comes fifty minutes later daily."
 
 
@@ -47,15 +49,17 @@ class Saved(NamedTuple):
 def labelled_notices(data: Path) -> list[Saved]:
     suffixes, pages = PublicSuffixList(), []
     with lzma.open(data / "notices.jsonl.xz") as lines:
-        for row in map(json.loads, lines):
+        bodies = {row["id"]: row["html"].encode() for row in map(json.loads, lines)}
+    with SOURCES.open(encoding="utf-8", newline="") as lines:
+        for row in csv.DictReader(lines, delimiter="\t"):
             # The file is named after its host, where that is known.
-            host = re.sub(r"^\d+-|(-robots)?\.(txt|html)$", "", Path(row["source"]["path"]).name)
+            host = re.sub(r"^\d+-|(-robots)?\.(txt|html)$", "", Path(row["path"]).name)
             fold = zlib.crc32((suffixes.privatesuffix(host) or host).encode()) % FOLDS
             is_notice = row["label"] != "content"
             groups = ["Notices", f"Notices: {row['label']}"] if is_notice else ["Real lookalikes"]
             if row["language"] != "en":
                 groups.append(f"{groups[0]}, not in English")
-            pages.append(Saved(host, row["html"].encode(), is_notice, tuple(groups), fold))
+            pages.append(Saved(host, bodies[row["id"]], is_notice, tuple(groups), fold))
     return pages
 
 

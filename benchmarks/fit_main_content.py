@@ -13,7 +13,7 @@ from pathlib import Path
 
 import lightgbm
 import numpy as np
-from labelled_pages import FOLDS, labelled_pages
+from labelled_pages import FOLDS, check_digests, labelled_pages
 from made_pages import furniture_of, made_page
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
@@ -21,9 +21,11 @@ from sklearn.linear_model import LogisticRegression
 from wtb_async.page.content.block_features import COLUMNS, Features
 from wtb_async.page.content.boosting import DEPTH
 from wtb_async.page.content.class_names import BUCKETS
+from wtb_async.page.content.feature_names import header
 from wtb_async.page.content.main_content import MODEL_FILE
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.measures.alignment import Alignment
+from wtb_async.page.model_files import write_numbers
 from wtb_async.page.text.word_scan import Words
 
 TREES = 200
@@ -167,6 +169,7 @@ def fit(examples, made_weight):
 
 
 def main(data, folds_folder):
+    check_digests(data)
     pages = labelled_pages(data)
     examples = [Example(page.html, page.label, page.fold) for page in pages]
     for fold in range(FOLDS):
@@ -179,7 +182,7 @@ def main(data, folds_folder):
     folds_folder.mkdir(parents=True, exist_ok=True)
     paths = [*(folds_folder / f"{fold}.model" for fold in range(FOLDS)), MODEL_FILE]
     for path, usual, plain in zip(paths, *fits, strict=True):
-        path.write_bytes(zlib.compress(np.array(usual + plain, "<i2").tobytes(), 9))
+        write_numbers(path, header(), usual + plain)
 
 
 if __name__ == "__main__":

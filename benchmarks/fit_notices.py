@@ -9,7 +9,6 @@ thresholds chosen, without a fifth of the hosts.
 import re
 import sys
 import tomllib
-import zlib
 from array import array
 from functools import cache
 from html import escape
@@ -19,17 +18,24 @@ from textwrap import wrap
 
 import numpy as np
 from detection import labelled_notices, render
-from labelled_pages import FOLDS, labelled_pages
+from labelled_pages import FOLDS, check_digests, labelled_pages
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from wtb_async.page.content.page import read_page, readable
+from wtb_async.page.model_files import write_numbers
 from wtb_async.page.notices.clues import Clues
 from wtb_async.page.notices.detection import MAX_NOTICE_WORDS, SHORT_WORDS
 from wtb_async.page.notices.empty_pages import what_is_lacking
 from wtb_async.page.notices.ngrams import BUCKETS, Wording
-from wtb_async.page.notices.notice_model import MODEL_FILE, NoticeModel, openings_of
+from wtb_async.page.notices.notice_model import (
+    FEATURES,
+    MODEL_FILE,
+    NoticeModel,
+    header,
+    openings_of,
+)
 from wtb_async.page.notices.outline import outline_of
 
 HERE = Path(__file__).parent
@@ -129,9 +135,8 @@ class Fitter:
         """Each page's wording is scored by weights that have not seen its host."""
         used = [each for each in self.examples if each.fold not in left_out]
         unseen = {each.fold: self.weights(frozenset({each.fold, *left_out})) for each in used}
-        rows = (
-            np.array([[*each.clues.measured(unseen[each.fold]).values()] for each in used]) / 1000
-        )
+        measured = (each.clues.measured(unseen[each.fold]) for each in used)
+        rows = np.array([[each[name] for name in FEATURES] for each in measured]) / 1000
         labels = np.array([each.is_notice for each in used])
         # Scaled up, the wordings are held back less than the counts.
         scales = np.where(np.arange(rows.shape[1]) < 4, 3, 1)
@@ -155,11 +160,12 @@ def _whole(numbers):
 
 
 def write(model, path):
-    numbers = np.array([model.gate, model.threshold, *model.weights, *model.factors], "<i2")
-    path.write_bytes(zlib.compress(numbers.tobytes(), 9))
+    numbers = array("h", [model.gate, model.threshold]) + model.weights + model.factors
+    write_numbers(path, header(), numbers)
 
 
 def main(data, folds_folder=None):
+    check_digests(data)
     written = tomllib.loads((HERE / "notice_examples.toml").read_text(encoding="utf-8"))
     fitter = Fitter(gather(data, written["lookalikes"]), written["sentences"])
     write(fitter.model(), MODEL_FILE)

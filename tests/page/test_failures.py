@@ -1,4 +1,5 @@
 import gzip
+import json
 import re
 import subprocess
 import sys
@@ -181,6 +182,33 @@ def test_text_to_count_and_title():
 )
 def test_output(output, expected):
     assert verdict(kept, output) == expected
+
+
+FORMATS = {
+    "Markdown": "# {}",
+    "HTML": "<html><body><h1>{}</h1></body></html>",
+    "Playwright's tree": '- heading "{}" [level=1]',
+    "Chromium's tree": 'uid=1_0 RootWebArea ""\n  uid=1_1 heading "{}" level="1"',
+    "a part of Chromium's tree": 'uid=1_1 heading "{}" level="1"',
+    "Lightpanda's tree": "1 RootWebArea\n 4 heading '{}'",
+    "JSON": '{{"role": "heading", "name": "{}"}}',
+    "JSON Lines": '{{"role": "main"}}\n{{"role": "heading", "name": "{}"}}',
+    "Markdown in JSON": '{{"success": true, "data": {{"markdown": "# {}"}}}}',
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_verdict_is_the_same_in_every_format(name):
+    said = {"Access denied": "error_page", "": "empty", "Tides of the week": "content"}
+    assert {text: verdict(kept, FORMATS[name].format(text)) for text in said} == said
+
+
+def test_deep_json_is_read_whole_or_refused():
+    def nested(depth):
+        return '{"role": "generic", "children": [' * depth + json.dumps(ARTICLE) + "]}" * depth
+
+    assert kept(nested(140))["content_kept"] == 1
+    assert verdict(kept, nested(160)) == "too_large"
 
 
 def test_status_that_the_tool_saw():

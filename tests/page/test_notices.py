@@ -1,19 +1,21 @@
 """The fitted model, on pages that it was not fitted to."""
 
 import importlib.util
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.page.samples import ARTICLE, PAGES, baseline, kept, verdict
-from wtb_async.errors import SessionError
+from wtb_async.errors import LocalError, SessionError
+from wtb_async.page.content import feature_names, main_content
+from wtb_async.page.content.block_features import COLUMNS
 from wtb_async.page.content.page import read_page
 from wtb_async.page.html.reader import Reader
-from wtb_async.page.notices import ngrams
+from wtb_async.page.notices import ngrams, notice_model
+from wtb_async.page.notices.clues import Clues
 from wtb_async.page.notices.detection import may_be_notice
 from wtb_async.page.notices.notice_model import shipped_model
+from wtb_async.page.notices.outline import outline_of
 
 MENU = "".join(f'<li><a href="/{n}">Garden tools, aisle {n}</a>' for n in range(80))
 TEASERS = "<p>Plant bulbs in autumn, a hand deep, and water them once before the frost." * 12
@@ -96,13 +98,27 @@ def test_page_is_read_once(monkeypatch):
     assert len(read) == 1
 
 
-def test_import_loads_no_table_or_model():
-    script = (
-        "import sys, wtb_async.page.inspect, wtb_async.page.notices.notice_model as model;"
-        "assert not {'tomllib', 'wtb_async.page.notices.clues'} & set(sys.modules);"
-        "assert not model.shipped_model.cache_info().currsize"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_every_feature_has_a_name():
+    assert len(set(feature_names.NAMES)) == COLUMNS
+    html = PAGES["soft-404-blog"].encode()
+    clues = Clues(outline_of(html, read_page(html)))
+    assert list(clues.measured(shipped_model().weights)) == notice_model.FEATURES
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"),
+    [
+        ("content.feature_names.NAMES", feature_names.NAMES[::-1]),
+        ("content.feature_names.Reader", lambda html: Reader(html.replace(b"<b>", b""))),
+        ("notices.notice_model.FEATURES", notice_model.FEATURES[1:]),
+    ],
+    ids=["order", "values", "one fewer"],
+)
+def test_stale_model_refuses_to_load(monkeypatch, name, changed):
+    monkeypatch.setattr(f"wtb_async.page.{name}", changed)
+    with pytest.raises(LocalError, match="fitted on other features"):
+        main_content.Model.read(main_content.MODEL_FILE)
+        notice_model.NoticeModel.read(notice_model.MODEL_FILE)
 
 
 def test_wording_is_the_same_uncompiled():

@@ -15,7 +15,7 @@ from wtb_async.page.measures.assessment import Reference, reference_of, scores_o
 from wtb_async.page.measures.kept import Kept
 from wtb_async.page.notices.detection import check_headers, find_notice, may_be_notice
 from wtb_async.page.notices.file_types import check_first_bytes, check_is_text
-from wtb_async.page.notices.outline import Outline, ends_of, outline_of
+from wtb_async.page.notices.outline import Outline, ends_of, outline_of, outline_of_output
 from wtb_async.page.outputs.rendering import read_output
 from wtb_async.page.text.words import fold
 from wtb_async.records.failure import Code
@@ -82,7 +82,7 @@ def inspect_output(
     if (content := scores.get("content_kept") or 0) < _SAME_PAGE_SHARE:
         check_headers(headers)
         if len(read.words.text) <= _MAX_NOTICE_BYTES:
-            _check_outline(outline_of(output), page, content)
+            _check_outline(outline_of_output(read), page, content)
     return Measured(scores, some_losses(kept) if kept else ())
 
 
@@ -132,7 +132,7 @@ def _is_blank(text: bytes) -> bool:
 def _check_status(http_status: int, utf8: bytes) -> None:
     if 200 <= http_status < 300:
         return
-    notice = find_notice(outline_of(utf8))
+    notice = find_notice(outline_of_output(read_output(utf8)))
     if notice and notice.code is Code.CHALLENGE:
         raise SessionError(notice.code, notice.reason, f"HTTP {http_status}; {notice.detail}")
     phrase = next((status.phrase for status in HTTPStatus if status == http_status), "")

@@ -1,7 +1,7 @@
 """What the model is told of each block. Compiled where it can be.
 
 All arithmetic is on whole numbers, so every machine gets the same. Shares are in thousandths, and
-scores are log-odds times 256. A change to any feature needs benchmarks/fit_main_content.py run.
+scores are log-odds times 256. `feature_names.py` names the columns.
 """
 
 from array import array

@@ -5,8 +5,6 @@ with its size, its links, its place and the scores of the blocks around it.
 benchmarks/fit_main_content.py fits them, on the data that NOTICE credits.
 """
 
-import sys
-import zlib
 from array import array
 from functools import cache
 from math import isqrt
@@ -16,8 +14,10 @@ from typing import NamedTuple
 from wtb_async.page.content.block_features import Features
 from wtb_async.page.content.boosting import apply_trees, level_lists
 from wtb_async.page.content.class_names import BUCKETS
+from wtb_async.page.content.feature_names import header
 from wtb_async.page.html.boxes import Block
 from wtb_async.page.html.reader import Reader
+from wtb_async.page.model_files import read_numbers
 
 MODEL_FILE = Path(__file__).with_name("main_content.model")
 THRESHOLD = 550  # in thousandths: in doubt, a block is not demanded of a tool
@@ -33,16 +33,14 @@ class Fit(NamedTuple):
 
 
 class Model(NamedTuple):
-    """Its file is two fits of one size, as 16-bit little-endian numbers, compressed with zlib."""
+    """Its file holds two fits of one size."""
 
     usual: Fit
     plain: Fit  # for pages with little markup, where the habits of large sites would mislead
 
     @classmethod
     def read(cls, path: Path) -> "Model":
-        numbers = array("h", zlib.decompress(path.read_bytes()))
-        if sys.byteorder == "big":
-            numbers.byteswap()
+        numbers = read_numbers(path, header())
         halves = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
         return cls(*(Fit(half[: 4 * BUCKETS], half[4 * BUCKETS :]) for half in halves))
 

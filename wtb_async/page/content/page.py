@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from html import unescape
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 import msgspec
@@ -21,6 +22,9 @@ from wtb_async.page.html.markup import is_html, tidy_title
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.text.links import link_keys
 from wtb_async.page.text.words import without_entities
+
+if TYPE_CHECKING:
+    from wtb_async.page.outputs.rendering import Rendering
 
 _MAX_NAME_BYTES = 200
 _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
@@ -57,6 +61,7 @@ class Page(msgspec.Struct):
     control_names: list[list[bytes]] = []
     url: str = ""
     base: str = ""
+    rendering: "Rendering | None" = None  # of a page that is not HTML
 
     def text_of(self, block: Block) -> str:
         return readable(self.text[block.start : block.end])
@@ -88,9 +93,18 @@ def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
         read = read_output(utf8)
         main = MainContent(read.words.text)
         return Page(
-            text=main.text, main=main, words=read.words.count, targets=read.targets, url=url
+            text=main.text,
+            main=main,
+            words=read.words.count,
+            targets=read.targets,
+            url=url,
+            rendering=read,
         )
-    page = Reader(utf8)
+    return page_of(utf8, Reader(utf8), url, model)
+
+
+def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None) -> Page:
+    """Of HTML that has been read."""
     judge_blocks(utf8, page, model or shipped_model())
     tables = data_tables(page.blocks)
     for blocks in tables.values():

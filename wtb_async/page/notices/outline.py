@@ -1,15 +1,14 @@
 """What the checks need to know of a short page or output, whatever its format."""
 
 import re
-from collections.abc import Iterator
 
 import msgspec
-import orjson
 
-from wtb_async.page.content.page import Page, read_page, readable
+from wtb_async.page.content.page import Page, page_of, readable
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Box
-from wtb_async.page.html.markup import is_html, tidy_title
+from wtb_async.page.html.markup import tidy_title
+from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import count_words, unescape
 
 _MAX_TEXT_CHARS = 40_000
@@ -34,26 +33,20 @@ _FIELD = re.compile(
 _OWN, _OVER, _AROUND = range(3)
 
 _TITLE_LINE = re.compile(r"^(?:- page )?title: *(.*)", re.IGNORECASE | re.MULTILINE)
-_HEADING_LINE = re.compile(r'^(?:#{1,3} +(.*)| *- heading "(.*)"|(.+)\n===+$)', re.MULTILINE)
+_HEADING_LINE = re.compile(r"^(?:#{1,3} +(.*)|(.+)\n===+$)", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(?:\n|\Z)", re.DOTALL)
 _CUT_FRONT_MATTER = re.compile(r"---\n[\w:.-]+: ")
 _ADDRESS = re.compile(r"https?://\S+")
 _ENVELOPE_LINE = re.compile(
     r"^(?:(?:- Page )?Title:|- Page URL:|URL Source:"
-    r"|### (?:Page|Snapshot)$|```(?:yaml)?$).*",
+    r"|### (?:Page|Snapshot)$|# take_snapshot response$|## (?:Latest page snapshot|Page content)$"
+    r"|```(?:yaml)?$).*",
     re.MULTILINE,
 )
 # Jina's header: the title, the address, and any warnings.
 _HEADER = re.compile(r"\ATitle:.*?^Markdown Content:", re.DOTALL | re.MULTILINE)
 _TARGET = re.compile(rb"\]\([^()]*+\)")
-_LINK = re.compile(
-    r'\[(?:[^\[\]]++|\[[^\[\]]*+\]\(\))*+\]\(\)|- link "[^"\n]*+"(?:.*\n *- /url:.*)?'
-)
-_ARIA_SYNTAX = re.compile(r'^ *- /?[a-z]+(?=:|$| ["\[])|\[[a-z]+(?:=\w+)?\]|"(?=:|$| \[)', re.M)
-# Plasmate's `structured_data` holds what the head says, if only a charset.
-_FORMAT_KEY = re.compile(
-    r"id|role|type|lang|url|href|level|actions|meta|structured_data|\w*version"
-)
+_LINK = re.compile(r"\[(?:[^\[\]]++|\[[^\[\]]*+\]\(\))*+\]\(\)")
 
 
 class Outline(msgspec.Struct, kw_only=True):
@@ -70,11 +63,18 @@ class Outline(msgspec.Struct, kw_only=True):
     markup: bytes = b""  # the two ends of its source; empty unless it is HTML
 
 
-def outline_of(utf8: bytes, page: Page | None = None) -> Outline:
-    """`page` is the same bytes, if they have been read."""
-    if is_html(utf8):
-        return _of_html(utf8, page or read_page(utf8))
-    return _of_text(_json_as_text(utf8) or utf8)
+def outline_of(utf8: bytes, page: Page) -> Outline:
+    return outline_of_output(page.rendering) if page.rendering else _of_html(utf8, page)
+
+
+def outline_of_output(output: Rendering) -> Outline:
+    if output.html:
+        return _of_html(output.html[0], page_of(*output.html))
+    if not output.tree:
+        return _of_text(output.words.text)
+    from wtb_async.page.outputs.output_trees import as_markdown, text_of
+
+    return _of_text(text_of(as_markdown(output.tree)))
 
 
 def ends_of(text: bytes, end_bytes: int = _END_BYTES) -> bytes:
@@ -147,7 +147,6 @@ def _of_text(utf8: bytes) -> Outline:
     headings = [tidy_title("".join(found)) for found in _HEADING_LINE.findall(text)]
     text = _ADDRESS.sub("address", text)
     own, links = _LINK.subn("\n", "" if _CUT_FRONT_MATTER.match(text) else text)
-    own = _ARIA_SYNTAX.sub("", own)
     return Outline(
         title=tidy_title(title[1]).strip("\"'") if title else "",
         headings=headings[:_MAX_HEADINGS],
@@ -159,28 +158,3 @@ def _of_text(utf8: bytes) -> Outline:
         own_links=links,
         shows_code="`" in text,
     )
-
-
-def _json_as_text(utf8: bytes) -> bytes | None:
-    try:
-        value = orjson.loads(utf8[:_MAX_MARKUP_BYTES])
-        if isinstance(value, dict | list):
-            return "\n".join(_json_lines(value, "", "")).encode() + b"\n"
-    except (orjson.JSONDecodeError, RecursionError):
-        pass
-    return None
-
-
-def _json_lines(value: object, key: str, role: str) -> Iterator[str]:
-    """The values that are not the format's own, as Markdown."""
-    if isinstance(value, dict):
-        for name, member in value.items():
-            if len(value) == 1 or not _FORMAT_KEY.fullmatch(name.lower()):
-                yield from _json_lines(member, name.lower(), str(value.get("role")))
-    elif isinstance(value, list):
-        for member in value:
-            yield from _json_lines(member, key, role)
-    elif value and key == "title":
-        yield f"Title: {value}"
-    elif value and value is not True:
-        yield {"heading": f"# {value}", "link": f"[{value}]()"}.get(role, str(value))

@@ -6,15 +6,18 @@ from typing import TypeGuard
 
 import msgspec
 
+from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html.boxes import Table
 from wtb_async.page.text.links import written_targets
 
-_MAX_NESTING = 100
+_MAX_NESTING = 300
 _MAX_COLUMNS = 1000
 _TABLE_ROLES = frozenset({"table", "grid", "layouttable"})
 _ROW_ROLES = frozenset({"row", "tr", "layouttablerow"})
 _CODE_ROLES = frozenset({"code", "pre"})
 _HEADING_ROLES = frozenset({"heading", "h1", "h2", "h3", "h4", "h5", "h6"})
+_ROOT_ROLES = frozenset({"rootwebarea", "webarea"})
+_MARKS = {"title": b"Title: %b", "link": b"[%b]()", "code": b"`%b`", "address": b"address%b"}
 _NAMED_BY_CONTENT = {"cell", "gridcell", "columnheader", "rowheader", "listitem", *_HEADING_ROLES}
 
 # Playwright's, with groups for the indent, the role, the name and the text.
@@ -32,6 +35,8 @@ _ROLE_KEYS = ("role", "type", "tag", "kind", "nodeName")
 _ROW_KEYS = frozenset({"head", "headers", "header", "columns", "cells"})
 _TABLE_KEYS = frozenset({"table", "tables", "rows", "records"})
 _TARGET_KEYS = frozenset({"href", "url", "link", "uri"})
+# Plasmate's `structured_data` holds what the head says, if only a charset.
+_ROLES_BY_KEY = {"title": "title", "structured_data": "head"}
 _FORMAT_KEY = re.compile(
     r"\w*(?:_id|Id|version)|id|ref|role|type|tag|kind|lang|level|actions|meta|src"
     r"|node(?:Name|Type)|xpath|class|style|(?:col|row)span"
@@ -61,6 +66,20 @@ def text_of(node: Node | bytes, table: Table | None = None, in_code: bool = Fals
     is_pieces = is_pieces and (node.role not in _CODE_ROLES or any(b"\n" in at for at in parts))
     text = _with_name(node, (b"" if is_pieces else b"\n").join(parts))
     return b"# " + _on_one_line(text) if node.role in _HEADING_ROLES else text
+
+
+def as_markdown(node: Node | bytes) -> Node | bytes:
+    """With its title, links and code marked as in Markdown, and without what the head says."""
+    if isinstance(node, bytes):
+        return node
+    if node.role == "head":
+        return b""
+    if node.role in _MARKS:
+        return _MARKS[node.role] % _on_one_line(text_of(node)).translate(None, b"[]")
+    children = list(map(as_markdown, node.children))
+    if node.role in _ROOT_ROLES:
+        return Node(children=[_MARKS["title"] % node.name, *children])
+    return msgspec.structs.replace(node, children=children)
 
 
 def _with_name(node: Node, text: bytes) -> bytes:
@@ -100,7 +119,7 @@ def accessibility_tree(snapshot: bytes, is_listed: bool, targets: list[bytes]) -
         if isinstance(node, Node) and node.role == "/url":
             targets += (child for child in node.children if isinstance(child, bytes))
             continue
-        while path[-1][0] >= indent or len(path) > _MAX_NESTING:
+        while path[-1][0] >= indent or len(path) > _MAX_NESTING // 2:
             path.pop()
         path[-1][1].children.append(node)
         if isinstance(node, Node):
@@ -147,7 +166,9 @@ class JsonTree:
 
     def nodes(self, value: object, depth: int = 0, within: str = "") -> list[Node | bytes]:
         """`within` is the role of the listing, table or row that holds the value."""
-        if depth > _MAX_NESTING or value is None or isinstance(value, bool):
+        if depth > _MAX_NESTING:
+            raise TooLargeToScoreError(_MAX_NESTING, "levels of JSON")
+        if value is None or isinstance(value, bool):
             return []
         if isinstance(value, dict):
             return [self._object(value, depth + 1, within)]
@@ -186,6 +207,7 @@ class JsonTree:
         for key, value in members.items():
             if key in _TARGET_KEYS and isinstance(value, str):
                 self._targets.append(value.encode())
+                node.role = "address" if len(members) == 1 else node.role
             elif _FORMAT_KEY.fullmatch(key):
                 continue
             elif key == "name" and role and isinstance(value, str):
@@ -196,7 +218,9 @@ class JsonTree:
                 if not _FORMAT_NAME.fullmatch(key):
                     node.children.append(key.encode())
                 inner = "table" if key in _TABLE_KEYS else "code" if key == "code" else within
-                node.children += self.nodes(value, depth, inner)
+                nodes = self.nodes(value, depth, inner)
+                is_envelope = key in _ROLES_BY_KEY and not within
+                node.children += [Node(_ROLES_BY_KEY[key], b"", nodes)] if is_envelope else nodes
         if is_row and node.children:
             node.name = b""
         return node

@@ -1,4 +1,4 @@
-"""A tool's output as lines of text, whatever its format.
+"""A tool's output, read once for both its verdict and its measures, whatever its format.
 
 Markdown and plain text stay as they are. HTML, JSON and accessibility trees lose their syntax,
 and keep what Markdown would: `#` before a heading, a table's row on a line, and lines of code.
@@ -6,6 +6,7 @@ and keep what Markdown would: `#` before a heading, a table's row on a line, and
 
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,6 +16,9 @@ from wtb_async.page.html.tags import landmark
 from wtb_async.page.text.links import written_targets
 from wtb_async.page.text.word_scan import Words
 from wtb_async.page.text.words import unescape, without_entities
+
+if TYPE_CHECKING:
+    from wtb_async.page.outputs.output_trees import Node
 
 _MAX_COLUMNS = 1000
 _SNIFFED_BYTES = 2000
@@ -28,6 +32,7 @@ _NUMBERED_TREE = re.compile(
     rb"""\n[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?"""
     rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|link|button|StaticText) ["'])"""
 )
+_SURE_NODE = re.compile(rb"Area$|uid=|StaticText")  # one such line is enough
 _HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
 _MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
 _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
@@ -40,6 +45,8 @@ class Rendering(msgspec.Struct):
     words: Words
     targets: list[bytes]
     names: bytes = b""  # of controls, where they are not in the text
+    tree: "Node | None" = None  # what the words come from, if it is JSON or an accessibility tree
+    html: tuple[bytes, Reader] | None = None  # or if it is HTML
 
 
 def read_output(output: bytes) -> Rendering:
@@ -47,13 +54,15 @@ def read_output(output: bytes) -> Rendering:
     lines = _Lines()
     words = Words(without_entities(lines.of_json(output) or lines.of_text(output)))
     targets = [*lines.targets, *words.targets, *written_targets(words.text)]
-    return Rendering(words, targets, b"\n".join(lines.names))
+    return Rendering(words, targets, b"\n".join(lines.names), lines.tree, lines.html)
 
 
 class _Lines:
     def __init__(self) -> None:
         self.targets: list[bytes] = []
         self.names: list[bytes] = []
+        self.tree: Node | None = None
+        self.html: tuple[bytes, Reader] | None = None
 
     def of_json(self, output: bytes) -> bytes | None:
         """Of one value or several. None unless it is JSON."""
@@ -65,7 +74,10 @@ class _Lines:
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             tree = JsonTree(self.of_text, self.targets)
             nodes = map(tree.nodes, msgspec.json.Decoder().decode_lines(values))
-            return text_of(Node(children=[node for each in nodes for node in each])) or b"\n"
+            self.tree = Node(children=[node for each in nodes for node in each])
+            self.html = None  # which a string may have been
+            return text_of(self.tree) or b"\n"
+        self.tree = self.html = None
         return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # cut short
 
     def of_text(self, text: bytes) -> bytes:
@@ -77,16 +89,19 @@ class _Lines:
         opening = b"\n" + text[:_SNIFFED_BYTES]
         is_listed = len(_LISTED_TREE.findall(opening)) > (text[:2] != b"- ")
         numbered = _NUMBERED_TREE.findall(opening)
-        if is_listed or len(numbered) > 1 or (numbered and numbered[0].endswith(b"Area")):
+        if is_listed or len(numbered) > 1 or (numbered and _SURE_NODE.search(numbered[0])):
             from wtb_async.page.outputs.output_trees import accessibility_tree, text_of
 
-            return text_of(accessibility_tree(text, is_listed, self.targets))
+            self.tree = accessibility_tree(text, is_listed, self.targets)
+            return text_of(self.tree)
         if b"</table>" in text:  # Markdown's way with a table that pipes cannot hold
-            return _TABLE.sub(lambda table: b"\n%b\n" % self.of_html(table[0]), text)
+            text = _TABLE.sub(lambda table: b"\n%b\n" % self.of_html(table[0]), text)
+            self.html = None
         return text
 
     def of_html(self, html: bytes) -> bytes:
         page, last = Reader(html), None
+        self.html = html, page
         self.targets += page.targets
         self.names += (name for names in page.controls for name in names)
         parts = [page.title]
