@@ -17,9 +17,8 @@ from random import Random
 from typing import cast
 
 import uvloop
+from prose import HEADINGS, SENTENCES
 from support import add_pages_option, find_pages, page_bytes
-
-from wtb_async.demo.prose import ENGLISH
 
 HOST = "127.0.0.1"
 LATENCY_RANGE_S = (0.2, 2.0)
@@ -62,9 +61,9 @@ def _saved_replies(folder: Path | None) -> Replies:
 def _generated_replies(least_paragraphs: int) -> Replies:
     # Picking from ready-made paragraphs keeps a reply cheap and memory flat, however many pages.
     rng = Random(0)
-    sentences = ENGLISH.sentences.stream(rng)
+    sentences = SENTENCES.stream(rng)
     paragraphs = [f"<p>{' '.join(islice(sentences, 5))}</p>\n" for _ in range(20_000)]
-    headings = list(islice(ENGLISH.headings.stream(rng), 5_000))
+    headings = list(islice(HEADINGS.stream(rng), 5_000))
 
     def article(name: str) -> bytes | None:
         if not (name.isdecimal() and len(name) < 20):

@@ -27,17 +27,12 @@ async def serve_demo() -> AsyncIterator[list[Site]]:
     app = web.Application()
     for page in pages:
         app.router.add_get(page.path, _handler(page))
-        if page.moved_from:
-            redirect = DemoPage(
-                page.moved_from, page.category, b"", 301, headers=(("Location", page.path),)
-            )
-            app.router.add_get(redirect.path, _handler(redirect))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         await web.TCPSite(runner, _HOST, 0).start()
         origin = f"http://{_HOST}:{runner.addresses[0][1]}"
-        yield [Site(origin + (page.moved_from or page.path), page.category) for page in pages]
+        yield [Site(origin + page.path, page.category) for page in pages]
     finally:
         with anyio.CancelScope(shield=True):
             await runner.cleanup()
