@@ -41,7 +41,7 @@ def run_here(bench, model, monkeypatch):
 @pytest.fixture
 def patience(monkeypatch):
     """On a busy machine, the browser agent could give up on any page as "still loading"."""
-    monkeypatch.setattr("wtb_async.webbench.agents.tabs._SETTLE_S", 30)
+    monkeypatch.setattr("wtb_async.webbench.agents.browser.tabs._SETTLE_S", 30)
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from wtb_async.errors import InputError
-from wtb_async.webbench.bounds import Bounds, read_allowed
 from wtb_async.webbench.records import Task
+from wtb_async.webbench.tasks.bounds import Bounds, read_allowed
 
 
 def bounds(url, *allowed):

@@ -81,7 +81,7 @@ def test_a_task_in_each_category_changes_the_shop(bench, model, shop):
 
 
 async def test_each_blocker_leaves_its_line(bench, model, shop, site, run_here, monkeypatch):
-    monkeypatch.setattr("wtb_async.webbench.agents.tabs._CHALLENGE_PATIENCE_S", 1)
+    monkeypatch.setattr("wtb_async.webbench.agents.browser.tabs._CHALLENGE_PATIENCE_S", 1)
     with serve_site() as closed:
         refusing = closed.url("/")
     site.routes |= {
@@ -124,7 +124,7 @@ async def test_a_hang_is_judged_on_what_was_done(
     scripts = {path: [("navigate", path)] for path in ("/hang", "/spin")}
     model.agent, model.judge = follow(scripts), lambda _: verdict("FAIL")
     bench.load(*((shop.url, "READ", text) for text in scripts))
-    monkeypatch.setattr("wtb_async.webbench.agents.browser._HUNG_PAGE_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("wtb_async.webbench.agents.browser.agent._HUNG_PAGE_TIMEOUT_S", 0.5)
     time_is_up_when(lambda: {"/hang", "/on"} <= set(site.paths))
     await run_here(model="m", concurrency=2)
 

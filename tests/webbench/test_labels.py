@@ -6,7 +6,7 @@ import pytest
 
 from tests.webbench.support import line, sample, write_results
 from wtb_async.errors import InputError
-from wtb_async.webbench.labels import import_labels, read_labels
+from wtb_async.webbench.judging.labels import import_labels, read_labels
 from wtb_async.webbench.report.publish import publish
 
 LINES = [line(0, "PASS"), line(1, "PASS"), line(2, "FAIL"), line(1034, "PARTIAL")]

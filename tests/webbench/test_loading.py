@@ -6,11 +6,11 @@ import pytest
 
 from tests.webbench.support import Bench
 from wtb_async.errors import InputError, LocalError
-from wtb_async.webbench import dataset
-from wtb_async.webbench.dataset import read_tasks
 from wtb_async.webbench.options import Filters
 from wtb_async.webbench.records import Task
-from wtb_async.webbench.selection import load
+from wtb_async.webbench.tasks import dataset
+from wtb_async.webbench.tasks.dataset import read_tasks
+from wtb_async.webbench.tasks.selection import load
 
 TASKS = [
     Task(0, "https://www.shop.example", "READ", 'Find the "Café, large" mug.\nStay on the site.'),

@@ -145,7 +145,7 @@ async def test_a_slow_reply_is_asked_for_once_and_paid_for(client, model):
             await ask(endpoint.model("m"), "word " * 500, usage)
     released.set()
     assert len(model.calls) == 1
-    assert usage.estimated and endpoint.budget.spent_tokens >= usage.tokens.input > 500
+    assert usage.estimated and endpoint.spent_tokens >= usage.tokens.input > 500
 
 
 def count_with(model, count):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.webbench.support import line, write_results
 from wtb_async.webbench.folder import Traces, write_trace
-from wtb_async.webbench.labels import import_labels, read_labels
+from wtb_async.webbench.judging.labels import import_labels, read_labels
 from wtb_async.webbench.records import Action, Download, Requirement, Task, Trace
 from wtb_async.webbench.report import viewer
 from wtb_async.webbench.report.publish import publish

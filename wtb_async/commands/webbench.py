@@ -130,8 +130,8 @@ def command() -> None:
 def load(out: Path, dataset: str | None, **filters: Any) -> None:
     """Choose tasks, and write them to web-bench-tasks.jsonl."""
     from wtb_async.commands._loop import run_async
-    from wtb_async.webbench import selection
     from wtb_async.webbench.folder import TASKS_FILE
+    from wtb_async.webbench.tasks import selection
 
     with exclusive(out, LOCK_FILE):
         tasks = run_async(lambda: selection.load(out, dataset, Filters(**filters), _notice))
@@ -241,7 +241,7 @@ def label(file: Path, out: Path) -> None:
 
     FILE is a CSV with the columns id and verdict, such as web-bench-report.html exports.
     """
-    from wtb_async.webbench.labels import import_labels
+    from wtb_async.webbench.judging.labels import import_labels
 
     _check_exists(out)
     with exclusive(out, LOCK_FILE):
@@ -271,7 +271,7 @@ def compare(sides: tuple[Path, ...], every_flip: bool) -> None:
 
 def progress_line(number: int, total: int, result: Result) -> str:
     """The original runner's line, and then the reader's tool."""
-    from wtb_async.webbench.selection import site_name
+    from wtb_async.webbench.tasks.selection import site_name
 
     verdict = f"{result.verdict:<6}({result.score:.1f})"
     tokens = result.tokens_used.total if result.tokens_used else 0

@@ -13,12 +13,11 @@ from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt, excerpt
-from wtb_async.webbench.bounds import Bounds, read_allowed
-from wtb_async.webbench.downloads import list_downloads
-from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER, list_downloads
 from wtb_async.webbench.models import ModelError
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.records import Task, Trace
+from wtb_async.webbench.tasks.bounds import Bounds, read_allowed
 
 _MAX_DETAIL_CHARS = 2000
 
@@ -30,21 +29,11 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
     )
     bounds = Bounds(task, read_allowed(options.allow_domain))
     trace.vision, trace.allowed_domains = options.vision, [*map(str, bounds.added)]
+    uploads = [path.absolute() for path in options.upload]
     setup = trace.setup = options.setup
     try:
         with deadline(setup.timeout_s) as clock:
-            attempt = Attempt(
-                trace=trace,
-                folder=folder,
-                max_steps=setup.max_steps,
-                timeout_s=setup.timeout_s,
-                clock=clock,
-                bounds=bounds,
-                uploads=[path.absolute() for path in options.upload],
-                # A secret cannot be masked in a picture.
-                keeps_screenshots=options.storage_state is None,
-            )
-            await agent.execute(attempt)
+            await agent.execute(Attempt(trace, folder, setup, clock, bounds, uploads))
     except SessionError as error:
         trace.ending = "timeout" if error.code is Code.TIMEOUT else "agent_error"
         trace.detail = str(error)

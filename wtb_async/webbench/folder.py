@@ -1,16 +1,19 @@
-"""The working folder: its file names, its results and its traces."""
+"""The working folder: its file names, its results, its traces and their downloads."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from wtb_async.errors import InputError
+from wtb_async.runtime.secrets import redact
 from wtb_async.store.files import cannot_write, refuse_foreign, replacing
 from wtb_async.store.ndjson import read_records
-from wtb_async.webbench.records import Key, Result, TaskId, Trace
+from wtb_async.webbench.records import Download, Key, Result, TaskId, Trace
 
 TASKS_FILE = "web-bench-tasks.jsonl"
 ALL_TASKS_FILE = "web-bench-all-tasks.jsonl"
@@ -37,6 +40,9 @@ _SIGNS = {
     REPORT_FILE: b"# WebBench report\n",
     VIEWER_FILE: b"<title>WebBench report</title>",
 }
+_MAX_NAME_BYTES = 120
+_START_BYTES = 2000
+_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
 
 
 def check_ours(folder: Path, *names: str) -> None:
@@ -140,3 +146,40 @@ def read_trace(attempt: Path) -> Trace:
         return msgspec.json.decode(path.read_bytes(), type=Trace)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or from a later release: {error}") from None
+
+
+def safe_path(folder: Path, suggested: str) -> Path:
+    """An unused path in `folder`, from a name that a site chose."""
+    name = re.sub(r"[^\w.-]+", "_", redact(suggested))
+    name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").strip("._-") or "download"
+    if _DEVICE.match(name):
+        name = f"_{name}"
+    path = first = folder / name
+    number = 1
+    while path.exists():
+        number += 1
+        path = first.with_stem(f"{first.stem}-{number}")
+    return path
+
+
+def list_downloads(folder: Path) -> list[Download]:
+    """What is really on disk, for the judge. An empty folder is removed."""
+    with suppress(OSError):
+        folder.rmdir()
+    return [_describe(path) for path in plain_files(folder)]
+
+
+def plain_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.is_file() and not path.is_symlink())
+
+
+def _describe(path: Path) -> Download:
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        stream.seek(0)
+        head = stream.read(2**16)
+    # Masked before it is cut, or half a secret would get through.
+    masked = redact(head.decode("latin-1")).encode("latin-1")
+    is_binary = 0 in head[: 4 * _START_BYTES]
+    start = repr(masked[:16]) if is_binary else redact(head.decode(errors="replace"))[:_START_BYTES]
+    return Download(path.name, path.stat().st_size, digest, start)

@@ -24,14 +24,17 @@ from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.counters import count_tokens
 from wtb_async.webbench.completions import (
     Completion,
+    Prompt,
+    as_json,
+    data_url,
     decode_reply,
     is_too_long,
+    object_schema,
     raise_unless_about_request,
     read_completion,
     with_true_status,
 )
 from wtb_async.webbench.options import Options
-from wtb_async.webbench.prompts import Prompt, as_json, data_url, object_schema
 from wtb_async.webbench.records import Tokens, Usage
 
 T = TypeVar("T")
@@ -85,16 +88,6 @@ class DeclinedError(ModelError):
     """The model, or a filter before it, objects to what the request says."""
 
 
-class Budget:
-    def __init__(self, max_tokens: int | None) -> None:
-        self._max_tokens = max_tokens
-        self.spent_tokens = 0
-
-    def check(self) -> None:
-        if self._max_tokens is not None and self.spent_tokens >= self._max_tokens:
-            raise BudgetSpentError(f"--max-tokens is reached: {self.spent_tokens:,} were spent.")
-
-
 class Endpoint:
     def __init__(self, client: VendorClient, options: Options) -> None:
         base_url, self._timeout_s = options.base_url, options.model_timeout
@@ -114,7 +107,11 @@ class Endpoint:
         self._client = client
         self._retrier = Retrier()
         self._models: dict[str, Model] = {}
-        self.budget = Budget(options.max_tokens)
+        self._max_tokens, self.spent_tokens = options.max_tokens, 0
+
+    def check_budget(self) -> None:
+        if self._max_tokens is not None and self.spent_tokens >= self._max_tokens:
+            raise BudgetSpentError(f"--max-tokens is reached: {self.spent_tokens:,} were spent.")
 
     def model(self, name: str) -> "Model":
         """One for each name, so that what its test request showed serves all who ask it."""
@@ -147,8 +144,7 @@ class Endpoint:
 
 class Model:
     def __init__(self, endpoint: Endpoint, name: str) -> None:
-        self.name = name
-        self._endpoint = endpoint
+        self.endpoint, self.name = endpoint, name
         self._refused: set[str] = set()
         self._least_prompt_tokens = math.inf
         self._cut_prompt_tokens: int | None = None  # what the server reports of a prompt it cut
@@ -201,7 +197,7 @@ class Model:
         raise ModelError("the reply was cut off at the output limit, twice")
 
     async def _answer(self, prompt: Prompt, usage: Usage, off_clock: OffClock) -> Completion:
-        self._endpoint.budget.check()
+        self.endpoint.check_budget()
         try:
             completion = await self._complete(prompt, usage, off_clock)
             with off_clock():
@@ -259,13 +255,13 @@ class Model:
             usage.estimated = True
             tokens = Tokens(count_tokens(prompt.text), count_tokens(completion.text))
         usage.tokens += tokens
-        self._endpoint.budget.spent_tokens += tokens.total
+        self.endpoint.spent_tokens += tokens.total
 
     async def _send(self, request: Mapping[str, Any], off_clock: OffClock) -> Reply:
         while True:
             body = {key: value for key, value in request.items() if key not in self._refused}
             try:
-                reply = await self._endpoint.post(body, off_clock)
+                reply = await self.endpoint.post(body, off_clock)
             except SessionError as error:
                 raise ModelError(str(error)) from None
             if reply.status == 200:

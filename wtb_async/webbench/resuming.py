@@ -56,11 +56,8 @@ def check_same_agent(agents: Sequence[Agent], options: Options, results: Sequenc
     last = {result.tool: result for result in results if result.format}
     for agent in agents:
         line = last.get(agent.tool)
-        if line and (line.agent, line.model, line.vision) != (
-            agent.name,
-            options.model,
-            options.vision,
-        ):
+        asked = agent.name, options.model, options.vision
+        if line and (line.agent, line.model, line.vision) != asked:
             raise InputError(
                 f"These results are from {line.agent} with {line.model or 'its own model'}"
                 f"{' and no --vision' if options.vision > line.vision else ''}, and "

@@ -1,16 +1,15 @@
 """`webbench run` and `webbench judge`: what is due, and working it off."""
 
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 import anyio
 
 from wtb_async.drivers.specs import COMMAND_PREFIX
-from wtb_async.engine.stage import Stage
 from wtb_async.errors import InputError, LocalError
 from wtb_async.net.api_client import VendorClient
 from wtb_async.net.domains import registered_domain
@@ -32,12 +31,12 @@ from wtb_async.webbench.folder import (
     write_trace,
 )
 from wtb_async.webbench.idle_tasks import Finished, IdleWatch
-from wtb_async.webbench.judge import SCHEMA, judge, needs_model
-from wtb_async.webbench.models import Budget, BudgetSpentError, Endpoint, Model
+from wtb_async.webbench.judging.judge import SCHEMA, judge, needs_model
+from wtb_async.webbench.models import BudgetSpentError, Endpoint, Model
 from wtb_async.webbench.options import READER, Options
 from wtb_async.webbench.records import JUDGE_ERROR, SITE_DOWN, Key, Result, Task, Trace
 from wtb_async.webbench.resuming import Job, check_same_agent, inherit, still_due
-from wtb_async.webbench.selection import describe, load
+from wtb_async.webbench.tasks.selection import describe, load
 
 T = TypeVar("T")
 
@@ -50,6 +49,41 @@ class Listener:
     recorded: Callable[[int, int, Result], None]  # its number, the total, and the line
 
 
+@dataclass
+class _Work:
+    """What running and judging share: the pool of slots, and the results file."""
+
+    options: Options
+    listener: Listener
+    drain: Drain
+    appender: Appender
+    total: int
+    done: int = 0
+
+    def record(self, result: Result) -> None:
+        self.appender.append(result)
+        self.done += 1
+        self.listener.recorded(self.done, self.total, result)
+
+    async def work_off(self, items: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
+        waiting, spent = iter(items), list[BudgetSpentError]()
+
+        async def serve() -> None:
+            for item in takewhile(lambda _: not self.drain.requested, waiting):
+                try:
+                    await anyio.lowlevel.checkpoint()
+                    await work(item)
+                except BudgetSpentError as error:
+                    spent.append(error)
+                    self.drain.request()
+
+        async with task_group() as tasks:
+            for _ in range(self.options.concurrency):
+                tasks.start_soon(serve)
+        if spent:
+            self.listener.notice(f"{spent[-1]} The rest is left for --resume.")
+
+
 async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     """Execute and judge the selection. The caller holds the folder's lock."""
     results = _open_results(options.out)
@@ -59,8 +93,7 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     if goes_on:
         options = inherit(options, results)
     check_flags(options)
-    async with AsyncExitStack() as resources:
-        client = await resources.enter_async_context(VendorClient())
+    async with VendorClient() as client, AsyncExitStack() as resources:
         endpoint = Endpoint(client, options)
         tasks = await load(
             options.out, options.dataset, options.filters, listener.notice, keep=True
@@ -82,49 +115,38 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         if not jobs:
             return
         judge_model = await _check_models(endpoint, options)
-        record = _recorder(options.out, resources, listener, total - len(jobs), total)
-        network = Witnesses(task.url for task in tasks)
+        appender = resources.enter_context(Appender(options.out / RESULTS_FILE))
+        work = _Work(options, listener, drain, appender, total, total - len(jobs))
         # A line that names fewer runs than its task has would take the others out of the report.
         repeats = max([len(rounds), *(key.repeat for key in latest(results) if goes_on)])
-        writing = (job.task for job in jobs if job.task.category != "READ")
-        shared = {registered_domain(task.url) for task in writing if options.storage_state}
-        run = _Run(
-            options, repeats, traces, endpoint.budget, judge_model, network, record, drain, shared
-        )
-        await _work_off(jobs, run.work, options, listener, drain)
-        if not drain.requested:
-            await _work_off(run.idle.rest(), run.save_and_judge, options, listener, drain)
+        run = _Run(work, tasks, repeats, traces, judge_model)
+        await work.work_off(jobs, run.work)
+        await work.work_off([] if drain.requested else run.idle.rest(), run.save_and_judge)
 
 
-@dataclass
 class _Run:
     """A task's way from its start to its line."""
 
-    options: Options
-    repeats: int
-    traces: Traces
-    budget: Budget
-    judge_model: Model
-    network: Witnesses
-    record: Callable[[Result], None]
-    drain: Drain
-    shared_accounts: set[str]  # the sites where a logged-in task may write
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, work: _Work, tasks: list[Task], repeats: int, traces: Traces, judge_model: Model
+    ) -> None:
+        self.options, self.drain, self.record = work.options, work.drain, work.record
+        self.repeats, self.traces, self.judge_model = repeats, traces, judge_model
         self.idle = IdleWatch(self.options.max_idle)
-        self._accounts: dict[str, anyio.Lock] = defaultdict(anyio.Lock)
+        self.network = Witnesses(task.url for task in tasks)
+        # Tasks that share a login would see, and undo, each other's changes.
+        writing = [task for task in tasks if task.category != "READ" and self.options.storage_state]
+        self._accounts = {registered_domain(task.url): anyio.Lock() for task in writing}
 
     async def work(self, job: Job) -> None:
         if job.saved:
             self.record(await self._judge(job.saved, read_trace(job.saved)))
             return
-        # Tasks that share a login would see, and undo, each other's changes.
-        site = registered_domain(job.task.url)
-        account = self._accounts[site] if site in self.shared_accounts else nullcontext()
+        account = self._accounts.get(registered_domain(job.task.url), nullcontext())
         async with account, self.idle.turn() as place:
             if self.drain.requested:
                 return
-            self.budget.check()
+            self.judge_model.endpoint.check_budget()
             attempt = self.traces.begin(job.key)
             trace = await execute(job.agent, job.task, attempt, self.options)
             trace.repeat = job.repeat
@@ -181,13 +203,12 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     if results:
         repeats = max(repeats, results[-1].repeats)
     changes: list[bool] = []
-    async with AsyncExitStack() as resources:
-        client = await resources.enter_async_context(VendorClient())
-        endpoint = Endpoint(client, options)
-        model = endpoint.model(options.judge_model)
-        record = _recorder(options.out, resources, listener, 0, len(due))
+    async with VendorClient() as client, AsyncExitStack() as resources:
+        model = Endpoint(client, options).model(options.judge_model)
+        appender = resources.enter_context(Appender(options.out / RESULTS_FILE))
+        work = _Work(options, listener, drain, appender, len(due))
 
-        async def work(attempt: Path) -> None:
+        async def judge_one(attempt: Path) -> None:
             result = await judge(
                 read_trace(attempt), attempt, model, with_screenshots=options.judge_screenshots
             )
@@ -198,11 +219,11 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
                     listener.notice(f"Task {line.id} keeps its {line.verdict}. {result.reasoning}")
                     return
                 changes.append(line.verdict != result.verdict)
-            record(result)
+            work.record(result)
 
         if due:
             await model.check(SCHEMA, images=options.judge_screenshots)
-        await _work_off(due, work, options, listener, drain)
+        await work.work_off(due, judge_one)
     listener.notice(f"{sum(changes):,} of {counted(len(changes), 'earlier verdict')} changed.")
 
 
@@ -221,49 +242,6 @@ async def _check_models(endpoint: Endpoint, options: Options) -> Model:
     if options.model and not calls_by_itself and (options.model != judge_name or options.vision):
         await endpoint.model(options.model).check(images=options.vision)
     return endpoint.model(judge_name)
-
-
-async def _work_off(
-    items: Sequence[T],
-    work: Callable[[T], Awaitable[None]],
-    options: Options,
-    listener: Listener,
-    drain: Drain,
-) -> None:
-    spent: list[BudgetSpentError] = []
-
-    async def serve(item: T) -> None:
-        try:
-            if not drain.requested:
-                await work(item)
-        except BudgetSpentError as error:
-            spent.append(error)
-            drain.request()
-
-    stage = Stage("tasks", serve, slots=options.concurrency)
-    async with task_group() as tasks:
-        tasks.start_soon(stage.run)
-        with drain.cuts_short():
-            for item in items:
-                await anyio.lowlevel.checkpoint_if_cancelled()
-                await stage.put(item)
-        stage.close()
-    if spent:
-        listener.notice(f"{spent[-1]} The rest is left for --resume.")
-
-
-def _recorder(
-    folder: Path, resources: AsyncExitStack, listener: Listener, done: int, total: int
-) -> Callable[[Result], None]:
-    appender = resources.enter_context(Appender(folder / RESULTS_FILE))
-
-    def record(result: Result) -> None:
-        nonlocal done
-        appender.append(result)
-        done += 1
-        listener.recorded(done, total, result)
-
-    return record
 
 
 async def _rule_out_our_side(trace: Trace, model: Model, network: Witnesses) -> None:

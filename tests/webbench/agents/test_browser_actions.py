@@ -9,7 +9,7 @@ from tests.support.site import serve_site
 from tests.webbench.shop import PRICES, page, redirect
 from tests.webbench.support import posted
 
-tabs = pytest.importorskip("wtb_async.webbench.agents.tabs", exc_type=ImportError)
+tabs = pytest.importorskip("wtb_async.webbench.agents.browser.tabs", exc_type=ImportError)
 
 pytestmark = pytest.mark.usefixtures("chromium", "patience")
 

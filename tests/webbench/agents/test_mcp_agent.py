@@ -15,7 +15,7 @@ from tests.webbench.shop import CHALLENGE, SESSION, Shop, page, redirect
 from wtb_async.errors import InputError
 from wtb_async.tokens.counters import count_tokens
 
-mcp_agent = pytest.importorskip("wtb_async.webbench.agents.mcp_agent", exc_type=ImportError)
+mcp_agent = pytest.importorskip("wtb_async.webbench.agents.mcp.agent", exc_type=ImportError)
 
 TOY = "mcp:" + shlex.join([sys.executable, str(Path(__file__).with_name("toy_server.py"))])
 

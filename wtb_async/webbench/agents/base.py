@@ -1,18 +1,21 @@
-"""What the runner needs of an agent."""
+"""What the runner needs of an agent, and what a model needs to work a site through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from wtb_async.runtime.clock import Clock
 from wtb_async.runtime.secrets import redact
-from wtb_async.webbench.bounds import Bounds
-from wtb_async.webbench.downloads import plain_files
-from wtb_async.webbench.folder import DOWNLOADS_FOLDER
-from wtb_async.webbench.records import Trace
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER, plain_files
+from wtb_async.webbench.judging.blockers import Obstacle
+from wtb_async.webbench.records import Setup, Trace
+from wtb_async.webbench.tasks.bounds import Bounds
+
+JPEG = {"format": "jpeg", "quality": 60}  # how DevTools is asked for a step's screenshot
 
 
 def as_text(value: object) -> str:
@@ -30,18 +33,20 @@ def excerpt(text: str, max_chars: int = 200) -> str:
     return f"{text[:half]} ... {text[-half:]}" if text[max_chars:] else text
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Attempt:
     """One go at one task. The agent fills `trace` as it works, so a time-out loses nothing."""
 
     trace: Trace
     folder: Path
-    max_steps: int
-    timeout_s: float
+    setup: Setup
     clock: Clock
     bounds: Bounds
     uploads: Sequence[Path]
-    keeps_screenshots: bool
+
+    @property
+    def keeps_screenshots(self) -> bool:
+        return not self.setup.logins  # a secret cannot be masked in a picture
 
     @property
     def downloads(self) -> Path:
@@ -63,3 +68,31 @@ class Agent(ABC):
     @abstractmethod
     async def execute(self, attempt: Attempt) -> None:
         """Carry the task out. Cancelled at the deadline."""
+
+
+class Picture(NamedTuple):
+    data: bytes
+    suffix: str
+
+
+@dataclass(frozen=True)
+class View:
+    url: str
+    text: str
+    obstacle: Obstacle | None = None
+    picture: Picture | None = None
+    tabs: Sequence[str] = ()
+
+
+class Controls(ABC):
+    """A way to see a site and act on it."""
+
+    actions: Mapping[str, str]  # each with its description for the model
+
+    @abstractmethod
+    async def open(self, url: str) -> tuple[str, View]:
+        """Like `act`, for going to the task's start URL."""
+
+    @abstractmethod
+    async def act(self, action: str, target: str, text: str) -> tuple[str, View]:
+        """What came of the action, in words, and the page afterwards."""

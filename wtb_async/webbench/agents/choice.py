@@ -15,11 +15,11 @@ from wtb_async.runtime.limits import cores
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent
 from wtb_async.webbench.agents.command import CommandAgent
+from wtb_async.webbench.agents.logins import read_storage_state
 from wtb_async.webbench.agents.reader import Reader
-from wtb_async.webbench.bounds import read_allowed
-from wtb_async.webbench.logins import read_storage_state
 from wtb_async.webbench.models import Endpoint, Model
 from wtb_async.webbench.options import BROWSER, MCP_PREFIX, READER, Options
+from wtb_async.webbench.tasks.bounds import read_allowed
 
 
 def check_flags(options: Options) -> None:
@@ -72,7 +72,7 @@ async def start_agents(
         return await _start_readers(options, model, inspectors, resources)
     if agent.startswith(MCP_PREFIX):
         package_version("mcp")  # names the extra, if it is missing
-        from wtb_async.webbench.agents.mcp_agent import McpAgent
+        from wtb_async.webbench.agents.mcp.agent import McpAgent
 
         command = agent.removeprefix(MCP_PREFIX)
         mcp_agent = McpAgent(command, model, inspectors, options.storage_state)
@@ -85,7 +85,7 @@ async def start_agents(
     except ToolUnavailableError as error:
         raise ToolUnavailableError(f"The browser agent is not ready: {error}") from None
     # Only now is Playwright known to be installed.
-    from wtb_async.webbench.agents.browser import BrowserAgent
+    from wtb_async.webbench.agents.browser.agent import BrowserAgent
 
     browser_agent = BrowserAgent(browser, model, inspectors, logins)
     if logins:

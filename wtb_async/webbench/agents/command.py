@@ -15,7 +15,7 @@ from wtb_async.records.failure import Code
 from wtb_async.runtime.programs import describe_exit, run_program
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.webbench.agents.base import Agent, Attempt, as_text
-from wtb_async.webbench.blockers import recognise_shown
+from wtb_async.webbench.judging.blockers import recognise_shown
 from wtb_async.webbench.models import Endpoint
 from wtb_async.webbench.records import Action, Tokens, Usage
 
@@ -96,8 +96,8 @@ class CommandAgent(Agent):
         order = {
             "format": 1,
             **msgspec.structs.asdict(attempt.trace.task),
-            "max_steps": attempt.max_steps,
-            "timeout_s": attempt.timeout_s,
+            "max_steps": attempt.setup.max_steps,
+            "timeout_s": attempt.setup.timeout_s,
             "model": attempt.trace.model,
             "base_url": str(self._endpoint.base_url),
             "storage_state": self._storage_state and str(self._storage_state.absolute()),
@@ -137,7 +137,7 @@ class CommandAgent(Agent):
         trace.extracted_data = reported.extracted_data
         if reported.tokens_used:
             trace.usage = Usage(reported.tokens_used, reported.tokens_estimated)
-            self._endpoint.budget.spent_tokens += reported.tokens_used.total
+            self._endpoint.spent_tokens += reported.tokens_used.total
 
     async def _inspect(self, reported: Reported, html: str, attempt: Attempt) -> None:
         trace = attempt.trace

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wtb_async.webbench.agents.base import excerpt
-from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.tasks.bounds import Bounds
 
 Send = Callable[[str, dict[str, Any]], Awaitable[dict[str, Any]]]
 

@@ -9,11 +9,10 @@ import msgspec
 
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.tokens.counters import count_tokens
-from wtb_async.webbench.agents.base import Attempt, as_text, excerpt
-from wtb_async.webbench.agents.controls import Controls, View
+from wtb_async.webbench.agents.base import Attempt, Controls, View, as_text, excerpt
 from wtb_async.webbench.agents.page_parts import PageParts
+from wtb_async.webbench.completions import object_schema
 from wtb_async.webbench.models import DeclinedError, Model, PromptTooLongError, UnreadableReplyError
-from wtb_async.webbench.prompts import object_schema
 from wtb_async.webbench.records import AUTH_REQUIRED, BLOCKERS, Action, Usage
 
 _REF = re.compile(r"\b(?:f[0-9]+)?e[0-9]+\b")
@@ -86,7 +85,7 @@ class ModelLoop:
         if obstacle and obstacle.blocker != AUTH_REQUIRED:
             trace.ending, trace.detail = "blocked", f"The start page: {obstacle.reason}"
             return
-        for number in range(1, self._attempt.max_steps + 1):
+        for number in range(1, self._attempt.setup.max_steps + 1):
             try:
                 step = await self._next_step(number)
             except (UnreadableReplyError, DeclinedError) as error:
@@ -169,7 +168,7 @@ class ModelLoop:
                 {name: value for name in fields if (value := getattr(action, name)) != ""}
                 for action in self._trace.actions
             ],
-            "steps_left": self._attempt.max_steps - number + 1,
+            "steps_left": self._attempt.setup.max_steps - number + 1,
             "page": {
                 "url": self._view.url,
                 "part": self._page.index + 1,

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from urllib.parse import urljoin
 
 import anyio
 
@@ -17,13 +16,12 @@ from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.agents.controls import Controls, View
+from wtb_async.webbench.agents.base import Agent, Attempt, Controls, View
 from wtb_async.webbench.agents.model_loop import ModelLoop
-from wtb_async.webbench.blockers import Obstacle, from_failed_fetch, is_content, recognise
-from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.judging.blockers import Obstacle, from_failed_fetch, is_content, recognise
 from wtb_async.webbench.models import Model
 from wtb_async.webbench.records import CAPTCHA, SITE_DOWN
+from wtb_async.webbench.tasks.bounds import Bounds, RefusedError
 
 _STUB_BYTES = 20_000
 
@@ -97,12 +95,9 @@ class _Reading(Controls):
             self._history.pop()
             return "Done", self._history[-1]
         try:
-            url = urljoin(self._history[-1].url, target)
-        except ValueError:
-            url = ""
-        if not self._bounds.holds(url):
-            return "Refused: that URL is not on the task's site", self._history[-1]
-        return await self.open(url)
+            return await self.open(self._bounds.follow(self._history[-1].url, target))
+        except RefusedError as error:
+            return f"Refused: {error}", self._history[-1]
 
     async def _arrive(self, url: str) -> Response:
         """The start page, past any stub that only refreshes to another site."""

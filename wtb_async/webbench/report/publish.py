@@ -1,13 +1,12 @@
 """Writing both reports: a function of the results, the selection, the labels and the traces."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
 from wtb_async.errors import InputError
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, markdown_document
 from wtb_async.store.files import replacing
-from wtb_async.webbench.dataset import Notify, read_tasks
 from wtb_async.webbench.folder import (
     REPORT_FILE,
     RESULTS_FILE,
@@ -16,13 +15,13 @@ from wtb_async.webbench.folder import (
     check_reports_are_ours,
     read_results,
 )
-from wtb_async.webbench.labels import read_labels
+from wtb_async.webbench.judging.labels import read_labels
 from wtb_async.webbench.records import Price, TaskId
 from wtb_async.webbench.report import sections
-from wtb_async.webbench.report.agreement import agreements
 from wtb_async.webbench.report.rates import Rows
 from wtb_async.webbench.report.results import Results, title_of
 from wtb_async.webbench.report.viewer import Cards, write_viewer
+from wtb_async.webbench.tasks.dataset import Notify, read_tasks
 
 Section = Callable[[Rows], Iterable[Block]]
 
@@ -35,7 +34,7 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         raise InputError(f"There are no results in {folder / RESULTS_FILE}")
     results = Results(history, _chosen_ids(folder / TASKS_FILE, notify))
     labels = read_labels(folder)
-    price, agreed = price or results.price, agreements(history, labels)
+    price, agreed = price or results.price, sections.agreements(history, labels)
     groups, warnings = list(results.by_tool.values()), list(results.warnings())
 
     def cards(*wanted: Section) -> list[list[Block]]:
@@ -61,7 +60,11 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         ),
         method=[Heading("Method"), Bullets(sections.METHOD)],
     )
-    blocks = _in_order(results, warnings, figures, cards(sections.sample_failures))
+    blocks = chain(
+        [Bullets(results.facts()), *map(Alert, warnings), *figures.tools],
+        *(*figures.overall, *figures.rates, *figures.agreement, *figures.details),
+        *(*cards(sections.sample_failures), figures.method),
+    )
     with replacing(folder / REPORT_FILE) as stream:
         stream.write(markdown_document("WebBench report", blocks).encode())
     write_viewer(folder, results, labels, figures)
@@ -72,16 +75,6 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         f"Report: {folder / REPORT_FILE}",
         f"With the traces: {folder / VIEWER_FILE}",
     ]
-
-
-def _in_order(
-    results: Results, warnings: list[str], cards: Cards, samples: list[list[Block]]
-) -> Iterator[Block]:
-    yield Bullets(results.facts())
-    yield from map(Alert, warnings)
-    yield from cards.tools
-    yield from chain(*cards.overall, *cards.rates, *cards.agreement, *cards.details, *samples)
-    yield from cards.method
 
 
 def _chosen_ids(path: Path, notify: Notify) -> set[TaskId] | None:

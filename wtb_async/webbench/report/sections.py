@@ -1,8 +1,10 @@
-"""The figures of one agent's or tool's results, a section at a time."""
+"""The report's figures, a section at a time."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 from statistics import fmean
+from typing import NamedTuple
 
 from wtb_async.reports.document import Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.wording import NOT_KNOWN, counted, interval, money, shortened, value
@@ -22,14 +24,16 @@ from wtb_async.webbench.report.rates import (
     by_task,
     cells,
     grouped,
+    kappa,
     pass_all,
     pass_at,
     percentage,
     rate,
     task_mean,
+    wilson,
 )
 from wtb_async.webbench.report.results import agent_tokens, is_fair, title_of
-from wtb_async.webbench.selection import site_name
+from wtb_async.webbench.tasks.selection import site_name
 
 METHOD = (
     "Each task's latest line counts, or with repeats the latest of each run. PASS scores 1.0, "
@@ -50,6 +54,7 @@ _EXCERPT_CHARS = 400
 _WHOLE = "{:,.0f}".format
 _SECONDS = "{:,.1f}s".format
 _SCORE = "{:.3f}".format
+_PEOPLE = "people"
 
 
 def summary(tool: str, rows: Rows, price: Price | None) -> Iterator[str]:
@@ -283,3 +288,56 @@ def _of(
 
 def _excerpt(text: str) -> str:
     return shortened(text, _EXCERPT_CHARS)
+
+
+class Agreement(NamedTuple):
+    first: str
+    second: str
+    pairs: list[tuple[Verdict, Verdict]]
+
+    def summary(self) -> str:
+        share, ends, figure = _figures(self.pairs)
+        return (
+            f"Agreement of {self.first} with {self.second} on {counted(len(self.pairs), 'trace')}: "
+            f"{share} (95% interval {ends}), kappa {figure}"
+        )
+
+    def section(self) -> Iterator[Block]:
+        passes = [(str(first == "PASS"), str(second == "PASS")) for first, second in self.pairs]
+        counts = Counter(self.pairs)
+        yield Heading(f"Agreement of {self.first} with {self.second}")
+        yield Paragraph(
+            f"On the {counted(len(self.pairs), 'trace')} that both gave a verdict on. Kappa is 0 "
+            "for no more agreement than chance gives, and 1 for full agreement."
+        )
+        yield Table(
+            ("Verdicts", "Agreement", "Interval", "Kappa"),
+            [["All three", *_figures(self.pairs)], ["PASS or not", *_figures(passes)]],
+        )
+        yield Table(
+            ("Confusion table", *(f"{self.second}: {verdict}" for verdict in SCORES)),
+            [
+                [f"{self.first}: {first}", *(f"{counts[first, second]:,}" for second in SCORES)]
+                for first in SCORES
+            ],
+        )
+
+
+def agreements(history: Rows, labels: Mapping[str, Verdict]) -> list[Agreement]:
+    """A judge's last verdict on a trace counts, also where the task has since run again."""
+    judges: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    for line in history:
+        if line.was_judged:
+            judges[line.judge or "the judge"][line.attempt] = line.verdict
+    sides = [(judge, (_PEOPLE, labels)) for judge in judges.items()]
+    sides += combinations(judges.items(), 2)
+    return [
+        Agreement(first, second, pairs)
+        for (first, ours), (second, theirs) in sides
+        if (pairs := [(ours[name], theirs[name]) for name in ours if name in theirs])
+    ]
+
+
+def _figures(pairs: Sequence[tuple[str, str]]) -> list[str]:
+    share, figure = sum(first == second for first, second in pairs) / len(pairs), kappa(pairs)
+    return [*cells(wilson(share, len(pairs))), NOT_KNOWN if figure is None else f"{figure:z.2f}"]

@@ -14,13 +14,13 @@ from wtb_async.reports.html_page import PageShell, section, side_by_side
 from wtb_async.reports.wording import counted, interval
 from wtb_async.store.files import cannot_write, replacing
 from wtb_async.webbench.folder import VIEWER_FILE, VIEWER_FOLDER, Traces, read_trace, trace_pages
-from wtb_async.webbench.labels import trace_cell
+from wtb_async.webbench.judging.labels import trace_cell
 from wtb_async.webbench.records import SCORES, Result, Verdict, id_order
 from wtb_async.webbench.report import trace_markup
 from wtb_async.webbench.report.rates import percentage, rate
 from wtb_async.webbench.report.results import Results, names, title_of
 from wtb_async.webbench.report.sections import by_category
-from wtb_async.webbench.selection import site_name
+from wtb_async.webbench.tasks.selection import site_name
 
 # A whole run's pages come to hundreds of megabytes. Past this, each trace gets a file of its own.
 MAX_INLINE_CHARS = 4_000_000

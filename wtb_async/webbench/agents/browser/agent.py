@@ -13,10 +13,10 @@ from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
 from wtb_async.webbench.agents.base import Agent, Attempt
-from wtb_async.webbench.agents.browser_actions import BrowserActions
+from wtb_async.webbench.agents.browser.actions import BrowserActions
+from wtb_async.webbench.agents.browser.tabs import Tabs
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
 from wtb_async.webbench.agents.model_loop import ModelLoop
-from wtb_async.webbench.agents.tabs import Tabs
 from wtb_async.webbench.folder import LAST_SCREENSHOT
 from wtb_async.webbench.models import Model
 

@@ -3,16 +3,14 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from urllib.parse import urljoin
 
 import anyio
 from playwright.async_api import Dialog, Error, Locator
 
-from wtb_async.webbench.agents import elements
-from wtb_async.webbench.agents.base import Attempt, excerpt
-from wtb_async.webbench.agents.controls import Controls, RefusedError, View
-from wtb_async.webbench.agents.elements import Point
-from wtb_async.webbench.agents.tabs import (
+from wtb_async.webbench.agents.base import Attempt, Controls, View, excerpt
+from wtb_async.webbench.agents.browser import elements
+from wtb_async.webbench.agents.browser.elements import Point
+from wtb_async.webbench.agents.browser.tabs import (
     ASKS_FOR_FILE,
     NAVIGATION_TIMEOUT_S,
     POLL_S,
@@ -20,6 +18,7 @@ from wtb_async.webbench.agents.tabs import (
     Tabs,
     first_line,
 )
+from wtb_async.webbench.tasks.bounds import RefusedError
 
 _ACTIONS = {
     "navigate": "go to the URL in `target`",
@@ -155,10 +154,7 @@ class BrowserActions(Controls):
 
     async def _navigate(self, target: str, _: str) -> None:
         tabs = self._tabs
-        with suppress(ValueError):
-            target = urljoin(tabs.site_url, target)
-        if not self._attempt.bounds.holds(target):
-            raise RefusedError("that URL is not on the task's site")
+        target = self._attempt.bounds.follow(tabs.site_url, target)
         with anyio.move_on_after(NAVIGATION_TIMEOUT_S):
             try:
                 await tabs.page.goto(target, wait_until="commit", timeout=0)

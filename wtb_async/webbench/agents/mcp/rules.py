@@ -9,16 +9,14 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urljoin
 
 import anyio
 from mcp import types
 
 from wtb_async.webbench.agents.base import Attempt, as_text
-from wtb_async.webbench.agents.controls import RefusedError
 from wtb_async.webbench.agents.model_loop import SHARED_ACTIONS
-from wtb_async.webbench.downloads import plain_files, safe_path
-from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.folder import DOWNLOADS_FOLDER, plain_files, safe_path
+from wtb_async.webbench.tasks.bounds import RefusedError
 
 # Code could read any file and reach any site, and no rule about arguments would see it.
 _CODE_TOOLS = {
@@ -117,7 +115,7 @@ class Workspace:
         if not (value and isinstance(value, str)):
             return value
         if words & _URL_ARGUMENTS:
-            return self._url(value, page_url)
+            return self._attempt.bounds.follow(page_url, value)
         if words & _PATH_ARGUMENTS:
             return str(self._path(value))
         # Under any other name, a file of this machine is refused too.
@@ -127,15 +125,6 @@ class Workspace:
         if spelt.lower().startswith("file:/"):
             raise RefusedError("that URL is not on the task's site")
         return value
-
-    def _url(self, value: str, page_url: str) -> str:
-        try:
-            url = urljoin(page_url, value)
-        except ValueError:
-            url = ""
-        if not self._attempt.bounds.holds(url):
-            raise RefusedError("that URL is not on the task's site")
-        return url
 
     def _path(self, value: str) -> Path:
         path = self._by_name.get(value) or self._inside(value)

@@ -15,8 +15,6 @@ from wtb_async.reports.wording import counted
 from wtb_async.runtime.text_files import read_text
 from wtb_async.sources.tables import LineError, naming_the_line
 from wtb_async.store.ndjson import Appender, read_records
-from wtb_async.webbench.columns import at_line, parse_number, read_first_columns
-from wtb_async.webbench.dataset import Notify
 from wtb_async.webbench.folder import (
     LABELS_FILE,
     RESULTS_FILE,
@@ -27,6 +25,7 @@ from wtb_async.webbench.folder import (
     read_results,
 )
 from wtb_async.webbench.records import Result, TaskId, Verdict, now
+from wtb_async.webbench.tasks.dataset import Notify, at_line, parse_number, read_first_columns
 
 _MAX_BYTES = 32 * 2**20
 _WORDS: dict[str, Verdict] = {

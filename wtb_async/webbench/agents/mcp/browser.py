@@ -20,7 +20,7 @@ from wtb_async.errors import SharedCrashError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.programs import child
 from wtb_async.runtime.tasks import task_group
-from wtb_async.webbench.agents.controls import JPEG, Picture
+from wtb_async.webbench.agents.base import JPEG, Picture
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
 
 _START_TIMEOUT_S = 90

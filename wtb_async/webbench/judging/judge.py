@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from wtb_async.runtime.secrets import redact
+from wtb_async.webbench.completions import object_schema
 from wtb_async.webbench.folder import screenshots
 from wtb_async.webbench.models import Model, ModelError, PromptTooLongError, UnreadableReplyError
-from wtb_async.webbench.prompts import object_schema
 from wtb_async.webbench.records import (
     AGENT_ERROR,
     BLOCKERS,

@@ -11,12 +11,11 @@ from playwright.async_api import Dialog, Download, Error, Page
 
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
-from wtb_async.webbench.agents.base import Attempt, excerpt
-from wtb_async.webbench.agents.controls import JPEG, Picture, View
+from wtb_async.webbench.agents.base import JPEG, Attempt, Picture, View, excerpt
+from wtb_async.webbench.agents.browser.traffic import Traffic
 from wtb_async.webbench.agents.fence import Fence, Stopped
-from wtb_async.webbench.agents.traffic import Traffic
-from wtb_async.webbench.blockers import Obstacle, recognise_shown
-from wtb_async.webbench.downloads import safe_path
+from wtb_async.webbench.folder import safe_path
+from wtb_async.webbench.judging.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.records import CAPTCHA, SITE_DOWN
 
 NAVIGATION_TIMEOUT_S = 30

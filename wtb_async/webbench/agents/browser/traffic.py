@@ -5,9 +5,9 @@ from urllib.parse import urldefrag
 import anyio
 from playwright.async_api import BrowserContext, Error, Request, Response
 
-from wtb_async.webbench.blockers import Obstacle
-from wtb_async.webbench.bounds import Bounds
+from wtb_async.webbench.judging.blockers import Obstacle
 from wtb_async.webbench.records import SITE_DOWN
+from wtb_async.webbench.tasks.bounds import Bounds
 
 
 class Traffic:

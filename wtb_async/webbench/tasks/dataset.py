@@ -1,7 +1,8 @@
 """Reading tasks: WebBench's CSV, our JSON lines, and WebVoyager's and Online-Mind2Web's files."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -13,10 +14,9 @@ from wtb_async.reports.escaping import one_line
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.text_files import read_decoded
-from wtb_async.sources.tables import LineError, naming_the_line, numbered_lines, read_columns
+from wtb_async.sources.tables import LineError, Row, naming_the_line, numbered_lines, read_columns
 from wtb_async.sources.urls import normalise_url
-from wtb_async.webbench.columns import at_line, parse_number
-from wtb_async.webbench.records import CATEGORIES, Category, Count, Task, TaskId
+from wtb_async.webbench.records import CATEGORIES, Category, Task, TaskId
 
 DATASET_URLS = (
     "https://huggingface.co/datasets/Halluminate/WebBench/resolve/main/webbenchfinal.csv",
@@ -27,21 +27,12 @@ _MAX_BYTES = 32 * 2**20
 _DOWNLOAD_TIMEOUT_S = 120
 _MAX_ID_CHARS = 200
 _ARRAY = re.compile(r"\s*\[\s*[][{]")  # and not a table under the title [Draft]
-_COLUMNS = ("ID", "Starting URL", "Category", "Task")
+COLUMNS = ("ID", "Starting URL", "Category", "Task")
+# WebVoyager's and Online-Mind2Web's names for a task's id, URL and text.
+_OTHER_SETS = (("id", "web", "ques"), ("task_id", "website", "confirmed_task"))
 
 Notify = Callable[[str], None]
-
-
-class _WebVoyagerTask(msgspec.Struct):
-    id: Count | str
-    web: str
-    ques: str
-
-
-class _Mind2WebTask(msgspec.Struct):
-    task_id: Count | str
-    website: str
-    confirmed_task: str
+_NUMBER = re.compile(r"'?([0-9]{1,15}|[0-9]{1,3}(?:[,. \xa0\u202f'][0-9]{3})+)(?:[.,]00?)?")
 
 
 def parse_category(text: str) -> Category:
@@ -101,7 +92,7 @@ async def _download(fetcher: Fetcher, url: str, notify: Notify) -> list[Task]:
 
 
 def _from_table(text: str) -> Iterator[tuple[int, Task]]:
-    for number, (task_id, *cells) in read_columns(text, _COLUMNS, optional_prefix="starting"):
+    for number, (task_id, *cells) in read_columns(text, COLUMNS, optional_prefix="starting"):
         with at_line(number):
             yield number, _task(parse_number(task_id), *cells)
 
@@ -126,13 +117,13 @@ def _from_json_array(text: str, path: Path) -> Iterator[tuple[int, Task]]:
 
 def _from_json(item: object) -> Task:
     fields = msgspec.convert(item, dict[str, object])
-    marks = set() if {"url", "task"} <= fields.keys() else set(fields)
-    if marks & {"ques", "web"}:
-        voyager = msgspec.convert(fields, _WebVoyagerTask)
-        return _task(voyager.id, voyager.web, "GENERAL", voyager.ques)
-    if marks & {"confirmed_task", "website"}:
-        mind2web = msgspec.convert(fields, _Mind2WebTask)
-        return _task(mind2web.task_id, mind2web.website, "GENERAL", mind2web.confirmed_task)
+    if not {"url", "task"} <= fields.keys():
+        for names in _OTHER_SETS:
+            if fields.keys() & names[1:]:
+                if missing := [name for name in names if name not in fields]:
+                    raise ValueError(f"Object missing required field `{missing[0]}`")
+                task_id, url, text = (fields[name] for name in names)
+                fields = {"id": task_id, "url": url, "category": "GENERAL", "task": text}
     return _task(*msgspec.structs.astuple(msgspec.convert(fields, Task)))
 
 
@@ -144,3 +135,33 @@ def _task(task_id: TaskId, url: str, category: str, text: str) -> Task:
     if not text.strip():
         raise ValueError("the task is empty")
     return Task(task_id, normalise_url(url.strip()), parse_category(category), text.strip())
+
+
+def read_first_columns(text: str, choices: Iterable[Sequence[str]]) -> list[tuple[int, Row]] | None:
+    """The rows under the first set of names that the header has, if it has any of them."""
+    for names in choices:
+        try:
+            return list(read_columns(text, names, optional_prefix="starting"))
+        except LineError as error:
+            if error.line > 1:  # a row's fault; a missing header is reported at line 1
+                raise
+    return None
+
+
+@contextmanager
+def at_line(number: int) -> Iterator[None]:
+    """Turns a bad value into a LineError."""
+    try:
+        yield
+    except (ValueError, msgspec.DecodeError) as error:
+        raise LineError(number, str(error)) from None
+    except RecursionError:
+        raise LineError(number, "the JSON is nested too deeply") from None
+
+
+def parse_number(text: str) -> int:
+    """A numeric id, in any of the ways that a spreadsheet shows one."""
+    digits = _NUMBER.fullmatch(text)
+    if not digits:
+        raise ValueError(f"the ID {text[:40]!r} is not a whole number")
+    return int(re.sub("[^0-9]", "", digits[1]))

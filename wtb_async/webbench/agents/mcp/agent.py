@@ -21,12 +21,18 @@ from wtb_async.errors import InputError, ToolError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.webbench.agents.base import Agent, Attempt, excerpt
+from wtb_async.webbench.agents.base import (
+    Agent,
+    Attempt,
+    Controls,
+    Picture,
+    View,
+    excerpt,
+)
 from wtb_async.webbench.agents.command import program_name, read_command
-from wtb_async.webbench.agents.controls import Controls, Picture, RefusedError, View
 from wtb_async.webbench.agents.fence import Fence
-from wtb_async.webbench.agents.mcp_browser import McpBrowser, TabState, start_browser
-from wtb_async.webbench.agents.mcp_rules import (
+from wtb_async.webbench.agents.mcp.browser import McpBrowser, TabState, start_browser
+from wtb_async.webbench.agents.mcp.rules import (
     PLAYWRIGHT_OUTPUT,
     Tool,
     Workspace,
@@ -34,12 +40,12 @@ from wtb_async.webbench.agents.mcp_rules import (
     opening_tool,
 )
 from wtb_async.webbench.agents.model_loop import ModelLoop
-from wtb_async.webbench.blockers import Obstacle, recognise_shown
-from wtb_async.webbench.bounds import Bounds
 from wtb_async.webbench.folder import DOWNLOADS_FOLDER
+from wtb_async.webbench.judging.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.models import Model
 from wtb_async.webbench.options import MCP_PREFIX
 from wtb_async.webbench.records import SITE_DOWN, Task
+from wtb_async.webbench.tasks.bounds import Bounds
 
 _BROWSER_SLOT = "{cdp}"
 _LOGINS_SLOT = "{storage_state}"

@@ -9,7 +9,7 @@ from playwright.async_api import ElementHandle, Error, Locator, Page
 
 from wtb_async.runtime.secrets import redact
 from wtb_async.webbench.agents.base import excerpt
-from wtb_async.webbench.agents.controls import RefusedError
+from wtb_async.webbench.tasks.bounds import RefusedError
 
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]+)?e[0-9]+)\]?")
 _POINT = re.compile(

@@ -10,11 +10,11 @@ import msgspec
 from wtb_async.errors import InputError
 from wtb_async.sources.urls import normalise_url
 from wtb_async.store.files import replacing
-from wtb_async.webbench import dataset
-from wtb_async.webbench.dataset import Notify, download_tasks, parse_category, read_tasks
 from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE, check_ours
 from wtb_async.webbench.options import Filters
 from wtb_async.webbench.records import Task, TaskId
+from wtb_async.webbench.tasks import dataset
+from wtb_async.webbench.tasks.dataset import Notify, download_tasks, parse_category, read_tasks
 
 _SEED = 42
 

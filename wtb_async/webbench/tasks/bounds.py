@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 from w3lib.html import get_meta_refresh
 from yarl import URL
@@ -17,6 +18,10 @@ _MAX_REFRESH_DELAY_S = 10  # a start page that refreshes later than this has lan
 
 # Every published task has this sentence. In a few, its domain is not the start URL's.
 _RULE = re.compile(r"Only use (\S+) to achieve the task")
+
+
+class RefusedError(Exception):
+    """An action that the agent may not take."""
 
 
 class Place(NamedTuple):
@@ -65,6 +70,13 @@ class Bounds:
     def holds(self, url: str) -> bool:
         parsed = _web_url(url)
         return bool(parsed and any(place.holds(parsed) for place in (*self._named, *self.added)))
+
+    def follow(self, page_url: str, link: str) -> str:
+        """The whole URL of a link that the agent may open."""
+        with suppress(ValueError):
+            if self.holds(url := urljoin(page_url, link)):
+                return url
+        raise RefusedError("that URL is not on the task's site")
 
     def may_land_on(self, url: str) -> bool:
         """A start URL may lead anywhere, but a public site never to a private address."""

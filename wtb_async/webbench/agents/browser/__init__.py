@@ -1,0 +1,1 @@
+"""Our own agent, in Chromium."""

@@ -1,0 +1,1 @@
+"""A model that drives an MCP browser server."""

@@ -1,0 +1,1 @@
+"""Verdicts on a trace: the engine's on blockers, a model's and people's."""

@@ -1,0 +1,1 @@
+"""Reading and choosing tasks, and the sites to which each is bound."""
