@@ -45,7 +45,7 @@ from wtb_async.webbench.judging.blockers import Obstacle, recognise_shown
 from wtb_async.webbench.models import Model
 from wtb_async.webbench.options import MCP_PREFIX
 from wtb_async.webbench.records import SITE_DOWN, Task
-from wtb_async.webbench.tasks.bounds import Bounds
+from wtb_async.webbench.tasks.bounds import Bounds, RefusedError
 
 _BROWSER_SLOT = "{cdp}"
 _LOGINS_SLOT = "{storage_state}"
