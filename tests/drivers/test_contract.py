@@ -20,8 +20,8 @@ from tests.drivers.support import (
 from tests.support.quirk_server import article
 from tests.support.runs import alive, wait_until
 from tests.support.site import HTML, serve_site
-from wtb_async.drivers.browser import find_chromium
 from wtb_async.drivers.calling import ToolCaller
+from wtb_async.drivers.chromium import find_chromium
 from wtb_async.errors import SessionError
 from wtb_async.net.pacing import Pacer
 from wtb_async.records.settings import Settings

@@ -13,7 +13,7 @@ from tests.drivers.support import need
 from tests.support.quirk_server import article, serve
 from tests.support.runs import cli, python_tool, result, sessions, site_file
 from tests.support.site import serve_site
-from wtb_async.drivers.browser import QUIET_FLAGS, find_chromium
+from wtb_async.drivers.chromium import QUIET_FLAGS, find_chromium
 from wtb_async.sources.archives.captures import Archive
 
 # Prints its URL and a style sheet with the page, as a browser's output would reflect both.

@@ -1,8 +1,7 @@
-"""Finding Chromium, fencing it in for a replay, and sharing one between sessions."""
+"""What browser tools have in common: their proxy, their errors, and one Chromium to share."""
 
 import os
 import re
-import shutil
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -21,7 +20,8 @@ from typing import TYPE_CHECKING, Any, Self
 import anyio
 
 from wtb_async.drivers.base import Request
-from wtb_async.drivers.installed import find_program, program_version
+from wtb_async.drivers.chromium import QUIET_FLAGS, START_TIMEOUT_S, find_chromium
+from wtb_async.drivers.installed import package_version
 from wtb_async.errors import (
     SessionError,
     SharedCrashError,
@@ -32,62 +32,20 @@ from wtb_async.errors import (
 from wtb_async.net.proxy import address_guard
 from wtb_async.records.failure import Code
 from wtb_async.runtime.cleanup import watched_group
+from wtb_async.runtime.programs import kill_tree
 from wtb_async.runtime.secrets import redact
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
 
-CHROMIUM_VARIABLE = "WTB_CHROMIUM"
-QUIET_FLAGS = (
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--component-updater=url-source=about:blank",  # some components update despite that flag
-    "--no-pings",
-    # WebRTC would go around a proxy. The headless shell knows the rule by the second name.
-    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-)
 NO_BYPASS = "<-loopback>"  # unless it is told so, Chromium sends no loopback address to a proxy
-
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_REMEDY = f"install Chromium, run `playwright install chromium`, or set {CHROMIUM_VARIABLE}"
-_START_TIMEOUT_S = 90
 _ANSWER_TIMEOUT_S = 15
-
-
-async def find_chromium() -> str:
-    """Chromium's path: from the variable, PATH or Playwright's own download, in that order."""
-    if named := os.environ.get(CHROMIUM_VARIABLE):
-        return find_program(named, f"{CHROMIUM_VARIABLE} names {named}, which is not a program")
-    if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
-        return path
-    if find_spec("playwright"):
-        from playwright.async_api import async_playwright
-
-        async with async_playwright() as playwright:
-            downloaded: str = playwright.chromium.executable_path
-        return find_program(downloaded, _REMEDY)
-    raise ToolUnavailableError(_REMEDY)
 
 
 async def check_browser() -> str:
     """Chromium's path if a SharedBrowser can be had; else ToolUnavailableError, with the remedy."""
-    if not find_spec("playwright"):
-        raise ToolUnavailableError('run pip install ".[playwright]"')
+    package_version("playwright")
     return await find_chromium()
-
-
-async def describe_chromium(path: str) -> list[str]:
-    """A deviation, unless this is the build that Playwright ships with."""
-    if "ms-playwright" in path:
-        return []
-    version = await program_version([path, "--version"])
-    return [f"The browser was Chromium {version}, not the build that the tool downloads."]
-
-
-def sandbox_flags() -> list[str]:
-    """Chromium refuses to run as root with its sandbox on."""
-    return ["--no-sandbox"] if sys.platform == "linux" and os.geteuid() == 0 else []
 
 
 def navigation_failure(message: str) -> SessionError:
@@ -113,12 +71,6 @@ async def proxy_for(request: Request) -> AsyncIterator[str | None]:
             yield f"http://{authority}"
 
 
-def proxy_flags(proxy: str | None, request: Request) -> list[str]:
-    """For a Chromium that serves this one request."""
-    flags = [f"--proxy-server={proxy}", f"--proxy-bypass-list={NO_BYPASS}"] if proxy else []
-    return [*flags, "--ignore-certificate-errors"] if request.proxy else flags
-
-
 @dataclass
 class _Instance:
     browser: "Browser"
@@ -132,9 +84,7 @@ class _Instance:
 
     def kill(self) -> None:
         self.condemned = True
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.group_id, signal.SIGKILL)
+        kill_tree(self.group_id, running=False)
 
     @contextmanager
     def must_answer(self) -> Iterator[None]:
@@ -205,7 +155,7 @@ class SharedBrowser:
 
         custody = AsyncExitStack()
         try:
-            with anyio.fail_after(_START_TIMEOUT_S, shield=True):
+            with anyio.fail_after(START_TIMEOUT_S, shield=True):
                 # Playwright's Node process quits when its input closes, so it dies with us.
                 playwright = await custody.enter_async_context(async_playwright())
                 browser = await playwright.chromium.launch(

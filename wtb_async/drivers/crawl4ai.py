@@ -1,50 +1,25 @@
 """Crawl4AI's Markdown. Each session gets a new Chromium, since a crawler keeps its cookies."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import Any
 
-import anyio
-
 from wtb_async.drivers.base import Driver, Output, Request, in_worker
-from wtb_async.drivers.browser import (
-    QUIET_FLAGS,
-    describe_chromium,
-    find_chromium,
-    navigation_failure,
-    proxy_flags,
-    proxy_for,
-    sandbox_flags,
-)
+from wtb_async.drivers.browser import NO_BYPASS, navigation_failure, proxy_for
+from wtb_async.drivers.chromium import describe_chromium, find_chromium, launched
 from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
-from wtb_async.errors import SessionError, ToolUnavailableError
+from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.limits import check_size
-from wtb_async.runtime.programs import child, describe_exit
 from wtb_async.runtime.worker_pool import WorkerPool
 from wtb_async.tokens.counters import to_utf8
-
-_FLAGS = (
-    "--headless",
-    "--remote-debugging-port=0",
-    "--no-first-run",
-    "--disable-sync",
-    "--disable-default-apps",
-    "--disable-dev-shm-usage",
-    "--password-store=basic",
-    "--use-mock-keychain",
-    "--disable-blink-features=AutomationControlled",  # as in its own launch
-)
-_START_TIMEOUT_S = 90
 
 
 class Crawl4Ai(Driver):
@@ -81,27 +56,12 @@ class Crawl4Ai(Driver):
 
     async def _start_chromium(self, request: Request, resources: AsyncExitStack) -> str:
         """Its own launch can use no Chromium but Playwright's download, so it is given one."""
-        folder = resources.enter_context(scratch_folder())
-        argv = [
-            self._chromium,
-            *_FLAGS,
-            *QUIET_FLAGS,
-            *sandbox_flags(),
-            f"--user-data-dir={folder}",
-        ]
-        argv += proxy_flags(await resources.enter_async_context(proxy_for(request)), request)
-        env = {**os.environ, "TMPDIR": str(folder)}
-        browser = await resources.enter_async_context(
-            child([*argv, "about:blank"], env=env, stdout=DEVNULL)
-        )
-        with anyio.move_on_after(_START_TIMEOUT_S):
-            while browser.returncode is None:
-                with suppress(FileNotFoundError, ValueError):
-                    port, _ = (folder / "DevToolsActivePort").read_text().split()
-                    return f"http://127.0.0.1:{port}"
-                await anyio.sleep(0.02)
-        how = "no answer" if browser.returncode is None else describe_exit(browser.returncode)
-        raise ToolUnavailableError(f"{self._chromium} does not start: {how}")
+        flags = ["--disable-blink-features=AutomationControlled"]  # as in that launch
+        if proxy := await resources.enter_async_context(proxy_for(request)):
+            flags += [f"--proxy-server={proxy}", f"--proxy-bypass-list={NO_BYPASS}"]
+        if request.proxy:
+            flags.append("--ignore-certificate-errors")
+        return (await resources.enter_async_context(launched(self._chromium, flags)))[0]
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from wtb_async.errors import InputError, ToolUnavailableError
-from wtb_async.runtime.secrets import without_login
+from wtb_async.runtime.secrets import without_credentials
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -103,7 +103,7 @@ def describe_arguments(arguments: Sequence[str]) -> list[str]:
         else:
             shown.append(f"{name}=[redacted]" if secret and name != argument else argument)
         hidden = secret and name == argument
-    return [without_login(f"The tool ran with the arguments {shlex.join(shown)}.")] if shown else []
+    return [without_credentials(f"The tool ran with the arguments {shlex.join(shown)}.")] if shown else []
 
 
 def _settings(options: Mapping[str, Any], prefix: str) -> Iterator[str]:
@@ -113,4 +113,4 @@ def _settings(options: Mapping[str, Any], prefix: str) -> Iterator[str]:
         elif isinstance(value, str) and _SECRET_NAME.search(key):
             yield f"{prefix}{key} = [redacted]"
         else:
-            yield without_login(f"{prefix}{key} = {msgspec.json.encode(value).decode()}")
+            yield without_credentials(f"{prefix}{key} = {msgspec.json.encode(value).decode()}")

@@ -11,10 +11,10 @@ from wtb_async.drivers.browser import (
     NO_BYPASS,
     SharedBrowser,
     check_browser,
-    describe_chromium,
     navigation_failure,
     proxy_for,
 )
+from wtb_async.drivers.chromium import describe_chromium
 from wtb_async.drivers.installed import package_version
 from wtb_async.drivers.options import describe_options, read_options
 from wtb_async.records.run import Identity

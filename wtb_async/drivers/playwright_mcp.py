@@ -11,14 +11,13 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.base import Output, Request
-from wtb_async.drivers.browser import (
-    NO_BYPASS,
+from wtb_async.drivers.browser import NO_BYPASS, navigation_failure, proxy_for
+from wtb_async.drivers.chromium import (
     QUIET_FLAGS,
+    SANDBOX_FLAGS,
+    START_TIMEOUT_S,
     describe_chromium,
     find_chromium,
-    navigation_failure,
-    proxy_for,
-    sandbox_flags,
 )
 from wtb_async.drivers.installed import find_program, package_version, program_version
 from wtb_async.drivers.mcp_server import McpServer
@@ -34,7 +33,6 @@ PROGRAM_VARIABLE = "WTB_PLAYWRIGHT_MCP"
 
 _CALLS = [{"tool": "browser_navigate", "arguments": {"url": "{url}"}}, {"tool": "browser_snapshot"}]
 _STATUS = re.compile(r"^- HTTP status: (\d{3})", re.MULTILINE)
-_LAUNCH_TIMEOUT_S = 90
 
 
 class _Options(msgspec.Struct):
@@ -56,7 +54,7 @@ class PlaywrightMcp(McpServer):
         program = find_program(named or self._argv[0], remedy)
         chromium = await find_chromium()
         self._argv = [program, "--headless", "--isolated", "--executable-path", chromium]
-        self._argv += [*sandbox_flags(), *self._preset.args]
+        self._argv += [*SANDBOX_FLAGS, *self._preset.args]
         # These variables are options too, and nothing would record them.
         self._env = {k: v for k, v in os.environ.items() if not k.startswith("PLAYWRIGHT_MCP_")}
         self.deviations = describe_arguments(self._preset.args) + await describe_chromium(chromium)
@@ -101,7 +99,7 @@ class PlaywrightMcp(McpServer):
         )
         await server.start()
         try:
-            with anyio.fail_after(_LAUNCH_TIMEOUT_S):
+            with anyio.fail_after(START_TIMEOUT_S):
                 await server.call("browser_tabs", {"action": "list"})  # launches the browser
         except (SessionError, TimeoutError) as error:
             raise ToolUnavailableError(f"its browser does not start: {error}") from None

@@ -23,7 +23,8 @@ from wtb_async.records.session import Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import URL_MASK
 from wtb_async.runtime.tasks import Drain
-from wtb_async.sources.base import Source, open_source
+from wtb_async.sources.base import Source
+from wtb_async.sources.choice import open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
 from wtb_async.store.files import PLAN_FILE, RUN_FILE, exclusive
 from wtb_async.store.journal import Journal

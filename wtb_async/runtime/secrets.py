@@ -108,7 +108,7 @@ def without_credentials(text: str, mask: str = URL_MASK) -> str:
         is_masked = re.fullmatch(rf"({URL_MASK}(-\d+)?|\[redacted\])[.,:\]]?", value)
         return lead + mask if not is_masked and _is_credential(name, value) else pair[0]
 
-    return _URL_PAIR.sub(masked, without_login(text))
+    return _URL_PAIR.sub(masked, _URL_LOGIN.sub("", text))
 
 
 def _is_credential(name: str, value: str) -> bool:
@@ -118,10 +118,6 @@ def _is_credential(name: str, value: str) -> bool:
         or (_MAYBE_CREDENTIAL_NAME.search(name) and _UNGUESSABLE.match(value))
         or _JWT.match(value)
     )
-
-
-def without_login(text: str) -> str:
-    return _URL_LOGIN.sub("", text)
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,7 @@
 """Running tasks together, and asking them to wind down."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import anyio
 from anyio.abc import TaskGroup
@@ -18,6 +18,12 @@ async def task_group() -> AsyncIterator[TaskGroup]:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         raise error from error.__cause__
+
+
+def stop_if_cancelled() -> None:
+    """For long work in a run's thread, so that Ctrl-C is heard. Elsewhere it does nothing."""
+    with suppress(anyio.NoEventLoopError):
+        anyio.from_thread.check_cancelled()
 
 
 class Drain:

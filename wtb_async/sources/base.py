@@ -1,23 +1,19 @@
-"""Where a run's pages come from: the live web, or any other source that `open_source` knows."""
+"""Where a run's pages come from: the live web, frozen pages, or a run's own archive."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager
 
-import anyio
 import msgspec
 
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.pacing import Pacer
 from wtb_async.records.response import Response
 from wtb_async.records.session import Site
-from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import Clock
-from wtb_async.runtime.secrets import URL_MASK, knowing, without_credentials
+from wtb_async.runtime.secrets import URL_MASK, without_credentials
 
 
 class Source(ABC):
@@ -54,53 +50,9 @@ class Source(ABC):
 
     def adapt(self, ready: ReadyTool) -> ReadyTool:
         """The tool, set up so that it reads this source's pages if it fetches for itself."""
-        if self.live or not ready.driver.fetches:
-            return ready
-        from wtb_async.sources.replay_server import Replayed
-
-        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch))
+        return ready
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Holds whatever its fetches share, for the length of a run."""
         yield
-
-
-class LiveWeb(Source):
-    live = True
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.rate)
-        self._fetcher = Fetcher(settings, self.pacer)
-
-    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        return await self._fetcher.fetch(self.addresses.get(url, url), clock)
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        with self._fetcher, knowing(self.addresses):
-            yield
-
-
-async def open_source(settings: Settings, notify: Callable[[str], None] = lambda _: None) -> Source:
-    source = await _open_pages(settings, notify)
-    if settings.rendered:
-        from wtb_async.sources.renderings import open_renderer
-
-        source.renderer = await open_renderer(settings)
-    return source
-
-
-async def _open_pages(settings: Settings, notify: Callable[[str], None]) -> Source:
-    if settings.replay is None:
-        return LiveWeb(settings)
-    from wtb_async.sources.replay import open_replay
-
-    path = Path(settings.replay)
-    return await anyio.to_thread.run_sync(open_replay, path, settings.max_bytes, notify)
-
-
-def stop_if_cancelled() -> None:
-    """For long work in a run's thread, so that Ctrl-C is heard. Elsewhere it does nothing."""
-    with suppress(anyio.NoEventLoopError):
-        anyio.from_thread.check_cancelled()

@@ -6,25 +6,22 @@ from pathlib import Path
 
 import anyio
 
+from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import InputError, SessionError
 from wtb_async.records.response import Response
 from wtb_async.runtime.clock import Clock
-from wtb_async.sources.archives.captures import Archive
-from wtb_async.sources.archives.folder import SavedPages
 from wtb_async.sources.archives.opening import open_pages
 from wtb_async.sources.base import Source
 from wtb_async.sources.urls import is_url, quoted
 
 
 class Replay(Source):
-    def __init__(
-        self, path: Path, pages: Archive | SavedPages, notify: Callable[[str], None]
-    ) -> None:
+    def __init__(self, path: Path, max_bytes: int, notify: Callable[[str], None]) -> None:
         super().__init__()
-        self.sha256 = pages.sha256
         self._path = path
-        self._pages = pages
-        self._notify = notify
+        self._notify: Callable[[str], None] = lambda message: notify(f"{path}: {message}")
+        self._pages = open_pages(path, max_bytes, self._notify)
+        self.sha256 = self._pages.sha256
 
     def sites(self) -> Iterator[tuple[str, str]]:
         found, unusable = False, []
@@ -42,6 +39,13 @@ class Replay(Source):
         if not found:
             raise InputError(f"{self._path} holds no HTML pages")
 
+    def adapt(self, ready: ReadyTool) -> ReadyTool:
+        if not ready.driver.fetches:
+            return ready
+        from wtb_async.sources.replay_server import Replayed
+
+        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch))
+
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
         # A slow disk is no site's time-out, and must not lead to a check of the network.
         with clock.paused() if clock else nullcontext():
@@ -52,10 +56,3 @@ class Replay(Source):
             with suppress(SessionError):  # a run's own archive has the page under its masked name
                 return self._pages.read(self.addresses[url])
         return self._pages.read(url)
-
-
-def open_replay(path: Path, max_bytes: int, notify: Callable[[str], None]) -> Replay:
-    def notify_of_path(message: str) -> None:
-        notify(f"{path}: {message}")
-
-    return Replay(path, open_pages(path, max_bytes, notify_of_path), notify_of_path)

@@ -24,15 +24,8 @@ class DamagedArchiveError(InputError):
     pass
 
 
-@dataclass(frozen=True)
-class Member:
-    start: int
-    end: int
-    record: bytes
-
-
-def whole_members(path: Path, start: int = 0) -> Iterator[Member]:
-    """Each member whose checksum holds. One that the file's end cuts short is left out."""
+def whole_members(path: Path, start: int = 0) -> Iterator[tuple[int, int, bytes]]:
+    """The start, end and content of each member. One that the file cuts short is left out."""
     with path.open("rb") as stream:
         stream.seek(start)
         while True:
@@ -46,13 +39,13 @@ def whole_members(path: Path, start: int = 0) -> Iterator[Member]:
             if not inflater.eof:
                 return
             end = stream.seek(stream.tell() - len(inflater.unused_data))
-            yield Member(start, end, b"".join(parts))
+            yield start, end, b"".join(parts)
             start = end
 
 
 def whole_size(path: Path) -> int:
     """The size of the archive, less a torn last record."""
-    return max((member.end for member in whole_members(path)), default=0) if path.exists() else 0
+    return max((end for _, end, _ in whole_members(path)), default=0) if path.exists() else 0
 
 
 class ArchiveWriter(AppendOnlyFile):
@@ -109,11 +102,11 @@ def _key(url: str, tool: str | None, sha256: str) -> bytes:
 
 
 def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Evidence]]:
-    for member in whole_members(path, start):
+    for offset, _, record in whole_members(path, start):
         try:
-            yield from ((member.start, each) for each in _parse(member.record))
+            yield from ((offset, each) for each in _parse(record))
         except Exception as error:  # warcio's errors have no common root
-            where = f"{path} is damaged in the record at byte {member.start:,}"
+            where = f"{path} is damaged in the record at byte {offset:,}"
             raise DamagedArchiveError(f"{where}: {' '.join(str(error).split())[:300]}") from None
 
 

@@ -5,7 +5,7 @@ import gzip
 import anyio
 
 from wtb_async.errors import SessionError
-from wtb_async.sources.replay import open_replay
+from wtb_async.sources.replay import Replay
 
 A, B = "https://a.test/", "https://b.test/page"
 OLD, NEW = b"<html><p>The old text</p></html>", b"<html><p>The new text</p></html>"
@@ -33,7 +33,7 @@ def by_record(records):
 def opened(path, content=None, *, max_bytes=2**20, notices=None):
     if content is not None:
         path.write_bytes(content)
-    return open_replay(path, max_bytes, ([] if notices is None else notices).append)
+    return Replay(path, max_bytes, ([] if notices is None else notices).append)
 
 
 def pages(source):

@@ -23,7 +23,7 @@ from wtb_async.errors import InputError, WtbError
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.tasks import Drain, task_group
-from wtb_async.sources.base import open_source
+from wtb_async.sources.choice import open_source
 from wtb_async.tokens.counters import choose_counter
 
 _REPORT_INTERVAL_S = 0.2

@@ -20,7 +20,7 @@ from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN, is_bare_list, read_result
 from wtb_async.reports.wording import counted
-from wtb_async.runtime.secrets import without_login
+from wtb_async.runtime.secrets import without_credentials
 from wtb_async.sources.urls import quoted, url_key
 from wtb_async.store.journal import Journal
 
@@ -153,7 +153,7 @@ class FileResults(Results):
             )
 
     def sites(self) -> Iterator[tuple[int, str]]:
-        return enumerate(url_key(without_login(row.url).strip()) for row in self._rows)
+        return enumerate(url_key(without_credentials(row.url).strip()) for row in self._rows)
 
     def sessions(self, indexes: Iterable[int]) -> Iterator[Session]:
         """A row stands for a session that no version of the measures scored."""
@@ -161,7 +161,7 @@ class FileResults(Results):
             row = self._rows[index]
             yield Session(
                 index=index,
-                url=without_login(row.url),
+                url=without_credentials(row.url),
                 category=Category.GENERAL,
                 tool=self.name,
                 started_at=self.published or UNDATED,
@@ -175,7 +175,7 @@ class FileResults(Results):
 def _failure(row: _Row) -> Failure | None:
     if row.claims_success and row.html_tokens and row.tool_tokens:
         return None
-    reason = without_login(str(row.failure_reason or "No reason is given"))
+    reason = without_credentials(str(row.failure_reason or "No reason is given"))
     whose, _, rest = reason.partition(": ")
     side = _NOT_THE_TOOL.get(whose)
     return Failure(side or Side.TOOL, Code.TOOL_ERROR, rest if side else reason)

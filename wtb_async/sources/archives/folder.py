@@ -17,11 +17,11 @@ from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import Category
 from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.runtime.tasks import stop_if_cancelled
 from wtb_async.sources.archives.captures import DAMAGED, key_of
 from wtb_async.sources.archives.mhtml import MAX_MHTML_BYTES, mhtml_parts
 from wtb_async.sources.archives.unpacking import UnusableError
 from wtb_async.sources.archives.wacz import HAR_ENDINGS, WARC_ENDINGS
-from wtb_async.sources.base import stop_if_cancelled
 from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
 from wtb_async.store.files import PLAN_FILE, RUN_FILE
 

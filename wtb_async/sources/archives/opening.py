@@ -9,6 +9,7 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from wtb_async.errors import InputError
+from wtb_async.runtime.tasks import stop_if_cancelled
 from wtb_async.sources.archives.captures import Archive, Capture
 from wtb_async.sources.archives.folder import SavedPages
 from wtb_async.sources.archives.har import FindBody, har_captures
@@ -16,7 +17,6 @@ from wtb_async.sources.archives.mhtml import is_mhtml, mhtml_captures
 from wtb_async.sources.archives.unpacking import Extent, Unpacker, UnusableError, file_extent
 from wtb_async.sources.archives.wacz import WARC_ENDINGS, open_package
 from wtb_async.sources.archives.warc import WarcIndex
-from wtb_async.sources.base import stop_if_cancelled
 
 MAX_ARCHIVE_BYTES = 64 << 30
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from wtb_async.errors import InputError, LocalError
-from wtb_async.sources.base import stop_if_cancelled
+from wtb_async.runtime.tasks import stop_if_cancelled
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_RECORDS = 5_000_000

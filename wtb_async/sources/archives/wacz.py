@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from wtb_async.runtime.tasks import stop_if_cancelled
 from wtb_async.sources.archives.unpacking import (
     CHUNK_BYTES,
     Extent,
@@ -20,7 +21,6 @@ from wtb_async.sources.archives.unpacking import (
     UnusableError,
     file_extent,
 )
-from wtb_async.sources.base import stop_if_cancelled
 from wtb_async.sources.urls import quoted
 
 WARC_ENDINGS = (".warc", ".warc.gz")

@@ -17,7 +17,8 @@ from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
-from wtb_async.sources.base import Source, stop_if_cancelled
+from wtb_async.runtime.tasks import stop_if_cancelled
+from wtb_async.sources.base import Source
 from wtb_async.sources.lists.sitemap import MAX_SITEMAP_BYTES
 from wtb_async.sources.tables import Entry, LineError
 from wtb_async.sources.urls import normalise_url, quoted

@@ -8,47 +8,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import Any, NamedTuple
 
 import aiohttp
 import anyio
 from anyio.abc import TaskGroup
 
-from wtb_async.drivers.browser import QUIET_FLAGS, find_chromium, sandbox_flags
-from wtb_async.errors import SharedCrashError, ToolUnavailableError
-from wtb_async.runtime.cleanup import scratch_folder
-from wtb_async.runtime.programs import child
+from wtb_async.drivers.chromium import find_chromium, launched
+from wtb_async.errors import SharedCrashError
 from wtb_async.runtime.tasks import task_group
 from wtb_async.webbench.agents.base import JPEG, Picture
 from wtb_async.webbench.agents.fence import PAUSE_DOCUMENTS, Fence, decide
 
-_START_TIMEOUT_S = 90
 _LOOK_TIMEOUT_S = 20
 _MAX_MESSAGE_BYTES = 256 * 2**20
-_FLAGS = (
-    *QUIET_FLAGS,
-    "--headless",
-    "--remote-debugging-port=0",
-    "--no-first-run",
-    "--allow-browser-signin=false",
-    "--disable-breakpad",
-    "--disable-component-extensions-with-background-pages",
-    "--disable-default-apps",
-    "--disable-dev-shm-usage",
-    "--disable-extensions",
-    "--disable-field-trial-config",
-    "--disable-popup-blocking",
-    "--disable-sync",
-    "--disable-back-forward-cache",
-    "--disable-background-timer-throttling",
-    "--disable-renderer-backgrounding",
-    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,"
-    "NetworkTimeServiceQuerying,OptimizationHints,Translate",
-    "--password-store=basic",
-    "--use-mock-keychain",
-    "--window-size=1280,720",
-)
 _READ_PAGE = """[
     document.documentElement?.outerHTML ?? '',
     performance.getEntriesByType('navigation')[0]?.responseStatus || 200,
@@ -165,23 +138,12 @@ class McpBrowser:
 
 @asynccontextmanager
 async def start_browser(fence: Fence, downloads: Path) -> AsyncIterator[McpBrowser]:
-    program = await find_chromium()
-    with scratch_folder() as profile:
-        argv = [program, *_FLAGS, *sandbox_flags(), f"--user-data-dir={profile}", "about:blank"]
-        async with child(argv, stdout=DEVNULL) as process, aiohttp.ClientSession() as http:
-            address: list[str] = []
-            with anyio.move_on_after(_START_TIMEOUT_S):
-                while len(address) < 2 and process.returncode is None:
-                    await anyio.sleep(0.05)
-                    with suppress(FileNotFoundError):
-                        address = (profile / "DevToolsActivePort").read_text().split()
-            if len(address) < 2:
-                raise ToolUnavailableError(f"{program} does not start")
-            url = f"http://127.0.0.1:{address[0]}"
-            socket = await http.ws_connect(url + address[1], max_msg_size=_MAX_MESSAGE_BYTES)
-            async with task_group() as tasks:
-                browser = McpBrowser(socket, url, fence)
-                tasks.start_soon(browser.listen, tasks)
-                await browser.prepare(downloads)
-                yield browser
-                tasks.cancel_scope.cancel()
+    chromium = launched(await find_chromium(), ["--window-size=1280,720"])
+    async with chromium as (url, socket_path), aiohttp.ClientSession() as http:
+        socket = await http.ws_connect(url + socket_path, max_msg_size=_MAX_MESSAGE_BYTES)
+        async with task_group() as tasks:
+            browser = McpBrowser(socket, url, fence)
+            tasks.start_soon(browser.listen, tasks)
+            await browser.prepare(downloads)
+            yield browser
+            tasks.cancel_scope.cancel()
