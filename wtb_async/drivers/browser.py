@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import (
@@ -14,7 +13,6 @@ from contextlib import (
     suppress,
 )
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
 import anyio
