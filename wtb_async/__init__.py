@@ -7,6 +7,7 @@ __version__ = "1.1.0"
 
 __all__ = [
     "AccountError",
+    "Converter",
     "Driver",
     "Identity",
     "InputError",
@@ -27,6 +28,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from wtb_async.drivers.base import Driver, Output, Request
+    from wtb_async.drivers.converter import Converter
     from wtb_async.engine.api import SweepResult, sweep
     from wtb_async.errors import (
         AccountError,
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that short commands and worker processes start fast.
 _HOMES = {
+    "Converter": "drivers.converter",
     "Driver": "drivers.base",
     "Identity": "records.run",
     "Output": "drivers.base",

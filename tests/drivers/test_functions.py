@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.drivers.support import load, request
+from tests.drivers.support import request
 from tests.support.quirk_server import article
 from tests.support.runs import result, sessions
 from wtb_async import InputError, sweep
@@ -127,10 +127,6 @@ async def test_names():
     assert (tuned.identity.name, tuned.identity.version) == ("mine", "7")
 
 
-async def test_a_table_named_like_a_newer_built_in_keeps_its_meaning():
-    assert (await load("html2text", {"command": "cat {url}"})).tool.fetches
-
-
 async def test_an_unknown_placeholder_is_warned_of():
     said = []
     await tools("cmd:cat {html}", "cmd:cat {url} ${HOME} %{size} {}", notify=said.append)
@@ -152,6 +148,6 @@ async def test_the_documented_readability_command():
     (ready,) = await load_tools(Settings(tool=(re.search("'(readability=.*?)'", MANUAL)[1],)))
     story = "The tide comes in twice a day at Zürich, as <a href=b>the tables</a> show. " * 12
     page = f"<html><body><nav><a href=/>Menu</a></nav><article><p>{story}</p></article></html>"
-    output = await ready.driver.render(request("http://tides.test/a/", _utf8=page.encode()))
+    output = await ready.driver.render(request("http://tides.test/a/", utf8=page.encode()))
     assert output.decode().count("Zürich") == 12 and b"Menu" not in output
     assert b"http://tides.test/a/b" in output

@@ -10,7 +10,7 @@ import pytest
 import wtb_async
 from tests.support.runs import alive, python_tool, sessions
 from wtb_async.demo.pages import generate_page
-from wtb_async.engine.pipeline import Pipeline
+from wtb_async.engine.inspector import Inspector
 
 SPAWNS_AND_HANGS = python_tool(
     "import subprocess, sys, time; "
@@ -29,13 +29,13 @@ def client_sockets(site):
 
 
 def spy_on(monkeypatch, method):
-    entered, real = [], getattr(Pipeline, method)
+    entered, real = [], getattr(Inspector, method)
 
     async def spy(self, *arguments):
         entered.append(arguments)
         return await real(self, *arguments)
 
-    monkeypatch.setattr(Pipeline, method, spy)
+    monkeypatch.setattr(Inspector, method, spy)
     return lambda: entered
 
 
@@ -58,8 +58,8 @@ async def test_nothing_leaks(site, tmp_path, monkeypatch, stage):
     else:
         page = generate_page(0, 20 * 10**6)
         site.routes.update({f"/page-{number}": page for number in range(4)})
-        method = {"inspect": "_read_page", "tokenize": "_tokens"}.get(stage)
-        reached = spy_on(monkeypatch, method or "_measure_output")
+        method = {"inspect": "read", "tokenize": "_tokens"}.get(stage)
+        reached = spy_on(monkeypatch, method or "measure")
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(lambda: wtb_async.sweep(urls, out=tmp_path, **settings))

@@ -7,7 +7,7 @@ import pytest
 
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.runtime import limits
-from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 
 
 async def test_a_crash_or_a_hang_costs_one_call():
@@ -29,25 +29,19 @@ async def test_a_crash_or_a_hang_costs_one_call():
 
 
 async def test_calls_queued_behind_a_crash_or_a_hang_are_unharmed():
-    steps = [Step(os.abort), Step(abs, (-1,)), Step(time.sleep, (600,), 0.2), Step(abs, (-2,), 0.1)]
+    outcomes, charged_s = [], []
+
+    async def call(timeout_s, *parts):
+        try:
+            outcomes.append(await pool.call(*parts, timeout_s=timeout_s, charge=charged_s.append))
+        except SessionError as error:
+            outcomes.append(error.code)
+
     async with WorkerPool(1, depth=4) as pool, anyio.create_task_group() as tasks:
-        for step in steps:
-            tasks.start_soon(pool.run, step)
-    assert [getattr(step.outcome, "code", step.outcome) for step in steps] == [
-        "crash",
-        1,
-        "timeout",
-        2,
-    ]
-
-
-async def test_each_step_of_a_call_has_its_own_clock_and_fault():
-    first, second = Step(abs, (-600,), 60), Step(time.sleep, (), 0.1)
-    async with WorkerPool(1) as pool:
-        await pool.run(first, second)
-    assert first.result() == 600 and first.worked_s < second.worked_s
-    with pytest.raises(SessionError, match=r"Timed out after 0\.1 s"):
-        second.result()
+        for each in (60, os.abort), (60, abs, -1), (0.5, time.sleep, 600), (60, abs, -2):
+            tasks.start_soon(call, *each)
+    assert outcomes == ["crash", 1, "timeout", 2]
+    assert charged_s[3] < 0.49 < charged_s[2]
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,19 @@
 """What a tool must provide to be measured."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal
 
 from wtb_async.drivers.options import Tuning, refuse_unknown
+from wtb_async.errors import ToolError
 from wtb_async.records.run import Identity
-
-if TYPE_CHECKING:  # a converter's workers import this module, and should not pay for asyncio
-    from wtb_async.runtime.worker_pool import Step, WorkerPool
-
-T = TypeVar("T")
+from wtb_async.runtime.limits import check_size
+from wtb_async.tokens.counters import to_utf8
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Request:
     """One page for a tool to render."""
 
@@ -28,45 +26,15 @@ class Request:
     proxy: str | None = None  # in a replay: answers any request from the frozen pages
     env: Mapping[str, str] = field(default_factory=dict)  # makes a program use and trust `proxy`
     # Time inside `with request.off_clock():` is not the tool's: use it to wait for a restart.
-    off_clock: Callable[[], AbstractContextManager[object]] = nullcontext
-    _utf8: bytes | None = field(default=None, repr=False)
-    _in_worker: Callable[["Step[Any]", "WorkerPool | None"], Awaitable[None]] | None = None
+    off_clock: Callable[[], AbstractContextManager[Any]] = nullcontext
+    utf8: bytes | None = field(default=None, repr=False)  # `html`, still in bytes
 
     @property
     def html(self) -> str:
         """The baseline's text, for a driver whose `fetches` is false."""
-        return utf8_of(self).decode()
-
-
-def utf8_of(request: Request) -> bytes:
-    """The baseline's text, still in bytes. Not part of the plugins' API."""
-    if request._utf8 is None:
-        raise AttributeError("only a driver with `fetches = False` is given the page")
-    return request._utf8
-
-
-async def in_worker(
-    request: Request,
-    function: Callable[..., T],
-    *arguments: object,
-    pool: "WorkerPool | None" = None,
-) -> T:
-    """Call `function` on the tool's clock, in its own `pool` or else in the run's."""
-    from wtb_async.runtime.worker_pool import Step
-
-    assert request._in_worker
-    step = Step(function, arguments)
-    await request._in_worker(step, pool)
-    return step.result()
-
-
-class SharedWorkers(NamedTuple):
-    """What a built-in converter needs of the run's worker processes."""
-
-    warm_up: Callable[[], object]
-    env: Mapping[str, str]
-    convert: Callable[[bytes, str, Mapping[str, Any], int], bytes]
-    keywords: Mapping[str, Any]
+        if self.utf8 is None:
+            raise AttributeError("only a driver with `fetches = False` is given the page")
+        return self.utf8.decode()
 
 
 @dataclass(frozen=True)
@@ -107,5 +75,10 @@ class Driver(ABC):
         """Holds whatever the sessions share, such as a browser, for the length of a run."""
         yield
 
-    def _shares_workers(self) -> SharedWorkers | None:
-        return None
+
+def as_utf8(output: object, max_bytes: int) -> bytes:
+    if not isinstance(output, str | bytes):
+        raise ToolError(f"it returned {type(output).__name__}, not text")
+    utf8 = to_utf8(output) if isinstance(output, str) else bytes(output)
+    check_size(len(utf8), max_bytes)
+    return utf8

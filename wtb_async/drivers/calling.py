@@ -1,13 +1,19 @@
 """Calling a tool: its deadline, its pace, repeats for a busy API, and whose fault a failure is."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    nullcontext,
+)
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import anyio
 
-from wtb_async.drivers.base import Output, Request, SharedWorkers
+from wtb_async.drivers.base import Output, Request, as_utf8
+from wtb_async.drivers.converter import Converter
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import (
     AccountError,
@@ -26,12 +32,11 @@ from wtb_async.net.pacing import Pacer, Retrier
 from wtb_async.records.response import Headers
 from wtb_async.records.session import Timings
 from wtb_async.records.settings import Settings
-from wtb_async.runtime.clock import Clock, deadline
-from wtb_async.runtime.limits import check_size, raise_if_exhausted
+from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.limits import raise_if_exhausted
 from wtb_async.runtime.secrets import about_page, address_of, redact
 from wtb_async.runtime.tasks import Drain
-from wtb_async.runtime.worker_pool import CallError, Step, WorkerPool
-from wtb_async.tokens.counters import to_utf8
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 
 Waiting = Callable[[], AbstractContextManager[object]]
 
@@ -70,7 +75,7 @@ class ToolStoppedError(AccountError):
 
 
 class ToolCaller:
-    """Make it before `workers` start, since a built-in converter is loaded into them."""
+    """Make it before `workers` start, since a converter may be loaded into them."""
 
     def __init__(
         self,
@@ -80,17 +85,21 @@ class ToolCaller:
         site_pacer: Pacer,
         drain: Drain,
     ) -> None:
-        self.key, self.driver = ready.tool.key, ready.driver
+        self.key = ready.tool.key
+        self.driver = driver = ready.driver
         self.timeout_s = settings.timeout
-        self.depth = 1  # how many calls may wait in line for each that works
-        self._shared = shared = self.driver._shares_workers()
-        self.shares_workers = shared is not None
-        if shared:
-            workers.warm_ups.append(shared.warm_up)
-            workers.env |= shared.env
-            self.depth = workers.depth if self.driver.concurrency >= workers.size else 1
+        self._ready = ready
+        self._own_workers: AbstractAsyncContextManager[object] = nullcontext()
+        self.shares_workers = isinstance(driver, Converter) and not driver.own_workers
+        # How many calls may wait in line for each that works.
+        self.depth = (
+            workers.depth if self.shares_workers and driver.concurrency >= workers.size else 1
+        )
+        if isinstance(driver, Converter):
+            if driver.own_workers:
+                self._own_workers = workers = WorkerPool(driver.concurrency)
+            driver.join(workers)
         self._settings = settings
-        self._workers = workers
         self._site_pacer = site_pacer
         self._drain = drain
         self._retrier = Retrier(self.driver.rate_per_minute and self.driver.rate_per_minute / 60)
@@ -99,6 +108,11 @@ class ToolCaller:
         self._rendering = 0
         self._alone = anyio.Lock()
 
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._own_workers, self._ready.running():
+            yield
+
     async def call(
         self,
         url: str,
@@ -106,21 +120,15 @@ class ToolCaller:
         timings: Timings | None = None,
         *,
         final_url: str = "",
-        then: Step[Any] | None = None,
         waiting: Waiting = nullcontext,
         guard: Guard | None = None,
     ) -> Rendered:
         """The tool's output. Raises SessionError for this page, or ToolStoppedError for all.
 
-        `html` is the page in UTF-8, for a tool that converts it. A built-in converter's worker
-        goes on to run `then` on the output. Waits that are off the clock happen inside `waiting`.
-        `guard` runs each attempt, and may repeat one that failed through this machine's trouble.
+        `html` is the page in UTF-8, for a tool that converts it. Waits that are off the clock
+        happen inside `waiting`. `guard` runs each attempt, and may repeat one that failed through
+        this machine's trouble.
         """
-        if self._shared and then and html is not None:
-            await self._wait(waiting, None)
-            return await self._convert(
-                self._shared, html, final_url or url, timings or Timings(), then
-            )
         once = partial(self._render, url, html, timings or Timings(), final_url)
         render = partial(guard, once) if guard else once
         with about_page(url):
@@ -177,20 +185,6 @@ class ToolCaller:
         if self._halt.requested or (waits and self._drain.requested):
             raise ToolStoppedError(self.key, self._stop_reason)
 
-    async def _convert(
-        self, shared: SharedWorkers, html: bytes, url: str, timings: Timings, then: Step[Any]
-    ) -> Rendered:
-        """The short way, for a converter: it needs no repeats, and its worker keeps the clock."""
-        step = Step(
-            shared.convert, (html, url, shared.keywords, self._settings.max_bytes), self.timeout_s
-        )
-        await self._workers.run(step, then)
-        timings.tool_ms = round((step.worked_s or 0) * 1000, 1)
-        try:
-            return Rendered(step.result(), None, ())
-        except CallError as error:
-            raise ToolError(str(error)) from None
-
     async def _render_beside_others(
         self, render: Callable[[], Awaitable[Rendered]], waiting: Waiting
     ) -> Rendered:
@@ -224,8 +218,7 @@ class ToolCaller:
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,
                 off_clock=clock.paused,
-                _utf8=html,
-                _in_worker=partial(self._in_worker, clock),
+                utf8=html,
             )
             try:
                 rendered = await self.driver.render(request)
@@ -239,14 +232,5 @@ class ToolCaller:
             finally:
                 timings.tool_ms = clock.elapsed_ms
         output = rendered if isinstance(rendered, Output) else Output(rendered)
-        if not isinstance(content := output.content, str | bytes):
-            raise ToolError(f"the driver returned {type(content).__name__}, not text")
-        utf8 = to_utf8(content) if isinstance(content, str) else content
-        check_size(len(utf8), settings.max_bytes)
+        utf8 = as_utf8(output.content, settings.max_bytes)
         return Rendered(utf8, output.http_status, tuple(output.headers.items()))
-
-    async def _in_worker(self, clock: Clock, step: Step[Any], pool: WorkerPool | None) -> None:
-        step.timeout_s = self._settings.timeout
-        with clock.paused():
-            await (pool or self._workers).run(step)
-        clock.charge(step.worked_s or 0)

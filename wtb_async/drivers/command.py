@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from wtb_async.drivers import loaded_code
-from wtb_async.drivers.base import Driver, Request, utf8_of
+from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.installed import find_program
 from wtb_async.drivers.options import expand_values, read_options
 from wtb_async.errors import InputError, SessionError, ToolError, ToolUnavailableError
@@ -89,9 +89,8 @@ class Command(Driver):
 
     async def render(self, request: Request) -> bytes:
         arguments = (argument.replace("{url}", request.url) for argument in self._argv[1:])
-        page = None if self.fetches else utf8_of(request)
         env = {**os.environ, **request.env, **self._env, "WTB_URL": request.url}
-        done = await run_tool([self._program, *arguments], request, stdin=page, env=env)
+        done = await run_tool([self._program, *arguments], request, stdin=request.utf8, env=env)
         if done.exit_status:
             raise ToolError(describe_end(done))
         return done.stdout

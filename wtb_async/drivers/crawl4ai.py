@@ -7,19 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wtb_async.drivers.base import Driver, Output, Request, in_worker
+from wtb_async.drivers.base import Driver, Output, Request, as_utf8
 from wtb_async.drivers.browser import NO_BYPASS, navigation_failure, proxy_for
 from wtb_async.drivers.chromium import describe_chromium, find_chromium, launched
-from wtb_async.drivers.converters import Keywords, LibraryOptions, check_keywords, try_in_worker
+from wtb_async.drivers.converter import in_worker, try_in_worker
 from wtb_async.drivers.installed import package_version
+from wtb_async.drivers.libraries import Keywords, LibraryOptions, check_keywords
 from wtb_async.drivers.options import describe_options, read_options
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity
 from wtb_async.runtime.cleanup import scratch_folder
-from wtb_async.runtime.limits import check_size
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.tokens.counters import to_utf8
 
 
 class Crawl4Ai(Driver):
@@ -52,7 +51,7 @@ class Crawl4Ai(Driver):
             with request.off_clock():
                 endpoint = await self._start_chromium(request, resources)
             arguments = (request.url, endpoint, self._keywords, request.max_bytes)
-            return await in_worker(request, _crawl, *arguments, pool=self._pool)
+            return await in_worker(request, self._pool, _crawl, *arguments)
 
     async def _start_chromium(self, request: Request, resources: AsyncExitStack) -> str:
         """Its own launch can use no Chromium but Playwright's download, so it is given one."""
@@ -90,8 +89,7 @@ def _crawl(url: str, endpoint: str, keywords: Keywords, max_bytes: int) -> Outpu
             raise SessionError(Code.TOOL_ERROR, "The tool took the page for a challenge", message)
         # A traceback with source lines comes first, and the cause after it.
         raise navigation_failure(message.partition("Error: ")[2].partition("\n\n")[0] or message)
-    markdown = to_utf8(str(page.markdown or ""))
-    check_size(len(markdown), max_bytes)
+    markdown = as_utf8(str(page.markdown or ""), max_bytes)
     return Output(markdown, status, dict(page.response_headers or {}))
 
 

@@ -4,15 +4,9 @@ import hashlib
 import re
 import sys
 from collections.abc import AsyncIterator, Callable, Container, Iterator, Mapping
-from contextlib import (
-    AbstractAsyncContextManager,
-    AsyncExitStack,
-    asynccontextmanager,
-    contextmanager,
-    suppress,
-)
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
@@ -21,6 +15,7 @@ import msgspec
 
 from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver
+from wtb_async.drivers.converter import Converter
 from wtb_async.drivers.options import Tuning, read_options
 from wtb_async.drivers.specs import read_inline
 from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
@@ -40,8 +35,6 @@ _KINDS = {
 }
 # These say how a tool is paced or where it is installed, and leave its output alone.
 _NOT_FINGERPRINTED = ("concurrency", "rate_per_minute", "program")
-# Older configs and plugins may use these names for tools of their own, which then win.
-_YIELDING = ("html2text", "markdownify", "readability-lxml", "resiliparse")
 # Not a shell's ${NAME}, nor curl's %{name}.
 _UNKNOWN_PLACEHOLDER = re.compile(r"(?<![$%])\{(?!url\})[A-Za-z_][\w-]*\}")
 
@@ -52,6 +45,18 @@ _Tables = Mapping[str, Mapping[str, Any]]
 class ReadyTool:
     tool: Tool
     driver: Driver
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """The driver's `running`, with its own failures named. The run's errors pass through."""
+        resources = AsyncExitStack()
+        with _blaming(f"{self.tool.key} could not start"):
+            await resources.enter_async_context(self.driver.running())
+        try:
+            yield
+        finally:
+            with _blaming(f"{self.tool.key} broke down", WtbError):
+                await resources.aclose()
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,6 @@ async def load_tools(
                 raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
             identity = await _identify(candidate)
         _tune(driver, candidate.tuning, settings)
-        driver.running = partial(_explained, label, driver.running)  # type: ignore[method-assign]
         deviations = tuple(map(redact, (*driver.deviations, *candidate.tuning.deviations)))
         for placeholder in _unknown_placeholders(candidate):
             notify(
@@ -164,7 +168,7 @@ def _create(spec: str, tables: _Tables) -> _Candidate:
         tuning = read_options(shared, Tuning)
         wanted = tuning.driver or name
         kinds = [_KINDS[key] for key in _KINDS if key in options and not tuning.driver]
-        installed = set() if inline and kinds else _offers(wanted, is_defined=bool(kinds))
+        installed = set() if inline and kinds else _offers(wanted)
         if len(kinds) > 1 and not installed:
             raise InputError("give only one of `command`, `function`, `url` and `mcp`")
         if not (installed or kinds):
@@ -173,10 +177,8 @@ def _create(spec: str, tables: _Tables) -> _Candidate:
     return _Candidate(spec, table, tuning, driver, defined=not installed, name=name)
 
 
-def _offers(name: str, *, is_defined: bool) -> set[str]:
+def _offers(name: str) -> set[str]:
     offers = {each.value for each in _installed().select(name=name)}
-    if name in _YIELDING and (is_defined or len(offers) > 1):
-        offers = {each for each in offers if not each.startswith("wtb_async.")}
     if len(offers) > 1:
         raise InputError(f"Several packages offer {name}: {', '.join(sorted(offers))}")
     return offers
@@ -228,8 +230,8 @@ async def _identify(candidate: _Candidate) -> Identity:
 
 
 def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
-    if driver._shares_workers():
-        driver.concurrency = worker_count(settings.workers)
+    if isinstance(driver, Converter):
+        driver.concurrency = worker_count(None if driver.own_workers else settings.workers)
     driver.concurrency = settings.tool_concurrency or tuning.concurrency or driver.concurrency
     if not (isinstance(driver.concurrency, int) and driver.concurrency >= 1):
         raise InputError(f"{type(driver).__name__}.concurrency must be a whole number from 1")
@@ -244,21 +246,6 @@ def _fingerprint(candidate: _Candidate) -> str:
     departures += sorted(code[name] for name in code if loaded_code.is_file(name))
     facts = [candidate.spec, table, departures] if table or departures else candidate.spec
     return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:16]
-
-
-@asynccontextmanager
-async def _explained(
-    label: str, running: Callable[[], AbstractAsyncContextManager[None]]
-) -> AsyncIterator[None]:
-    """A driver's `running`, with its own failures named. The run's errors pass through."""
-    resources = AsyncExitStack()
-    with _blaming(f"{label} could not start"):
-        await resources.enter_async_context(running())
-    try:
-        yield
-    finally:
-        with _blaming(f"{label} broke down", WtbError):
-            await resources.aclose()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The driver stage for one tool: its own queue and slots."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import anyio
@@ -28,7 +27,14 @@ class DriverPool(Stage[Trial]):
         record: Callable[[Session], Awaitable[None]],
     ) -> None:
         slots = caller.driver.concurrency
-        super().__init__(caller.key, self._try, slots=slots, depth=caller.depth, queued=2 * slots)
+        super().__init__(
+            caller.key,
+            self._try,
+            slots=slots,
+            depth=caller.depth,
+            queued=2 * slots,
+            traffic=blame.traffic,
+        )
         self.caller = caller
         self.fetches = caller.driver.fetches
         self._hooks = hooks
@@ -41,47 +47,44 @@ class DriverPool(Stage[Trial]):
     async def run(self) -> None:
         await super().run()
         if not self._hooks.drain.requested:
-            with self._unless_stopped():
+            try:
                 await self._refusals.finish()
+            except ToolStoppedError as stop:
+                self._stopped(stop)
 
     async def _try(self, trial: Trial) -> None:
-        with self._unless_stopped():
+        try:
             await self._call(trial)
+        except UndecidedError:
+            pass  # the session stays due
+        except ToolStoppedError as stop:
+            self._stopped(stop)
+        self.worked(trial.session.timings.tool_ms / 1000)
 
     async def _call(self, trial: Trial) -> None:
-        session, html_bytes = trial.session, len(trial.html or b"")
-        began_s = anyio.current_time()
+        session, began_s = trial.session, anyio.current_time()
         try:
             trial.output = await self.caller.call(
                 session.url,
                 trial.html,
                 session.timings,
                 final_url=session.final_url or "",
-                then=trial.measuring,
                 waiting=self.blocked,
-                # A worker process keeps its own clock, and needs nothing else of this machine.
-                guard=None
-                if self.caller.shares_workers
-                else partial(guarded, self._blame, session, self.fetches),
+                guard=partial(guarded, self._blame, session, self.fetches),
             )
-        except UndecidedError:
-            pass  # the session stays due
-        except DoubtfulError as error:
-            with self.blocked():
-                await self._refusals.refused(fail(session, Side.TOOL, error), error)
         except SessionError as error:
             self._note_code()
             with self.blocked():
-                await self._record(fail(session, Side.TOOL, error))
-        else:
-            self._note_code()
-            trial.html, session.tool_bytes = None, len(trial.output.utf8)
-            with self.blocked():
-                await self._refusals.served(session.url, began_s)
-                await self._hand_on(trial)
-        finally:
-            self.worked(session.timings.tool_ms / 1000)
-            self._blame.traffic.let_go(html_bytes)
+                if isinstance(error, DoubtfulError):
+                    await self._refusals.refused(fail(session, Side.TOOL, error), error)
+                else:
+                    await self._record(fail(session, Side.TOOL, error))
+            return
+        self._note_code()
+        trial.html, session.tool_bytes = None, len(trial.output.utf8)
+        with self.blocked():
+            await self._refusals.served(session.url, began_s)
+            await self._hand_on(trial)
 
     def _note_code(self) -> None:
         """Before the session is recorded, so that even a killed run knows what code it ran."""
@@ -89,12 +92,8 @@ class DriverPool(Stage[Trial]):
             self._loaded = len(code)
             self._hooks.on_load(self.caller.key, code)
 
-    @contextmanager
-    def _unless_stopped(self) -> Iterator[None]:
-        try:
-            yield
-        except ToolStoppedError as stop:
-            # No site is at fault, so nothing is recorded and the sessions stay due.
-            if stop.reason:
-                self._refusals.forget()
-                self._hooks.on_stop(self.caller.key, stop.reason)
+    def _stopped(self, stop: ToolStoppedError) -> None:
+        """No site is at fault, so nothing is recorded and the sessions stay due."""
+        if stop.reason:
+            self._refusals.forget()
+            self._hooks.on_stop(self.caller.key, stop.reason)

@@ -2,21 +2,19 @@
 
 from collections import Counter, deque
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
-from datetime import UTC, datetime
 from functools import partial
 
 import anyio
 from yarl import URL
 
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import FetchedPage, Job, fail, per_tool
+from wtb_async.engine.work import FetchedPage, Job, fail, new_session, per_tool
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.net.domains import registered_domain
 from wtb_async.net.environment import proxy_for
 from wtb_async.net.outage import is_cut_off, no_network
-from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Session
@@ -113,15 +111,7 @@ class FetchPool(Stage[Job]):
         )
 
     async def _visit(self, job: Job) -> None:
-        url = job.site.url
-        session = Session(
-            index=job.index,
-            url=url,
-            category=job.site.category,
-            tool="",
-            measures_version=MEASURES_VERSION,
-            started_at=datetime.now(UTC),
-        )
+        url, session = job.site.url, new_session(job)
         try:
             try:
                 response = await self._blame.attempt(
@@ -142,7 +132,6 @@ class FetchPool(Stage[Job]):
                 await self._fail(job, fail(session, Side.BASELINE, error))
             return
         self._has_local_site = self._has_local_site or not self._blame.witnesses.has_answered
-        self._blame.traffic.hold(len(response.body))
         session.http_status = response.http_status
         session.final_url = response.url = without_credentials(response.url)
         session.html_bytes = len(response.body)

@@ -2,8 +2,8 @@
 
 import heapq
 import shutil
-from collections.abc import AsyncIterator, Callable, Iterator
-from itertools import count, groupby
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,33 +11,30 @@ import anyio
 import msgspec
 
 from wtb_async import __version__
-from wtb_async.drivers.base import Driver, Request
-from wtb_async.drivers.registry import ReadyTool
+from wtb_async.drivers.calling import Rendered
 from wtb_async.engine import shared_pages
 from wtb_async.engine.config import findable
-from wtb_async.engine.pipeline import Pipeline
+from wtb_async.engine.inspector import Inspector
 from wtb_async.engine.run_folder import (
     check_archive,
     library_versions,
     refuse_used_folder,
     tokenizer_sha256,
 )
-from wtb_async.engine.work import Finding, Hooks, Job
+from wtb_async.engine.stage import Stage
+from wtb_async.engine.work import Job, FetchedPage, fail, new_session
 from wtb_async.errors import InputError, SessionError
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side
-from wtb_async.records.response import Response
-from wtb_async.records.run import Identity
 from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Session, Site
-from wtb_async.runtime.clock import Clock
-from wtb_async.runtime.tasks import Drain
-from wtb_async.sources.base import Source
+from wtb_async.runtime.tasks import task_group
 from wtb_async.store.archive import ArchiveIndex, Evidence
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import write_manifest
 from wtb_async.tokens.counters import choose_counter
 
+_PAGES_PER_WORKER = 4
 # What is made anew. The rest of a session tells how and when it was fetched, and stays.
 _RESCORED = (
     *("format", "status", "failure", "html_tokens", "tool_tokens", "rendered_tokens"),
@@ -56,23 +53,13 @@ async def rescore(
         journal.run.settings, encoding=findable(encoding or journal.run.settings.encoding)
     )
     counter = await anyio.to_thread.run_sync(choose_counter, "auto", stored.encoding, notify)
-    settings = msgspec.structs.replace(stored, archive=False, counter=counter, workers=None)
-    source = _Archive(await anyio.to_thread.run_sync(check_archive, journal))
-    if settings.rendered:
-        source.renderer = _Outputs(source, RENDERING)
-    tools = [ReadyTool(tool, _Outputs(source, tool.key)) for tool in journal.run.tools]
+    inspector = Inspector(msgspec.structs.replace(stored, counter=counter, workers=None))
+    archive = await anyio.to_thread.run_sync(check_archive, journal)
     with exclusive(out):
         refuse_used_folder(out, journal.run)
         with replacing(out / SESSIONS_FILE) as stream:
-
-            async def write(finding: Finding) -> None:
-                assert isinstance(finding, Session)
-                anew = {name: getattr(finding, name) for name in _RESCORED}
-                stream.write(encode_session(msgspec.structs.replace(source.take(finding), **anew)))
-
             _copy_superseded(journal, stream)
-            pipeline = Pipeline(settings, tools, source, Hooks(write, Drain(), _unreadable))
-            await pipeline.run(source.jobs(journal, stream))
+            await _Scorer(inspector, archive, stream, rendered=stored.rendered).run(journal)
         for name in (PLAN_FILE, ARCHIVE_FILE):
             with replacing(out / name) as stream, (folder / name).open("rb") as original:
                 shutil.copyfileobj(original, stream)
@@ -89,15 +76,11 @@ async def rescore(
             sittings=[msgspec.structs.replace(s, recounted_texts=0) for s in journal.run.sittings],
         )
         for sitting in run.sittings[-1:]:
-            sitting.recounted_texts = pipeline.recounted_texts
+            sitting.recounted_texts = inspector.tokenizer.recounted_texts
         write_manifest(out, run)
         if shared := shared_pages.find(rescored := Journal(out)):
             shared_pages.fail(rescored, shared)
     return Journal(out)
-
-
-def _unreadable(_tool: str, reason: str) -> None:
-    raise InputError(reason)
 
 
 def _copy_superseded(journal: Journal, stream: BinaryIO) -> None:
@@ -119,49 +102,68 @@ def _uncounted(session: Session) -> Session:
     )
 
 
-class _Archive(Source):
-    """Serves the sessions in hand. A job's URL is only a key, as a retry may have its own page."""
+class _Scorer:
+    """Takes each stored page the way of a sweep, with the archive for the web and the tools."""
 
-    def __init__(self, index: ArchiveIndex) -> None:
-        super().__init__()
-        self._index = index
-        self.in_hand: dict[str, dict[str, Session]] = {}
+    def __init__(
+        self, inspector: Inspector, archive: ArchiveIndex, stream: BinaryIO, *, rendered: bool
+    ) -> None:
+        self._inspector, self._archive, self._stream = inspector, archive, stream
+        self._rendered = rendered
 
-    async def jobs(self, journal: Journal, stream: BinaryIO) -> AsyncIterator[Job]:
-        keys = map(str, count())
-        for sessions in _by_page(journal):
-            due = {}
-            for session in sessions:
-                if session.failure and session.failure.side is not Side.TOOL:
-                    stream.write(encode_session(_uncounted(session)))
-                else:
-                    due[session.tool] = session
-            if due:
-                self.in_hand[key := next(keys)] = due
-                yield Job(sessions[0].index, Site(key), tuple((tool, 1) for tool in due))
+    async def run(self, journal: Journal) -> None:
+        stage = Stage(
+            "rescore", self._score, slots=_PAGES_PER_WORKER * self._inspector.workers.size
+        )
+        async with self._inspector.running(), task_group() as tasks:
+            tasks.start_soon(stage.run)
+            for sessions in _by_page(journal):
+                await stage.put(sessions)
+            stage.close()
 
-    def take(self, finding: Session) -> Session:
-        session = self.in_hand[finding.url].pop(finding.tool)
-        if not self.in_hand[finding.url]:
-            del self.in_hand[finding.url]
-        return session
+    async def _score(self, sessions: list[Session]) -> None:
+        due = [each for each in sessions if not each.failure or each.failure.side is Side.TOOL]
+        self._stream.writelines(encode_session(_uncounted(s)) for s in sessions if s not in due)
+        if not due:
+            return
+        shared, reference = await self._read(due[0])
+        for old in due:
+            new = msgspec.structs.replace(shared, failure=shared.failure or old.failure)
+            try:
+                if not new.failure:
+                    output = await self._output(old, old.tool, old.output_sha256)
+                    await self._inspector.measure(new, output, reference)
+            except SessionError as error:
+                fail(new, Side.TOOL, error)
+            anew = {name: getattr(new, name) for name in _RESCORED}
+            self._stream.write(encode_session(msgspec.structs.replace(old, **anew)))
 
-    def any_of(self, key: str) -> Session:
-        return next(iter(self.in_hand[key].values()))
+    async def _read(self, old: Session) -> tuple[Session, bytes]:
+        """What the page's sessions share, and its reference."""
+        site = Site(old.url, old.category)
+        job = Job(old.index, site, ())
+        shared = new_session(job)
+        try:
+            response = (await self._stored(old, None, old.html_sha256)).response
+            assert response
+            response.url, shared.html_bytes = old.final_url or old.url, len(response.body)
+            await self._inspector.read(page := FetchedPage(job, shared, response))
+            if self._rendered:
+                rendering = self._output(old, RENDERING, old.rendered_sha256)
+                await self._inspector.read_rendering(page, rendering)
+        except SessionError as error:
+            return fail(shared, Side.BASELINE, error), b""
+        return shared, page.reference
 
-    async def read(self, session: Session, tool: str | None, sha256: str | None) -> Evidence:
+    async def _output(self, old: Session, tool: str, sha256: str | None) -> Rendered:
+        return Rendered((await self._stored(old, tool, sha256)).payload, None, ())
+
+    async def _stored(self, old: Session, tool: str | None, sha256: str | None) -> Evidence:
         if sha256 is None:
             raise SessionError(Code.NOT_ARCHIVED, "Not in the archive")
-        offset = self._index.offset_of(session.url, tool, sha256)
+        offset = self._archive.offset_of(old.url, tool, sha256)
         assert offset is not None  # `check_archive` has seen to that
-        return await anyio.to_thread.run_sync(self._index.read, offset)
-
-    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        session = self.any_of(url)
-        response = (await self.read(session, None, session.html_sha256)).response
-        assert response
-        response.url = session.final_url or session.url
-        return response
+        return await anyio.to_thread.run_sync(self._archive.read, offset)
 
 
 def _by_page(journal: Journal) -> Iterator[list[Session]]:
@@ -172,27 +174,3 @@ def _by_page(journal: Journal) -> Iterator[list[Session]]:
         for session in of_site:
             groups.setdefault((session.html_sha256, session.rendered_sha256), []).append(session)
         yield from groups.values()
-
-
-class _Outputs(Driver):
-    """Stands in for a tool, with what it gave the first time."""
-
-    fetches = False
-
-    def __init__(self, archive: _Archive, key: str) -> None:
-        self._archive, self._key = archive, key
-
-    async def identify(self) -> Identity:
-        return Identity(self._key)
-
-    async def render(self, request: Request) -> bytes:
-        if self._key == RENDERING:
-            session = self._archive.any_of(request.url)
-            sha256 = session.rendered_sha256
-        else:
-            session = self._archive.in_hand[request.url][self._key]
-            sha256 = session.output_sha256
-            if failure := session.failure:
-                raise SessionError(failure.code, failure.reason, failure.detail)
-        with request.off_clock():
-            return (await self._archive.read(session, self._key, sha256)).payload

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from time import perf_counter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import anyio
 
 from wtb_async.records.run import StageLoad
 from wtb_async.runtime.tasks import task_group
+from wtb_async.runtime.transfers import Traffic
 
 T = TypeVar("T")
 
@@ -16,7 +17,8 @@ T = TypeVar("T")
 class Stage(Generic[T]):
     """With a `depth`, each slot holds several items, so that its worker process never idles.
 
-    Such a stage is busy only for the time that it reports with `worked`.
+    Such a stage is busy only for the time that it reports with `worked`. Given the `traffic`, it
+    counts each item's `size_bytes` against the run's memory, from `put` until its work has ended.
     """
 
     def __init__(
@@ -27,15 +29,22 @@ class Stage(Generic[T]):
         slots: int,
         depth: int = 1,
         queued: int = 1,
+        traffic: Traffic | None = None,
     ) -> None:
         self.load = StageLoad(name=name, slots=slots)
         self._work = work
         self._depth = depth
         # anyio's streams yield to the loop on every call, which costs more than a stage's own work.
-        self._queue: asyncio.Queue[T] = asyncio.Queue(queued)
+        self._queue: asyncio.Queue[tuple[T, int]] = asyncio.Queue(queued)
         self._closed = anyio.Event()
-        # Waiting for room in the queue is how a slow stage slows those before it.
-        self.put = self._queue.put
+        self._traffic = traffic
+
+    async def put(self, item: T) -> None:
+        """Waiting for room in the queue is how a slow stage slows those before it."""
+        size_bytes = 0
+        if self._traffic:
+            self._traffic.hold(size_bytes := cast(Any, item).size_bytes)
+        await self._queue.put((item, size_bytes))
 
     def close(self) -> None:
         """No more is coming. `run` returns when the queue is worked off."""
@@ -65,7 +74,7 @@ class Stage(Generic[T]):
         while True:
             free_s = perf_counter()
             try:
-                item = await self._queue.get()
+                item, size_bytes = await self._queue.get()
             finally:
                 taken_s = perf_counter()
                 self.load.idle_s += (taken_s - free_s) / self._depth
@@ -74,6 +83,8 @@ class Stage(Generic[T]):
             finally:
                 if self._depth == 1:
                     self.load.busy_s += perf_counter() - taken_s
+                if self._traffic:
+                    self._traffic.let_go(size_bytes)
             del item  # an idle slot must not hold its last page
             self._queue.task_done()
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import msgspec
 
 from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame
+from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Failure, Session, Site, Timings
 from wtb_async.runtime.secrets import about_page, redact
 from wtb_async.runtime.tasks import Drain
-from wtb_async.runtime.worker_pool import Step
 
 _MAX_DETAIL_CHARS = 1000
 _APOLOGY_BYTES = 600  # an output this short may only say that the tool was offline
@@ -38,14 +38,38 @@ class FetchedPage(msgspec.Struct):
     html: bytes = b""  # its text in UTF-8, once it has been read
     reference: bytes = b""  # what outputs are held against
 
+    @property
+    def size_bytes(self) -> int:
+        return len(self.response.body)
+
 
 class Trial(msgspec.Struct):
     """One tool's turn at a page."""
 
     session: Session
     html: bytes | None  # kept only until a tool that converts it has done so
-    measuring: Step[Any]  # the worker's call for the output, less the output
+    reference: bytes
     output: Rendered | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        return len(self.output.utf8 if self.output else self.html or b"")
+
+
+class HarnessError(SessionError):
+    """Our own worker crashed or hung on this page, which says nothing of the site or the tool."""
+
+
+def new_session(job: Job) -> Session:
+    """What all the tools' sessions of a site share."""
+    return Session(
+        index=job.index,
+        url=job.site.url,
+        category=job.site.category,
+        tool="",
+        measures_version=MEASURES_VERSION,
+        started_at=datetime.now(UTC),
+    )
 
 
 def per_tool(job: Job, shared: Session) -> Iterator[Session]:
@@ -62,7 +86,7 @@ async def guarded(
         session.url if fetches and session.fetched_with != "replay" else None,
         render,
         partial(setattr, session, "remeasured"),
-        lambda output: len(output.utf8) < _APOLOGY_BYTES,
+        lambda output: fetches and len(output.utf8) < _APOLOGY_BYTES,
     )
 
 
@@ -73,6 +97,7 @@ def fail(session: Session, side: Side, error: SessionError) -> Session:
         # A program's last words are usually the ones that explain it.
         detail = f"{detail[: _MAX_DETAIL_CHARS // 4]} … {detail[-_MAX_DETAIL_CHARS * 3 // 4 :]}"
     reason, detail = (text.encode(errors="replace").decode() for text in (reason, detail))
+    side = Side.HARNESS if isinstance(error, HarnessError) else side
     session.failure = Failure(side, error.code, reason, detail)
     return session
 

@@ -7,7 +7,6 @@ import gc
 import hashlib
 from contextlib import suppress
 from time import perf_counter
-from typing import NamedTuple
 
 from wtb_async.errors import SessionError
 from wtb_async.page.measures import Inspected, Measured
@@ -17,10 +16,8 @@ from wtb_async.tokens.counters import Counting, count_utf8
 
 _SCRATCH_BYTES = 16_000_000
 
-
-class Count(NamedTuple):
-    tokens: int | None  # None for a text that is left to the tokenizer stage
-    spent_s: float
+# The tokens, or None for a text that is left to the tokenizer stage, and the seconds they took.
+Count = tuple[int | None, float]
 
 
 def warm_up(counting: Counting) -> None:
@@ -35,9 +32,9 @@ def warm_up(counting: Counting) -> None:
 
 
 def measure_page(
-    response: Response, counting: Counting, will_render: bool = False
-) -> tuple[Inspected, Count, str]:
-    """What it is, its tokens, and the digest of its body. A shell has no reference."""
+    response: Response, will_render: bool, counting: Counting
+) -> tuple[Inspected, str, Count]:
+    """What it is, the digest of its body, and its tokens. A shell has no reference."""
     from wtb_async.page.html.decoding import to_counted_text
     from wtb_async.page.inspect import inspect_baseline
 
@@ -50,7 +47,7 @@ def measure_page(
         charset, utf8 = to_counted_text(response)
         page = Inspected(charset=charset, utf8=utf8, title=None, reference=b"")
     count = _count(response.body if page.utf8 is None else page.utf8, counting)
-    return page, count, hashlib.sha256(response.body).hexdigest()
+    return page, hashlib.sha256(response.body).hexdigest(), count
 
 
 def measure_output(
@@ -66,4 +63,4 @@ def _count(utf8: bytes, counting: Counting) -> Count:
     if len(utf8) < counting.large_bytes:
         with suppress(SessionError):  # raised from here, it would be charged to the page
             tokens = count_utf8(utf8, counting.counter, counting.encoding)
-    return Count(tokens, perf_counter() - started_s)
+    return tokens, perf_counter() - started_s

@@ -46,6 +46,10 @@ class Timings(msgspec.Struct, kw_only=True):
     tool_ms: float = 0
     tokenize_ms: float = 0
 
+    @property
+    def in_workers_s(self) -> float:
+        return (self.inspect_ms + self.tokenize_ms) / 1000
+
     def add(self, name: Literal["inspect_ms", "tokenize_ms"], duration_s: float) -> None:
         setattr(self, name, max(0, round(getattr(self, name) + duration_s * 1000, 1)))
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from wtb_async.errors import SessionError
 
-# A message is its tag, its length, its pickle and its tag again. A reply has its step's tag, so
+# A message is its tag, its length, its pickle and its tag again. A reply has its call's tag, so
 # whatever else finds its way into the socket, it cannot pass for the answer to a call.
 HEAD = struct.Struct("<QQ")
 TAIL = struct.Struct("<Q")
@@ -63,28 +63,18 @@ def _serve() -> None:
     _cut_off(0)
     os.register_at_fork(after_in_child=partial(_cut_off, calls.fileno(), replies.fileno()))
 
-    def reply(tag: int, kind: str, value: object, worked_s: float) -> None:
-        replies.writelines(frame(tag, (kind, value, worked_s)))
-        replies.flush()
-
     while head := calls.read(HEAD.size):
-        first_tag, size = HEAD.unpack(head)
+        tag, size = HEAD.unpack(head)
         message = calls.read(size)
-        if calls.read(TAIL.size) != TAIL.pack(first_tag):
+        if calls.read(TAIL.size) != TAIL.pack(tag):
             os._exit(1)
-        kind, steps = _attempt(pickle.loads, message)
+        kind, value = _attempt(pickle.loads, message)
         del message
-        if kind != "returned":
-            reply(first_tag, kind, steps, 0)
-            continue
-        handed_on: tuple[object, ...] = ()
-        for tag, (function, arguments) in enumerate(steps, first_tag):
-            started_s = perf_counter()
-            kind, value = _attempt(function, *handed_on, *arguments)
-            reply(tag, kind, value, perf_counter() - started_s)
-            if kind != "returned":
-                break
-            handed_on = (value,)
+        started_s = perf_counter()
+        if kind == "returned":
+            kind, value = _attempt(*value)
+        replies.writelines(frame(tag, (kind, value, perf_counter() - started_s)))
+        replies.flush()
     os._exit(0)
 
 

@@ -14,10 +14,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from subprocess import DEVNULL
 from time import perf_counter
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import anyio
 
@@ -50,37 +49,17 @@ class CallError(Exception):
     """The function raised in its worker, which is still sound."""
 
 
-@dataclass(slots=True)
-class Step(Generic[T]):
-    """A function for a worker to run, on a clock of its own, and what came of it."""
-
-    function: Callable[..., T]
-    arguments: tuple[object, ...] = ()
-    timeout_s: float = math.inf
-    worked_s: float | None = None  # None until it has ended
-    outcome: Any = None
-
-    def result(self) -> T:
-        """Raises SessionError for a refusal, a crash or a time-out, and else CallError."""
-        if isinstance(self.outcome, Exception):
-            raise self.outcome
-        return cast(T, self.outcome)
-
-
-@dataclass(slots=True, eq=False)
 class _Call:
-    steps: deque[Step[Any]]  # those that have not ended
-    tag: int  # of the first of them
-    message: list[bytes]
-    size_bytes: int
-    ended: asyncio.Future[None]
+    def __init__(self, parts: tuple[object, ...], timeout_s: float) -> None:
+        self.tag = _RANDOM.getrandbits(64)
+        self.message = frame(self.tag, parts)
+        self.size_bytes = sum(map(len, self.message))
+        self.timeout_s = self.left_s = timeout_s
+        self.ended: asyncio.Future[tuple[Any, float]] = asyncio.Future()  # its outcome and time
 
-    @classmethod
-    def of(cls, *steps: Step[Any]) -> Self:
-        tag = _RANDOM.getrandbits(63)
-        message = frame(tag, [(step.function, step.arguments) for step in steps])
-        ended = asyncio.get_running_loop().create_future()
-        return cls(deque(steps), tag, message, sum(map(len, message)), ended)
+    def end(self, outcome: object, worked_s: float) -> None:
+        if not self.ended.done():
+            self.ended.set_result((outcome, worked_s))
 
 
 class _Exit(asyncio.SubprocessProtocol):
@@ -103,8 +82,9 @@ class _Worker(asyncio.Protocol):
         self._unsent: list[bytes] = []
         self._received = bytearray()
         self._timer: asyncio.TimerHandle | None = None
-        self._began_s = 0.0
-        self._warm_up = _Call.of(Step(warm_up, (pool.warm_ups,), _START_TIMEOUT_S))
+        self._began_s = self._counted_s = 0.0
+        self._tick_s = math.inf
+        self._warm_up = _Call((warm_up, pool.warm_ups), _START_TIMEOUT_S)
         self.calls = deque([self._warm_up])
         self.ready = False
         self.gone = self._loop.create_task(self._live())
@@ -120,7 +100,7 @@ class _Worker(asyncio.Protocol):
                 self._loop.call_soon(self._flush)
             self._unsent += call.message
             if len(self.calls) == 1:
-                self._begin_step()
+                self._begin_call()
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
@@ -128,7 +108,7 @@ class _Worker(asyncio.Protocol):
             self._channel.writelines(unsent)
 
     def stop(self, error: Exception | None = None) -> None:
-        """Kill it. `error` ends the step in hand, and the calls behind go to other workers."""
+        """Kill it. `error` ends the call in hand, and the calls behind go to other workers."""
         if self not in self._pool.workers:
             return
         self._pool.workers.remove(self)
@@ -140,11 +120,10 @@ class _Worker(asyncio.Protocol):
             self.calls.popleft()
             self._pool.failed_starts += 1
             for call in self.calls:
-                if self._pool.failed_starts >= _MAX_FAILED_STARTS and not call.ended.done():
-                    failure = LocalError(f"A worker process could not start: {error}")
-                    call.ended.set_exception(failure)
+                if self._pool.failed_starts >= _MAX_FAILED_STARTS:
+                    call.end(LocalError(f"A worker process could not start: {error}"), 0)
         elif error and self.calls:
-            self._end_step(error, perf_counter() - self._began_s)
+            self.calls.popleft().end(error, perf_counter() - self._began_s)
         unbegun = [call for call in self.calls if call is not self._warm_up]
         self.calls.clear()
         self._pool.waiting.extendleft(reversed(unbegun))
@@ -192,7 +171,7 @@ class _Worker(asyncio.Protocol):
         self._channel = channel
         for call in self.calls:
             channel.writelines(call.message)
-        self._begin_step()
+        self._begin_call()
         return process, exit_
 
     def data_received(self, data: bytes) -> None:
@@ -218,45 +197,42 @@ class _Worker(asyncio.Protocol):
                     return
             if not self.ready:
                 self.ready, self._pool.failed_starts = True, 0
-            self._end_step(value, worked_s)
-            self._begin_step()
+            self.calls.popleft().end(value, worked_s)
+            self._begin_call()
         self._pool.dispatch()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed.set()
 
-    def _begin_step(self) -> None:
-        self._began_s = perf_counter()
+    def _begin_call(self) -> None:
+        self._began_s = self._counted_s = perf_counter()
         if self.calls and self.calls[0].ended.cancelled():
             self.stop()
-        elif self.calls and (timeout_s := self.calls[0].steps[0].timeout_s) < math.inf:
-            self._count_down(timeout_s, timeout_s)
+        elif self.calls and self._tick_s > self.calls[0].timeout_s / 4:
+            self._count_down()
 
-    def _count_down(self, timeout_s: float, left_s: float) -> None:
-        """In short ticks, so that a stop or a sleep of this machine costs a step only one."""
-        if left_s <= 0:
-            self.stop(timed_out(timeout_s))
-            return
-        tick_s = min(left_s, timeout_s / 4, _TICK_S)
-        self._timer = self._loop.call_later(tick_s, self._count_down, timeout_s, left_s - tick_s)
+    def _count_down(self) -> None:
+        """In short ticks, so that a stop or a sleep of this machine costs a call only one.
 
-    def _end_step(self, outcome: object, worked_s: float) -> None:
+        The ticks go on from call to call, since a timer for each would cost too much.
+        """
         if self._timer:
             self._timer.cancel()
-        call = self.calls[0]
-        step = call.steps.popleft()
-        call.tag += 1
-        step.outcome, step.worked_s = outcome, worked_s
-        if isinstance(outcome, Exception) or not call.steps:
-            self.calls.popleft()
-            if not call.ended.done():
-                call.ended.set_result(None)
+        now_s, tick_s, self._tick_s = perf_counter(), self._tick_s, math.inf
+        if self.calls:
+            call = self.calls[0]
+            call.left_s -= min(tick_s, now_s - self._counted_s)
+            if call.left_s <= 0.001:
+                self.stop(timed_out(call.timeout_s))
+                return
+            self._counted_s, self._tick_s = now_s, min(call.left_s, call.timeout_s / 4, _TICK_S)
+            self._timer = self._loop.call_later(self._tick_s, self._count_down)
 
     def retire(self) -> None:
         """An idle worker quits when its input closes, which is cheaper than a kill."""
         if self._channel and not self.calls:
             self._channel.close()
-            self._timer = self._loop.call_later(0.2, self.stop)
+            self._loop.call_later(0.2, self.stop)
         else:
             self.stop()
 
@@ -303,26 +279,32 @@ class WorkerPool:
         await anyio.lowlevel.checkpoint()
 
     async def call(
-        self, function: Callable[..., T], *arguments: object, timeout_s: float = math.inf
+        self,
+        function: Callable[..., T],
+        *arguments: object,
+        timeout_s: float = math.inf,
+        charge: Callable[[float], object] | None = None,
     ) -> T:
-        """Call `function` in a worker. The wait for one is not on the clock."""
-        step = Step(function, arguments, timeout_s)
-        await self.run(step)
-        return step.result()
+        """Raises SessionError for a refusal, a crash or a time-out, and else CallError.
 
-    async def run(self, *steps: Step[Any]) -> None:
-        """Run steps in one worker, until one fails. Each is first given the result of the last."""
-        call = _Call.of(*steps)
+        The wait for a worker is not on the clock. `charge` is told the seconds that were.
+        """
+        call = _Call((function, *arguments), timeout_s)
         self.waiting.append(call)
         self.dispatch()
         try:
-            await call.ended
+            outcome, worked_s = await call.ended
         except asyncio.CancelledError:
             for worker in self.workers:
                 if worker.calls and worker.calls[0] is call:
                     worker.stop()
                     break
             raise
+        if charge:
+            charge(worked_s)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return cast(T, outcome)
 
     def dispatch(self) -> None:
         while self.waiting and self.size:

@@ -45,7 +45,7 @@ class Reader(Agent):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         with self._fetcher:
-            async with self._caller.driver.running():
+            async with self._caller.running():
                 yield
 
     async def execute(self, attempt: Attempt) -> None:

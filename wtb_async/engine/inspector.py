@@ -1,0 +1,122 @@
+"""Reading pages and measuring outputs, for a sweep and for a rescore alike.
+
+Each is one call to a worker process, which also counts the tokens. A very large text is cut and
+spread over all the workers.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from time import perf_counter
+from typing import TypeVar
+
+from wtb_async.drivers.calling import Rendered
+from wtb_async.engine import worker_calls
+from wtb_async.engine.work import HarnessError, FetchedPage
+from wtb_async.errors import SessionError
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Response
+from wtb_async.records.session import Session
+from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
+from wtb_async.runtime.cleanup import reaper_running
+from wtb_async.runtime.limits import worker_count
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
+from wtb_async.tokens.counters import Counting
+from wtb_async.tokens.stage import Tokenizer
+
+T = TypeVar("T")
+
+_CALLS_PER_WORKER = 16
+
+
+class Inspector:
+    """Each method fills in a session, or raises SessionError."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._counting = counting = Counting.of(settings.counter, settings.encoding)
+        self._will_render = settings.rendered
+        warm_up = partial(worker_calls.warm_up, counting)
+        size = worker_count(settings.workers)
+        self.workers = WorkerPool(size, warm_up=warm_up, depth=_CALLS_PER_WORKER)
+        self.tokenizer = Tokenizer(counting, self.workers)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with reaper_running():
+            async with self.workers:
+                await self.workers.start(4)
+                async with self.tokenizer:
+                    yield
+
+    async def read(self, page: FetchedPage) -> None:
+        session, body = page.session, page.response.body
+        found, session.html_sha256, count = await self._call(
+            session, len(body), worker_calls.measure_page, page.response, self._will_render
+        )
+        session.charset, session.title = found.charset, found.title
+        session.text_digest, page.reference = found.text_digest, found.reference
+        page.html = body if found.utf8 is None else found.utf8
+        session.html_tokens = await self._tokens(session, page.html, count)
+
+    async def read_rendering(self, page: FetchedPage, rendering: Awaitable[Rendered]) -> bytes | None:
+        """Make it the reference. If it is no content, a served page that has some remains so."""
+        session, headers = page.session, (("Content-Type", "text/html; charset=utf-8"),)
+        try:
+            html, status, _ = await rendering
+            url = page.response.url
+            shown = Response(url=url, http_status=status or 200, headers=headers, body=html)
+            found, sha256, count = await self._call(
+                session, len(html), worker_calls.measure_page, shown, False
+            )
+            session.rendered_tokens = await self._tokens(session, html, count)
+        except SessionError as error:
+            if page.reference:
+                return None
+            session.html_tokens = None
+            detail = f"rendered: {error}"
+            raise SessionError(Code.SCRIPT_SHELL, "Empty script shell", detail) from None
+        session.title, session.rendered_sha256 = found.title, sha256
+        page.reference = found.reference
+        return html
+
+    async def measure(self, session: Session, output: Rendered, reference: bytes) -> None:
+        size_bytes = len(output.utf8) + (session.html_bytes or 0)
+        measured, count = await self._call(
+            session, size_bytes, worker_calls.measure_output, *output, reference
+        )
+        session.tool_tokens = await self._tokens(session, output.utf8, count)
+        session.status, (session.scores, session.lost) = "success", measured
+
+    async def _call(
+        self, session: Session, size_bytes: int, function: Callable[..., T], *arguments: object
+    ) -> T:
+        # Ample even with no compiler, and whatever --timeout is.
+        patience_s = 2 * PROTOCOL_TIMEOUT_S + size_bytes / 10_000
+        charge = partial(session.timings.add, "inspect_ms")
+        try:
+            return await self.workers.call(
+                function, *arguments, self._counting, timeout_s=patience_s, charge=charge
+            )
+        except CallError as error:
+            raise HarnessError(Code.CRASH, "Inspection failed", str(error)) from None
+        except SessionError as error:
+            if error.code in (Code.CRASH, Code.TIMEOUT):
+                raise HarnessError(error.code, "Inspection failed", str(error)) from None
+            raise
+
+    async def _tokens(self, session: Session, utf8: bytes, count: worker_calls.Count) -> int:
+        tokens, spent_s = count
+        started_s = perf_counter() - spent_s
+        session.counter = self._counting.counter
+        session.timings.add("inspect_ms", -spent_s)
+        try:
+            tokens = await self.tokenizer.count(utf8) if tokens is None else tokens
+        except (CallError, SessionError) as error:
+            code = error.code if isinstance(error, SessionError) else Code.CRASH
+            raise HarnessError(code, "Counting failed", str(error)) from None
+        finally:
+            session.timings.add("tokenize_ms", perf_counter() - started_s)
+        if not tokens:  # a tokenizer may drop every character that it does not know
+            raise HarnessError(Code.CRASH, "Counting failed", "the tokenizer gives no token")
+        self.tokenizer.check(utf8, tokens)
+        return tokens
