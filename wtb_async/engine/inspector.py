@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from wtb_async.drivers.calling import Rendered
 from wtb_async.engine import worker_calls
-from wtb_async.engine.work import HarnessError, FetchedPage
+from wtb_async.engine.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
@@ -58,7 +58,9 @@ class Inspector:
         page.html = body if found.utf8 is None else found.utf8
         session.html_tokens = await self._tokens(session, page.html, count)
 
-    async def read_rendering(self, page: FetchedPage, rendering: Awaitable[Rendered]) -> bytes | None:
+    async def read_rendering(
+        self, page: FetchedPage, rendering: Awaitable[Rendered]
+    ) -> bytes | None:
         """Make it the reference. If it is no content, a served page that has some remains so."""
         session, headers = page.session, (("Content-Type", "text/html; charset=utf-8"),)
         try:

@@ -19,7 +19,7 @@ from wtb_async.engine.driver_pool import DriverPool
 from wtb_async.engine.fetch_pool import FetchPool
 from wtb_async.engine.inspector import Inspector
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Job, FetchedPage, Trial, fail, guarded, per_tool
+from wtb_async.engine.work import FetchedPage, Hooks, Job, Trial, fail, guarded, per_tool
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side
@@ -177,7 +177,9 @@ class Pipeline:
         await self._journal.put(record)
         return sha256
 
-    async def _fail(self, stage: Stage[FetchedPage], page: FetchedPage, error: SessionError) -> None:
+    async def _fail(
+        self, stage: Stage[FetchedPage], page: FetchedPage, error: SessionError
+    ) -> None:
         with stage.blocked():
             for session in per_tool(page.job, page.session):
                 await self._journal.put(fail(session, Side.BASELINE, error))

@@ -22,7 +22,7 @@ from wtb_async.engine.run_folder import (
     tokenizer_sha256,
 )
 from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Job, FetchedPage, fail, new_session
+from wtb_async.engine.work import FetchedPage, Job, fail, new_session
 from wtb_async.errors import InputError, SessionError
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side
