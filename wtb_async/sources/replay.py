@@ -44,7 +44,7 @@ class Replay(Source):
             return ready
         from wtb_async.sources.replay_server import Replayed
 
-        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch))
+        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch, self._pages.hosts))
 
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
         # A slow disk is no site's time-out, and must not lead to a check of the network.

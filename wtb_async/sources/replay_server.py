@@ -9,7 +9,7 @@ import dataclasses
 import os
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Container
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -42,7 +42,8 @@ _TRUST_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NO
 
 
 class Replayed(Driver):
-    def __init__(self, driver: Driver, fetch: Fetch) -> None:
+    def __init__(self, driver: Driver, fetch: Fetch, hosts: Container[str]) -> None:
+        self._hosts = hosts
         self._driver = driver
         self._fetch = fetch
         self.concurrency = driver.concurrency
@@ -64,7 +65,7 @@ class Replayed(Driver):
     async def render(self, request: Request) -> Output:
         async with AsyncExitStack() as resources:
             with request.off_clock():
-                server = _Server(await self._fetch(request.url), self._fetch)
+                server = _Server(await self._fetch(request.url), self._fetch, self._hosts)
                 ours = await self._listen(server, resources)
             url, stands_in = server.page_url, self._driver.replay_at != "own url"
             frozen = dataclasses.replace(
@@ -100,7 +101,8 @@ class Replayed(Driver):
 
 
 class _Server:
-    def __init__(self, page: Response, fetch: Fetch) -> None:
+    def __init__(self, page: Response, fetch: Fetch, hosts: Container[str]) -> None:
+        self._hosts = hosts
         self.page_url = request_url(without_credentials(page.url).encode())
         self._fetch = fetch
         self._ends = {self.page_url.human_repr(): page}  # where redirects have led
@@ -108,7 +110,11 @@ class _Server:
     async def handle(self, client: BufferedByteStream) -> None:
         head, origin = await read_head(client), str(self.page_url.origin())
         if head.method == "CONNECT":
-            origin = f"https://{head.target}"
+            host = head.target.removesuffix(":443")
+            if host not in self._hosts and host != self.page_url.raw_authority:
+                await client.send(b"HTTP/1.1 404 \r\n\r\n")  # most hosts, so spare the handshake
+                return
+            origin = f"https://{host}"
             await client.send(TUNNEL_OPEN)
             tls = _tls_for(URL(origin).raw_host or "")
             client = BufferedByteStream(

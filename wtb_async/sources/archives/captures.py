@@ -93,6 +93,11 @@ def key_of(url: str) -> str:
         return url
 
 
+def host_of(key: str) -> str:
+    """With any port."""
+    return key.partition("//")[2].partition("/")[0]
+
+
 class Archive:
     """Of several captures of one URL, the latest whole one is used."""
 
@@ -109,6 +114,7 @@ class Archive:
             # A site may answer a script's request for a page's URL with only a piece of the page.
             rivals.sort(key=lambda one: (not one.is_part, one.whole, one.captured_at or UNDATED))
             rivals.reverse()  # so that the later in the file wins a tie
+        self.hosts = set(map(host_of, self._captures))
         best = [rivals[0] for rivals in self._captures.values()]
         ours = sorted((each.listed_as, each.url) for each in best if each.listed_as)
         found = {url: category for (_, category), url in ours}

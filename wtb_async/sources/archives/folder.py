@@ -18,7 +18,7 @@ from wtb_async.records.response import Response
 from wtb_async.records.session import Category
 from wtb_async.runtime.limits import check_size, raise_if_exhausted
 from wtb_async.runtime.tasks import stop_if_cancelled
-from wtb_async.sources.archives.captures import DAMAGED, key_of
+from wtb_async.sources.archives.captures import DAMAGED, host_of, key_of
 from wtb_async.sources.archives.mhtml import MAX_MHTML_BYTES, mhtml_parts
 from wtb_async.sources.archives.unpacking import UnusableError
 from wtb_async.sources.archives.wacz import HAR_ENDINGS, WARC_ENDINGS
@@ -77,6 +77,8 @@ class SavedPages:
         paths = {self._files[name].path for name in self.pages}
         self.pages = sorted(name for name in self.pages if self._targets.get(name) not in paths)
         self.archives.sort()
+        # A mirror has a folder for each host.
+        self.hosts = {name.partition("/")[0] for name in self._files if "/" in name}
         if any(path.name.lower().endswith(HAR_ENDINGS) for path in self.archives):
             self.pages = [name for name in self.pages if not _HAR_BODY.search(name)]
         self._tell_what_is_left_out(notify)
@@ -165,6 +167,7 @@ class SavedPages:
             raise SessionError(Code.NOT_ARCHIVED, DAMAGED, f"{name} {error}") from None
         parts = {key_of(part.url): part for part in others if part.url.startswith("http")}
         self._bundled |= {key: name for key in parts if not key.startswith(SAVED_ORIGIN)}
+        self.hosts.update(map(host_of, parts))
         found = parts.get(key_of(url), page)
         check_size(len(found.body), self._max_bytes)
         found.url = url
