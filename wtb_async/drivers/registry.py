@@ -28,10 +28,10 @@ ENTRY_POINT_GROUP = "wtb_async.drivers"
 
 # A table with one of these keys defines a tool of its own.
 _KINDS = {
-    "command": "wtb_async.drivers.command:Command",
-    "function": "wtb_async.drivers.function:Function",
-    "url": "wtb_async.drivers.http_api:HttpApi",
-    "mcp": "wtb_async.drivers.mcp_server:McpServer",
+    "command": "wtb_async.drivers.custom.command:Command",
+    "function": "wtb_async.drivers.custom.function:Function",
+    "url": "wtb_async.drivers.custom.http_api:HttpApi",
+    "mcp": "wtb_async.drivers.custom.mcp_server:McpServer",
 }
 # These say how a tool is paced or where it is installed, and leave its output alone.
 _NOT_FINGERPRINTED = ("concurrency", "rate_per_minute", "program")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from wtb_async.drivers.base import Driver, Request
-from wtb_async.drivers.playwright import Playwright
+from wtb_async.drivers.builtin.playwright import Playwright
 from wtb_async.errors import SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
 from wtb_async.records.run import Identity

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from wtb_async.drivers.command import split_command
+from wtb_async.drivers.custom.command import split_command
 from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.errors import AccountError, SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code

@@ -10,7 +10,7 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.base import Driver, Output, Request
-from wtb_async.drivers.command import code_of, split_command
+from wtb_async.drivers.custom.command import code_of, split_command
 from wtb_async.drivers.installed import find_program, package_version
 from wtb_async.drivers.options import expand_values, map_text, read_options
 from wtb_async.errors import InputError, ToolUnavailableError

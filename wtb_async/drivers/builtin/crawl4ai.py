@@ -9,10 +9,10 @@ from typing import Any
 
 from wtb_async.drivers.base import Driver, Output, Request, as_utf8
 from wtb_async.drivers.browser import NO_BYPASS, navigation_failure, proxy_for
+from wtb_async.drivers.builtin.libraries import Keywords, LibraryOptions, check_keywords
 from wtb_async.drivers.chromium import describe_chromium, find_chromium, launched
 from wtb_async.drivers.converter import in_worker, try_in_worker
 from wtb_async.drivers.installed import package_version
-from wtb_async.drivers.libraries import Keywords, LibraryOptions, check_keywords
 from wtb_async.drivers.options import describe_options, read_options
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code

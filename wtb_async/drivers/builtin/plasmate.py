@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from wtb_async.drivers.base import Driver, Request
-from wtb_async.drivers.command import describe_end, run_tool
+from wtb_async.drivers.custom.command import describe_end, run_tool
 from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.drivers.options import describe_arguments, read_options
 from wtb_async.errors import SessionError, SiteError, ToolError

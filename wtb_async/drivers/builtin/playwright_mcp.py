@@ -19,8 +19,8 @@ from wtb_async.drivers.chromium import (
     describe_chromium,
     find_chromium,
 )
+from wtb_async.drivers.custom.mcp_server import McpServer
 from wtb_async.drivers.installed import find_program, package_version, program_version
-from wtb_async.drivers.mcp_server import McpServer
 from wtb_async.drivers.options import describe_arguments, read_options
 from wtb_async.errors import SessionError, ToolError, ToolUnavailableError
 from wtb_async.records.run import Identity

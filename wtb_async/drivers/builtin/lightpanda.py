@@ -11,7 +11,7 @@ import msgspec
 
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.drivers.browser import proxy_for
-from wtb_async.drivers.command import describe_end, run_tool
+from wtb_async.drivers.custom.command import describe_end, run_tool
 from wtb_async.drivers.installed import find_program, program_version
 from wtb_async.drivers.options import describe_arguments, describe_options, read_options
 from wtb_async.errors import SessionError, SiteError, ToolError, ToolUnavailableError

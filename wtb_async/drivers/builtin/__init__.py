@@ -1,0 +1,1 @@
+"""The tools that wtb-async knows by name."""

@@ -1,0 +1,1 @@
+"""Tools that the user defines, with a flag or a table."""
