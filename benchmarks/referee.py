@@ -20,7 +20,7 @@ from spoiling import CHEATS, DAMAGE
 from support import print_table
 
 from wtb_async import count_tokens
-from wtb_async.drivers import converters
+from wtb_async.drivers.builtin import libraries
 from wtb_async.page.content.class_names import BUCKETS
 from wtb_async.page.content.main_content import Model
 from wtb_async.page.content.page import read_page, readable
@@ -29,12 +29,12 @@ from wtb_async.page.measures.kept import Kept
 from wtb_async.page.outputs.rendering import read_output
 
 TOOLS = {
-    "html-to-markdown": (converters.HtmlToMarkdown, {}),
-    "html2text": (converters.Html2Text, {}),
-    "readability-lxml": (converters.ReadabilityLxml, {}),
-    "resiliparse": (converters.Resiliparse, {}),
-    "resiliparse-main": (converters.Resiliparse, {"main_content": True}),
-    "trafilatura": (converters.Trafilatura, {}),
+    "html-to-markdown": (libraries.HtmlToMarkdown, {}),
+    "html2text": (libraries.Html2Text, {}),
+    "readability-lxml": (libraries.ReadabilityLxml, {}),
+    "resiliparse": (libraries.Resiliparse, {}),
+    "resiliparse-main": (libraries.Resiliparse, {"main_content": True}),
+    "trafilatura": (libraries.Trafilatura, {}),
 }
 SHOWN = ("content_kept", "numbers_kept", "tables_kept", "code_kept", "headings_kept", "noise")
 _SYNTAX = re.compile(r"\]\([^)]*\)|<[^<>]*>")
@@ -44,11 +44,13 @@ def outputs_of(tool, pages, folder):
     """By page. A failure is an empty output."""
     path = folder / f"{tool}.json"
     if not path.exists():
-        converter, keywords = TOOLS[tool]
+        library, keywords = TOOLS[tool]
+        converter = library({"options": keywords})
+        converter.warm_up()
         outputs = {}
         for page in pages:
             try:
-                outputs[page.id] = converter.convert(page.html.decode(), keywords)
+                outputs[page.id] = converter.convert(page.html.decode(), "")
             except Exception:
                 outputs[page.id] = ""
         path.write_text(json.dumps(outputs))
