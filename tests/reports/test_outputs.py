@@ -182,7 +182,5 @@ def test_the_demos_cheat_wins_on_ratio_but_loses_and_is_quoted(tmp_path):
     printed = cli("demo", "--out", tmp_path).stdout
     assert "Pick html-to-markdown." in printed
     assert "first-300 has the highest ratio" in printed
-    [(url, quote)] = re.findall(
-        r'first-300: fidelity \S+ at (\S+)\n +Lost passage: "(.{20})', printed
-    )
+    [(url, quote)] = re.findall(r'first-300: (\S+), fidelity \S+ Lost passage: "(.{20})', printed)
     assert quote in cli("show", tmp_path, url, "--lost").stdout

@@ -1,7 +1,7 @@
 import json
 
 from wtb_async.records.result import Row
-from wtb_async.reports.summary import summarise
+from wtb_async.reports.result_file import summarise
 
 
 def success(html_tokens, tool_tokens, url="u"):

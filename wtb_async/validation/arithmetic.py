@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from wtb_async.records.result import Row, Summary
-from wtb_async.reports.summary import summarise
+from wtb_async.reports.result_file import summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.findings import Examples, Finding, failed, passed

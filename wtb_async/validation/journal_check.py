@@ -9,8 +9,7 @@ import msgspec
 import orjson
 
 from wtb_async.records.result import Row
-from wtb_async.reports.result_file import as_filled_in, result_head, result_path
-from wtb_async.reports.summary import summarise
+from wtb_async.reports.result_file import as_filled_in, result_head, result_path, summarise
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import RunFacts

@@ -4,17 +4,9 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
+from wtb_async.reports import charts
 from wtb_async.reports.bootstrap import MIN_SITES, Estimate
-from wtb_async.reports.charts import (
-    Axis,
-    Bar,
-    Chart,
-    Point,
-    Series,
-    bar_chart,
-    point_chart,
-    ratio_axis,
-)
+from wtb_async.reports.charts import Axis, Bar, Chart, Point, Series
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table
 from wtb_async.reports.leaderboard.standings import Contender, Entry, Leaderboard
 from wtb_async.reports.wording import (
@@ -95,32 +87,17 @@ def warnings(board: Leaderboard) -> Iterator[str]:
 
 
 def main_chart(board: Leaderboard) -> Chart:
-    current = list(enumerate(each.current for each in board.tools))
-    if any(each.rank for each in board.tools):
-        title = f"Net ratio on {counted(len(board.ranking.rows), 'shared site')}"
-        bars = [
-            Bar(
-                entry.results.title,
-                entry.standing.net_ratio or Estimate(0),
-                _marked(_net_ratio(entry), entry),
-                at,
-            )
-            for at, entry in current
-            if not entry.standing.left_out
-        ]
-    else:
-        title = f"Ratio on {counted(board.ratio_sites, 'shared site')}; what was kept is not known"
-        bars = [
-            Bar(entry.results.title, ratio, _marked(times(ratio.value), entry))
-            for _, entry in current
-            if (ratio := entry.standing.ratio)
-        ]
-    return bar_chart(title, bars)
-
-
-def _marked(figure: str, entry: Entry) -> str:
-    """The chart travels without the page."""
-    return f"{figure}, not valid" if entry.failed_rules else figure
+    net, bars = board.ranking.has_net_ratio, []
+    for colour, entry in enumerate(each.current for each in board.tools):
+        ratio = board.ranking.figure(entry.standing)
+        if not entry.standing.left_out and (net or ratio):
+            # The chart travels without the page, so it marks what is not valid.
+            text = _net_ratio(entry) if net else value(ratio, times)
+            text += ", not valid" if entry.failed_rules else ""
+            bars.append(Bar(entry.results.title, ratio or Estimate(0), text, colour))
+    sites = counted(len(board.ranking.rows), "shared site")
+    title = f"Net ratio on {sites}" if net else f"Ratio on {sites}; what was kept is not known"
+    return charts.bar_chart(title, bars)
 
 
 def trend_chart(
@@ -138,8 +115,10 @@ def trend_chart(
         series.append(Series(last, points, colour))
     if all(len(each.points) < 2 for each in series):
         return None
-    up = ratio_axis(label, (point.y for each in series for point in each.points))
-    return point_chart(f"{label} over time", series, _time_axis(min(moments), max(moments)), up)
+    up = charts.ratio_axis(label, (point.y for each in series for point in each.points))
+    return charts.point_chart(
+        f"{label} over time", series, _time_axis(min(moments), max(moments)), up
+    )
 
 
 def _time_axis(first: datetime, last: datetime) -> Axis:

@@ -9,14 +9,13 @@ from wtb_async.records.session import Category, Session
 from wtb_async.reports import charts
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.charts import Axis, Bar, Chart, Point, Series
-from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, html_fragment
+from wtb_async.reports.document import Alert, Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
 from wtb_async.reports.one_run import sections
 from wtb_async.reports.one_run.answer import (
     LITTLE_KEPT,
     answer,
-    failure_notes,
     main_label,
     run_alerts,
 )
@@ -202,7 +201,7 @@ def _failures(report: Report) -> str:
     bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]
     if not bars:
         return html_fragment([Heading("Failures"), Paragraph("No session failed.")])
-    notes = html_fragment([Heading("Failures"), Bullets(list(failure_notes(report)))])
+    notes = html_fragment(sections.failure_section(report))
     failed_in_all = sum(bar.size.value for bar in bars)
     chart = charts.bar_chart("Failed sites, by tool or by cause", bars, failed_in_all)
     return notes + chart.inline()

@@ -1,6 +1,6 @@
 """The tables and notes of the terminal summary, `report.md` and `report.html`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from wtb_async.page.measures import MEASURES, Measure
 from wtb_async.records.session import Session
@@ -28,7 +28,6 @@ from wtb_async.reports.wording import (
     listed,
     money,
     percent,
-    shortened,
     times,
     value,
 )
@@ -38,8 +37,6 @@ HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 CSV_FILE = "sessions.csv"
 
-_MAX_TERMINAL_QUOTE_CHARS = 80
-
 
 def whole_report(report: Report) -> Iterator[Block]:
     yield from run_alerts(report)
@@ -47,8 +44,7 @@ def whole_report(report: Report) -> Iterator[Block]:
     yield from ranking_section(report)
     yield from kept_section(report)
     yield from size_section(report)
-    if notes := list(failure_notes(report)):
-        yield from (Heading("Failures"), Bullets(notes))
+    yield from failure_section(report)
     for each in report.tools:
         yield from tool_section(report, each)
         if each.own and each.own.worst:
@@ -65,12 +61,11 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     yield Heading(_ranking_scope(report))
     yield from _ranking_table(report, with_leads=False)
     yield from kept_alerts(report)
-    if lines := [line for each in report.tools for line in _worst_in_brief(report, each)]:
+    worst = [(each, at) for each in report.tools if each.own for at in each.own.worst[:1]]
+    if lines := [f"{each.name}: {_worst_line(report, at)}" for each, at in worst]:
         yield from (Heading("Worst pages"), Bullets(lines))
-    yield Heading("Each tool's own successes")
-    yield _own_table(report)
-    if notes := list(failure_notes(report)):
-        yield from (Heading("Failures"), Bullets(notes))
+    yield from size_section(report)
+    yield from failure_section(report)
     if not journal.run.demo and any(deviations(journal, tool) for tool in journal.run.tools):
         yield from deviation_section(report)
     if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
@@ -79,6 +74,11 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     others = [MARKDOWN_FILE, CSV_FILE, *(result_path(journal.folder, t).name for t in finished)]
     yield Heading(f"Open {journal.folder / HTML_FILE}")
     yield Bullets([f"Beside it are {listed(others)}."])
+
+
+def failure_section(report: Report) -> Iterator[Block]:
+    if notes := list(failure_notes(report)):
+        yield from (Heading("Failures"), Bullets(notes))
 
 
 def ranking_section(report: Report) -> Iterator[Block]:
@@ -189,19 +189,6 @@ def size_section(report: Report) -> Iterator[Block]:
     yield Table(["Tool", "Time a page", *_SIZE_COLUMNS], rows)
 
 
-def _own_table(report: Report) -> Table:
-    columns = ["Tool", "Sites", "Mean", "Median", "Time", *_SIZE_COLUMNS]
-    rows = []
-    for each in report.tools:
-        summary = report.summaries[each.name]
-        row = [each.name, f"{summary.sites_succeeded:,}/{summary.sites_attempted:,}"]
-        if own := each.own:
-            row += [times(own.mean.value), times(own.median.value), duration(own.median_tool_ms)]
-            row += _size_cells(own.sizes)
-        rows.append(row + [NOT_KNOWN] * (len(columns) - len(row)))
-    return Table(columns, rows)
-
-
 def tool_section(report: Report, each: Standing) -> Iterator[Block]:
     summary, name = report.summaries[each.name], each.column.results.title
     attempted = counted(summary.sites_attempted, "site")
@@ -251,16 +238,8 @@ def _worst_line(report: Report, session: Session) -> str:
     return f"{session.url}, {worst_score(report, session)}." + (text and f' Lost {kind}: "{text}"')
 
 
-def _worst_in_brief(report: Report, each: Standing) -> Iterator[str]:
-    for session in each.own.worst[:1] if each.own else ():
-        yield f"{each.name}: {worst_score(report, session)} at {session.url}"
-        kind, text = worst_loss(session)
-        if text:
-            yield f'  Lost {kind}: "{shortened(text, _MAX_TERMINAL_QUOTE_CHARS)}"'
-
-
 def deviation_section(report: Report) -> Iterator[Block]:
-    found = _merged(report, lambda each: deviations(report.journal, report.tool(each)))
+    found = _merged(report, [deviations(report.journal, report.tool(at)) for at in report.tools])
     yield Heading("Deviations from the protocol")
     yield or_none(Bullets(found))
 
@@ -273,6 +252,10 @@ def method_section(report: Report) -> Iterator[Block]:
         "content. A tool's net ratio is the geometric mean, and a lead is paired site by site."
     )
     defined = measures_taken(report) if report.ranking.has_net_ratio else []
+    notes = [
+        method_notes(report.journal, report.tool(each), each.column.provenance)
+        for each in report.tools
+    ]
     yield Heading("Method")
     yield Bullets(
         [
@@ -283,21 +266,16 @@ def method_section(report: Report) -> Iterator[Block]:
             *(f"{each.label} is {each.meaning}." for each in defined),
             f"Intervals come from a seeded bootstrap over the sites ({RESAMPLES:,} resamples).",
             f"Costs are for input at {money(report.price)} a million tokens.",
-            *_merged(
-                report,
-                lambda each: method_notes(
-                    report.journal, report.tool(each), each.column.provenance
-                ),
-            ),
+            *_merged(report, notes),
         ]
     )
 
 
-def _merged(report: Report, sentences_of: Callable[[Standing], list[str]]) -> list[str]:
+def _merged(report: Report, sentences: list[list[str]]) -> list[str]:
     """Each sentence once, after the names of its tools unless it holds for all."""
     holders: dict[str, list[str]] = {}
-    for each in report.tools:
-        for sentence in dict.fromkeys(sentences_of(each)):
+    for each, own in zip(report.tools, sentences, strict=True):
+        for sentence in dict.fromkeys(own):
             holders.setdefault(sentence, []).append(each.name)
     return [
         sentence if len(keys) == len(report.tools) else f"{', '.join(keys)}: {sentence}"
