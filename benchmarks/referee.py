@@ -26,7 +26,7 @@ from wtb_async.page.content.main_content import Model
 from wtb_async.page.content.page import read_page, readable
 from wtb_async.page.measures.assessment import reference_of, scores_of
 from wtb_async.page.measures.kept import Kept
-from wtb_async.page.outputs.rendering import read_output
+from wtb_async.page.outputs.rendering import Rendering
 
 TOOLS = {
     "html-to-markdown": (libraries.HtmlToMarkdown, {}),
@@ -58,7 +58,7 @@ def outputs_of(tool, pages, folder):
 
 
 def score(reference, output):
-    return scores_of(Kept(*reference, read_output(output.encode(errors="replace"))))
+    return scores_of(Kept(*reference, Rendering(output.encode(errors="replace"))))
 
 
 def net_ratio(page, scores, output):

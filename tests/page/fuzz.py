@@ -73,7 +73,7 @@ def uncompiled():
 def findings(module, html, output):
     """All that is read of a page and an output."""
     page = module.read_page(html)
-    kept = module.Kept(*module.reference_of(page), module.read_output(output))
+    kept = module.Kept(*module.reference_of(page), module.Rendering(output))
     scores = module.scores_of(kept)
     assert all(0 <= (share or 0) <= 1 for share in scores.values()), scores
     chances = [block.chance for block in page.blocks]

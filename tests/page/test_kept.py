@@ -16,7 +16,7 @@ from wtb_async.page.content.main_content import weight_of
 from wtb_async.page.content.page import MainContent
 from wtb_async.page.inspect import inspect_output
 from wtb_async.page.measures.kept import Kept
-from wtb_async.page.outputs.rendering import read_output
+from wtb_async.page.outputs.rendering import Rendering
 
 _ALPHABETS = {
     "Latin": "abcdefghijklmnopqrstuvwxyzéñ",
@@ -108,7 +108,7 @@ def test_a_doubtful_block_costs_less_than_a_sure_one():
     )
     main = MainContent(b"%b\n%b" % (sure, doubtful), weights=[15, 1])
     for output, share in ((sure, 15 / 16), (doubtful, 1 / 16), (b"", 0)):
-        found = Kept(main, {}, read_output(output))
+        found = Kept(main, {}, Rendering(output))
         assert found.text.share == found.fidelity == share
         assert found.numbers.share == (0.5 if output else 0)
         assert len(found.text.lost) == (1 if output else 2)

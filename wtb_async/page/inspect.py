@@ -16,7 +16,7 @@ from wtb_async.page.measures.kept import Kept
 from wtb_async.page.notices.detection import check_headers, find_notice, may_be_notice
 from wtb_async.page.notices.file_types import check_first_bytes, check_is_text
 from wtb_async.page.notices.outline import Outline, ends_of, outline_of, outline_of_output
-from wtb_async.page.outputs.rendering import read_output
+from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import fold
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
@@ -74,7 +74,7 @@ def inspect_output(
         raise SessionError(Code.EMPTY, "Empty output", f"{len(output)} bytes")
     check_first_bytes(output)
     page: _Reference = pickle.loads(reference) if reference else _Reference()
-    read = read_output(output)
+    read = Rendering(output)
     kept = page.measured and Kept(*page.measured, read)
     scores = scores_of(kept) if kept else {}
     # The baseline was content, so an output that holds most of it is too. A browser may have
@@ -132,7 +132,7 @@ def _is_blank(text: bytes) -> bool:
 def _check_status(http_status: int, utf8: bytes) -> None:
     if 200 <= http_status < 300:
         return
-    notice = find_notice(outline_of_output(read_output(utf8)))
+    notice = find_notice(outline_of_output(Rendering(utf8)))
     if notice and notice.code is Code.CHALLENGE:
         raise SessionError(notice.code, notice.reason, f"HTTP {http_status}; {notice.detail}")
     phrase = next((status.phrase for status in HTTPStatus if status == http_status), "")

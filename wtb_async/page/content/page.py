@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from html import unescape
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 import msgspec
@@ -20,11 +19,9 @@ from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Cell, Table
 from wtb_async.page.html.markup import is_html, tidy_title
 from wtb_async.page.html.reader import Reader
+from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.links import link_keys
 from wtb_async.page.text.words import without_entities
-
-if TYPE_CHECKING:
-    from wtb_async.page.outputs.rendering import Rendering
 
 _MAX_NAME_BYTES = 200
 _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
@@ -61,7 +58,7 @@ class Page(msgspec.Struct):
     control_names: list[list[bytes]] = []
     url: str = ""
     base: str = ""
-    rendering: "Rendering | None" = None  # of a page that is not HTML
+    rendering: Rendering | None = None  # of a page that is not HTML
 
     def text_of(self, block: Block) -> str:
         return readable(self.text[block.start : block.end])
@@ -88,9 +85,7 @@ class Page(msgspec.Struct):
 def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
     """All of a page that is not HTML is main content."""
     if not is_html(utf8):
-        from wtb_async.page.outputs.rendering import read_output
-
-        read = read_output(utf8)
+        read = Rendering(utf8)
         main = MainContent(read.words.text)
         return Page(
             text=main.text,

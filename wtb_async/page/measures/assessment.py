@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from wtb_async.page.content.page import MainContent, Page, read_page, readable
 from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.kept import Kept, Span
-from wtb_async.page.outputs.rendering import read_output
+from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.records.session import Loss
 
 _DIGITS = 4
@@ -90,7 +90,7 @@ def _compare(html: str | bytes, output: str | bytes, url: str) -> Kept:
         each.encode(errors="replace") if isinstance(each, str) else bytes(each)
         for each in (html, output)
     )
-    return Kept(*reference_of(read_page(page, url)), read_output(text))
+    return Kept(*reference_of(read_page(page, url)), Rendering(text))
 
 
 def _lost(kept: Kept) -> dict[str, list[Span]]:

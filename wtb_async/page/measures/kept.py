@@ -177,7 +177,9 @@ class Kept:
         firsts = names.line_starts(listed.count(b"\n") + 1)
         searched = [self.found]
         if self.output.names:
-            searched.append(Alignment(Words(b""), Words(without_entities(self.output.names))))
+            searched.append(
+                Alignment(Words(b""), Words(without_entities(b"\n".join(self.output.names))))
+            )
         line = count = kept = 0
         for control in controls:
             spans = [firsts[at : at + 2] for at in range(line, line + len(control))]

@@ -73,7 +73,8 @@ def find_notice(page: Outline, url: str = "") -> SessionError | None:
     if page.words <= MAX_NOTICE_WORDS and kind in ("", "script_shell", "empty"):
         model, clues = shipped_model(), Clues(page)
         named = clues.kind()
-        if clues.announces(named) if kind else model.is_notice(clues):
+        is_likely = not kind and model.is_notice(clues.measured(model.weights))
+        if clues.announces(named) if kind else is_likely and not clues.is_excused():
             kind, evidence = named, clues.evidence(named, model.weights)
     return _attributed(kind, evidence, page) if kind else None
 

@@ -3,14 +3,11 @@
 from array import array
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wtb_async.page.content.page import Page
 from wtb_async.page.model_files import Header, digest_of, read_numbers
 from wtb_async.page.notices.ngrams import BUCKETS, Wording
-
-if TYPE_CHECKING:
-    from wtb_async.page.notices.clues import Clues
 
 MODEL_FILE = Path(__file__).with_name("notices.model")
 # The keys of `Clues.measured`. The first four score wordings.
@@ -40,10 +37,9 @@ class NoticeModel(NamedTuple):
     def suspects(self, page: Page) -> bool:
         return any(Wording(text).score(self.weights) >= self.gate for text in openings_of(page))
 
-    def is_notice(self, clues: "Clues") -> bool:
-        measured = clues.measured(self.weights)
+    def is_notice(self, measured: dict[str, int]) -> bool:
         score = sum(measured[name] * by for name, by in zip(FEATURES, self.factors, strict=True))
-        return score > 1000 * self.threshold and not clues.is_excused()
+        return score > 1000 * self.threshold
 
 
 def header() -> Header:

@@ -8,6 +8,7 @@ from wtb_async.page.content.page import Page, page_of, readable
 from wtb_async.page.html import tags
 from wtb_async.page.html.boxes import Block, Box
 from wtb_async.page.html.markup import tidy_title
+from wtb_async.page.outputs.output_trees import as_markdown, text_of
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import count_words, unescape
 
@@ -68,13 +69,9 @@ def outline_of(utf8: bytes, page: Page) -> Outline:
 
 
 def outline_of_output(output: Rendering) -> Outline:
-    if output.html:
+    if output.html and not output.tree:  # a string in JSON may have been HTML
         return _of_html(output.html[0], page_of(*output.html))
-    if not output.tree:
-        return _of_text(output.words.text)
-    from wtb_async.page.outputs.output_trees import as_markdown, text_of
-
-    return _of_text(text_of(as_markdown(output.tree)))
+    return _of_text(text_of(as_markdown(output.tree)) if output.tree else output.words.text)
 
 
 def ends_of(text: bytes, end_bytes: int = _END_BYTES) -> bytes:

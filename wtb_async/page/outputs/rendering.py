@@ -6,19 +6,16 @@ and keep what Markdown would: `#` before a heading, a table's row on a line, and
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from wtb_async.page.html.markup import is_html
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.html.tags import landmark
+from wtb_async.page.outputs.output_trees import JsonTree, Node, accessibility_tree, text_of
 from wtb_async.page.text.links import written_targets
 from wtb_async.page.text.word_scan import Words
 from wtb_async.page.text.words import unescape, without_entities
-
-if TYPE_CHECKING:
-    from wtb_async.page.outputs.output_trees import Node
 
 _MAX_COLUMNS = 1000
 _SNIFFED_BYTES = 2000
@@ -41,43 +38,26 @@ _XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb)\b|<code\b[^<>]*+>([^<\n]*+\n[^<
 _HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br"}
 
 
-class Rendering(msgspec.Struct):
-    words: Words
-    targets: list[bytes]
-    names: bytes = b""  # of controls, where they are not in the text
-    tree: "Node | None" = None  # what the words come from, if it is JSON or an accessibility tree
-    html: tuple[bytes, Reader] | None = None  # or if it is HTML
-
-
-def read_output(output: bytes) -> Rendering:
-    output = output.removeprefix(b"\xef\xbb\xbf")
-    lines = _Lines()
-    words = Words(without_entities(lines.of_json(output) or lines.of_text(output)))
-    targets = [*lines.targets, *words.targets, *written_targets(words.text)]
-    return Rendering(words, targets, b"\n".join(lines.names), lines.tree, lines.html)
-
-
-class _Lines:
-    def __init__(self) -> None:
+class Rendering:
+    def __init__(self, output: bytes) -> None:
         self.targets: list[bytes] = []
-        self.names: list[bytes] = []
-        self.tree: Node | None = None
-        self.html: tuple[bytes, Reader] | None = None
+        self.names: list[bytes] = []  # of controls, where they are not in the text
+        self.tree: Node | None = None  # if it is JSON or an accessibility tree
+        self.html: tuple[bytes, Reader] | None = None  # if it is HTML
+        output = output.removeprefix(b"\xef\xbb\xbf")
+        self.words = Words(without_entities(self.of_json(output) or self.of_text(output)))
+        self.targets += *self.words.targets, *written_targets(self.words.text)
 
     def of_json(self, output: bytes) -> bytes | None:
         """Of one value or several. None unless it is JSON."""
         if not (start := _JSON_START.match(output)):
             return None
-        from wtb_async.page.outputs.output_trees import JsonTree, Node, text_of
-
         values = output[start.end() :].rstrip().removesuffix(b"```")
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             tree = JsonTree(self.of_text, self.targets)
             nodes = map(tree.nodes, msgspec.json.Decoder().decode_lines(values))
             self.tree = Node(children=[node for each in nodes for node in each])
-            self.html = None  # which a string may have been
             return text_of(self.tree) or b"\n"
-        self.tree = self.html = None
         return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # cut short
 
     def of_text(self, text: bytes) -> bytes:
@@ -90,8 +70,6 @@ class _Lines:
         is_listed = len(_LISTED_TREE.findall(opening)) > (text[:2] != b"- ")
         numbered = _NUMBERED_TREE.findall(opening)
         if is_listed or len(numbered) > 1 or (numbered and _SURE_NODE.search(numbered[0])):
-            from wtb_async.page.outputs.output_trees import accessibility_tree, text_of
-
             self.tree = accessibility_tree(text, is_listed, self.targets)
             return text_of(self.tree)
         if b"</table>" in text:  # Markdown's way with a table that pipes cannot hold
