@@ -10,7 +10,7 @@ from tests.webbench.shop import CHALLENGE, Shop, follow, page, redirect
 from tests.webbench.support import JSON, KEY, step, verdict
 from wtb_async import count_tokens
 from wtb_async.runtime.tasks import Drain
-from wtb_async.webbench.agents.page_parts import split_parts
+from wtb_async.webbench.agents.model_loop import split_parts
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.runner import Listener, run_tasks
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.webbench.support import python_agent, verdict
+from wtb_async.webbench.execution import IdleAgentError
 from wtb_async.webbench.folder import Traces, latest, read_results
-from wtb_async.webbench.idle_tasks import IdleAgentError
 from wtb_async.webbench.records import Key
 
 NOWHERE = "http://127.0.0.1:1/"

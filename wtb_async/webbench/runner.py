@@ -18,7 +18,7 @@ from wtb_async.reports.wording import counted
 from wtb_async.runtime.tasks import Drain, task_group
 from wtb_async.store.ndjson import Appender
 from wtb_async.webbench.agents.choice import check_flags, start_agents
-from wtb_async.webbench.execution import execute
+from wtb_async.webbench.execution import Finished, IdleWatch, execute
 from wtb_async.webbench.folder import (
     RESULTS_FILE,
     TRACE_FILE,
@@ -30,7 +30,6 @@ from wtb_async.webbench.folder import (
     read_trace,
     write_trace,
 )
-from wtb_async.webbench.idle_tasks import Finished, IdleWatch
 from wtb_async.webbench.judging.judge import SCHEMA, judge, needs_model
 from wtb_async.webbench.models import BudgetSpentError, Endpoint, Model
 from wtb_async.webbench.options import READER, Options

@@ -1,7 +1,7 @@
 """`web-bench-report.html`: the figures, and a list of the tasks that opens onto their traces."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -173,8 +173,8 @@ def _task_list(entries: _Entries, results: Results, labels: Mapping[str, Verdict
     }
     selects = [
         _select("outcome", "All verdicts", outcomes),
-        _select("category", "All categories", _as_choices(list(by_category(rows)))),
-        _select("tool", "All tools", _as_choices([tool for tool in results.by_tool if tool])),
+        _select("category", "All categories", {name: name for name in by_category(rows)}),
+        _select("tool", "All tools", {tool: tool for tool in results.by_tool if tool}),
     ]
     return (
         "<h2>Tasks</h2><p>Open a task to see its trace and give your own verdict. Export those, "
@@ -190,14 +190,10 @@ def _task_list(entries: _Entries, results: Results, labels: Mapping[str, Verdict
     )
 
 
-def _as_choices(values: Sequence[str]) -> dict[str, str]:
-    return {each: each for each in values} if len(values) > 1 else {}
-
-
 def _select(name: str, everything: str, choices: Mapping[str, str]) -> str:
     options = "".join(
         f'<option value="{html_text(value)}">{html_text(text)}</option>'
         for value, text in {"": everything, **choices}.items()
     )
-    hidden = "" if choices else " hidden"
+    hidden = "" if len(choices) > 1 else " hidden"
     return f'<select id="{name}" aria-label="{name.title()}"{hidden}>{options}</select>'

@@ -93,8 +93,7 @@ class BrowserAgent(Agent):
             tabs.popups_opening += 1
 
     def _fence_of(self, tab: dict[str, Any]) -> Fence | None:
-        tabs = self._tabs.get(tab.get("browserContextId"))
-        return tabs.fence if tabs else None
+        return tabs.fence if (tabs := self._tabs.get(tab.get("browserContextId"))) else None
 
 
 async def _keep_last_page(tabs: Tabs, attempt: Attempt, timeout_s: float) -> None:
