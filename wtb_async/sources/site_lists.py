@@ -7,19 +7,16 @@ from contextlib import closing
 from hashlib import blake2b
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wtb_async.errors import InputError
 from wtb_async.records.session import Category, Site
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact
+from wtb_async.sources.base import Source
 from wtb_async.sources.categories import parse_category
 from wtb_async.sources.lists.reader import ListReader, Part
 from wtb_async.sources.tables import Entry, LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, normalise_url, quoted, url_key
-
-if TYPE_CHECKING:
-    from wtb_async.sources.base import Source
 
 BUNDLED_PATH = Path(__file__).with_name("bundled.csv")
 _EXAMPLES = 3
@@ -34,7 +31,7 @@ def read_sites(
     place: Path | str | None,
     notify: Callable[[str], None],
     settings: Settings | None = None,
-    source: "Source | None" = None,
+    source: Source | None = None,
 ) -> Iterator[Site]:
     """The sites of a file, a URL or the bundled list. A bad row raises InputError when reached.
 

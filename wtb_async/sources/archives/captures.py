@@ -87,10 +87,9 @@ def date_of(text: str | None) -> datetime | None:
 
 
 def key_of(url: str) -> str:
-    try:
+    with suppress(ValueError):
         return str(request_url(url.encode()))
-    except ValueError:
-        return url
+    return url
 
 
 def host_of(key: str) -> str:

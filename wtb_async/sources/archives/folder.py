@@ -28,6 +28,7 @@ from wtb_async.store.files import PLAN_FILE, RUN_FILE
 MAX_FILES = 2_000_000
 MAX_DEPTH = 64
 
+_MHTML = "multipart/related"
 # Only these are served to a page's scripts. `mimetypes` would differ from machine to machine.
 _TYPES = {
     **dict.fromkeys(("js", "mjs"), "text/javascript"),
@@ -155,7 +156,7 @@ class SavedPages:
     def read(self, url: str) -> Response:
         name = self._bundled.get(key_of(url)) or self._name_of(url)
         body = self._bytes_of(name)
-        if _is_bundle(name):
+        if _type_of(name) == _MHTML:
             return self._part_of(name, body, url)
         headers = (("Content-Type", _type_of(name) or "text/html"),)
         return Response(url=url, http_status=200, headers=headers, body=body, fetched_with="replay")
@@ -174,7 +175,7 @@ class SavedPages:
         return found
 
     def _limit_bytes(self, name: str) -> int:
-        return MAX_MHTML_BYTES if _is_bundle(name) else self._max_bytes
+        return MAX_MHTML_BYTES if _type_of(name) == _MHTML else self._max_bytes
 
     def _bytes_of(self, name: str) -> bytes:
         file, max_bytes = self._files[name], self._limit_bytes(name)
@@ -221,13 +222,9 @@ def _has_near_start(entry: os.DirEntry[str], mark: re.Pattern[bytes], size_bytes
     return False
 
 
-def _is_bundle(name: str) -> bool:
-    return bool((page := _PAGE.search(name)) and page[2])
-
-
 def _type_of(path: str) -> str | None:
     name = path.rpartition("/")[2]
     if page := _PAGE.search(name):
-        return "application/xhtml+xml" if page[1] else "text/html"
+        return _MHTML if page[2] else "application/xhtml+xml" if page[1] else "text/html"
     ending = _ENDING.search(name)
     return _TYPES.get((ending[1] or ending[2]).lower()) if ending else None

@@ -71,7 +71,12 @@ class _Opener:
         extent = file_extent(path)
         start = html_to_unicode(None, extent.plain_head[:4096])[1].lstrip()
         if start.startswith("PK"):
-            self._add_zip(path)
+            with open_package(path, self._unpacker) as package:
+                for name in package.warcs:
+                    self._warcs.add(package.extent(name), name)
+                for har in package.hars:
+                    self._add_har(package.extent(har), package.beside(har))
+                self._page_urls += package.page_urls()
         elif start.startswith("WARC/") or (not start and path.name.endswith(WARC_ENDINGS)):
             self._warcs.add(extent)
         elif start.startswith("{"):
@@ -84,14 +89,6 @@ class _Opener:
             advice = "unpack any other archive first, and give a list of URLs to --sites"
             cause = f"is not a WARC, WACZ, HAR or MHTML file; {advice}"
             raise UnusableError(cause if extent.size_bytes else "is empty")
-
-    def _add_zip(self, path: Path) -> None:
-        with open_package(path, self._unpacker) as package:
-            for name in package.warcs:
-                self._warcs.add(package.extent(name), name)
-            for har in package.hars:
-                self._add_har(package.extent(har), package.beside(har))
-            self._page_urls += package.page_urls()
 
     def _add_har(self, extent: Extent, find_body: FindBody) -> None:
         self._captures += har_captures(extent, find_body, self._unpacker, self._notify)

@@ -2,25 +2,34 @@
 
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack
+from concurrent.futures import wait
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import msgspec
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from wtb_async.errors import InputError, SessionError
+from wtb_async.net.addresses import check_addresses
+from wtb_async.net.domains import literal_address
+from wtb_async.net.fetcher import Fetcher
 from wtb_async.net.inflate import inflate
+from wtb_async.net.pacing import Pacer
+from wtb_async.net.urls import request_url
+from wtb_async.records.failure import Code
+from wtb_async.records.response import Response
 from wtb_async.records.settings import Settings
+from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.secrets import declare_literals
+from wtb_async.runtime.tasks import stop_if_cancelled
 from wtb_async.runtime.text_files import Decoded, decode_text, read_bytes
+from wtb_async.sources.base import Source
 from wtb_async.sources.lists import links, sitemap
 from wtb_async.sources.lists.json_text import is_json, json_entries
 from wtb_async.sources.lists.table import table_entries
 from wtb_async.sources.tables import Entry, LineError, naming_the_line
 from wtb_async.sources.urls import FileNameError, has_scheme, normalise_url, quoted, url_key
-
-if TYPE_CHECKING:
-    from wtb_async.sources.base import Source
-    from wtb_async.sources.lists.download import Downloader
 
 MAX_LIST_BYTES = 512 << 20
 MAX_SITEMAPS = 1000
@@ -36,10 +45,11 @@ class ListReader:
     """Reads one list. It opens no connection unless the list is a URL or names a sitemap."""
 
     def __init__(
-        self, settings: Settings, source: "Source | None", notify: Callable[[str], None]
+        self, settings: Settings, source: Source | None, notify: Callable[[str], None]
     ) -> None:
-        self._settings = settings
-        self._source = source
+        self._settings = msgspec.structs.replace(settings, max_bytes=sitemap.MAX_SITEMAP_BYTES)
+        self._frozen = source if source and not source.live else None
+        self._pacer = Pacer(settings.rate)
         self._notify = notify
         self._resources = ExitStack()
         self._sitemaps: set[str] = set()
@@ -61,7 +71,7 @@ class ListReader:
         with naming_the_line(place):
             is_index, entries = self._entries(place)
             if has_scheme(place):
-                entries = self._web.guarded(entries, place)
+                entries = self._guarded(entries, place)
             else:
                 entries = _without_local_files(entries, Path(place).parent)
             children = list(self._new_sitemaps(entries, depth)) if is_index else []
@@ -117,7 +127,7 @@ class ListReader:
         """Its text, and the URL that it came from, if any."""
         try:
             if has_scheme(place):
-                response = self._web.download(place)
+                response = self._download(place)
                 data, url = response.body, response.url
             else:
                 data, url = read_bytes(Path(place), MAX_LIST_BYTES), ""
@@ -130,10 +140,49 @@ class ListReader:
         return decode_text(data, place), url
 
     @cached_property
-    def _web(self) -> "Downloader":
-        from wtb_async.sources.lists.download import Downloader
+    def _portal(self) -> BlockingPortal:
+        """Lists are read outside any event loop, so it has one of its own."""
+        if not self._frozen:
+            self._fetcher = self._resources.enter_context(Fetcher(self._settings, self._pacer))
+        return self._resources.enter_context(start_blocking_portal())
 
-        return Downloader(self._settings, self._source, self._resources)
+    def _download(self, url: str) -> Response:
+        """Through the guards that a baseline goes through. Raises SessionError."""
+        reply = self._portal.start_task_soon(self._fetch, url)
+        try:
+            while not wait([reply], timeout=0.1).done:
+                stop_if_cancelled()
+        finally:
+            reply.cancel()
+        response = reply.result()
+        if response.http_status != 200:
+            raise SessionError(Code.HTTP_STATUS, f"HTTP {response.http_status}")
+        return response
+
+    async def _fetch(self, url: str) -> Response:
+        await self._pacer.wait()
+        with deadline(self._settings.timeout) as clock:
+            return await (self._frozen or self._fetcher).fetch(url, clock)
+
+    def _guarded(self, entries: Iterable[Entry], list_url: str) -> Iterator[Entry]:
+        """A fetch trusts a private address that is spelt out, but these the user did not write."""
+        trusted = self._settings.allow_private or self._frozen
+        list_host = _host(list_url)
+        for entry in entries:
+            if not trusted and (address := literal_address(host := _host(entry[1]))) is not None:
+                try:
+                    check_addresses(host, [address], list_host)
+                except SessionError as error:
+                    cause = f"{quoted(entry[1])} is a private address: {error.detail}"
+                    raise LineError(entry[0], cause) from None
+            yield entry
+
+
+def _host(url: str) -> str:
+    """As a fetch would take it. An unusable URL has none, and is refused later."""
+    with suppress(ValueError):
+        return request_url(normalise_url(url).encode()).raw_host or ""
+    return ""
 
 
 def _ascii_only(entries: Iterable[Entry], encoding: str) -> Iterator[Entry]:
