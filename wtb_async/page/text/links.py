@@ -1,18 +1,20 @@
 """Link targets, reduced to what is the same however they are written. Compiled where it can be."""
 
 import re
+from urllib.parse import unquote_to_bytes
+from zlib import crc32
 
 from wtb_async.page.text.words import unescape
 
 _MAX_TARGET_BYTES = 4000
-_MASK = 2**31 - 1
-_SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON = b"/?#%:"
+_SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH = b"/?#%:;\\"
 # Each has one group, the target, and begins with a literal, which `re` finds quickly.
 _TARGETS = (
     re.compile(rb"""href\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""),
     re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
     re.compile(rb"""(http(?<!\]\(http)s?:\\?/\\?/[^\s"'<>)\]]*+)"""),
 )
+_HOST = re.compile(rb"//(?:www\.)?([^/?#]*)")
 _LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 
 
@@ -27,7 +29,7 @@ def link_keys(targets: list[bytes], url: str, base_url: str) -> set[int]:
     The page's own host and loopback count as no host, since a replay serves it from there.
     """
     own, base = _address(url), _address(base_url)
-    host = own[_host_start(own) : _host_end(own)] if own else b""
+    host = found[1] if (found := _HOST.match(own)) else b""
     keys = set()
     for target in set(targets):
         path = _path(target, base) if len(target) < _MAX_TARGET_BYTES else b""
@@ -45,24 +47,16 @@ def _address(url: str) -> bytes:
 
 def _path(target: bytes, base: bytes) -> bytes:
     """As `//host/path` or `/path`. Empty unless it leads to a web page."""
-    start, end = 0, len(target)
-    for at in range(end):
-        if target[at] in (59, 92):
-            target = unescape(target).replace(b"\\", b"")
-            end = len(target)
-            break
-    while start < end and target[start] in (9, 10, 13, 32, 60):
-        start += 1
-    while start < end and target[end - 1] in (9, 10, 13, 32, 62):
-        end -= 1
-    if start == end or target[start] == _FRAGMENT:
+    if _SEMICOLON in target or _BACKSLASH in target:
+        target = unescape(target).replace(b"\\", b"")
+    target = target.lstrip(b"\t\n\r <").rstrip(b"\t\n\r >").lower()
+    if not target or target[0] == _FRAGMENT:
         return b""
-    target = target[start:end].lower()
     if target[0] == _SLASH:
         return target
     if target.startswith(b"https://") or target.startswith(b"http://"):  # noqa: PIE810
         return target[6 if target[5] == _COLON else 5 :]
-    for at in range(end - start):
+    for at in range(len(target)):
         if target[at] == _COLON:
             return b""
         if target[at] in (_SLASH, _QUERY, _FRAGMENT):
@@ -84,40 +78,12 @@ def _resolve(target: bytes, base: bytes) -> bytes:
     return b"/".join([*segments[:3], *folders, target])
 
 
-def _host_start(path: bytes) -> int:
-    return 6 if path.startswith(b"//www.") else 2
-
-
-def _host_end(path: bytes) -> int:
-    end = 2
-    while end < len(path) and path[end] not in (_SLASH, _QUERY, _FRAGMENT):
-        end += 1
-    return end
-
-
 def _digest(path: bytes, own_host: bytes) -> int:
     """Without the fragment, percent escapes and the slashes that end the path."""
-    at = digest = slashes = 0
-    if path.startswith(b"//"):
-        at, end = _host_start(path), _host_end(path)
-        host = path[at:end]
-        if host == own_host or (host and host[0] in (49, 91, 108) and _LOOPBACK.fullmatch(host)):
-            at = end
-    while at < len(path) and path[at] != _FRAGMENT:
-        byte = path[at] & 255
-        at += 1
-        if byte == _PERCENT and at + 1 < len(path):
-            high, low = _hex_digit(path[at]), _hex_digit(path[at + 1])
-            if high >= 0 and low >= 0:
-                byte, at = 16 * high + low, at + 2
-                byte += 32 if 65 <= byte <= 90 else 0
-        if byte == _SLASH:
-            slashes += 1
-            continue
-        digest = ((digest + (0 if byte == _QUERY else slashes * 256)) * 16777619 + byte) & _MASK
-        slashes = 0
-    return digest
-
-
-def _hex_digit(byte: int) -> int:
-    return byte - 48 if 48 <= byte <= 57 else byte - 87 if 97 <= byte <= 102 else -1
+    if found := _HOST.match(path):
+        is_own = found[1] == own_host or _LOOPBACK.fullmatch(found[1])
+        path = path[found.end() if is_own else found.start(1) :]
+    path = path.partition(b"#")[0]
+    if _PERCENT in path:
+        path = unquote_to_bytes(path).lower()
+    return crc32(path.rstrip(b"/").replace(b"/?", b"?"))
