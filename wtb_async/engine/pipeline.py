@@ -40,9 +40,7 @@ class Pipeline:
         self, settings: Settings, tools: Sequence[ReadyTool], source: Source, hooks: Hooks
     ) -> None:
         # The module is slow to import.
-        self._records = (
-            import_module("wtb_async.store.archive_records") if settings.archive else None
-        )
+        self._records = import_module("wtb_async.store.archive") if settings.archive else None
         self._source = source
         self._drain = hooks.drain
         self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)

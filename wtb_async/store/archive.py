@@ -7,21 +7,95 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
-from urllib.parse import unquote
+from string import punctuation
+from typing import Any
+from urllib.parse import quote, unquote
 
 from warcio.archiveiterator import WARCIterator
+from warcio.recordbuilder import RecordBuilder
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
 
+from wtb_async import __version__
 from wtb_async.errors import InputError
+from wtb_async.page.notices.signatures import vendors
 from wtb_async.records.response import Response
-from wtb_async.store.archive_records import LISTED_URL, TOOL, info_record
+from wtb_async.records.session import RENDERING, Session
 from wtb_async.store.files import AppendOnlyFile
 
+_FORMAT = 1
+# Our extension fields. Their values are percent-encoded.
+LISTED_URL = "WTB-URL"
+FINAL_URL = "WTB-Final-URL"
+INDEX = "WTB-Index"
+CATEGORY = "WTB-Category"
+TOOL = "WTB-Tool"
+
+# What reading and judging a page need. Any other header may hold a cookie or a key.
+_KEPT_HEADERS = {"content-type", "content-range"}
+_COMPRESSION_LEVEL = 4  # a third of the default's time, for a tenth more bytes
 _BLOCK_BYTES = 1 << 15
+_PRINTABLE = f" {punctuation}"
+_builder = RecordBuilder(warc_version="1.1")
 
 
 class DamagedArchiveError(InputError):
     pass
+
+
+def info_record() -> bytes:
+    fields = {"software": f"wtb-async/{__version__}", "wtb-format": str(_FORMAT)}
+    return _member(_builder.create_warcinfo_record("pages.warc.gz", fields))
+
+
+def response_record(session: Session, response: Response) -> tuple[bytes, str]:
+    """The record, and the digest that ties the session to it."""
+    kept = _KEPT_HEADERS.union(*(vendor.headers for vendor in vendors()))
+    headers = [
+        (name, quote(value, _PRINTABLE, errors="replace"))
+        for name, value in response.headers
+        if name.lower() in kept
+    ]
+    headers.append(("Content-Length", str(len(response.body))))
+    captured_at = (response.captured_at or session.started_at).astimezone(UTC)
+    fields = {
+        FINAL_URL: quote(response.url, safe=":/?=&"),
+        INDEX: str(session.index),
+        CATEGORY: quote(session.category, safe=" &"),
+        "WARC-Date": f"{captured_at:%Y-%m-%dT%H:%M:%SZ}",
+    }
+    head = StatusAndHeaders(f"{response.http_status} ", headers, protocol="HTTP/1.1")
+    return _record("response", session, response.body, fields, head)
+
+
+def output_record(session: Session, output: bytes) -> tuple[bytes, str]:
+    fields = {TOOL: session.tool, "Content-Type": "text/plain; charset=utf-8"}
+    return _record("conversion", session, output, fields, None)
+
+
+def rendering_record(session: Session, html: bytes) -> tuple[bytes, str]:
+    fields = {TOOL: RENDERING, "Content-Type": "text/html; charset=utf-8"}
+    return _record("conversion", session, html, fields, None)
+
+
+def _record(
+    kind: str, session: Session, payload: bytes, fields: dict[str, str], head: Any
+) -> tuple[bytes, str]:
+    scheme, _, rest = session.url.partition(":")
+    # WARC readers look for an HTTP head only after a scheme in lower case.
+    uri = quote(f"{scheme.lower()}:{rest}", safe="%/:?#[]@!$&'()*+,;=")
+    fields = {LISTED_URL: quote(session.url, safe=":/?=&"), **fields}
+    record = _builder.create_warc_record(
+        uri, kind, io.BytesIO(payload), len(payload), warc_headers_dict=fields, http_headers=head
+    )
+    return _member(record), hashlib.sha256(payload).hexdigest()
+
+
+def _member(record: Any) -> bytes:
+    WARCWriter(buffer := io.BytesIO(), gzip=False).write_record(record)
+    return zlib.compress(buffer.getbuffer(), _COMPRESSION_LEVEL, wbits=31)
 
 
 def whole_members(path: Path, start: int = 0) -> Iterator[tuple[int, int, bytes]]:

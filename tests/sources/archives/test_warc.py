@@ -23,7 +23,7 @@ from tests.sources.archives.samples import (
 )
 from wtb_async.errors import InputError
 from wtb_async.sources.archives import unpacking
-from wtb_async.store.archive_records import info_record
+from wtb_async.store.archive import info_record
 
 LONG = random.Random(1).randbytes(3 << 19).hex().encode()[: 2**20]
 TWO = [response(A, OLD), response(B, NEW)]

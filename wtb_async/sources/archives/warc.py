@@ -29,7 +29,7 @@ from wtb_async.sources.archives.captures import (
 )
 from wtb_async.sources.archives.unpacking import Extent, PieceReader, Unpacker, UnusableError
 from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
-from wtb_async.store.archive_records import CATEGORY, FINAL_URL, INDEX, LISTED_URL
+from wtb_async.store.archive import CATEGORY, FINAL_URL, INDEX, LISTED_URL
 
 _CHUNK_HEAD = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 _INTERIM = re.compile(r"1(?!01)\d\d\b")
