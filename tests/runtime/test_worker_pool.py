@@ -29,19 +29,21 @@ async def test_a_crash_or_a_hang_costs_one_call():
 
 
 async def test_calls_queued_behind_a_crash_or_a_hang_are_unharmed():
-    outcomes, charged_s = [], []
+    outcomes, charged_s = {}, {}
 
-    async def call(timeout_s, *parts):
+    async def call(timeout_s, action):
+        charge = partial(charged_s.__setitem__, action)
         try:
-            outcomes.append(await pool.call(*parts, timeout_s=timeout_s, charge=charged_s.append))
+            outcomes[action] = await pool.call(eval, action, timeout_s=timeout_s, charge=charge)
         except SessionError as error:
-            outcomes.append(error.code)
+            outcomes[action] = error.code
 
+    crash, hang = "__import__('os').abort()", "__import__('time').sleep(600)"
     async with WorkerPool(1, depth=4) as pool, anyio.create_task_group() as tasks:
-        for each in (60, os.abort), (60, abs, -1), (0.5, time.sleep, 600), (60, abs, -2):
+        for each in (60, crash), (60, "1"), (0.5, hang), (60, "2"):
             tasks.start_soon(call, *each)
-    assert outcomes == ["crash", 1, "timeout", 2]
-    assert charged_s[3] < 0.49 < charged_s[2]
+    assert outcomes == {crash: "crash", "1": 1, hang: "timeout", "2": 2}
+    assert charged_s["2"] < 0.49 < charged_s[hang]
 
 
 @pytest.mark.parametrize(

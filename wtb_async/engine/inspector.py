@@ -15,7 +15,6 @@ from wtb_async.engine import worker_calls
 from wtb_async.engine.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
-from wtb_async.records.response import Response
 from wtb_async.records.session import Session
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
@@ -26,7 +25,7 @@ from wtb_async.tokens.stage import Tokenizer
 
 T = TypeVar("T")
 
-_CALLS_PER_WORKER = 16
+_CALLS_PER_WORKER = 64
 
 
 class Inspector:
@@ -49,9 +48,10 @@ class Inspector:
                     yield
 
     async def read(self, page: FetchedPage) -> None:
-        session, body = page.session, page.response.body
+        session, response, body = page.session, page.response, page.response.body
+        served = response.url, response.http_status, response.headers, body
         found, session.html_sha256, count = await self._call(
-            session, len(body), worker_calls.measure_page, page.response, self._will_render
+            session, len(body), worker_calls.measure_page, *served, self._will_render
         )
         session.charset, session.title = found.charset, found.title
         session.text_digest, page.reference = found.text_digest, found.reference
@@ -65,10 +65,9 @@ class Inspector:
         session, headers = page.session, (("Content-Type", "text/html; charset=utf-8"),)
         try:
             html, status, _ = await rendering
-            url = page.response.url
-            shown = Response(url=url, http_status=status or 200, headers=headers, body=html)
+            shown = page.response.url, status or 200, headers, html
             found, sha256, count = await self._call(
-                session, len(html), worker_calls.measure_page, shown, False
+                session, len(html), worker_calls.measure_page, *shown, False
             )
             session.rendered_tokens = await self._tokens(session, html, count)
         except SessionError as error:
@@ -97,7 +96,7 @@ class Inspector:
         charge = partial(session.timings.add, "inspect_ms")
         try:
             return await self.workers.call(
-                function, *arguments, self._counting, timeout_s=patience_s, charge=charge
+                function, *arguments, timeout_s=patience_s, charge=charge
             )
         except CallError as error:
             raise HarnessError(Code.CRASH, "Inspection failed", str(error)) from None

@@ -20,7 +20,12 @@ _SCRATCH_BYTES = 16_000_000
 Count = tuple[int | None, float]
 
 
+_counting: Counting
+
+
 def warm_up(counting: Counting) -> None:
+    global _counting
+    _counting = counting
     from wtb_async.page import inspect  # noqa: F401
     from wtb_async.page.content.main_content import shipped_model
 
@@ -32,12 +37,13 @@ def warm_up(counting: Counting) -> None:
 
 
 def measure_page(
-    response: Response, will_render: bool, counting: Counting
+    url: str, http_status: int, headers: Headers, body: bytes, will_render: bool
 ) -> tuple[Inspected, str, Count]:
     """What it is, the digest of its body, and its tokens. A shell has no reference."""
     from wtb_async.page.html.decoding import to_counted_text
     from wtb_async.page.inspect import inspect_baseline
 
+    response = Response(url=url, http_status=http_status, headers=headers, body=body)
     try:
         page = inspect_baseline(response)
     except SessionError as error:
@@ -46,19 +52,20 @@ def measure_page(
             raise
         charset, utf8 = to_counted_text(response)
         page = Inspected(charset=charset, utf8=utf8, title=None, reference=b"")
-    count = _count(response.body if page.utf8 is None else page.utf8, counting)
+    count = _count(response.body if page.utf8 is None else page.utf8)
     return page, hashlib.sha256(response.body).hexdigest(), count
 
 
 def measure_output(
-    output: bytes, http_status: int | None, headers: Headers, reference: bytes, counting: Counting
+    output: bytes, http_status: int | None, headers: Headers, reference: bytes
 ) -> tuple[Measured, Count]:
     from wtb_async.page.inspect import inspect_output
 
-    return inspect_output(output, http_status, headers, reference), _count(output, counting)
+    return inspect_output(output, http_status, headers, reference), _count(output)
 
 
-def _count(utf8: bytes, counting: Counting) -> Count:
+def _count(utf8: bytes) -> Count:
+    counting = _counting
     started_s, tokens = perf_counter(), None
     if len(utf8) < counting.large_bytes:
         with suppress(SessionError):  # raised from here, it would be charged to the page

@@ -51,7 +51,7 @@ class Timings(msgspec.Struct, kw_only=True):
         return (self.inspect_ms + self.tokenize_ms) / 1000
 
     def add(self, name: Literal["inspect_ms", "tokenize_ms"], duration_s: float) -> None:
-        setattr(self, name, max(0, round(getattr(self, name) + duration_s * 1000, 1)))
+        setattr(self, name, max(0, int(getattr(self, name) * 10 + duration_s * 10_000 + 0.5) / 10))
 
 
 def is_usable_time(moment: datetime) -> bool:

@@ -35,7 +35,7 @@ class Clock:
 
     @property
     def elapsed_ms(self) -> float:
-        return round(self._elapsed_s() * 1000, 1)
+        return round(self._elapsed_s() * 10_000) / 10
 
     def charge(self, duration_s: float) -> None:
         """Add work that was timed elsewhere, under a deadline of its own."""

@@ -14,6 +14,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from operator import attrgetter
 from subprocess import DEVNULL
 from time import perf_counter
 from typing import Any, Self, TypeVar, cast
@@ -36,6 +37,10 @@ _MAX_FAILED_STARTS = 3
 _RANDOM = random.Random()
 # A busy worker is sent further calls while it holds less than this, so it never waits for us.
 _QUEUED_BYTES = 512 * 1024
+# Code that runs many times in a row stays in the processor's caches, and is up to twice as fast.
+# So small calls wait this long for others, and their replies are read as seldom.
+_GATHERING_S = 0.02
+_SMALL_BYTES = 32 * 1024
 _WORKER_ENV = {
     # By default glibc returns each page-sized buffer to the kernel, then faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
@@ -54,6 +59,7 @@ class _Call:
         self.tag = _RANDOM.getrandbits(64)
         self.message = frame(self.tag, parts)
         self.size_bytes = sum(map(len, self.message))
+        self.kind = id(parts[0])
         self.timeout_s = self.left_s = timeout_s
         self.ended: asyncio.Future[tuple[Any, float]] = asyncio.Future()  # its outcome and time
 
@@ -79,7 +85,6 @@ class _Worker(asyncio.Protocol):
         self.process: asyncio.SubprocessTransport | None = None
         self._channel: asyncio.Transport | None = None
         self._closed = asyncio.Event()
-        self._unsent: list[bytes] = []
         self._received = bytearray()
         self._timer: asyncio.TimerHandle | None = None
         self._began_s = self._counted_s = 0.0
@@ -92,20 +97,13 @@ class _Worker(asyncio.Protocol):
     def load(self) -> int:
         return len(self.calls) - (not self.ready)
 
-    def send(self, call: _Call) -> None:
-        self.calls.append(call)
-        if self._channel:
-            # The calls of one turn of the loop go in one write, which wakes the worker once.
-            if not self._unsent:
-                self._loop.call_soon(self._flush)
-            self._unsent += call.message
-            if len(self.calls) == 1:
-                self._begin_call()
-
-    def _flush(self) -> None:
-        unsent, self._unsent = self._unsent, []
+    def send(self, calls: list[_Call]) -> None:
+        was_idle = not self.calls
+        self.calls += calls
         if self._channel and not self._channel.is_closing():
-            self._channel.writelines(unsent)
+            self._channel.writelines([piece for call in calls for piece in call.message])
+            if was_idle:
+                self._begin_call()
 
     def stop(self, error: Exception | None = None) -> None:
         """Kill it. `error` ends the call in hand, and the calls behind go to other workers."""
@@ -177,6 +175,7 @@ class _Worker(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         received = self._received
         received += data
+        worked_s = 0.0
         while len(received) >= HEAD.size:
             tag, size = HEAD.unpack_from(received)
             end = HEAD.size + size + TAIL.size
@@ -199,7 +198,18 @@ class _Worker(asyncio.Protocol):
                 self.ready, self._pool.failed_starts = True, 0
             self.calls.popleft().end(value, worked_s)
             self._begin_call()
+        if (
+            self._channel
+            and len(self.calls) > 4
+            and (ahead_s := len(self.calls) * worked_s / 2) > 0
+        ):
+            self._channel.pause_reading()
+            self._loop.call_later(min(ahead_s, _GATHERING_S), self._resume_reading)
         self._pool.dispatch()
+
+    def _resume_reading(self) -> None:
+        if self._channel and not self._channel.is_closing():
+            self._channel.resume_reading()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed.set()
@@ -259,6 +269,7 @@ class WorkerPool:
         self.failed_starts = 0  # in a row
         self.workers: list[_Worker] = []
         self.waiting: deque[_Call] = deque()
+        self._gathered: list[_Call] = []
         self._exits: set[asyncio.Future[None]] = set()
 
     async def __aenter__(self) -> Self:
@@ -290,8 +301,13 @@ class WorkerPool:
         The wait for a worker is not on the clock. `charge` is told the seconds that were.
         """
         call = _Call((function, *arguments), timeout_s)
-        self.waiting.append(call)
-        self.dispatch()
+        if self.depth == 1 or call.size_bytes > _SMALL_BYTES:
+            self.waiting.append(call)
+            self.dispatch()
+        else:
+            if not self._gathered:
+                asyncio.get_running_loop().call_later(_GATHERING_S, self._release)
+            self._gathered.append(call)
         try:
             outcome, worked_s = await call.ended
         except asyncio.CancelledError:
@@ -306,20 +322,30 @@ class WorkerPool:
             raise outcome
         return cast(T, outcome)
 
+    def _release(self) -> None:
+        self.waiting += sorted(self._gathered, key=attrgetter("kind"))
+        self._gathered.clear()
+        self.dispatch()
+
     def dispatch(self) -> None:
         while self.waiting and self.size:
-            if self.waiting[0].ended.done():
-                self.waiting.popleft()
-                continue
             worker = min(self.workers, key=_Worker.load, default=None)
-            load = worker.load() if worker else 0
-            if worker is None or (load and len(self.workers) < self.size):
+            if worker is None or (worker.load() and len(self.workers) < self.size):
                 worker = self._spawn()
-            elif load >= self.depth or (
-                load > 1 and sum([call.size_bytes for call in worker.calls]) > _QUEUED_BYTES
+            load, held_bytes = worker.load(), sum([call.size_bytes for call in worker.calls])
+            share = -(-(len(self.waiting) + sum(map(_Worker.load, self.workers))) // self.size)
+            calls: list[_Call] = []
+            while (
+                self.waiting
+                and load < min(share, self.depth)
+                and (load < 2 or held_bytes < _QUEUED_BYTES)
             ):
+                if not (call := self.waiting.popleft()).ended.done():
+                    calls.append(call)
+                    load, held_bytes = load + 1, held_bytes + call.size_bytes
+            if not calls:
                 return
-            worker.send(self.waiting.popleft())
+            worker.send(calls)
 
     def _spawn(self) -> _Worker:
         worker = _Worker(self)
