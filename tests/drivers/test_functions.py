@@ -22,7 +22,7 @@ __version__ = "1.2"
 print("noise")
 
 def plain(html, links=False):
-    assert links is False and "wtb_async.engine.worker_calls" not in sys.modules
+    assert links is False and "wtb_async.engine.stages.worker_calls" not in sys.modules
     return html[:900]
 
 async def with_url(html, address):

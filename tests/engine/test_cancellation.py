@@ -10,7 +10,7 @@ import pytest
 import wtb_async
 from tests.support.runs import alive, python_tool, sessions
 from wtb_async.demo.pages import generate_page
-from wtb_async.engine.inspector import Inspector
+from wtb_async.engine.stages.inspector import Inspector
 
 SPAWNS_AND_HANGS = python_tool(
     "import subprocess, sys, time; "

@@ -15,11 +15,11 @@ import anyio
 
 from wtb_async.drivers.calling import ToolCaller, ToolStoppedError
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.driver_pool import DriverPool
-from wtb_async.engine.fetch_pool import FetchPool
-from wtb_async.engine.inspector import Inspector
-from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import FetchedPage, Hooks, Job, Trial, fail, guarded, per_tool
+from wtb_async.engine.stages.driver_pool import DriverPool
+from wtb_async.engine.stages.fetch_pool import FetchPool
+from wtb_async.engine.stages.inspector import Inspector
+from wtb_async.engine.stages.stage import Stage
+from wtb_async.engine.stages.work import FetchedPage, Hooks, Job, Trial, fail, guarded, per_tool
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side

@@ -12,8 +12,8 @@ from typing import Protocol
 import anyio
 
 from wtb_async.drivers import loaded_code
-from wtb_async.engine.refusals import spread_urls
-from wtb_async.engine.work import Finding, Hooks, Job
+from wtb_async.engine.stages.refusals import spread_urls
+from wtb_async.engine.stages.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
 from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import Sitting, StageLoad

@@ -14,15 +14,15 @@ from wtb_async import __version__
 from wtb_async.drivers.calling import Rendered
 from wtb_async.engine import shared_pages
 from wtb_async.engine.config import findable
-from wtb_async.engine.inspector import Inspector
 from wtb_async.engine.run_folder import (
     check_archive,
     library_versions,
     refuse_used_folder,
     tokenizer_sha256,
 )
-from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import FetchedPage, Job, fail, new_session
+from wtb_async.engine.stages.inspector import Inspector
+from wtb_async.engine.stages.stage import Stage
+from wtb_async.engine.stages.work import FetchedPage, Job, fail, new_session
 from wtb_async.errors import InputError, SessionError
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side

@@ -16,7 +16,7 @@ from wtb_async.engine import run_folder, shared_pages
 from wtb_async.engine.config import make_settings, within_file_limit
 from wtb_async.engine.pipeline import Pipeline
 from wtb_async.engine.recording import Measurer, Observer, measure
-from wtb_async.engine.work import Hooks
+from wtb_async.engine.stages.work import Hooks
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run
 from wtb_async.records.session import Site

@@ -17,8 +17,8 @@ from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.cluster import worker
 from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements, divide
 from wtb_async.engine.run_folder import library_versions, tokenizer_sha256
-from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Job
+from wtb_async.engine.stages.stage import Stage
+from wtb_async.engine.stages.work import Hooks, Job
 from wtb_async.errors import InputError, LocalError, WtbError
 from wtb_async.net.domains import registered_domain
 from wtb_async.net.outage import Witnesses

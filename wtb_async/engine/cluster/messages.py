@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool
-from wtb_async.engine.work import Job
+from wtb_async.engine.stages.work import Job
 from wtb_async.records.run import StageLoad, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings

@@ -18,7 +18,7 @@ from wtb_async.engine.run_folder import (
     library_versions,
     tokenizer_sha256,
 )
-from wtb_async.engine.work import Finding, Hooks, Job
+from wtb_async.engine.stages.work import Finding, Hooks, Job
 from wtb_async.errors import InputError, WtbError
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact

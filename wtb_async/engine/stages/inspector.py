@@ -11,8 +11,8 @@ from time import perf_counter
 from typing import TypeVar
 
 from wtb_async.drivers.calling import Rendered
-from wtb_async.engine import worker_calls
-from wtb_async.engine.work import FetchedPage, HarnessError
+from wtb_async.engine.stages import worker_calls
+from wtb_async.engine.stages.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 from wtb_async.records.session import Session

@@ -7,8 +7,8 @@ from functools import partial
 import anyio
 from yarl import URL
 
-from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import FetchedPage, Job, fail, new_session, per_tool
+from wtb_async.engine.stages.stage import Stage
+from wtb_async.engine.stages.work import FetchedPage, Job, fail, new_session, per_tool
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.addresses import UnreachableError
 from wtb_async.net.blame import Blame, UndecidedError

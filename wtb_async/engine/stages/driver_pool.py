@@ -6,9 +6,9 @@ from functools import partial
 import anyio
 
 from wtb_async.drivers.calling import DoubtfulError, ToolCaller, ToolStoppedError
-from wtb_async.engine.refusals import Refusals
-from wtb_async.engine.stage import Stage
-from wtb_async.engine.work import Hooks, Trial, fail, guarded
+from wtb_async.engine.stages.refusals import Refusals
+from wtb_async.engine.stages.stage import Stage
+from wtb_async.engine.stages.work import Hooks, Trial, fail, guarded
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side

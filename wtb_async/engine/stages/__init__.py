@@ -1,0 +1,1 @@
+"""The stages that `pipeline.py` joins, and what passes between them."""
