@@ -75,6 +75,7 @@ class Run(msgspec.Struct, kw_only=True):
     site_file_sha256: str | None = None  # spares a resume from reading the same file again
     shard: Shard | None = None
     replay_sha256: str | None = None
+    truth_sha256: str | None = None  # of the user's labels, if pages were scored against any
     tokenizer_sha256: str | None = None  # of the tokenizer.json, if one did the counting
     demo: bool = False
     platform: str

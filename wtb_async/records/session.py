@@ -21,9 +21,12 @@ class Category(StrEnum):
     GENERAL = "General"
 
 
-class Site(msgspec.Struct, frozen=True, gc=False):
+class Site(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """A plan's digest is of these as JSON: always with a category, and with a group if any."""
+
     url: str
-    category: Category = Category.GENERAL
+    category: Category = msgspec.field(default_factory=lambda: Category.GENERAL)
+    group: str | None = None  # the user's own name for its kind of page
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -71,6 +74,7 @@ class Session(msgspec.Struct, kw_only=True):
     index: int  # the site's place in the planned list, from 0
     url: str
     category: Category
+    group: str | None = None
     tool: str
     attempt: int = 1
     started_at: datetime

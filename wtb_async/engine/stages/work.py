@@ -66,6 +66,7 @@ def new_session(job: Job) -> Session:
         index=job.index,
         url=job.site.url,
         category=job.site.category,
+        group=job.site.group,
         tool="",
         measures_version=MEASURES_VERSION,
         started_at=datetime.now(UTC),
