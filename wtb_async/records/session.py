@@ -8,7 +8,7 @@ import msgspec
 
 from wtb_async.records.failure import Code, Side, Trouble
 
-JOURNAL_FORMAT = 2
+JOURNAL_FORMAT = 3
 RENDERING = "(rendered)"  # stands for a tool's key in the archive, and can be none
 
 
@@ -81,6 +81,7 @@ class Session(msgspec.Struct, kw_only=True):
     status: Literal["success", "failure"] = "failure"
     html_tokens: int | None = None
     tool_tokens: int | None = None
+    charged_tokens: int | None = None  # with --budget: the first tokens, which alone are scored
     html_bytes: int | None = None
     tool_bytes: int | None = None
     http_status: int | None = None

@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     respect_robots: bool = False
     archive: bool = False
     rendered: bool = False
+    budget: Annotated[int, Meta(ge=1, le=2**31)] | None = None
     # How fast
     concurrency: Annotated[int, Meta(ge=1, le=20_000)] = 32
     per_host: Annotated[int, Meta(ge=0)] = 4
@@ -57,4 +58,5 @@ MEASUREMENT_FIELDS = (
     "respect_robots",
     "archive",
     "rendered",
+    "budget",
 )

@@ -13,6 +13,7 @@ from wtb_async.errors import InputError, LocalError
 RUN_FILE = "run.json"
 PLAN_FILE = "plan.ndjson"
 SESSIONS_FILE = "sessions.ndjson"
+EVIDENCE_FILE = "evidence.ndjson"
 ARCHIVE_FILE = "pages.warc.gz"
 
 _OPENING_BYTES = 4096
