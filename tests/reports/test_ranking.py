@@ -11,6 +11,7 @@ import pytest
 from tests.support.journals import failure, make_tool, scored, success, write_journal
 from tests.support.runs import cli, result
 from wtb_async.records.failure import Code, Side
+from wtb_async.records.purposes import FACTS
 from wtb_async.records.run import Sitting
 from wtb_async.reports.document import terminal_lines
 from wtb_async.reports.one_run import sections
@@ -245,8 +246,14 @@ def test_the_measure_and_the_group_are_arguments(tmp_path):
     sessions = []
     for index in range(8):
         code = 1 if index % 4 == 2 else None  # Dev Tools
-        sessions.append(scored(index, 1000, 100, 1, tool="prose", code_kept=code and 0))
-        sessions.append(scored(index, 1000, 50 if index % 4 == 1 else 250, 1, code_kept=code))
+        sessions.append(
+            scored(index, 1000, 100, 1, tool="prose", code_kept=code and 0, measures_version=3)
+        )
+        sessions.append(
+            scored(
+                index, 1000, 50 if index % 4 == 1 else 250, 1, code_kept=code, measures_version=3
+            )
+        )
     table = publish(write_journal(tmp_path, sessions)).table
 
     def first(**question):
@@ -254,5 +261,5 @@ def test_the_measure_and_the_group_are_arguments(tmp_path):
         return best.name, round(best.net_ratio.value, 6), list(best.net_rows)
 
     assert first() == ("prose", 10, list(range(8)))
-    assert first(measure="code_kept") == ("reader", 4, [2, 6])
+    assert first(purpose=FACTS._replace(measure="code_kept")) == ("reader", 4, [2, 6])
     assert first(group="News & Media") == ("reader", 20, [1, 5])

@@ -1,5 +1,6 @@
 """The `wtb-async` command line. Commands parse and print, and import the rest when they run."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from wtb_async import __version__
 from wtb_async.errors import InputError, WtbError
+from wtb_async.records.purposes import PURPOSES
 from wtb_async.runtime.secrets import redact
 
 EXIT_FAILED = 1
@@ -35,6 +37,16 @@ _SHARED_MODULES = {
 
 def note(message: str) -> None:
     click.echo(message, err=True)
+
+
+def purpose_option(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--for",
+        "purpose",
+        type=click.Choice(list(PURPOSES)),
+        help="What the output is for, and so what the net ratio charges: the main content, the "
+        f"links and controls, or the declared facts.  [default: {default}]",
+    )
 
 
 class GroupedCommand(click.Command):

@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,15 +14,14 @@ if TYPE_CHECKING:
     from wtb_async.reports.document import Block
 
 
-def publish_and_print(journal: Journal, *, price: float | None = None) -> None:
+def publish_and_print(journal: Journal, **asked: Any) -> None:
+    """The keywords are those of `publish`."""
     from wtb_async.reports.document import Paragraph
     from wtb_async.reports.one_run.sections import terminal_summary
     from wtb_async.reports.publish import publish
     from wtb_async.validation.verdict import verdict_line
 
-    print_blocks(
-        [*terminal_summary(publish(journal, price=price)), Paragraph(verdict_line(journal))]
-    )
+    print_blocks([*terminal_summary(publish(journal, **asked)), Paragraph(verdict_line(journal))])
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:

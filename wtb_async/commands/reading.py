@@ -6,11 +6,13 @@ import re
 import sys
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
-from wtb_async.commands import EXIT_FAILED, NEW_FOLDER, RUN_FOLDER
+from wtb_async.commands import EXIT_FAILED, NEW_FOLDER, RUN_FOLDER, purpose_option
 from wtb_async.commands.publishing import as_of_option
+from wtb_async.records.purposes import PURPOSES
 
 # A page must not be able to send commands to the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
@@ -18,6 +20,16 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 @click.command("report")
 @click.argument("out", type=RUN_FOLDER)
+@purpose_option("the run's own")
+@click.option("--group", metavar="NAME", help="Rank on this group's pages alone.")
+@click.option(
+    "--need",
+    "needs",
+    multiple=True,
+    metavar="MEASURE=SHARE",
+    help="Rank the tools that keep this share first, cheapest first. For noise, invented and "
+    "hidden_shown it is a ceiling. Repeatable.",
+)
 @click.option(
     "--price",
     type=click.FloatRange(0, 1e6),
@@ -25,19 +37,19 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
     help="Price of a million tokens.  [default: the run's own]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary's figures as JSON.")
-def report_command(out: Path, price: float | None, as_json: bool) -> None:
+def report_command(out: Path, as_json: bool, **asked: Any) -> None:
     """Rebuild a run's results and reports from its journal, and print the summary."""
     from wtb_async.commands._summary import publish_and_print
     from wtb_async.reports.one_run.as_json import report_as_json
     from wtb_async.reports.publish import publish
     from wtb_async.store.journal import Journal
 
-    if price is not None and math.isnan(price):
+    if math.isnan(asked["price"] or 0):
         raise click.BadParameter("it is not a number.", param_hint="'--price'")
     if as_json:
-        click.echo(json.dumps(report_as_json(publish(Journal(out), price=price)), indent=2))
+        click.echo(json.dumps(report_as_json(publish(Journal(out), **asked)), indent=2))
     else:
-        publish_and_print(Journal(out), price=price)
+        publish_and_print(Journal(out), **asked)
 
 
 @click.command("show")
@@ -77,6 +89,7 @@ def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
 @click.argument(
     "inputs", nargs=-1, required=True, metavar="A B...", type=click.Path(path_type=Path)
 )
+@purpose_option("read")
 @click.option(
     "--gate",
     "gate_percent",
@@ -91,6 +104,7 @@ def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
 def compare_command(
     ctx: click.Context,
     inputs: tuple[Path, ...],
+    purpose: str | None,
     gate_percent: float | None,
     as_json: bool,
     markdown: bool,
@@ -107,7 +121,7 @@ def compare_command(
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
-    judged = judge(inputs, gate_percent)
+    judged = judge(inputs, PURPOSES[purpose or "read"], gate_percent)
     if as_json:
         click.echo(json.dumps(comparison_as_json(judged), indent=2))
     elif markdown:
@@ -129,8 +143,11 @@ def compare_command(
     type=NEW_FOLDER,
     help="The folder to write the site into.",
 )
+@purpose_option("read")
 @as_of_option
-def leaderboard_command(inputs: tuple[Path, ...], out: Path, as_of: datetime) -> None:
+def leaderboard_command(
+    inputs: tuple[Path, ...], out: Path, purpose: str | None, as_of: datetime
+) -> None:
     """Write a static site that ranks tools and shows their trends.
 
     Each input is a run's folder, anyone's result file, or the bare list of rows that the
@@ -143,6 +160,6 @@ def leaderboard_command(inputs: tuple[Path, ...], out: Path, as_of: datetime) ->
     from wtb_async.reports.leaderboard.standings import leaderboard
     from wtb_async.validation.validator import Validator
 
-    board = leaderboard(inputs, Validator(as_of).failed_rules, as_of)
+    board = leaderboard(inputs, Validator(as_of).failed_rules, as_of, PURPOSES[purpose or "read"])
     index = write_site(board, out)
     print_blocks([*ranking(board), Paragraph(f"Wrote {index}")])

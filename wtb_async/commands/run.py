@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from wtb_async.commands import GroupedCommand
+from wtb_async.commands import GroupedCommand, purpose_option
 from wtb_async.records.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -16,7 +16,7 @@ _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _PURPOSES = {
     "What to measure": "sites replay tool category sample seed lenient config",
-    "Where it goes": "out archive resume retry_failed price",
+    "Where it goes": "out archive resume retry_failed purpose price",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
     "Speed and scale": "concurrency tool_concurrency workers shard cluster",
@@ -95,6 +95,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     "A tiktoken encoding, a tokenizer.json file or hf:NAME. A change is a deviation.",
     metavar="NAME",
 )
+@purpose_option("read")
 @_setting("--price", "Price of a million tokens.", type=click.FloatRange(min=0), metavar="AMOUNT")
 @_setting("--rate", "Requests a second to all sites together.", type=_POSITIVE, metavar="N")
 @_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)

@@ -68,6 +68,7 @@ def make_settings(given: Mapping[str, Any]) -> Settings:
             value = os.fspath(value)
         if key in _PATH_KEYS and isinstance(value, str) and _NOT_STORABLE.search(value):
             raise InputError(f"bad value for `{key}`: {value!r} is not a path in UTF-8")
+        key = "purpose" if key == "for" else key
         values[key] = [value] if key in _LIST_KEYS and isinstance(value, str) else value
     if isinstance(encoding := values.get("encoding"), str):
         values["encoding"] = findable(encoding)

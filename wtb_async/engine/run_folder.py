@@ -196,8 +196,9 @@ def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | Non
         )
     if settings.archive:
         check_archive(journal)
-    if settings.price != run.settings.price:
-        run.settings = msgspec.structs.replace(run.settings, price=settings.price)
+    if (settings.price, settings.purpose) != (run.settings.price, run.settings.purpose):
+        shown = {"price": settings.price, "purpose": settings.purpose}
+        run.settings = msgspec.structs.replace(run.settings, **shown)
         write_manifest(folder, run)
 
 

@@ -45,6 +45,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     out: str | None = None
     resume: bool = False
     retry_failed: bool = False
+    purpose: Literal["read", "act", "facts"] = "read"  # `--for`, which Python reserves
     price: Annotated[float, Meta(ge=0, le=1e6)] = DEFAULT_PRICE
 
 

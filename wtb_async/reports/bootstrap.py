@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 RESAMPLES = 1000
@@ -15,6 +16,7 @@ Z_95 = 1.959964
 
 _MAX_GROUPS = 256  # so that one random byte picks a group
 _SORT_CHUNK = 8192
+_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306)  # Student's, for 2 to 9 values
 
 
 class Estimate(NamedTuple):
@@ -87,6 +89,13 @@ def geometric_mean(values: Sequence[float]) -> Estimate:
     if not all(values):
         return Estimate(0)
     return mean(array("d", map(math.log, in_order(values)))).through(math.exp)
+
+
+def is_above_one(factors: Sequence[float]) -> bool:
+    """For fewer than MIN_SITES: whether Student's 95% interval of their geometric mean is."""
+    logs = [math.log(each) for each in factors]
+    count = len(logs)
+    return count > 1 and fmean(logs) > _T_95[count - 2] * stdev(logs) / math.sqrt(count)
 
 
 def median(values: Sequence[float]) -> Estimate:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
+from wtb_async.records.purposes import PURPOSES
 from wtb_async.records.run import Tool
 from wtb_async.reports.document import markdown_document
 from wtb_async.reports.one_run.csv_file import CsvWriter, sessions_by_site
@@ -20,6 +21,7 @@ from wtb_async.reports.one_run.sections import (
 )
 from wtb_async.reports.result_file import ResultWriter, as_filled_in, result_path
 from wtb_async.reports.table.columns import Table
+from wtb_async.reports.table.needs import Need
 from wtb_async.reports.table.ranking import rank
 from wtb_async.store.files import refuse_foreign, replacing
 from wtb_async.store.journal import Journal
@@ -34,10 +36,21 @@ def outputs(folder: Path, tools: Iterable[Tool]) -> dict[Path, bytes]:
     } | {result_path(folder, tool): b'"protocol_version"' for tool in tools}
 
 
-def publish(journal: Journal, *, price: float | None = None) -> Report:
-    """Write the reports, and each finished tool's result file. `price` overrides the run's own."""
+def publish(
+    journal: Journal,
+    *,
+    price: float | None = None,
+    purpose: str | None = None,
+    group: str | None = None,
+    needs: Iterable[str] = (),
+) -> Report:
+    """Write the reports, and each finished tool's result file.
+
+    The keywords are the options of `report`. They change the reports, and never a result file.
+    """
     run, folder, table = journal.run, journal.folder, Table.for_run(journal)
     columns = {column.results.name: column for column in table.columns}
+    wanted, floors = PURPOSES[purpose or run.settings.purpose], tuple(map(Need.parse, needs))
     for path, sign in outputs(folder, run.tools).items():
         refuse_foreign(path, sign)
     with ExitStack() as files:
@@ -56,7 +69,8 @@ def publish(journal: Journal, *, price: float | None = None) -> Report:
             page.add(session)
         summaries = {key: results.pop(key).finish() for key in list(results)}
         price = run.settings.price if price is None else price
-        report = Report(journal, table, rank(table), summaries, price)
+        ranking = rank(table, wanted, group, floors)
+        report = Report(journal, table, ranking, summaries, price)
         page.finish(report)
     with replacing(folder / MARKDOWN_FILE) as stream:
         stream.write(markdown_document(TITLE, whole_report(report)).encode())

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES, Measure
+from wtb_async.records.purposes import Purpose
 from wtb_async.records.session import Loss, Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
@@ -40,7 +41,7 @@ class DamagedPage(NamedTuple):
     lost: list[Loss]
 
 
-def compare(paths: Sequence[Path]) -> tuple[list["Comparison"], list[Results]]:
+def compare(paths: Sequence[Path], purpose: Purpose) -> tuple[list["Comparison"], list[Results]]:
     """Each later input against the first, and the first's tools that have no counterpart."""
     first, *later = (read_results(path) for path in paths)
     if later:
@@ -50,7 +51,7 @@ def compare(paths: Sequence[Path]) -> tuple[list["Comparison"], list[Results]]:
     if not matches:
         raise InputError("Give two runs or result files, or one run with several tools")
     met = {side for match in matches for side in match}
-    return [Comparison(a, b) for a, b in matches], [a for a in first if a not in met]
+    return [Comparison(a, b, purpose) for a, b in matches], [a for a in first if a not in met]
 
 
 def _counterparts(b: Results, first: list[Results]) -> list[Results]:
@@ -60,7 +61,7 @@ def _counterparts(b: Results, first: list[Results]) -> list[Results]:
 class Comparison:
     """It keeps no part of its table, so that memory does not grow with the tools."""
 
-    def __init__(self, old: Results, new: Results) -> None:
+    def __init__(self, old: Results, new: Results, purpose: Purpose) -> None:
         if old.encoding != new.encoding:
             raise InputError(
                 f"Counts from different tokenizers are not comparable: {old.source} has "
@@ -72,7 +73,7 @@ class Comparison:
         self.urls, self.common_urls = [len(c.measured(table.rows)) for c in (a, b)], len(common)
         if all(self.urls) and not common:
             raise InputError(f"{old.source} and {new.source} have no URL in common")
-        standings = rank(table, sites=common).standings
+        standings = rank(table, purpose, sites=common).standings
         before, after = sorted(standings, key=lambda each: each.column is b)
         pairs = b.successes(a.successes(common))
         self.pairs = len(pairs)  # the sites on which both succeeded

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wtb_async.page.measures import Measure
+from wtb_async.records.purposes import READ, Purpose
 from wtb_async.reports.comparison.changes import SLACK, Comparison, Shift, compare
-from wtb_async.reports.table.columns import FIDELITY, FIRST_VERSION_WITH_FIDELITY
+from wtb_async.reports.table.columns import FIDELITY
 from wtb_async.reports.table.inputs import Results
 from wtb_async.reports.wording import counted, percent, shortened
 
@@ -45,8 +46,8 @@ class Judged:
         return all(verdict.passed for _, verdict in self.comparisons if verdict)
 
 
-def judge(paths: Sequence[Path], gate_percent: float | None) -> Judged:
-    found, unmatched = compare(paths)
+def judge(paths: Sequence[Path], purpose: Purpose, gate_percent: float | None) -> Judged:
+    found, unmatched = compare(paths, purpose)
     verdicts = [None if gate_percent is None else _gate(each, gate_percent) for each in found]
     return Judged(list(zip(found, verdicts, strict=True)), unmatched)
 
@@ -112,7 +113,7 @@ def _lost_sites(found: Comparison) -> str:
 def _gaps(found: Comparison) -> Iterator[str]:
     if why := found.why_unscored:
         yield f"The net ratio, the kept shares and single pages were not checked {why}."
-    if (found.measures_version or FIRST_VERSION_WITH_FIDELITY) < FIRST_VERSION_WITH_FIDELITY:
+    if (found.measures_version or READ.since) < READ.since:
         yield (
             "The net ratio and single pages were not checked, as version "
             f"{found.measures_version} of the measures has no fidelity."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from wtb_async.records.purposes import Purpose
 from wtb_async.reports.table.columns import Outcome, Table
 from wtb_async.reports.table.inputs import UNDATED, FileResults, Results, read_results
 from wtb_async.reports.table.ranking import Ranking, Standing, rank
@@ -60,11 +61,14 @@ class Leaderboard:
 
 
 def leaderboard(
-    paths: Iterable[Path], failed_rules: Callable[[Results], dict[str, str]], as_of: datetime
+    paths: Iterable[Path],
+    failed_rules: Callable[[Results], dict[str, str]],
+    as_of: datetime,
+    purpose: Purpose,
 ) -> Leaderboard:
     distinct = {path.resolve(): path for path in paths}.values()
     inputs = [results for path in distinct for results in read_results(path)]
-    ranking = rank(Table.joined(sorted(inputs, key=lambda results: results.name)))
+    ranking = rank(Table.joined(sorted(inputs, key=lambda results: results.name)), purpose)
     entries = [Entry(each, failed_rules(each.column.results), as_of) for each in ranking.standings]
     by_name: dict[str, Contender] = {}
     for entry in sorted(entries, key=lambda entry: entry.date or UNDATED):

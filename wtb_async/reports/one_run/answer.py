@@ -6,11 +6,11 @@ from statistics import fmean
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
+from wtb_async.records.purposes import READ
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.document import Alert, Block, Bullets, Heading
 from wtb_async.reports.method import is_replayed
 from wtb_async.reports.one_run.report import Report
-from wtb_async.reports.table.columns import FIRST_VERSION_WITH_FIDELITY
 from wtb_async.reports.table.figures import Figures, cost_of_1000_pages
 from wtb_async.reports.wording import (
     counted,
@@ -123,7 +123,7 @@ def run_alerts(report: Report) -> Iterator[Alert]:
         yield Alert("Replayed: these pages come from an archive, not from the live web.")
     if run.shard:
         yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
-    if 0 < report.measures_version < FIRST_VERSION_WITH_FIDELITY:
+    if 0 < report.measures_version < READ.since:
         yield Alert(
             "No net ratio: this run has the measures of wtb-async 1.0.0, which lack fidelity. "
             + _RESCORE
@@ -213,4 +213,4 @@ def failure_notes(report: Report) -> Iterator[str]:
 
 
 def main_label(report: Report) -> str:
-    return next(each.label for each in MEASURES if each.name == report.ranking.measure)
+    return next((each.label for each in MEASURES if each.name == report.ranking.measure), "Kept")

@@ -1,8 +1,10 @@
 """What is known of a run once it is read: its table, its ranking and the protocol's summaries."""
 
+from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
 
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
@@ -39,8 +41,11 @@ class Report:
 
     @cached_property
     def html_sizes(self) -> Sizes | None:
-        sites = zip(*(column.page_tokens for column in self.table.columns), strict=True)
-        tokens = known(next((at for at in site if at > 0), site[0]) for site in sites)
+        sizes = array("d", [nan]) * len(self.table.rows)
+        for own in filter(None, (each.own for each in self.tools)):
+            for row in own.rows:
+                sizes[row] = own.column.page_tokens[row]
+        tokens = known(sizes)
         return Sizes.of(tokens) if tokens else None
 
     def colour(self, each: Standing) -> int:

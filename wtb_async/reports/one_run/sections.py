@@ -91,7 +91,7 @@ def ranking_section(report: Report) -> Iterator[Block]:
 
 def _ranking_scope(report: Report) -> str:
     sites = counted(len(report.ranking.rows), "site")
-    if report.ranking.has_net_ratio:
+    if report.ranking.has_net_ratio and report.ranking.rows:
         absent = [each.name for each in report.tools if not each.net_ratio]
         scope = f"Ranked by net ratio, on {sites} with a usable baseline"
         scope += " and the newer measures" if report.left_out else ""

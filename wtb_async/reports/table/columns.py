@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
+from wtb_async.records.purposes import READ, Purpose
 from wtb_async.records.session import Session
 from wtb_async.reports.failures import Failures
 from wtb_async.reports.method import Provenance
@@ -20,8 +21,7 @@ from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.reports.wording import counted
 from wtb_async.store.journal import Journal
 
-FIDELITY, CONTENT = "fidelity", "content_kept"
-FIRST_VERSION_WITH_FIDELITY = 2  # of the measures
+FIDELITY, CONTENT = READ.measure, "content_kept"
 
 Rows = Sequence[int]
 
@@ -50,7 +50,7 @@ class Basis(NamedTuple):
 
     encoding: str
     measures_version: int  # 0 for a result file
-    rendered: bool
+    rendered: bool = False
 
     def difference(self, other: "Basis") -> str:
         """Ends the sentence "It was scored ..."."""
@@ -59,10 +59,11 @@ class Basis(NamedTuple):
         return f"with version {self.measures_version} of the measures"
 
 
-def net_ratio(session: Session, measure: str = FIDELITY) -> float | None:
+def net_ratio(session: Session, purpose: Purpose = READ) -> float | None:
     """A ratio that losing content cannot raise. None if the session does not count."""
-    if session.measures_version < FIRST_VERSION_WITH_FIDELITY:
+    if session.measures_version < purpose.since:
         return None
+    measure = purpose.measure
     kept = nan if (score := session.scores.get(measure)) is None else score
     net = _net(Outcome.of(session), _page_tokens(session), session.tool_tokens or 0, kept, measure)
     return None if isnan(net) else net
@@ -71,9 +72,9 @@ def net_ratio(session: Session, measure: str = FIDELITY) -> float | None:
 def _net(outcome: int, page_tokens: float, tokens: float, kept: float, measure: str) -> float:
     """What a tool lost must still be read from the HTML, and all of it if the tool failed."""
     if outcome != Outcome.SUCCEEDED:
-        return 1.0 if outcome == Outcome.FAILED else nan
+        return nan if outcome == Outcome.UNMEASURED else 1.0
     if isnan(kept):
-        # Every page is there to be read, but not every page has code or tables to lose.
+        # Every page is there to be read, but not every page has controls or facts to lose.
         return 1.0 if measure == FIDELITY else nan
     return max(1.0, page_tokens / (tokens + (1 - kept) * page_tokens))
 
@@ -93,6 +94,7 @@ class Column:
         self.html_tokens, self.page_tokens, self.tool_tokens, self.tool_ms = (
             array("d", [nan]) * size for _ in range(4)
         )
+        self.charged_tokens = self.tool_tokens
         self._scores = array("f", [nan]) * (size * len(_NAMES))  # one row's after another's
         self._version = (False, 0)
 
@@ -102,11 +104,11 @@ class Column:
         # A few retried sites are no fair sample, so they alone do not bring in newer measures.
         is_fair = session.attempt == 1 and not session.failure
         self._version = max(self._version, (is_fair, session.measures_version))
+        self.page_tokens[row] = _page_tokens(session) or nan
         if session.failure:
             self.failures.add(session.failure)
             return
         self.html_tokens[row] = session.html_tokens or nan
-        self.page_tokens[row] = _page_tokens(session)
         self.tool_tokens[row] = session.tool_tokens or nan
         self.tool_ms[row] = session.timings.tool_ms
         self.html_digests[row] = hash(session.rendered_sha256 or session.html_sha256 or "")
@@ -129,22 +131,29 @@ class Column:
         return array("I", (row for row in rows if self.outcomes[row] == Outcome.SUCCEEDED))
 
     def scored(self, rows: Rows) -> Rows:
-        version = self.basis.measures_version
-        return array("I", (row for row in rows if self.versions[row] == version))
+        """Those on which the tool was judged, by the version of the measures that is read."""
+        version, judged = self.basis.measures_version, Outcome.FAILED
+        found = (r for r in rows if self.versions[r] == version and self.outcomes[r] >= judged)
+        return array("I", found)
 
     def ratios(self, rows: Rows) -> Sequence[float]:
         return array("d", (self.html_tokens[row] / self.tool_tokens[row] for row in rows))
 
     def scores(self, measure: str, rows: Rows) -> Sequence[float]:
+        if measure not in _NAMES:
+            return array("d", [nan]) * len(rows)
         at, version = _NAMES.index(measure), self.basis.measures_version
         scores, versions, step = self._scores, self.versions, len(_NAMES)
         found = (scores[r * step + at] / _WHOLE if versions[r] == version else nan for r in rows)
         return array("d", found)
 
     def net_ratios(self, measure: str, rows: Rows) -> Sequence[float]:
+        """A site that it did not run counts as a failure, so leaving one out cannot help."""
         version, nets = self.basis.measures_version, array("d")
         for row, kept in zip(rows, self.scores(measure, rows), strict=True):
-            outcome = self.outcomes[row] if self.versions[row] == version else Outcome.UNMEASURED
+            outcome = self.outcomes[row]
+            if outcome and self.versions[row] != version:
+                outcome = Outcome.UNMEASURED
             nets.append(_net(outcome, self.page_tokens[row], self.tool_tokens[row], kept, measure))
         return nets
 

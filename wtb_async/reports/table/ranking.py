@@ -2,26 +2,28 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from math import isfinite
+from math import fsum, inf, isfinite, isnan
 from operator import truediv
+from typing import TypeVar
 
 from wtb_async.page.measures import MEASURES_VERSION
+from wtb_async.records.purposes import READ, Purpose
 from wtb_async.records.settings import PROTOCOL_ENCODING
-from wtb_async.reports.bootstrap import Estimate, geometric_mean
-from wtb_async.reports.table.columns import (
-    CONTENT,
-    FIDELITY,
-    FIRST_VERSION_WITH_FIDELITY,
-    Basis,
-    Column,
-    Rows,
-    Table,
-)
+from wtb_async.reports import bootstrap
+from wtb_async.reports.bootstrap import Estimate
+from wtb_async.reports.table.columns import CONTENT, Basis, Column, Outcome, Rows, Table
 from wtb_async.reports.table.figures import Figures, known
+from wtb_async.reports.table.needs import Need, Shortfall
+
+T = TypeVar("T", bound=Hashable)
+
+LEAST_COVERAGE = 0.8  # of a fixed list: what an entry must have run to be ranked on it
+
+_FAR_AHEAD = 1.1
 
 
 @dataclass(eq=False)
@@ -35,6 +37,7 @@ class Standing:
     net_rows: Rows = ()  # the sites behind its net ratio
     ratio_rows: Rows = ()  # and behind its plain ratio, which covers successes alone
     ranked: Figures | None = None  # over its successes among the ranking's sites
+    shortfalls: list[Shortfall] = field(default_factory=list)
     _leads: dict["Standing", Estimate | None] = field(default_factory=dict)
 
     @property
@@ -49,31 +52,71 @@ class Standing:
     def ratio(self) -> Estimate | None:
         return _typical(self.column.ratios(self.ratio_rows))
 
+    @cached_property
+    def tokens_a_page(self) -> float | None:
+        """What a reader pays on the ranked sites: the output, or the HTML where the tool failed."""
+        column, won = self.column, Outcome.SUCCEEDED
+        paid = known(
+            (column.charged_tokens if column.outcomes[row] == won else column.page_tokens)[row]
+            for row in self.net_rows
+        )
+        return fsum(paid) / len(paid) if paid else None
+
     def lead_over(self, other: "Standing") -> Estimate | None:
         """The factor by which its net ratio is ahead, paired site by site."""
         if other not in self._leads and other.net_rows:
-            sides = (each.column.net_ratios(self.measure, self.net_rows) for each in (self, other))
-            self._leads[other] = _typical(known(map(truediv, *sides)))
+            self._leads[other] = _typical(self._factors(other))
         return self._leads.get(other)
+
+    def is_ahead_of(self, other: "Standing") -> bool:
+        """By more than chance."""
+        lead = self.lead_over(other)
+        if lead is None or lead.low is not None:
+            return bool(lead and lead.low and lead.low > 1)
+        # On few sites a bootstrap says nothing. One on which the two are equal says nothing either.
+        factors = self._factors(other)
+        far_ahead = min((each for each in factors if each != 1), default=1) >= _FAR_AHEAD
+        return far_ahead or bootstrap.is_above_one(factors)
+
+    def _factors(self, other: "Standing") -> Sequence[float]:
+        sides = (each.column.net_ratios(self.measure, self.net_rows) for each in (self, other))
+        return known(map(truediv, *sides))
 
 
 @dataclass(frozen=True)
 class Ranking:
-    measure: str
+    purpose: Purpose
+    measure: str  # the purpose's, or content kept where the measures are too old to have it
     group: str | None
+    needs: Sequence[Need]
     basis: Basis
     rows: Rows  # the sites that it rests on
-    has_net_ratio: bool  # without one, as in a run of 1.0.0, it goes by the plain ratio
     standings: list[Standing]  # best first
 
+    @property
+    def has_net_ratio(self) -> bool:
+        """Without one, as in a run of 1.0.0, it goes by the plain ratio."""
+        return self.basis.measures_version >= READ.since
+
     def figure(self, each: Standing) -> Estimate | None:
-        """What it is ranked by."""
         return each.net_ratio if self.has_net_ratio else each.ratio
 
     def place(self, each: Standing) -> int | None:
         """From 1. Equals share a place."""
-        values = [(figure := self.figure(other)) and figure.value for other in self.standings]
-        return values.index(own.value) + 1 if (own := self.figure(each)) else None
+        merits = [self.merit(other)[:2] for other in self.standings]
+        return merits.index(self.merit(each)[:2]) + 1 if self.figure(each) else None
+
+    def merit(self, each: Standing) -> tuple[float, ...]:
+        """Those that meet the needs come first, by cost. Of two equals, that which kept more."""
+        meets = self.needs and each.net_rows and not each.shortfalls
+        is_old = each.column.basis.measures_version < READ.since
+        figures = (
+            self.figure(each),
+            each.ratio if is_old else None,
+            each.ranked and each.ranked.kept,
+        )
+        cost = (each.tokens_a_page or 0) if meets else inf
+        return -cost, *(figure.value if figure else 0 for figure in figures)
 
     def behind(self, each: Standing) -> Standing | None:
         return next(iter(self.standings[self.standings.index(each) + 1 :]), None)
@@ -82,58 +125,101 @@ class Ranking:
         """Over the one that ranks next."""
         return each.lead_over(rival) if (rival := self.behind(each)) else None
 
+    def level_with_first(self) -> list[Standing]:
+        """The others whose net ratio may be as good as the first's."""
+        first, *others = self.standings
+        rivals = (each for each in others if each.net_rows and first.net_rows and not self.needs)
+        return [each for each in rivals if not first.is_ahead_of(each)]
+
+    def shortfall(self, each: Standing, need: Need) -> Shortfall | None:
+        """A failure keeps nothing, on a page where another tool shows that there was something."""
+        name, column = need.measure.name, each.column
+        scores = known(column.scores(name, each.net_rows))
+        failed = [row for row in each.net_rows if column.outcomes[row] != Outcome.SUCCEEDED]
+        if name != READ.measure:
+            others = zip(*(at.column.scores(name, failed) for at in self.standings), strict=True)
+            failed = list(compress(failed, (not all(map(isnan, page)) for page in others)))
+        failures = 0 if need.measure.lower_is_better else len(failed)
+        if not scores and not failures:
+            return None
+        share = fsum(scores) / (len(scores) + failures)
+        return None if need.is_met_by(share) else Shortfall(need, share, failures)
+
+    def cheapest(self, need: Need) -> Standing | None:
+        meet = (each for each in self.standings if each.ranked and each.net_rows)
+        meet = (each for each in meet if not self.shortfall(each, need))
+        return min(meet, key=lambda each: each.tokens_a_page or 0, default=None)
+
 
 def rank(
-    table: Table, measure: str = FIDELITY, group: str | None = None, sites: Rows | None = None
+    table: Table,
+    purpose: Purpose = READ,
+    group: str | None = None,
+    needs: Sequence[Need] = (),
+    *,
+    sites: Rows | None = None,
+    alone: bool = False,
 ) -> Ranking:
-    """By the net ratio that charges `measure`, on the sites that count for every ranked column.
+    """By the net ratio that charges the purpose's measure, after those that meet the `needs`.
 
-    These are taken from `sites`, by default the list that most columns ran, and from `group`.
+    It covers those of `sites` that are in `group`; by default, of the list that most inputs ran. A
+    site must count for every ranked column, unless each is taken `alone`: no figure of one then
+    depends on another.
     """
     basis = _commonest_basis(table.columns)
-    is_scored = basis.measures_version >= FIRST_VERSION_WITH_FIDELITY
-    measure = measure if is_scored else CONTENT
+    measure = purpose.measure if basis.measures_version >= READ.since else CONTENT
     rows = commonest_list(table) if sites is None else sites
-    scope: Rows = table.rows
+    standings = [Standing(column, measure, None) for column in table.columns]
+    inside = list(_comparable(standings, basis, rows, alone=alone))
+    scored = list(_scored(inside, basis, purpose, rows, alone=alone))
+    scope = table.rows if group is None else table.groups.get(group, ())
     if group is not None:
-        scope = table.groups.get(group, ())
         rows = scope if len(rows) == len(table.rows) else sorted(set(rows).intersection(scope))
-    standings = [Standing(c, measure, _figures(c, scope, measure)) for c in table.columns]
-    inside = _comparable(standings, basis, rows)
-    _share_ratio_rows(inside, rows)
-    if is_scored:
-        _share_net_rows([each for each in inside if each.column.basis == basis], rows)
-    net_rows = max((each.net_rows for each in standings), key=len)
-    for each in inside:
-        own, found = each.own, each.net_rows if net_rows else each.ratio_rows
-        ranked = _figures(each.column, found, measure)
-        each.ranked = own if own and ranked and own.sites == ranked.sites else ranked
-    rows = net_rows or max((each.ratio_rows for each in standings), key=len)
-    standings.sort(key=_merit, reverse=True)
-    return Ranking(measure, group, basis, rows, bool(net_rows), standings)
+    for together in [[each] for each in inside] if alone else [inside]:
+        _share_ratio_rows(together, rows)
+        _share_net_rows([each for each in together if each in scored], rows, alone=alone)
+    has_net_ratio = basis.measures_version >= READ.since
+    behind = {each: each.net_rows if has_net_ratio else each.ratio_rows for each in standings}
+    for each, found in behind.items():
+        own, ranked = (_figures(each.column, among, measure) for among in (scope, found))
+        each.own, each.ranked = own, own if own and ranked and own.sites == ranked.sites else ranked
+    rows = rows if alone else max(behind.values(), key=len)
+    ranking = Ranking(purpose, measure, group, needs, basis, rows, standings)
+    for each in standings:
+        each.shortfalls = [lack for need in needs if (lack := ranking.shortfall(each, need))]
+    standings.sort(key=ranking.merit, reverse=True)
+    return ranking
 
 
 def commonest_list(table: Table) -> Rows:
-    """The list of sites that most columns ran, the longer one winning a tie."""
-    lists = Counter(column.planned() for column in table.columns)
+    """The list of sites that most inputs ran, the longer one winning a tie."""
+    lists = _inputs_with(table.columns, Column.planned)
     chosen = max(lists, key=lambda sites: (lists[sites], sites.count(1)))
     return array("I", compress(table.rows, chosen))
 
 
+def _inputs_with(columns: Sequence[Column], trait: Callable[[Column], T]) -> Counter[T]:
+    """A run has one vote, however many tools it has."""
+    return Counter(
+        found for _, found in dict.fromkeys((c.results.source, trait(c)) for c in columns)
+    )
+
+
 def _commonest_basis(columns: Sequence[Column]) -> Basis:
-    bases = Counter(column.basis for column in columns)
+    bases = _inputs_with(columns, lambda column: column.basis)
 
     def merit(basis: Basis) -> tuple[int, ...]:
         version = basis.measures_version
-        is_known = FIRST_VERSION_WITH_FIDELITY <= version <= MEASURES_VERSION
-        is_usual = basis.encoding == PROTOCOL_ENCODING
-        return is_usual, is_known, bases[basis], version, not basis.rendered
+        is_plain = basis == Basis(PROTOCOL_ENCODING, version)
+        return READ.since <= version <= MEASURES_VERSION, bases[basis], is_plain, version
 
     return max(bases, key=merit)
 
 
-def _comparable(standings: list[Standing], basis: Basis, rows: Rows) -> list[Standing]:
-    """Those whose counts can be compared. It tells each why it is left out."""
+def _comparable(
+    standings: list[Standing], basis: Basis, rows: Rows, *, alone: bool
+) -> Iterator[Standing]:
+    """Those whose counts can be compared. It tells the others why they are left out."""
     done = {
         each: len(each.column.measured(rows))
         for each in standings
@@ -142,20 +228,36 @@ def _comparable(standings: list[Standing], basis: Basis, rows: Rows) -> list[Sta
     most = max(done.values())
     # A tool that stopped early would shrink the ranking to the few sites that it reached.
     any_finished = any(each.column.results.finished and done[each] == most for each in done)
-    inside = []
     for each in standings:
-        own = each.column.basis
+        encoding, finished = each.column.basis.encoding, each.column.results.finished
         if each not in done:
-            each.left_out = f"Its tokens were counted with {own.encoding}, not {basis.encoding}."
-        elif done[each] < most and any_finished and not each.column.results.finished:
-            each.left_out = "It is unfinished, and would limit the others to the sites it reached."
-        elif done[each] < most / 2:
+            each.left_out = f"Its tokens were counted with {encoding}, not {basis.encoding}."
+        elif not finished and (alone or (any_finished and done[each] < most)):
+            each.left_out = "It is unfinished."
+        elif done[each] < (LEAST_COVERAGE * len(rows) if alone else most / 2):
             each.left_out = f"It has only {done[each]:,} of the {len(rows):,} sites."
         else:
-            inside.append(each)
-            if own != basis and own.measures_version >= FIRST_VERSION_WITH_FIDELITY:
-                each.left_out = f"It was scored {own.difference(basis)}, unlike the ranked runs."
-    return inside
+            yield each
+
+
+def _scored(
+    standings: list[Standing], basis: Basis, purpose: Purpose, rows: Rows, *, alone: bool
+) -> Iterator[Standing]:
+    """Those whose scores can be compared too."""
+    counts = {each: len(each.column.scored(rows)) for each in standings}
+    most = max((counts[each] for each in standings if each.column.basis == basis), default=0)
+    for each in standings:
+        own = each.column.basis
+        if own.measures_version < READ.since:
+            continue
+        if own != basis:
+            each.left_out = f"It was scored {own.difference(basis)}, unlike the ranked runs."
+        elif own.measures_version < purpose.since:
+            each.left_out = f"It needs `wtb-async rescore` to be ranked for {purpose.activity}."
+        elif counts[each] < (len(rows) if alone else most) / 2:
+            each.left_out = f"It has a score for only {counts[each]:,} of the {len(rows):,} sites."
+        else:
+            yield each
 
 
 def _share_ratio_rows(standings: list[Standing], rows: Rows) -> None:
@@ -167,18 +269,14 @@ def _share_ratio_rows(standings: list[Standing], rows: Rows) -> None:
         each.ratio_rows = rows
 
 
-def _share_net_rows(standings: list[Standing], rows: Rows) -> None:
-    masks = {
-        each: bytes(map(isfinite, each.column.net_ratios(each.measure, rows))) for each in standings
-    }
-    most = max((mask.count(1) for mask in masks.values()), default=0)
+def _share_net_rows(standings: list[Standing], rows: Rows, *, alone: bool) -> None:
     for each in standings:
-        if (count := masks[each].count(1)) < most / 2:
-            each.left_out = f"It has a score for only {count:,} of the {len(rows):,} sites."
-            del masks[each]
-    shared = array("I", compress(rows, map(all, zip(*masks.values(), strict=True))))
-    for each in masks:
-        each.net_rows = shared
+        rows = rows if alone else each.column.measured(rows)
+        rows = array("I", compress(rows, map(isfinite, each.column.net_ratios(each.measure, rows))))
+    # Failures alone do not show that any page has controls or facts.
+    if any(each.measure == READ.measure or each.column.successes(rows) for each in standings):
+        for each in standings:
+            each.net_rows = rows
 
 
 def _figures(column: Column, rows: Rows, measure: str) -> Figures | None:
@@ -186,11 +284,4 @@ def _figures(column: Column, rows: Rows, measure: str) -> Figures | None:
 
 
 def _typical(ratios: Sequence[float]) -> Estimate | None:
-    return geometric_mean(ratios) if ratios else None
-
-
-def _merit(each: Standing) -> tuple[float, ...]:
-    """Between two with one ratio, the one that kept more ranks first."""
-    net, kept = each.net_ratio, each.ranked.kept if each.ranked else None
-    plain = None if net else each.ratio
-    return tuple(figure.value if figure else 0 for figure in (net, plain, kept))
+    return bootstrap.geometric_mean(ratios) if ratios else None
