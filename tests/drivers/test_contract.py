@@ -53,7 +53,9 @@ def challenge_page(call):
 
 def test_the_contract_covers_every_built_in():
     ours = [e for e in entry_points(group="wtb_async.drivers") if e.module.startswith("wtb_async.")]
-    assert {entry.name for entry in ours} == {name for name in TOOLS if not name.startswith("own-")}
+    assert {entry.name for entry in ours} == {
+        name for name in TOOLS if not name.startswith("own-")
+    } | {"readability", "defuddle"}
 
 
 @pytest.fixture(scope="module", params=TOOLS)

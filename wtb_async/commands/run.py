@@ -51,7 +51,8 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 )
 @_setting(
     "--tool",
-    "Tool to measure, '[NAME=]cmd:PROGRAM {url}' or [NAME=]py:MODULE:FUNCTION. Repeatable.",
+    "A tool to measure: TOOL, NAME=TOOL,key=value, or NAME= and one of py:MODULE:FUNCTION, "
+    "js:FILE, files:DIR and 'cmd:PROGRAM {url}'. Repeatable.",
     multiple=True,
     metavar="NAME",
     shell_complete=_tool_names,

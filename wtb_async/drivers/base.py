@@ -56,6 +56,8 @@ class Driver(ABC):
     concurrency: int = 4
     rate_per_minute: float | None = None
     deviations: Sequence[str] = ()  # each departure from the tool's shipped defaults
+    # For a tool with an `options` table: its other keys. Any further key in a flag is an option.
+    table_keys: Sequence[str] | None = None
     code: dict[str, str] | None = None  # what it has loaded, as in `loaded_code`
 
     def __init__(self, options: Mapping[str, Any]) -> None:

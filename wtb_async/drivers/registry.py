@@ -17,7 +17,7 @@ from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.converter import Converter
 from wtb_async.drivers.options import Tuning, read_options
-from wtb_async.drivers.specs import read_inline
+from wtb_async.drivers.specs import Spec, read_spec, storable
 from wtb_async.errors import InputError, LocalError, ToolUnavailableError, WtbError
 from wtb_async.records.run import Identity, Tool
 from wtb_async.records.settings import Settings
@@ -30,9 +30,12 @@ ENTRY_POINT_GROUP = "wtb_async.drivers"
 _KINDS = {
     "command": "wtb_async.drivers.custom.command:Command",
     "function": "wtb_async.drivers.custom.function:Function",
+    "js": "wtb_async.drivers.custom.javascript:JavaScript",
+    "files": "wtb_async.drivers.custom.files:Files",
     "url": "wtb_async.drivers.custom.http_api:HttpApi",
     "mcp": "wtb_async.drivers.custom.mcp_server:McpServer",
 }
+_KIND_KEYS = ", ".join(f"`{key}`" for key in _KINDS)
 # These say how a tool is paced or where it is installed, and leave its output alone.
 _NOT_FINGERPRINTED = ("concurrency", "rate_per_minute", "program")
 # Not a shell's ${NAME}, nor curl's %{name}.
@@ -80,14 +83,14 @@ async def load_tools(
     settings: Settings, notify: Callable[[str], object] = lambda _: None
 ) -> list[ReadyTool]:
     """Check every tool of a run, before anything is fetched."""
-    inlines = {spec: read_inline(spec) for spec in settings.tool}
-    named = [inline.name for inline in inlines.values() if inline and inline.name]
-    _check_tables(settings, skipping=[*settings.tool, *named])
+    specs = {text: _read(text, settings.tools) for text in settings.tool}
+    named = [spec.name for spec in specs.values() if spec.name]
+    _check_tables(settings, skipping=[*(spec.tool for spec in specs.values()), *named])
     ready: dict[str, ReadyTool] = {}
-    for spec, inline in inlines.items():
-        label = inline.name or f"The {inline.key}" if inline else spec
+    for text, spec in specs.items():
+        label = spec.name or spec.tool or "The tool"
         with _blaming(f"{label} is not ready"):
-            candidate = _create(spec, settings.tools)
+            candidate = _create(text, settings.tools)
             driver = candidate.driver
             if driver.hosted and settings.replay:
                 raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
@@ -152,29 +155,51 @@ def _scan(_state: object) -> EntryPoints:
     return entry_points(group=ENTRY_POINT_GROUP)
 
 
-def _create(spec: str, tables: _Tables) -> _Candidate:
-    inline = read_inline(spec)
-    if inline and inline.name is not None and not re.search(r"\w", inline.name):
-        raise InputError("Put a name before the = of --tool, as in mine=py:MODULE:FUNCTION")
-    name = inline.name or "" if inline else spec
-    # A built-in's table is not meant for a command that borrows its name.
-    borrowed = inline and name in tables and name in _installed().names
-    table = {} if borrowed else tables.get(name, {})
-    shared = {key: value for key, value in table.items() if key in Tuning.__struct_fields__}
-    options = {key: value for key, value in table.items() if key not in shared}
-    options |= {inline.key: inline.value} if inline else {}
-    declare_literals(options)
-    with _in_table(name, table):
-        tuning = read_options(shared, Tuning)
-        wanted = tuning.driver or name
-        kinds = [_KINDS[key] for key in _KINDS if key in options and not tuning.driver]
-        installed = set() if inline and kinds else _offers(wanted)
+def _read(text: str, tables: _Tables) -> Spec:
+    return Spec(None, text, {}) if text in tables else read_spec(text)
+
+
+def _create(text: str, tables: _Tables) -> _Candidate:
+    spec = _read(text, tables)
+    name = spec.name or (storable(text).rstrip(",") if spec.tool and spec.settings else spec.tool)
+    # A built-in's table is not meant for another tool that borrows its name.
+    own = {} if not spec.name or spec.name in _installed().names else tables.get(spec.name, {})
+    table = {**tables.get(spec.tool, {}), **own}
+    with _in_table(spec.name if own else spec.tool, table):
+        wanted = table.get("driver") or spec.tool
+        stated = table if spec.tool else table | spec.settings
+        kinds = [_KINDS[key] for key in _KINDS if key in stated and "driver" not in table]
+        # No built-in has such keys, so a new one cannot take over a table that has its name.
+        installed = {each for each in _offers(str(wanted)) if not (kinds and _is_built_in(each))}
         if len(kinds) > 1 and not installed:
-            raise InputError("give only one of `command`, `function`, `url` and `mcp`")
+            raise InputError(f"give only one of {_KIND_KEYS}")
         if not (installed or kinds):
-            raise InputError(_unknown(wanted, has_table=bool(table) and not tuning.driver))
-        driver = _load(next(iter(installed or kinds)))(options)
-    return _Candidate(spec, table, tuning, driver, defined=not installed, name=name)
+            raise InputError(_unknown(wanted, has_table=bool(table) and "driver" not in table))
+        kind = _load(next(iter(installed or kinds)))
+        options = _with_flag(table, spec, kind)
+        shared = {key: options.pop(key) for key in Tuning.__struct_fields__ if key in options}
+        declare_literals(options)
+        tuning, driver = read_options(shared, Tuning), kind(options)
+    return _Candidate(text, table, tuning, driver, defined=not installed, name=name)
+
+
+def _with_flag(table: Mapping[str, Any], spec: Spec, kind: type[Driver]) -> dict[str, Any]:
+    """The table with the settings of `--tool`, where `headers.DNT` names a key of a sub-table."""
+    merged = dict(table)
+    for key, value in spec.settings.items():
+        if spec.tool and key in ("driver", *_KINDS) and kind.table_keys is None:
+            raise InputError(f"`{key}` belongs in a [tools.NAME] table")
+        outer, _, inner = key.rpartition(".")
+        is_plain = kind.table_keys is None or key in (*kind.table_keys, *Tuning.__struct_fields__)
+        if outer := outer or ("" if is_plain else "options"):
+            merged[outer] = {**merged.get(outer, {}), inner: value}
+        else:
+            merged[key] = value
+    return merged
+
+
+def _is_built_in(reference: str) -> bool:
+    return reference.startswith("wtb_async.")
 
 
 def _offers(name: str) -> set[str]:
@@ -200,13 +225,10 @@ def _load(reference: str) -> type[Driver]:
 def _unknown(name: str, *, has_table: bool) -> str:
     known = ", ".join(installed_names())
     if has_table:
-        return (
-            "give `command`, `function`, `url`, `mcp` or `driver`, "
-            f"or name the table after one of {known}"
-        )
+        return f"give {_KIND_KEYS} or `driver`, or name the table after one of {known}"
     return (
-        f"Unknown tool {name!r}. Use one of {known}, 'cmd:PROGRAM {{url}}' or "
-        "py:MODULE:FUNCTION, or give the --config that defines it."
+        f"Unknown tool {name!r}. Use one of {known}, py:MODULE:FUNCTION, js:FILE, "
+        "files:DIR or 'cmd:PROGRAM {url}', or give the --config that defines it."
     )
 
 
@@ -249,7 +271,7 @@ def _fingerprint(candidate: _Candidate) -> str:
 
 
 @contextmanager
-def _in_table(name: str, table: Mapping[str, Any]) -> Iterator[None]:
+def _in_table(name: str | None, table: Mapping[str, Any]) -> Iterator[None]:
     try:
         yield
     except InputError as error:

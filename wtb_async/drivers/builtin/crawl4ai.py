@@ -21,17 +21,24 @@ from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.worker_pool import WorkerPool
 
 
+class _Options(LibraryOptions):
+    fit_markdown: bool = False
+
+
 class Crawl4Ai(Driver):
+    table_keys = ("fit_markdown",)
     concurrency = 2
     replay_at = "own url"
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self._keywords = read_options(options, LibraryOptions).options
+        chosen = read_options(options, _Options)
+        self._keywords, self._fit = chosen.options, chosen.fit_markdown
 
     async def identify(self) -> Identity:
         version = package_version("crawl4ai")
         self._chromium = await find_chromium()
-        self.deviations = describe_options(self._keywords) + await describe_chromium(self._chromium)
+        changed = self._keywords | ({"fit_markdown": True} if self._fit else {})
+        self.deviations = describe_options(changed) + await describe_chromium(self._chromium)
         if self._keywords:
             with scratch_folder() as home:
                 await try_in_worker(partial(_warm_up, self._keywords), _environment(home))
@@ -50,7 +57,7 @@ class Crawl4Ai(Driver):
         async with AsyncExitStack() as resources:
             with request.off_clock():
                 endpoint = await self._start_chromium(request, resources)
-            arguments = (request.url, endpoint, self._keywords, request.max_bytes)
+            arguments = (request.url, endpoint, self._keywords, self._fit, request.max_bytes)
             return await in_worker(request, self._pool, _crawl, *arguments)
 
     async def _start_chromium(self, request: Request, resources: AsyncExitStack) -> str:
@@ -79,9 +86,9 @@ def _warm_up(keywords: Keywords) -> None:
     crawl4ai.CrawlerRunConfig(**keywords)
 
 
-def _crawl(url: str, endpoint: str, keywords: Keywords, max_bytes: int) -> Output:
+def _crawl(url: str, endpoint: str, keywords: Keywords, fit: bool, max_bytes: int) -> Output:
     """Runs in a worker process: the library is slow to import, and converts on its loop."""
-    page = asyncio.run(_visit(url, endpoint, keywords))
+    page = asyncio.run(_visit(url, endpoint, keywords, fit))
     status = page.redirected_status_code or page.status_code
     if not page.success and (status or 200) < 400:
         message = page.error_message or ""
@@ -89,11 +96,12 @@ def _crawl(url: str, endpoint: str, keywords: Keywords, max_bytes: int) -> Outpu
             raise SessionError(Code.TOOL_ERROR, "The tool took the page for a challenge", message)
         # A traceback with source lines comes first, and the cause after it.
         raise navigation_failure(message.partition("Error: ")[2].partition("\n\n")[0] or message)
-    markdown = as_utf8(str(page.markdown or ""), max_bytes)
+    text = page.markdown.fit_markdown if fit and page.markdown else page.markdown
+    markdown = as_utf8(str(text or ""), max_bytes)
     return Output(markdown, status, dict(page.response_headers or {}))
 
 
-async def _visit(url: str, endpoint: str, keywords: Keywords) -> Any:
+async def _visit(url: str, endpoint: str, keywords: Keywords, fit: bool) -> Any:
     from crawl4ai import AsyncWebCrawler, BrowserConfig, CacheMode, CrawlerRunConfig
 
     browser = BrowserConfig(
@@ -103,6 +111,12 @@ async def _visit(url: str, endpoint: str, keywords: Keywords) -> Any:
         cdp_close_delay=0,
         verbose=False,
     )
+    if fit:
+        from crawl4ai import DefaultMarkdownGenerator, PruningContentFilter
+
+        # The filter of its README.
+        pruning = PruningContentFilter(threshold=0.48, threshold_type="fixed", min_word_threshold=0)
+        keywords = {**keywords, "markdown_generator": DefaultMarkdownGenerator(pruning)}
     run = CrawlerRunConfig(**{"cache_mode": CacheMode.BYPASS, "verbose": False, **keywords})
     async with AsyncWebCrawler(config=browser) as crawler:
         return await crawler.arun(url, config=run)

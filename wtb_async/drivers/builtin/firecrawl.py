@@ -51,6 +51,7 @@ class _Scraped(msgspec.Struct):
 
 
 class Firecrawl(ApiDriver):
+    table_keys = ("base_url",)
     concurrency = 2  # with the rate below, the free plan
 
     def __init__(self, options: Mapping[str, Any]) -> None:

@@ -29,16 +29,16 @@ def check_keywords(function: Callable[..., object], keywords: Keywords) -> None:
         name: bool if str(parameter.annotation) == "bool | None" else type(parameter.default)
         for name, parameter in inspect.signature(function).parameters.items()
     }
-    _check_kinds(kinds, keywords)
+    check_kinds(kinds, keywords)
 
 
 def check_attributes(defaults: object, keywords: Keywords) -> None:
     """For a library whose options are the attributes of an object."""
     kinds = {name: type(value) for name, value in vars(defaults).items() if name[0] != "_"}
-    _check_kinds(kinds, keywords)
+    check_kinds(kinds, keywords)
 
 
-def _check_kinds(kinds: Mapping[str, type], keywords: Keywords) -> None:
+def check_kinds(kinds: Mapping[str, type], keywords: Keywords) -> None:
     """A library would take `include_links = "no"` for yes, so hold each to its default's type."""
     refuse_unknown(keywords, list(kinds))
     for key, value in keywords.items():
@@ -49,6 +49,7 @@ def _check_kinds(kinds: Mapping[str, type], keywords: Keywords) -> None:
 
 
 class Library(Converter):
+    table_keys = ()
     package: ClassVar[Identity]  # less its version
     function: ClassVar[str]  # what `convert` calls, by default with the page and the options
 

@@ -1,0 +1,197 @@
+"""Tools that one flag defines: a variant, saved outputs, and JavaScript."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.quirk_server import article
+from tests.support.runs import sessions
+from wtb_async import InputError, sweep
+from wtb_async.drivers.registry import load_tools
+from wtb_async.drivers.specs import must_be_repeated, read_spec, storable
+from wtb_async.records.settings import Settings
+from wtb_async.store.archive import read_evidence
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def outputs(out="out"):
+    found = read_evidence(Path(out, "pages.warc.gz"))
+    return {(e.tool, e.url.rpartition("/")[2]): e.payload.decode() for e in found if e.tool}
+
+
+def failures(out="out"):
+    return {Path(s["url"]).stem: s["failure"] for s in sessions(out) if s["failure"]}
+
+
+def test_a_flags_values_are_read_as_in_toml():
+    spec = read_spec("""a=b, on=True,n=3,text=x=y z,list=["a,b", "c"],said="1,2",version=1.10""")
+    assert spec[:2] == ("a", "b")
+    expected = {"on": True, "n": 3, "text": "x=y z", "list": ["a,b", "c"], "said": "1,2"}
+    assert spec.settings == expected | {"version": "1.10"}
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("ai=playwright,mode=ai,concurrency=1", "ai=playwright,mode=ai,concurrency=1"),
+        ("j=jina,headers.Authorization=hush", "j=jina,"),
+        ("plasmate,program=reboot", "plasmate,"),
+        ("f=firecrawl,base_url=http://127.0.0.1", "f=firecrawl,"),
+    ],
+)
+def test_only_harmless_options_are_stored_or_taken_from_a_runs_folder(text, stored):
+    assert storable(text) == stored
+    assert bool(must_be_repeated(stored)) == bool(must_be_repeated(text)) == (text != stored)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a=html-to-markdown,skip_image=true", "did you mean `skip_images`"),
+        ("a=html-to-markdown,skip_images=no", "expected bool"),
+        ("html2text,markdownify", "key=value"),
+        ("a=jina,x=1,x=2", "twice"),
+        ("a=absent,command=reboot", "Unknown tool 'absent'"),
+        ("a=defuddle,useAsync=true", "unknown key `useAsync`"),
+        ("a=files:absent", "must name a folder"),
+        ("a=files:.", "holds no files"),
+        ("a=js:absent.mjs", "no JavaScript file"),
+    ],
+)
+async def test_a_bad_flag_is_refused(text, words):
+    with pytest.raises(InputError, match=words):
+        await load_tools(Settings(tool=(text,)))
+
+
+async def test_a_table_that_defines_a_tool_keeps_its_meaning_whatever_its_name():
+    tables = {"defuddle": {"command": "cat {url}"}}
+    (ready,) = await load_tools(Settings(tool=("defuddle",), tools=tables))
+    assert ready.tool.fetches
+
+
+@pytest.mark.slow
+async def test_a_variant_needs_no_config_file():
+    write({"pages/a.html": article("Tides", extra="<p><img src=moon.png alt=Moon>")})
+    tools = ["html-to-markdown", "bare=html-to-markdown,skip_images=true,concurrency=1"]
+    await sweep(replay="pages", out="out", tool=tools, archive=True, workers=1)
+    found = outputs()
+    assert "moon.png" in found["html-to-markdown", "a.html"]
+    assert "moon.png" not in found["bare", "a.html"]
+    (said,) = json.loads(Path("out/run.json").read_text())["tools"][1]["deviations"]
+    assert "skip_images = true" in said
+    assert (await sweep(out="out", resume=True)).finished
+    with pytest.raises(InputError, match="options of bare differ"):
+        await sweep(out="out", resume=True, tool=[tools[0], "bare=html-to-markdown"])
+
+
+@pytest.mark.slow
+async def test_saved_outputs_are_a_tool():
+    text = "The moon moves the sea at Zürich, {}.\nTwice a day.\n".format
+    names = ["a.html", "a.v2.html", "docs/b c.htm", "d.html", "e.html", "missing.html"]
+    write({f"pages/{name}": article(name) for name in names})
+    saved = {
+        "a.md": text("a.html"),
+        "a.v2.txt": text("a.v2.html").replace("\n", "\r\n").encode("utf-16"),
+        "docs/b c.json": text("b%20c.htm").encode("utf-8-sig"),
+        "d.html.md": text("d.html"),
+        "e.md.gz": gzip.compress(text("e.html").encode()),
+        "docs/missing.md": text("elsewhere"),
+    }
+    write({f"theirs/{name}": content for name, content in saved.items()})
+    await sweep(replay="pages", out="out", tool="files:theirs", archive=True, workers=1)
+    assert len(found := outputs()) == 5
+    assert all(output == text(name) for (_, name), output in found.items())
+    assert [(name, each["side"]) for name, each in failures().items()] == [("missing", "tool")]
+
+    assert (await sweep(out="out", resume=True)).finished
+    write({"theirs/a.txt": "Another"})
+    with pytest.raises(InputError, match="theirs/"):
+        await sweep(out="out", resume=True)
+    assert not (await sweep(replay="pages", out="two", tool="files:theirs", workers=1)).finished
+
+
+def need(present):
+    if not present:
+        (pytest.fail if os.environ.get("WTB_REQUIRE_TOOLS") else pytest.skip)("no Node or packages")
+
+
+MINE = """
+export const version = "1.2";
+let calls = 0;
+export default async function (html, url) {
+  console.log("noise");
+  const { words } = await import("./late.mjs");
+  if (url.includes("raise")) throw new Error("no article");
+  if (url.includes("none")) return null;
+  if (url.includes("die")) process.exit(3);
+  if (url.includes("fetch")) await fetch("SITE");
+  return `${words} ${html.length} ${url} ${++calls}`;
+}
+"""
+
+
+@pytest.mark.slow
+async def test_a_javascript_module_stays_alive_and_fetches_nothing(site):
+    need(shutil.which("node"))
+    names = ["1-a", "2-raise", "3-none", "4-fetch", "5-b", "6-die", "7-c"]
+    write({f"pages/{name}.html": article("Zürich") for name in names})
+    late = "export const words = 'The moon moves the sea at Zürich:';"
+    write({"mine.mjs": MINE.replace("SITE", site.url("/")), "late.mjs": late})
+    limits = {"concurrency": 1, "tool_concurrency": 1, "workers": 1}
+    await sweep(replay="pages", out="out", tool="js:mine.mjs", archive=True, **limits)
+
+    lead = f"The moon moves the sea at Zürich: {len(article('Zürich'))} https://saved.invalid/"
+    calls = {"1-a.html": 1, "5-b.html": 2, "7-c.html": 1}
+    assert outputs() == {("mine", name): f"{lead}{name} {n}" for name, n in calls.items()}
+    failed = failures()
+    assert failed["2-raise"]["detail"] == "Error: no article (mine.mjs, line 7)"
+    assert [each["code"] for _, each in sorted(failed.items())] == ["tool_error"] * 3 + ["crash"]
+    assert not site.requests
+    assert (await sweep(out="out", resume=True)).finished
+    write({"late.mjs": f"{late}\n// edited"})
+    with pytest.raises(InputError, match=r"late\.mjs"):
+        await sweep(out="out", resume=True)
+
+
+BY_HAND = {
+    "readability": """
+const { Readability } = require("@mozilla/readability"), { JSDOM } = require("jsdom");
+const article = new Readability(new JSDOM(html, { url }).window.document).parse();
+process.stdout.write(new (require("turndown"))().turndown(article.content));""",
+    "defuddle": """
+import("defuddle/node").then(async ({ Defuddle }) => {
+  const { document } = require("linkedom").parseHTML(html);
+  process.stdout.write((await Defuddle(document, url, { markdown: true })).content);
+});""",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BY_HAND)
+async def test_an_npm_tool_gives_what_its_readme_does(name, site):
+    need(shutil.which("node") and os.environ.get("WTB_NODE_MODULES"))
+    with pytest.raises(InputError, match="npm install"):
+        await load_tools(Settings(tool=(name,)))
+    Path("node_modules").symlink_to(os.environ["WTB_NODE_MODULES"])
+    extra = "<p>Zürich's <a href=b>tables</a> show it.<script src=/s.js></script><img src=/i.png>"
+    site.routes["/a"] = html = article("Tides", extra=extra)
+    await sweep([url := site.url("/a")], out="out", tool=name, archive=True, workers=1)
+    script = f"const [html, url] = {json.dumps([html, url])};{BY_HAND[name]}"
+    expected = subprocess.run(["node", "-e", script], check=True, stdout=-1).stdout.decode()
+    assert outputs() == {(name, "a"): expected} and site.url("/b") in expected
+    assert site.paths == ["/a"]

@@ -1,0 +1,83 @@
+"""Outputs that were made elsewhere, and saved in a folder under their pages' names."""
+
+import gzip
+import hashlib
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+import anyio
+import msgspec
+from w3lib.encoding import html_to_unicode
+
+from wtb_async.drivers.base import Driver, Request
+from wtb_async.drivers.options import read_options
+from wtb_async.errors import InputError, ToolError
+from wtb_async.records.run import Identity
+from wtb_async.runtime.limits import check_size
+
+_ORIGIN = re.compile(r"^https?://(saved\.invalid/)?")
+_PAGE_ENDING = re.compile(r"\.(x?html?|mht(ml)?)(\.gz)?$", re.IGNORECASE)
+
+
+class _Options(msgspec.Struct):
+    files: str
+
+
+class Files(Driver):
+    fetches = False
+    deviations = ("The outputs were read from files, so wtb-async did not run or time the tool.",)
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._given = read_options(options, _Options).files
+        self._folder = Path(self._given).expanduser()
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+
+    async def identify(self) -> Identity:
+        if not (self._given and self._folder.is_dir()):
+            raise InputError(f"files:{self._given} must name a folder of outputs")
+        self.code = {f"{self._folder}/": await anyio.to_thread.run_sync(self._index)}
+        if not self._by_stem:
+            raise InputError(f"{self._folder} holds no files")
+        return Identity(self._folder.resolve().name)
+
+    def _index(self) -> str:
+        """The digest of them all, so that one result never mixes two sets of outputs."""
+        digest = hashlib.sha256()
+        for path in sorted(self._folder.rglob("[!.]*")):
+            anyio.from_thread.check_cancelled()
+            if path.is_file():
+                name = unicodedata.normalize("NFC", path.relative_to(self._folder).as_posix())
+                stem = PurePosixPath(name.removesuffix(".gz")).with_suffix("")
+                self._by_stem[str(stem)].append(path)
+                with path.open("rb") as file:
+                    digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+
+    async def render(self, request: Request) -> str:
+        # A page that was not replayed from a folder goes by its host and path.
+        name = unquote(_ORIGIN.sub("", request.url.partition("#")[0]), errors="surrogateescape")
+        name += "index" if name.endswith("/") else "" if "/" in request.url[8:] else "/index"
+        stem = _PAGE_ENDING.sub("", name)
+        # For a.html, a.html.md is a closer match than a.md.
+        paths = self._by_stem.get(name.removesuffix(".gz")) or self._by_stem.get(stem)
+        if not paths:
+            raise ToolError(f"{self._folder.name} has no file {stem}.*")
+        if len(paths) > 1:
+            raise InputError(f"{paths[0]} and {paths[1]} are both for one page; keep one of them")
+        with request.off_clock():
+            return await anyio.to_thread.run_sync(_read, paths[0], request.max_bytes)
+
+
+def _read(path: Path, max_bytes: int) -> str:
+    """Only what saving it has added is undone: a byte-order mark, and Windows' line ends."""
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    check_size(len(data), max_bytes)
+    text = html_to_unicode("text/plain; charset=utf-8", data)[1]
+    return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
