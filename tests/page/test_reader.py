@@ -57,7 +57,11 @@ def test_real_pages_have_the_words_that_lexbor_finds(data):
         html = gzip.decompress(path.read_bytes())
         tree = LexborHTMLParser(html)
         tree.strip_tags(["script", "style", "svg", "select", "textarea", "iframe", "template"])
-        texts = tree.body.text(separator=" "), Reader(html).text.decode(errors="replace")
+        page = Reader(html)
+        texts = (
+            tree.body.text(separator=" "),
+            (page.text + page.hidden_text).decode(errors="replace"),
+        )
         theirs, ours = (Counter(re.findall(r"\w+", text)) for text in texts)
         shares.append((theirs & ours).total() / (theirs | ours).total())
     assert min(shares) > 0.95

@@ -58,6 +58,7 @@ class Page(msgspec.Struct):
     control_names: list[list[bytes]] = []
     url: str = ""
     base: str = ""
+    reader: Reader | None = None  # of a page that is HTML
     rendering: Rendering | None = None  # of a page that is not HTML
 
     def text_of(self, block: Block) -> str:
@@ -104,6 +105,8 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     tables = data_tables(page.blocks)
     for blocks in tables.values():
         level(blocks)
+    for block in page.blocks[: max(page.preamble, 0)]:
+        block.chance = 0
     threshold = threshold_for(page.blocks)
     chosen = [block for block in page.blocks if block.chance >= threshold]
     return Page(
@@ -116,6 +119,7 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
         targets=page.targets,
         control_names=page.controls,
         url=url,
+        reader=page,
         base=unescape(page.base.decode(errors="replace")),
     )
 

@@ -48,7 +48,10 @@ class Box:
         self.tag = tag
         self.parent: Box = parent  # type: ignore[assignment]  # None for the root alone
         self.index = self.last = 0  # its place in the page's order, and its last descendant's
-        self.depth = self.within = self.text_start = 0
+        self.depth = self.within = self.text_start = self.text_end = 0
+        self.tag_at = self.source_start = self.source_end = 0  # in the HTML: its name, its content
+        self.effects = self.hiding = 0  # bits of `hiding`: its own, and how its text is hidden
+        self.is_inert = self.is_folded = False  # it cannot be operated; it is a closed `details`
         self.classes = self.identifier = self.role = self.itemprop = 0  # spans of the HTML
         self.is_unseen = self.is_hidden = self.in_heading = False
         self.table: Table | None = None

@@ -2,27 +2,27 @@
 
 It closes elements as browsers do in the common cases, and keeps no tree of the text. Its work on
 a tag is bounded, so time and memory grow in line with the page.
-
-In `text`, a line feed ends each block, a carriage return is a line break inside one, and a form
-feed stands where an inline tag was.
 """
 
 from wtb_async.errors import TooLargeToScoreError
-from wtb_async.page.html import tags
-from wtb_async.page.html.boxes import Block, Box, Table
+from wtb_async.page.html import hiding, tags
+from wtb_async.page.html.boxes import Box, Table
+from wtb_async.page.html.flow import Flow
 from wtb_async.page.html.tag_scan import TAGS, Scanner, Tag, key_of
-from wtb_async.page.text.words import entity_text
+from wtb_async.page.text.words import without_entities
 
-_MAX_TEXT_BYTES = 256_000_000
-_MAX_PARTS = 1_000_000  # of elements, and of blocks
+_MAX_BOXES = 1_000_000
 _MAX_DEPTH = 512  # as in Chromium; deeper elements still divide the text
 _MAX_NAME_BYTES = 200
-_ENTITY_BYTES = 34
+_PREAMBLE_BYTES = 4096
 
 _INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
 _UNSEEN, _SCOPE, _HEADING, _CELL = tags.UNSEEN, tags.SCOPE, tags.HEADING, tags.CELL
 _FIELD, _BOLD, _LIST, _TERM = tags.FIELD, tags.BOLD, tags.LIST, tags.TERM
-_IN_LINK, _IN_PRE, _IN_MAIN, _IN_HIDDEN = map(tags.landmark, ("a", "pre", "main", "hidden"))
+_NOTABLE, _ENDS_P = tags.NOTABLE, tags.ENDS_P
+_INVISIBLE, _TINY, _GONE, _STRUCK = hiding.INVISIBLE, hiding.TINY, hiding.GONE, hiding.STRUCK
+_VISIBLE, _DISPLAYED = hiding.VISIBLE, hiding.DISPLAYED
+_IN_H1, _IN_PRE, _IN_MAIN, _IN_HIDDEN = map(tags.landmark, ("h1", "pre", "main", "hidden"))
 _IN_BUTTON, _IN_ANCHOR = map(tags.landmark, ("button", "anchor"))
 _A, _P, _LI, _BR, _WBR, _IMG, _SVG = map(key_of, ("a", "p", "li", "br", "wbr", "img", "svg"))
 _TABLE, _TR, _BUTTON, _LABEL, _RT = map(key_of, ("table", "tr", "button", "label", "rt"))
@@ -34,29 +34,63 @@ _TEST_ID, _HREF, _TYPE, _NAME = map(key_of, ("data-testid", "href", "type", "nam
 _ARIA_LABEL, _VALUE, _PLACEHOLDER = map(key_of, ("aria-label", "value", "placeholder"))
 _CONTENT, _COLSPAN, _ROWSPAN, _ALT = map(key_of, ("content", "colspan", "rowspan", "alt"))
 _PROPERTY, _SHADOW = map(key_of, ("property", "shadowrootmode"))
-_TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE = b"\f\r\n "
+_STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT = map(key_of, ("style", "hidden", "aria-hidden", "inert"))
+_OPEN, _ITEMSCOPE, _EDITABLE = map(key_of, ("open", "itemscope", "contenteditable"))
+_DIALOG, _DETAILS, _SUMMARY, _SCRIPT = map(key_of, ("dialog", "details", "summary", "script"))
+_SELECT, _OPTION, _OPTGROUP = map(key_of, ("select", "option", "optgroup"))
+_TAG_MARK = ord("\f")
 
 
-class Reader:
-    def __init__(self, html: bytes) -> None:
-        self.scanner = Scanner(html)
-        self.room = min(len(html) * 5 // 4 + 8, _MAX_TEXT_BYTES)  # an entity may grow by a fifth
-        self.buffer = bytearray(self.room + 4 * _ENTITY_BYTES)
-        self.written = self.buffer
-        self.length = 0
+class Reader(Flow):
+    """`text` is what a visitor sees or can open, and `hidden_text` what the markup hides."""
+
+    def __init__(self, html: bytes, is_xml: bool = False) -> None:
+        self.is_xml = is_xml or html.startswith((b"<?xml", b"\xef\xbb\xbf<?xml"))
+        self.revealed_at = -1
+        self.read_all(html)
+        if self.is_wrapped():
+            self.revealed_at = self.wrapper.tag_at
+            self.read_all(html)
+
+    def is_wrapped(self) -> bool:
+        """Whether the page itself is hidden, until a script shows it."""
+        if self.wrapper_bytes <= self.length:
+            return False
+        boxes = self.wrapper.last + 1 - self.wrapper.index
+        headings = [box.hiding != 0 for box in self.boxes if box.within & _IN_H1]
+        return (self.wrapper_bytes > 5 * self.length and boxes > 3) or set(headings) == {True}
+
+    def attribute(self, box: Box, name: str) -> bytes | None:
+        """As the HTML writes it."""
+        key = key_of(name)
+        self.scanner.tag_end(self.scanner.name_end(box.tag_at))
+        return self.scanner.value(key) if box.depth and self.scanner.span(key) else None
+
+    def text_of(self, box: Box) -> bytes:
+        return self.text[box.text_start : box.text_end]
+
+    def source_of(self, box: Box) -> bytes:
+        """The HTML between its tags."""
+        return self.scanner.html[box.source_start : box.source_end]
+
+    def read_all(self, html: bytes) -> None:
+        self.scanner, self.openers = Scanner(html), hiding.Openers(html)
         self.tags = dict(TAGS)
-        self.box = self.common = Box(TAGS[_BODY], None)
+        self.wrapper = Box(TAGS[_BODY], None)  # the box that hides the most
+        self.begin(len(html), self.wrapper)
         self.boxes = [self.box]
-        self.block: Block | None = None
-        self.blocks: list[Block] = []
-        self.is_bold = False
+        self.notable: list[Box] = []  # in page order, with void and raw ones, which `boxes` lacks
+        self.at = self.wrapper_bytes = self.hidden_before = self.select_end = 0
+        self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
         self.targets: list[bytes] = []
         self.controls: list[list[bytes]] = []  # each one's names, as the HTML writes them
         self.fields: list[tuple[bytes, list[bytes]]] = []  # with their ids
         self.labels: dict[bytes, list[bytes]] = {}  # by their fields' ids
         self.read()
-        self.text = bytes(self.buffer[: self.length])
+        self.text = self.finish()
+        lines = without_entities(b"\f".join(self.hidden)).split(b"\f\n\f")
+        self.hidden_text = b"\n".join([b" ".join(each.split()) for each in lines if each.strip()])
         for identifier, names in self.fields:
             names.extend(self.labels.get(identifier, ()))
 
@@ -64,11 +98,12 @@ class Reader:
         scanner = self.scanner
         at = 3 if scanner.html.startswith(b"\xef\xbb\xbf") else 0
         while at < scanner.size and self.length < self.room:
+            self.at = at
             byte = scanner.data[at + 1] if at + 1 < scanner.size else 0
             if scanner.data[at] != 60 or not (_is_letter(byte) or byte in (47, 33, 63)):
                 end = scanner.find(60, at + 1)
                 if not self.box.is_unseen:
-                    self.add_text(at, end)
+                    self.add_text(scanner, at, end)
                 at = end
             elif _is_letter(byte):
                 at = self.start_tag(at + 1)
@@ -79,95 +114,19 @@ class Reader:
                 if tag is not None:
                     self.end_tag(tag)
             else:
+                if self.preamble < 0 and scanner.html[at : at + 9].lower() == b"<!doctype":
+                    self.begin_document()
                 at = scanner.comment_end(at)
                 self.mark(_TAG_MARK)
-        if self.length >= _MAX_TEXT_BYTES:
-            raise TooLargeToScoreError(_MAX_TEXT_BYTES, "bytes of text")
+        self.at = scanner.size
         self.close(self.boxes[0])
-        self.end_block()
 
-    def add_text(self, at: int, end: int) -> None:
-        scanner, in_pre, letters = self.scanner, self.box.within & _IN_PRE, 0
-        if self.block is None:
-            first = scanner.after_spaces(at)
-            if first >= end and not in_pre:
-                return
-            at = at if in_pre else first
-            self.block = Block(self.box, self.length)
-            self.common = self.box
-        length = self.length
-        while at < end and length < self.room:
-            byte = scanner.data[at]
-            at += 1
-            if byte == 38:
-                stop = at
-                while stop < min(end, at + _ENTITY_BYTES) and _is_in_entity(scanner.data[stop]):
-                    stop += 1
-                stop += 1 if stop < end and scanner.data[stop] == 59 else 0
-                for decoded in entity_text(scanner.html[at - 1 : stop]):
-                    self.written[length] = decoded
-                    length += 1
-                    letters += decoded > _SPACE
-                at = stop
-                continue
-            if byte > _SPACE:
-                letters += 1
-            elif in_pre and byte != 13:
-                byte = _LINE_MARK if byte == 10 else 9 if byte == 9 else _SPACE
-            elif in_pre or self.written[length - 1] in (_SPACE, _LINE_MARK):
-                continue
-            else:
-                byte = _SPACE
-            self.written[length] = byte
-            length += 1
-        self.length = length
-        if letters:
-            block = self.block
-            if not block.letters:
-                self.common = self.box
-            block.box = self.common
-            block.letters += letters
-            block.linked_letters += letters if self.box.within & _IN_LINK else 0
-            block.bold_letters += letters if self.is_bold else 0
-
-    def mark(self, byte: int) -> None:
-        if self.block is None or self.box.is_unseen or self.length >= self.room:
-            return
-        if byte != _TAG_MARK or self.length == 0 or self.written[self.length - 1] != byte:
-            self.written[self.length] = byte
-            self.length += 1
-
-    def divide(self, tag: Tag) -> None:
-        """What a start or end tag does to the text."""
-        if tag.kinds & _INLINE:
-            self.mark(_TAG_MARK)
-        elif self.box.is_unseen:
-            return
-        elif self.box.within & _IN_PRE and tag.landmark != _IN_PRE:
-            if not self.ends_in_line_break():
-                self.mark(_LINE_MARK)
-        else:
+    def begin_document(self) -> None:
+        """A server may have printed a warning first."""
+        if self.preamble < 0 and self.at < _PREAMBLE_BYTES and self.box.depth == 0:
             self.end_block()
-
-    def ends_in_line_break(self) -> bool:
-        at = self.length - 1
-        if at > 0 and self.written[at] == _TAG_MARK:
-            at -= 1
-        return at >= 0 and self.written[at] == _LINE_MARK
-
-    def end_block(self) -> None:
-        block = self.block
-        if block is not None and block.letters:
-            block.end = self.length
-            self.written[self.length] = _BLOCK_MARK
-            self.length += 1
-            self.blocks.append(block)
-            if len(self.blocks) > _MAX_PARTS:
-                raise TooLargeToScoreError(_MAX_PARTS, "blocks of text")
-        elif block is not None:
-            self.length = block.start
-        self.block = None
-        self.is_bold = False
+            self.preamble = len(self.blocks)
+        self.preamble = max(self.preamble, 0)
 
     def start_tag(self, start: int) -> int:
         scanner = self.scanner
@@ -179,40 +138,65 @@ class Reader:
             tag = self.tags[key] = Tag(name, key, 0)
         at = scanner.tag_end(at)
         if key in (_HTML, _HEAD, _BODY, _WBR):
+            if key == _HTML:
+                self.begin_document()
+            elif key != _WBR:
+                self.preamble = max(self.preamble, 0)
             return at
         if key == _BR:
-            if self.ends_in_line_break() and not self.box.within & _IN_PRE:
-                self.end_block()
-            self.mark(_LINE_MARK)
+            self.break_line()
             return at
         self.close_implied(tag)
         self.divide(tag)
-        self.note(tag)
+        effects = self.effects()
+        self.note(tag, effects)
         is_empty = tag.kinds & _VOID or (
-            scanner.closes_itself
-            and (self.box.is_unseen or key == _SVG or scanner.html.startswith(b"<?xml"))
+            scanner.closes_itself and (self.box.is_unseen or key == _SVG or self.is_xml)
         )
-        if tag.kinds & _FORMATTING:
-            self.is_bold = self.is_bold or tag.kinds & _BOLD != 0
-        elif tag.kinds & _RAW and not is_empty:
-            end = scanner.raw_end(key, at)
+        self.is_bold = self.is_bold or tag.kinds & _BOLD != 0
+        is_notable = self.is_notable(tag) or effects & _STRUCK != 0
+        if is_empty or tag.kinds & _RAW:
+            end = at if is_empty else scanner.raw_end(key, at, scanner.closes_itself)
+            if is_notable:
+                box = self.new_box(tag, at, effects)
+                box.source_end = end
+                self.notable.append(box)
             if key == _TITLE and not self.title and not self.box.is_unseen:
                 self.title = scanner.html[at : min(end, at + 4000)]
-            return scanner.find(62, end) + 1
-        elif not is_empty and self.has_room_for(tag):
-            self.open(tag)
+            return at if end == at else scanner.find(62, end) + 1
+        is_plain = tag.kinds & _FORMATTING and not (is_notable or effects)
+        if not is_plain and self.has_room_for(tag, effects):
+            self.open(self.new_box(tag, at, effects))
+            if is_notable:
+                self.notable.append(self.box)
         return at
 
-    def has_room_for(self, tag: Tag) -> bool:
+    def effects(self) -> int:
+        """Of the tag's inline style and its `hidden`, as the bits of `hiding`."""
+        scanner = self.scanner
+        effects = hiding.effects_of(scanner.value(_STYLE)) if scanner.span(_STYLE) else 0
+        return effects | _GONE if scanner.span(_HIDDEN) and not effects & _DISPLAYED else effects
+
+    def is_notable(self, tag: Tag) -> bool:
+        scanner = self.scanner
+        return (
+            tag.kinds & _NOTABLE != 0
+            or (tag.key == _SCRIPT and scanner.span(_TYPE) != 0)
+            or scanner.span(_ROLE, _ARIA_LABEL) != 0
+            or scanner.span(_ITEMPROP, _ITEMSCOPE) != 0
+            or scanner.span(_EDITABLE) != 0
+        )
+
+    def has_room_for(self, tag: Tag, effects: int) -> bool:
         """Wrappers that a page leaves open get half the depth, so that what they hold has some."""
-        if len(self.boxes) > _MAX_PARTS:
-            raise TooLargeToScoreError(_MAX_PARTS, "elements")
+        if len(self.boxes) > _MAX_BOXES:
+            raise TooLargeToScoreError(_MAX_BOXES, "elements")
         if self.box.depth < _MAX_DEPTH // 2:
             return True
-        has_meaning = tag.kinds & ~(_INLINE | _LIST) != 0 or tag.key in (_TR, _A, _P, _PRE, _BUTTON)
-        return self.box.depth < _MAX_DEPTH and (has_meaning or self.scanner.is_hidden())
+        has_meaning = tag.kinds & ~(_INLINE | _LIST | _ENDS_P) != 0 or tag.key in (_TR, _P, _PRE)
+        return self.box.depth < _MAX_DEPTH and (has_meaning or effects & _GONE != 0)
 
-    def note(self, tag: Tag) -> None:
+    def note(self, tag: Tag, effects: int) -> None:
         """Keeps what a tag says apart from its text."""
         scanner = self.scanner
         if self.box.is_unseen:
@@ -231,7 +215,7 @@ class Reader:
                 self.description = self.description or scanner.value(_CONTENT)
             elif name == b"og:type":
                 self.kind = scanner.value(_CONTENT)
-        elif tag.kinds & _FIELD and not self.box.within & _IN_HIDDEN and not scanner.is_hidden():
+        elif tag.kinds & _FIELD and not self.box.within & _IN_HIDDEN and not effects & _GONE:
             kind = scanner.value(_TYPE).lower()
             if kind == b"hidden":
                 return
@@ -250,12 +234,13 @@ class Reader:
         self.controls.append(names)
         return names
 
-    def open(self, tag: Tag) -> None:
+    def new_box(self, tag: Tag, source_start: int, effects: int) -> Box:
         scanner, parent = self.scanner, self.box
-        box = self.box = Box(tag, parent)
-        box.index = len(self.boxes)
-        self.boxes.append(box)
-        box.depth, box.text_start = parent.depth + 1, self.length
+        box = Box(tag, parent)
+        box.index = box.last = len(self.boxes)
+        box.depth, box.effects = parent.depth + 1, effects
+        box.text_start = box.text_end = self.length
+        box.tag_at, box.source_start = self.at + 1, source_start
         box.within = parent.within | tag.landmark
         href = scanner.span(_HREF)
         if href & 65535 and scanner.data[href >> 16] == 35:
@@ -265,18 +250,55 @@ class Reader:
         box.table, box.cell = parent.table, parent.cell
         box.in_heading = parent.in_heading or tag.kinds & _HEADING != 0
         box.is_unseen = parent.is_unseen or (tag.kinds & _UNSEEN != 0 and not scanner.span(_SHADOW))
-        if scanner.is_hidden():
-            # React streams a page's content into hidden elements with such ids.
-            box.is_hidden = not scanner.text(box.identifier).startswith(b"S:")
-            box.within |= _IN_HIDDEN if box.is_hidden else _IN_MAIN
-            if box.is_hidden and tag.kinds & _INLINE:
-                box.is_unseen = True
+        box.is_inert = (
+            parent.is_inert
+            or (parent.is_folded and tag.key != _SUMMARY)
+            or (tag.key == _DIALOG and not scanner.span(_OPEN))
+            or scanner.span(_INERT) != 0
+            or (scanner.span(_ARIA_HIDDEN) != 0 and scanner.value(_ARIA_HIDDEN).lower() == b"true")
+        )
+        box.is_folded = tag.key == _DETAILS and not scanner.span(_OPEN)
+        if parent.hiding or effects & (_GONE | _INVISIBLE | _TINY):
+            self.hide(box)
+        return box
+
+    def hide(self, box: Box) -> None:
+        scanner, parent = self.scanner, box.parent
+        box.hiding = parent.hiding & ~(_INVISIBLE if box.effects & _VISIBLE else 0)
+        if box.classes or scanner.span(_STYLE):  # which may give the letters a size again
+            box.hiding &= ~_TINY
+        if parent.hiding and not box.hiding:
+            box.within &= ~_IN_HIDDEN
+        own = box.effects & (_GONE | _INVISIBLE | _TINY)
+        if not own:
+            return
+        identifier = scanner.text(box.identifier)
+        # React streams a page's content into hidden elements with such ids.
+        if identifier.startswith(b"S:") or box.tag_at == self.revealed_at:
+            box.within |= _IN_MAIN if identifier.startswith(b"S:") else 0
+            return
+        box.is_hidden, box.within = True, box.within | _IN_HIDDEN
+        if box.hiding or box.is_unseen or box.tag.kinds & (_VOID | _RAW):
+            box.hiding |= own
+        elif scanner.value(_HIDDEN).lower() != b"until-found" and not self.openers.can_open(
+            box.tag_at, box.source_start, identifier, self.names_of(box), self.names_of(parent)
+        ):
+            box.hiding, self.hidden_before = own, self.hidden_bytes
+            self.hidden.append(b"\n")
+
+    def names_of(self, box: Box) -> bytes:
+        return b" ".join([self.scanner.text(at) for at in (box.classes, box.identifier, box.role)])
+
+    def open(self, box: Box) -> None:
+        scanner, tag = self.scanner, box.tag
+        self.box = box
+        self.boxes.append(box)
         role = scanner.text(box.role) if box.role else b""
         table = box.table
         if tag.key == _TABLE:
             box.table, box.cell = Table(), None
             box.table.is_layout = role in (b"presentation", b"none")
-        if table is not None:
+        if table is not None and not box.hiding & _GONE:
             if tag.key == _TABLE or (tag.kinds & _HEADING and table.rows > 1):
                 table.is_layout = True
             elif tag.key == _TR:
@@ -293,6 +315,8 @@ class Reader:
 
     def close_implied(self, tag: Tag) -> None:
         """Closes what HTML lets a page leave open."""
+        if self.box.is_unseen and self.box.tag.key in (_SELECT, _OPTION, _OPTGROUP):
+            self.close_in_select(tag)
         if tag.kinds & _CELL:
             self.close_nearest(0, _CELL, _TR, _SCOPE)
         elif tag.key == _TR:
@@ -305,22 +329,33 @@ class Reader:
             self.close_nearest(tag.key, 0, 0, _SCOPE)
         elif tag.key in (_RT, _RP) and self.box.tag.key in (_RT, _RP):
             self.close(self.box)
-        if (
-            tag.key in (_P, _DIV, _TABLE)
-            or tag.kinds & (_HEADING | _LIST)
-            or tag.landmark == _IN_PRE
-        ):
+        if tag.kinds & (_ENDS_P | _HEADING | _LIST):
             if self.box.is_unseen:
                 self.close_nearest(_SVG, 0, _FOREIGN, _SCOPE)
             box = self.past_inline(-1)
             if box.tag.key == _P or box.tag.kinds & tag.kinds & _HEADING:
                 self.close(box)
 
+    def close_in_select(self, tag: Tag) -> None:
+        if tag.key in (_OPTION, _OPTGROUP):
+            self.close_nearest(tag.key, 0, _SELECT, 0)
+            self.close_nearest(_OPTION, 0, _SELECT, 0)
+            return
+        if self.select_end <= self.at:
+            self.select_end = self.scanner.raw_end(_SELECT, self.at, True)
+        if tag.kinds & _FIELD or self.select_end == self.at:
+            self.close_nearest(_SELECT, 0, 0, _SCOPE)
+
     def end_tag(self, tag: Tag) -> None:
         if tag.key in (_HTML, _HEAD, _BODY, _WBR):
             return
         if tag.kinds & (_FORMATTING | _VOID):
             self.is_bold = self.is_bold and not tag.kinds & _BOLD
+            box = self.past_inline(tag.key)
+            if box.tag is tag:
+                self.close(box)
+            elif self.box.hiding:
+                self.close_nearest(tag.key, 0, 0, _SCOPE)
         elif tag.key in (_TABLE, _TEMPLATE):
             self.close_nearest(tag.key, 0, _TEMPLATE, 0)
         elif tag.key in (_TR, _TBODY, _THEAD):
@@ -329,7 +364,7 @@ class Reader:
             box = self.past_inline(tag.key)
             if box.tag is tag:
                 self.close(box)
-            elif self.box.is_unseen:
+            elif self.box.is_unseen or self.box.hiding:
                 self.close_nearest(tag.key, 0, 0, _SCOPE)
         else:
             self.close_nearest(tag.key, tag.kinds & _HEADING, 0, _SCOPE)
@@ -356,11 +391,13 @@ class Reader:
     def close(self, outermost: Box) -> None:
         while True:
             box = self.box
-            box.last = len(self.boxes) - 1
+            box.last, box.text_end, box.source_end = len(self.boxes) - 1, self.length, self.at
             if box.names is not None and 0 < self.length - box.text_start <= _MAX_NAME_BYTES:
                 box.names.append(bytes(self.buffer[box.text_start : self.length]))
             if not box.depth:
                 return
+            if box.hiding and self.hidden_bytes - self.hidden_before >= self.wrapper_bytes:
+                self.wrapper, self.wrapper_bytes = box, self.hidden_bytes - self.hidden_before
             self.divide(box.tag)
             self.box = box.parent
             if self.common is box:
@@ -371,7 +408,3 @@ class Reader:
 
 def _is_letter(byte: int) -> bool:
     return 97 <= byte | 32 <= 122
-
-
-def _is_in_entity(byte: int) -> bool:
-    return _is_letter(byte) or 48 <= byte <= 57 or byte == 35

@@ -1,7 +1,7 @@
 cimport cython
 
 cdef long _KEY_MASK, _SPACE, _QUOTE, _APOSTROPHE, _SLASH, _EQUALS, _CLOSE
-cdef long _STYLE, _HIDDEN
+cdef long _SCRIPT
 
 @cython.final
 cdef class Tag:
@@ -24,8 +24,10 @@ cdef class Scanner:
     cdef bytes value(self, long key, long other_key=*)
     cdef inline long after_spaces(self, long at) except -1
     cdef long find(self, long byte, long at) except -1
-    cdef long raw_end(self, long key, long at) except -1
+    @cython.locals(at=long, escapes=long)
+    cdef long raw_end(self, long key, long start, bint may_be_empty) except -1
+    @cython.locals(found=long, each=long)
+    cdef bint is_name(self, long key, long at) except -1
     cdef long comment_end(self, long at) except -1
     cdef bytes text(self, long span)
     cdef long number(self, long key, long most) except -1
-    cdef bint is_hidden(self) except -1

@@ -1,6 +1,7 @@
 """HTML's syntax: where a tag, its attributes and its raw text end. Compiled where it can be."""
 
 from array import array
+from functools import cache
 
 from wtb_async.page.html.tags import known_tags, landmark
 
@@ -96,17 +97,34 @@ class Scanner:
         at = self.find_byte(byte, at)
         return self.size if at < 0 else at
 
-    def raw_end(self, key: int, at: int) -> int:
-        """Where the end tag of a script or the like begins."""
+    def raw_end(self, key: int, start: int, may_be_empty: bool) -> int:
+        """Where the end tag of a script or the like begins. If it `may_be_empty`, that is at
+        `start` unless an end tag comes before the next start tag of that name.
+        """
+        at, escapes = start, 0  # in a script, `<!--` and then `<script` hide the next end tag
         while True:
-            at = self.find(60, at)
-            if at + 2 >= self.size:
-                return self.size
-            at += 1
+            at = self.find(60, at) + 1
+            if at + 1 >= self.size:
+                return start if may_be_empty else self.size
             if self.data[at] == _SLASH:
                 self.name_end(at + 1)  # stops at the next slash, so little is read twice
-                if self.key == key:
+                if self.key == key and escapes < 2:
                     return at - 1
+                escapes -= self.key == key
+            elif key == _SCRIPT and self.data[at] == 33 and self.html[at : at + 3] == b"!--":
+                escapes = escapes or 1
+            elif (may_be_empty or escapes == 1) and self.is_name(key, at):
+                if may_be_empty:
+                    return start
+                escapes = 1 if b"-->" in self.html[max(start, at - 2000) : at] else 2
+
+    def is_name(self, key: int, at: int) -> bool:
+        found = 0
+        for each in range(at, min(at + 20, self.size)):
+            if self.data[each] <= _SPACE or self.data[each] in (_CLOSE, _SLASH):
+                break
+            found = (found * 67 + (self.data[each] | 32)) & _KEY_MASK
+        return found == key
 
     def comment_end(self, at: int) -> int:
         """`at` is the offset of `<!`, `<?` or a `</` with no name."""
@@ -125,14 +143,8 @@ class Scanner:
         digits = self.value(key).strip()[:6]
         return min(max(int(digits), 1), most) if digits.isdigit() else 1
 
-    def is_hidden(self) -> bool:
-        if self.span(_HIDDEN):
-            return self.value(_HIDDEN) != b"until-found"
-        if self.span(_STYLE) & 65535 < 12:
-            return False
-        return b"display:none" in self.value(_STYLE).replace(b" ", b"")
 
-
+@cache
 def key_of(name: str) -> int:
     scanner = Scanner(name.encode())
     scanner.name_end(0)
@@ -140,4 +152,4 @@ def key_of(name: str) -> int:
 
 
 TAGS = {key_of(name): Tag(name, key_of(name), kinds) for name, kinds in known_tags().items()}
-_STYLE, _HIDDEN = key_of("style"), key_of("hidden")
+_SCRIPT = key_of("script")

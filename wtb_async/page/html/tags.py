@@ -12,6 +12,8 @@ FIELD = 256
 BOLD = 512
 LIST = 1024
 TERM = 2048
+NOTABLE = 4096  # it can be operated, or says something that is not in its words
+ENDS_P = 8192
 
 _FORMATTING = "b big em font i nobr s small strike strong sub sup tt u wbr"
 _MEMBERS = {
@@ -29,6 +31,10 @@ _MEMBERS = {
     BOLD: "b strong",
     LIST: "dl menu ol ul",
     TERM: "dd dt",
+    NOTABLE: "a area button code del img input kbd label li meta ol option s samp select strike "
+    "sub summary sup svg textarea tt",
+    ENDS_P: "address article aside blockquote center dd details div dt fieldset figure footer form "
+    "header hr li main nav p pre section table",
 }
 # Each has a bit in `Box.within`, in this order. The last two are no tags, but any hidden element
 # and any link within the page.
@@ -60,7 +66,7 @@ LANDMARKS = [
     "hidden",
     "anchor",
 ]
-_OTHERS = "body caption div head html option summary tbody tfoot thead tr"
+_OTHERS = "body caption head html optgroup tbody tfoot thead tr"
 
 
 def known_tags() -> dict[str, int]:

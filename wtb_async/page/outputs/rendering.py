@@ -96,7 +96,7 @@ class Rendering:
                 mark = b"\n" + b"\t" * min(cell.column, _MAX_COLUMNS)
             parts += mark, text.replace(b"\r", b" ")
             last = cell
-        return b"".join(parts)
+        return b"".join([*parts, b"\n", page.hidden_text])  # a model reads that too
 
 
 def _as_html(tag: re.Match[bytes]) -> bytes:
