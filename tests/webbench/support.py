@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from tests.support.runs import cli, start_cli
+from wtb_async.webbench.judging.labels import read_labels
 from wtb_async.webbench.records import SCORES, Result, Tokens
 
 KEY = "sk-test-0123456789abcdef"
@@ -158,6 +159,10 @@ def write_results(folder, lines):
     folder.mkdir(exist_ok=True)
     (folder / "web-bench-results.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(lines))
     return folder
+
+
+def imported_verdicts(folder):
+    return {name: label.verdict for name, label in read_labels(folder).items()}
 
 
 def sample(name):

@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from tests.webbench.support import line, sample, write_results
+from tests.webbench.support import imported_verdicts, line, sample, write_results
 from wtb_async.errors import InputError
-from wtb_async.webbench.judging.labels import import_labels, read_labels
+from wtb_async.webbench.folder import Traces
+from wtb_async.webbench.judging.labels import import_labels
 from wtb_async.webbench.report.publish import publish
 
 LINES = [line(0, "PASS"), line(1, "PASS"), line(2, "FAIL"), line(1034, "PARTIAL")]
@@ -15,7 +16,7 @@ LINES = [line(0, "PASS"), line(1, "PASS"), line(2, "FAIL"), line(1034, "PARTIAL"
 def imported(folder, text, encoding="utf-8"):
     (folder / "labels.csv").write_bytes(text.encode(encoding))
     import_labels(folder / "labels.csv", folder, print)
-    return read_labels(folder)
+    return imported_verdicts(folder)
 
 
 def test_the_report_gives_agreement_kappa_and_confusion(bench):
@@ -77,15 +78,40 @@ def test_a_spreadsheets_copy_gives_the_same_labels(tmp_path, text, encoding):
         ("id,verdict\n0,PASS\n9,PASS\n", "line 3: no result has the id '9'"),
         ("id,verdict\n0,PASS\n1,maybe\n", "line 3: the verdict 'maybe' is not"),
         ("id,verdict\n0,PASS\n0,FAIL\n", "line 3: task 0 already has another verdict"),
-        ("id,verdict\n2,PASS\n", "task 2 has 2 results.*web-bench-traces/2.2"),
+        ("id,verdict\n2,PASS\n", "task 2 has 2 traces.*web-bench-traces/2.2"),
         ("id,verdict,trace\n2,PASS,0.1\n", "task 2 has no trace '0.1'"),
+        ("id,verdict\n1034,PASS\n", "task 1034 has 2 traces. Say which you saw"),
+        ("id,verdict,stamp\n0,PASS,t0123456789ab\n", "for task 0 of another run"),
+        ("id,verdict,labelled\n0,PASS,Monday\n", "line 2: `labelled` is 'Monday'"),
     ],
 )
 def test_a_bad_file_imports_nothing(tmp_path, text, message):
-    write_results(tmp_path, [*LINES, line(2, "PASS", 2, repeats=2)])
+    write_results(
+        tmp_path, [*LINES, line(2, "PASS", 2, repeats=2), line(1034, "PASS", trace="1034.2")]
+    )
     with pytest.raises(InputError, match=message):
         imported(tmp_path, text)
-    assert read_labels(tmp_path) == {}
+    assert imported_verdicts(tmp_path) == {}
+
+
+def test_a_row_with_no_time_is_the_last_word(tmp_path):
+    write_results(tmp_path, LINES)
+    imported(tmp_path, "id,verdict,labelled\n0,PASS,2999-01-01T00:00:00Z\n1,PASS,\n")
+    found = imported(tmp_path, "id,verdict\n0,FAIL\n1,withdrawn\n")
+    assert found == {"0.1": "FAIL", "1.1": None}
+    assert "with people on 1 trace:" in "\n".join(publish(tmp_path, print))
+
+
+def test_importing_labels_keeps_the_cost_in_the_report(bench):
+    write_results(bench.folder, LINES)
+    bench("run", "--report-only", "--price", "2.5,10")
+    (bench.folder / "labels.csv").write_text("id,verdict\n0,PASS\n")
+    bench("label", "labels.csv")
+    assert "| Agent | $0.35 |" in bench.report
+
+
+def test_a_deleted_traces_name_is_not_given_again(tmp_path):
+    assert Traces(tmp_path, LINES).begin(LINES[0].key).name == "0.2"
 
 
 def test_a_text_id_matches_however_its_accents_are_stored(tmp_path):
@@ -95,10 +121,10 @@ def test_a_text_id_matches_however_its_accents_are_stored(tmp_path):
 
 def test_the_original_runners_results_can_be_labelled(tmp_path):
     shutil.copy(sample("original-results.jsonl"), tmp_path / "web-bench-results.jsonl")
-    imported(tmp_path, "id,verdict\n1,PASS\n2,PASS\n")
+    imported(tmp_path, "id,verdict,trace\n1,PASS,1@2026-03-19T14:30:00Z\n2,PASS,\n")
     assert "the judge with people on 2 traces" in "\n".join(publish(tmp_path, print))
 
 
 def test_format_1_labels_still_open(tmp_path):
     shutil.copy(sample("labels-1.jsonl"), tmp_path / "web-bench-labels.jsonl")
-    assert read_labels(tmp_path) == {"0.1": "FAIL"}
+    assert imported_verdicts(tmp_path) == {"0.1": "FAIL"}

@@ -1,14 +1,16 @@
 """`web-bench-report.html` in real Chromium, opened from its folder."""
 
 import base64
+import re
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from tests.webbench.support import line, write_results
+from tests.webbench.support import imported_verdicts, line, write_results
+from wtb_async.errors import InputError
 from wtb_async.webbench.folder import Traces, write_trace
-from wtb_async.webbench.judging.labels import import_labels, read_labels
+from wtb_async.webbench.judging.labels import import_labels
 from wtb_async.webbench.records import Action, Download, Requirement, Task, Trace
 from wtb_async.webbench.report import viewer
 from wtb_async.webbench.report.publish import publish
@@ -39,8 +41,9 @@ def open_report(browser, tmp_path):
 
     def open_page(lines, **options):
         publish(write_results(tmp_path, lines), print)
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", trouble.append)
+        pages.append(context := browser.new_context(**options))
+        context.on("weberror", lambda it: trouble.append(it.error))
+        page = context.new_page()
         page.on("console", lambda said: said.type == "error" and trouble.append(said.text))
         inside = tmp_path.as_uri()
         page.on("request", lambda sent: sent.url.startswith(inside) or trouble.append(sent.url))
@@ -85,7 +88,8 @@ def expect_steps(page):
 
 def label(page, number, name):
     task = page.locator(".task").nth(number)
-    task.locator("> summary").click()
+    if task.get_attribute("open") is None:
+        task.locator("> summary").click()
     task.get_by_role("button", name=name).click()
 
 
@@ -120,8 +124,12 @@ def test_traces_past_the_limit_get_pages_of_their_own(open_report, tmp_path, mon
     page.locator(".task > summary").last.click()
     page.get_by_role("link", name="Open the answer").click()
     expect_steps(page)
+    page.get_by_role("button", name="FAIL").click()
+    page.check("#blind")
+    assert "Half of it" not in page.inner_text("main")
     page.get_by_role("link", name="Back to the report").click()
-    playwright.expect(page.get_by_text("Half of it.")).to_be_visible()
+    playwright.expect(page.locator(".task[open] .yours")).to_have_text("Label: FAIL")
+    assert (page.inner_text("#shown"), page.is_checked("#blind")) == ("26 to 31 of 31", True)
 
     monkeypatch.undo()
     publish(tmp_path, print)
@@ -140,7 +148,7 @@ def test_the_list_is_paged_and_filtered(open_report):
     page.select_option("#category", "DELETE")
     assert listed(page) == ["31"]
     page.fill("#search", "SHELF 30")
-    assert page.inner_text("#shown") == "No task matches."
+    assert page.inner_text("#shown") == "No task matches"
 
 
 def test_labels_survive_a_reload_and_come_back_through_the_csv(open_report, tmp_path):
@@ -151,7 +159,7 @@ def test_labels_survive_a_reload_and_come_back_through_the_csv(open_report, tmp_
     page.reload()
     path = exported(page)
     rows = ["id,verdict", "7,PASS", '"\'=1+1, ""two""",FAIL', "Café--2,PARTIAL"]
-    assert path.read_text("utf-8-sig").splitlines() == rows
+    assert [row.rsplit(",", 3)[0] for row in path.read_text("utf-8").splitlines()] == rows
     import_labels(path, tmp_path, print)
     publish(tmp_path, print)
     page.reload()
@@ -160,11 +168,115 @@ def test_labels_survive_a_reload_and_come_back_through_the_csv(open_report, tmp_
     assert listed(page) == list(ids[1:])
 
 
+def test_the_address_holds_the_filters_the_page_and_the_open_task(open_report):
+    def state():
+        return page.input_value("#outcome"), page.input_value("#search"), page.inner_text("#shown")
+
+    page = open_report([line(n, "PASS" if n < 30 else "FAIL") for n in range(40)])
+    page.select_option("#outcome", "PASS")
+    page.locator("#search").press_sequentially("shelf")
+    page.click("#next")
+    page.click(".task:visible > summary")
+    page.reload()
+    assert state() == ("PASS", "shelf", "26 to 30 of 30")
+    shared = page.context.new_page()
+    shared.goto(page.url)
+    assert shared.inner_text(".task[open] .about b") == "25"
+    page.emulate_media(media="print")
+    assert "Only PASS" in page.inner_text("#tasks").replace("“shelf”, ", "")
+    page.emulate_media(media="screen")
+    for earlier in ("PASS", "shelf", "1 to 25 of 30"), ("PASS", "", "1 to 25 of 30"):
+        page.go_back()
+        assert state() == earlier
+    page.go_back()
+    assert state() == ("", "", "1 to 25 of 40")
+
+
+def test_hidden_verdicts_stay_hidden_and_nothing_gives_them_away(open_report):
+    page = open_report([line(0, "PASS"), line(1, "FAIL", error="captcha")])
+    page.select_option("#outcome", "FAIL")
+    page.select_option("#outcome", "PASS")
+    page.check("#blind")
+    for move in (page.reload, page.go_back, page.go_back, page.reload):
+        move()
+        assert page.is_checked("#blind")
+        assert listed(page) == ["0", "1"]
+        shown = page.inner_text("body").replace(page.inner_text("#method"), "")
+        assert not re.search("PASS|FAIL|captcha|%|differs", shown)
+    for word in ("captcha", "fail", "pass"):
+        page.fill("#search", word)
+        assert listed(page) == []
+    page.uncheck("#blind")
+    page.reload()
+    assert (listed(page), page.is_visible("#overall")) == (["0"], True)
+
+
+def test_no_label_is_lost_or_reverted(open_report, tmp_path):
+    def take(path):
+        import_labels(path, tmp_path, print)
+        publish(tmp_path, print)
+        page.reload()
+        return page.locator(".yours").all_inner_texts()
+
+    page = open_report([line(n, "PASS") for n in range(3)])
+    second = page.context.new_page()
+    second.goto(page.url)
+    label(page, 0, "PASS")
+    label(second, 1, "PARTIAL")
+    playwright.expect(page.locator("#export")).to_have_text("Export 2 labels")
+    first_export = exported(page)
+    label(page, 0, "FAIL")  # a correction after the export
+    assert take(first_export) == ["Label: FAIL", "Label: PARTIAL", ""]
+    label(page, 1, "PARTIAL")  # a withdrawal
+    assert take(exported(page)) == take(first_export) == ["Label: FAIL", "", ""]
+    assert imported_verdicts(tmp_path) == {"0.1": "FAIL", "1.1": None}
+    label(page, 2, "PASS")
+    (by_hand := tmp_path / "later.csv").write_text("id,verdict\n2,FAIL\n")
+    assert take(by_hand)[2] == "Label: FAIL"
+    assert page.inner_text("#waiting") == ""
+
+
+def test_a_label_stays_on_its_trace_when_the_folder_moves_and_the_task_runs_again(
+    open_report, tmp_path, tmp_path_factory
+):
+    page = open_report(lines := [line(7, "PASS")])
+    label(page, 0, "FAIL")
+    other_run = open_report([line(7, "PASS", duration_ms=2)]).url
+    page.goto(other_run)
+    assert page.inner_text("#export") == "Export 0 labels"
+
+    moved = write_results(tmp_path_factory.mktemp("moved"), [*lines, line(7, "PASS", trace="7.2")])
+    publish(moved, print)
+    page = page.context.new_page()
+    page.goto((moved / "web-bench-report.html").as_uri())
+    assert page.inner_text(".yours") == ""
+    import_labels(path := exported(page), moved, print)
+    assert imported_verdicts(moved) == {"7.1": "FAIL"}
+    with pytest.raises(InputError, match="another run"):
+        import_labels(path, tmp_path, print)
+
+
+def test_a_label_that_1_1_0_left_in_the_browser_is_kept(open_report, tmp_path):
+    page = open_report([kettle(tmp_path)])
+    page.evaluate("localStorage[`webbench ${location.pathname} 0.1 3262323621 None`] = 'FAIL'")
+    page.reload()
+    assert page.inner_text(".yours") == "Label: FAIL"
+
+
+def test_errors_and_failed_steps_are_named_as_such(open_report, tmp_path):
+    steps = [Action(1, "click", "e1", "Failed: it is disabled", page="Shop"), Action(2, "answer")]
+    page = open_report([traced(tmp_path, line(0, "FAIL", error="judge_error"), steps)])
+    page.click(".task > summary")
+    assert "No verdict from critic" in page.inner_text(".task")
+    assert page.locator(".steps .failed h4").all_inner_texts() == ["1. click e1 Failed"]
+    assert "What the model saw after this step" in page.inner_text(".steps")
+
+
 def test_a_repeats_label_names_its_trace(open_report, tmp_path):
     page = open_report([line(7, "PASS", run, repeats=2) for run in (1, 2)])
     label(page, 1, "FAIL")
     import_labels(exported(page), tmp_path, print)
-    assert read_labels(tmp_path) == {"7.2": "FAIL"}
+    assert imported_verdicts(tmp_path) == {"7.2": "FAIL"}
 
 
 @pytest.mark.parametrize("room_chars", [10**6, 0])

@@ -22,6 +22,7 @@ REPORT_FILE = "web-bench-report.md"
 VIEWER_FILE = "web-bench-report.html"
 VIEWER_FOLDER = "web-bench-report-files"
 LABELS_FILE = "web-bench-labels.jsonl"
+PRICE_FILE = "web-bench-price.json"
 LOCK_FILE = ".web-bench.lock"
 TRACES_FOLDER = "web-bench-traces"
 TRACE_FILE = "trace.json"
@@ -37,6 +38,7 @@ _SIGNS = {
     ALL_TASKS_FILE: b',"url":"',
     RESULTS_FILE: b'"id":',
     LABELS_FILE: b'"attempt":',
+    PRICE_FILE: b'"models":',
     REPORT_FILE: b"# WebBench report\n",
     VIEWER_FILE: b"<title>WebBench report</title>",
 }
@@ -52,7 +54,7 @@ def check_ours(folder: Path, *names: str) -> None:
 
 
 def check_reports_are_ours(folder: Path) -> None:
-    check_ours(folder, REPORT_FILE, VIEWER_FILE)
+    check_ours(folder, REPORT_FILE, VIEWER_FILE, PRICE_FILE)
     for path in trace_pages(folder):
         refuse_foreign(path, b"<title>Task ")
     for path in (folder / VIEWER_FOLDER, folder / TRACES_FOLDER):
@@ -89,13 +91,14 @@ class Traces:
     count of attempts, so only the trace says whose a folder is.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, results: Sequence[Result] = ()) -> None:
+        """No name in `results` is given again, even if its folder was deleted."""
         self._root = folder.absolute() / TRACES_FOLDER
         self._numbers: dict[str, int] = {}
         self._counts = Counter[str]()
-        for path in self._root.glob("*"):
-            if named := _ATTEMPT_NAME.fullmatch(path.name):
-                stem, self._numbers[path.name] = named[1].lower(), int(named[2])
+        for name in {*(path.name for path in self._root.glob("*")), *(r.trace for r in results)}:
+            if named := _ATTEMPT_NAME.fullmatch(name or ""):
+                stem, self._numbers[named[0]] = named[1].lower(), int(named[2])
                 self._counts[stem] = max(self._counts[stem], int(named[2]))
 
     def begin(self, key: Key) -> Path:

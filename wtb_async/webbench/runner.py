@@ -99,7 +99,7 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
         )
         _check_doable(tasks, options)
         agents = await start_agents(options, endpoint, resources)
-        traces = Traces(options.out)
+        traces = Traces(options.out, results)
         # Round by round, so that a run cut short has done all tasks about equally often.
         rounds = range(1, (options.repeat or 1) + 1)
         jobs = [Job(agent, task, repeat) for repeat in rounds for task in tasks for agent in agents]

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 from unicodedata import normalize
 
 import msgspec
@@ -21,10 +23,9 @@ from wtb_async.webbench.folder import (
     TRACES_FOLDER,
     check_ours,
     check_reports_are_ours,
-    latest,
     read_results,
 )
-from wtb_async.webbench.records import Result, TaskId, Verdict, now
+from wtb_async.webbench.records import Result, TaskId, Verdict
 from wtb_async.webbench.tasks.dataset import Notify, at_line, parse_number, read_first_columns
 
 _MAX_BYTES = 32 * 2**20
@@ -35,14 +36,16 @@ _WORDS: dict[str, Verdict] = {
     "SUCCESS": "PASS",
     "FAILURE": "FAIL",
 }
+_WITHDRAWN = "WITHDRAWN"
+_COLUMNS = ("id", "verdict", "trace", "stamp", "labelled")  # the report exports them all
 
 
 class Label(msgspec.Struct, kw_only=True):
     format: Literal[1] = 1
     id: TaskId
     attempt: str
-    verdict: Verdict
-    timestamp: str
+    verdict: Verdict | None  # None withdraws the label
+    timestamp: Annotated[datetime, msgspec.Meta(tz=True)]  # when it was given
 
 
 def parse_verdict(text: str) -> Verdict:
@@ -51,65 +54,119 @@ def parse_verdict(text: str) -> Verdict:
     raise ValueError(f"the verdict {text[:40]!r} is not PASS, PARTIAL, FAIL, Success or Failure")
 
 
-def read_labels(folder: Path) -> dict[str, Verdict]:
-    """The latest label of each attempt."""
+def read_labels(folder: Path) -> dict[str, Label]:
+    """The last word on each attempt."""
     path = folder / LABELS_FILE
     records = read_records(path, Label) if path.exists() else ()
-    return {label.attempt: label.verdict for _, label in records}
+    return {label.attempt: label for _, label in records}
+
+
+def stamps(history: Sequence[Result]) -> dict[str, str]:
+    """Tells each attempt from those of its name in other runs, wherever the folder is.
+
+    It begins with a letter, or a spreadsheet might take it for a number.
+    """
+    found = {}
+    for line in reversed(history):  # the first line counts: a later one is only another verdict
+        facts = line.attempt, line.url, line.task, line.timestamp, line.duration_ms
+        found[line.attempt] = "t" + sha256(msgspec.json.encode(facts)).hexdigest()[:12]
+    return found
+
+
+def trace_cell(line: Result) -> str:
+    """A path, since a spreadsheet would turn the bare name 7.10 into the number 7.1."""
+    return f"{TRACES_FOLDER}/{line.attempt}"
 
 
 def import_labels(source: Path, folder: Path, notify: Notify) -> None:
-    """All of the file's labels are added, or none. The caller holds the folder's lock."""
+    """A fault in the file imports nothing. The caller holds the folder's lock."""
     check_ours(folder, LABELS_FILE)
     check_reports_are_ours(folder)
     history = read_results(folder)
     if not history:
         raise InputError(f"There are no results to label in {folder / RESULTS_FILE}")
-    labels, earlier = _read(source, history), read_labels(folder)
+    earlier = read_labels(folder)
+    labels = _read(source, history, earlier)
     if not labels:
         raise InputError(f"{source} holds no verdicts")
+    given, replaced, withdrawn, outdated = [], 0, 0, []
     with Appender(folder / LABELS_FILE) as appender:
-        for name, label in labels.items():
-            if earlier.get(name) != label.verdict:
+        for label in labels:
+            known = earlier.get(label.attempt)
+            differs = known is not None and known.verdict != label.verdict
+            if known and label.timestamp < known.timestamp:
+                outdated += [str(label.id)] * differs
+                continue
+            if label != known:
                 appender.append(label)
-    changed = sum(earlier.get(name, each.verdict) != each.verdict for name, each in labels.items())
-    replaced = f", and replaced {counted(changed, 'earlier one')}" if changed else ""
-    notify(f"Imported {counted(len(labels), 'label')}{replaced}.")
-    judged = {line.attempt for line in history if line.was_judged}
-    if unjudged := len(labels.keys() - judged):
+            given += [label.attempt] * bool(label.verdict)
+            replaced += bool(differs and label.verdict and known and known.verdict)
+            withdrawn += differs and not label.verdict
+    changes = [f", replaced {counted(replaced, 'earlier one')}"] * bool(replaced)
+    changes += [f", withdrew {withdrawn:,}"] * bool(withdrawn)
+    notify(f"Imported {counted(len(given), 'label')}{''.join(changes)}.")
+    if outdated:
+        notify(
+            f"Left out, as a later label is already here: task {', '.join(outdated[:10])}"
+            f"{' and more' * bool(outdated[10:])}. Empty a row's `labelled` cell to make it count."
+        )
+    if unjudged := len(set(given) - {line.attempt for line in history if line.was_judged}):
         notify(f"No model gave a verdict on {unjudged:,} of them, which the agreement leaves out.")
 
 
-def trace_cell(line: Result) -> str:
-    """A path, since a spreadsheet would turn the bare name 7.10 into the number 7.1."""
-    return f"{TRACES_FOLDER}/{line.trace}" if line.trace else ""
-
-
-def _read(source: Path, history: Sequence[Result]) -> dict[str, Label]:
-    by_trace = {line.trace: line for line in history}
-    by_id = defaultdict(list)
-    for row in latest(history).values():
-        for spelling in {str(row.id), spreadsheet_text(str(row.id))}:
-            by_id[normalize("NFC", spelling)].append(row)
-    text, labels = read_text(source, max_bytes=_MAX_BYTES), dict[str, Label]()
+def _read(source: Path, history: Sequence[Result], earlier: Mapping[str, Label]) -> list[Label]:
+    by_id: dict[str, dict[str, Result]] = defaultdict(dict)
+    for line in history:
+        for spelling in (str(line.id), spreadsheet_text(str(line.id))):
+            by_id[normalize("NFC", spelling)][line.attempt] = line
+    labels, known_stamps = dict[str, Label](), stamps(history)
+    now = _parse_time(datetime.now(UTC).isoformat(timespec="milliseconds"))  # as a browser has it
     with naming_the_line(source):
-        table = read_first_columns(text, [("trace", "id", "verdict"), ("id", "verdict")])
-        if table is None:
-            raise LineError(1, "no header names id and verdict, once each")
-        for number, (*trace, id_text, word) in table:
+        for number, (id_text, word, trace, stamp, labelled) in _rows(source):
             if not word:
                 continue
             with at_line(number):
-                line = _labelled_line(_rows_of(id_text, by_id), "".join(trace), by_trace)
-                label = Label(
-                    id=line.id, attempt=line.attempt, verdict=parse_verdict(word), timestamp=now()
+                line = _labelled_line(_attempts_of(id_text, by_id), trace)
+                if stamp and stamp != known_stamps[line.attempt]:
+                    raise ValueError(f"this label is for task {line.id} of another run")
+                verdict = None if word.upper() == _WITHDRAWN else parse_verdict(word)
+                # A row with no time is the user's last word, whatever the clocks say.
+                known = earlier.get(line.attempt)
+                time = (
+                    _parse_time(labelled)
+                    if labelled
+                    else max(now, known.timestamp if known else now)
                 )
-                if labels.setdefault(label.attempt, label).verdict != label.verdict:
+                label = Label(id=line.id, attempt=line.attempt, verdict=verdict, timestamp=time)
+                rival = labels.setdefault(line.attempt, label)
+                if rival.timestamp < time:
+                    labels[line.attempt] = label
+                elif rival.timestamp == time and rival.verdict != verdict:
                     raise ValueError(f"task {line.id} already has another verdict in this file")
-    return labels
+    return [*labels.values()]
 
 
-def _rows_of(id_text: str, by_id: Mapping[str, list[Result]]) -> list[Result]:
+def _rows(source: Path) -> list[tuple[int, list[str]]]:
+    """The cells under `_COLUMNS`, of which a file needs only the first two."""
+    text, rows = read_text(source, max_bytes=_MAX_BYTES), dict[int, list[str]]()
+    for name in _COLUMNS[2:]:
+        table = read_first_columns(text, [(name, *_COLUMNS[:2]), _COLUMNS[:2]])
+        if table is None:
+            raise LineError(1, "no header names id and verdict, once each")
+        for number, (*cell, id_text, word) in table:
+            rows.setdefault(number, [id_text, word]).append("".join(cell))
+    return [(number, row) for number, row in rows.items() if len(row) == len(_COLUMNS)]
+
+
+def _parse_time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"`labelled` is {text[:40]!r}: give an ISO time, or none") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _attempts_of(id_text: str, by_id: Mapping[str, dict[str, Result]]) -> dict[str, Result]:
     spelling = normalize("NFC", id_text)
     if spelling not in by_id:
         with suppress(ValueError):
@@ -119,15 +176,13 @@ def _rows_of(id_text: str, by_id: Mapping[str, list[Result]]) -> list[Result]:
     return by_id[spelling]
 
 
-def _labelled_line(rows: list[Result], trace: str, by_trace: Mapping[str | None, Result]) -> Result:
-    if not trace and len(rows) == 1:
-        return rows[0]
-    if not trace:
+def _labelled_line(attempts: Mapping[str, Result], trace: str) -> Result:
+    first, *others = attempts.values()
+    if not trace and others:
         raise ValueError(
-            f"task {rows[0].id} has {len(rows)} results. Say which in a column `trace`, as the "
-            f"report's export does: {', '.join(map(trace_cell, rows[:3]))}"
+            f"task {first.id} has {len(attempts)} traces. Say which you saw in a column `trace`, "
+            f"as the report's export does: {', '.join(map(trace_cell, [first, *others[:2]]))}"
         )
-    line = by_trace.get(trace.removeprefix(f"{TRACES_FOLDER}/"))
-    if line is None or line.id != rows[0].id:
-        raise ValueError(f"task {rows[0].id} has no trace {trace[:100]!r}")
-    return line
+    if line := attempts.get(trace.removeprefix(f"{TRACES_FOLDER}/")) if trace else first:
+        return line
+    raise ValueError(f"task {first.id} has no trace {trace[:100]!r}")

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
+import msgspec
+
 from wtb_async.errors import InputError
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, markdown_document
 from wtb_async.store.files import replacing
+from wtb_async.store.ndjson import read_records
 from wtb_async.webbench.folder import (
+    PRICE_FILE,
     REPORT_FILE,
     RESULTS_FILE,
     TASKS_FILE,
@@ -26,6 +30,11 @@ from wtb_async.webbench.tasks.dataset import Notify, read_tasks
 Section = Callable[[Rows], Iterable[Block]]
 
 
+class _Quote(msgspec.Struct):
+    price: Price
+    models: set[str | None]  # those that it was given for
+
+
 def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[str]:
     """Write the reports, and return the summary's lines. `price` overrides the run's own."""
     check_reports_are_ours(folder)
@@ -34,7 +43,8 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         raise InputError(f"There are no results in {folder / RESULTS_FILE}")
     results = Results(history, _chosen_ids(folder / TASKS_FILE, notify))
     labels = read_labels(folder)
-    price, agreed = price or results.price, sections.agreements(history, labels)
+    verdicts = {name: label.verdict for name, label in labels.items() if label.verdict}
+    price, agreed = _kept_price(folder, results, price), sections.agreements(history, verdicts)
     groups, warnings = list(results.by_tool.values()), list(results.warnings())
 
     def cards(*wanted: Section) -> list[list[Block]]:
@@ -75,6 +85,17 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         f"Report: {folder / REPORT_FILE}",
         f"With the traces: {folder / VIEWER_FILE}",
     ]
+
+
+def _kept_price(folder: Path, results: Results, given: Price | None) -> Price | None:
+    """The price that was given last, so that a later command's report has the same costs."""
+    path, models = folder / PRICE_FILE, {row.model for row in results.rows}
+    if given:
+        with replacing(path) as stream:
+            stream.write(msgspec.json.encode(_Quote(given, models)) + b"\n")
+        return given
+    quotes = [quote for _, quote in read_records(path, _Quote)] if path.exists() else []
+    return quotes[0].price if quotes and models <= quotes[0].models else results.price
 
 
 def _chosen_ids(path: Path, notify: Notify) -> set[TaskId] | None:

@@ -3,6 +3,7 @@
 All of it came from pages, agents or models, so it is only ever text. Not even a URL is a link.
 """
 
+import re
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
@@ -13,8 +14,9 @@ import msgspec
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.wording import counted
 from wtb_async.webbench.folder import TRACES_FOLDER, screenshots
-from wtb_async.webbench.records import Action, Requirement, Result, Trace
+from wtb_async.webbench.records import JUDGE_ERROR, Action, Requirement, Result, Trace
 
+_NOT_DONE = re.compile(r"(failed|refused|not done|unfinished|error)\b", re.IGNORECASE)
 _ENDINGS = {
     "answer": "",
     "blocked": "The first page was a blocker.",
@@ -36,14 +38,19 @@ def task(row: Result) -> str:
 
 
 def judgement(row: Result) -> str:
-    by = f" by {html_text(row.judge)}" if row.judge else ""
+    if row.error == JUDGE_ERROR:
+        title = f"No verdict from {row.judge or 'the judge'}, which counts as FAIL"
+    elif row.was_judged:
+        title = f"Verdict by {row.judge or 'the judge'}: {row.verdict}"
+    else:
+        title = f"Nothing to judge, which counts as {row.verdict}"
     listed = "".join(map(_requirement, row.requirements))
     if listed:
         listed = f'<ul class="requirements">{listed}</ul>'
     elif row.requirements_total:
         listed = f"<p>Requirements met: {row.requirements_met} of {row.requirements_total}.</p>"
     return (
-        f'<div class="judged"><h3>Verdict{by}: {row.verdict}</h3>'
+        f'<div class="judged"><h3>{html_text(title)}</h3>'
         f'<div class="text">{_lines(row.reasoning or "")}</div>{listed}</div>'
     )
 
@@ -67,37 +74,42 @@ def outcome(trace: Trace) -> str:
 def steps(trace: Trace, attempt: Path, to_folder: str = "") -> str:
     """`to_folder` is the way from the page that holds this to the working folder."""
     pictures = {
-        at: _picture(to_folder + quote(f"{TRACES_FOLDER}/{attempt.name}/{path.name}"))
+        at: to_folder + quote(f"{TRACES_FOLDER}/{attempt.name}/{path.name}")
         for at, path in screenshots(attempt, trace).items()
     }
     items, first_seen = [], dict[str, int]()
     for at, action in enumerate(trace.actions):
         seen = ""
         if action.page in first_seen:
-            seen = f"<p>The model saw the same as after step {first_seen[action.page]}.</p>"
+            seen = f"<p>The page after this step was as after step {first_seen[action.page]}.</p>"
         elif action.page:
             first_seen[action.page] = action.step
             seen = (
-                f"<details><summary>What the model saw, {counted(len(action.page), 'character')}"
+                "<details><summary>What the model saw after this step, "
+                f"{counted(len(action.page), 'character')}"
                 f'</summary><pre tabindex="0">{_lines(action.page)}</pre></details>'
             )
-        items.append(f"<li><div>{_action(action)}{seen}</div>{pictures.pop(at, '')}</li>")
-    items += [f"<li><div><h4>At the end</h4></div>{each}</li>" for each in pictures.values()]
+        picture = _picture(pictures.pop(at), f"After step {action.step}") if at in pictures else ""
+        items.append(f"<li>{_action(action, seen)}{picture}</li>")
+    items += [f"<li>{_picture(each, 'At the end')}</li>" for each in pictures.values()]
     return f'<h3>Steps</h3><ol class="steps">{"".join(items)}</ol>' if items else ""
 
 
-def _action(action: Action) -> str:
-    title = f"<h4>{action.step}. {html_text(action.action)} <code>{html_text(action.target)}</code>"
-    return f"{title}</h4>" + _facts(
+def _action(action: Action, seen: str) -> str:
+    title = f"{action.step}. {html_text(action.action)} <code>{html_text(action.target)}</code>"
+    if failed := _NOT_DONE.match(action.result):
+        title += f' <span class="failure">{failed[0].capitalize()}</span>'
+    facts = _facts(
         {
             "Element": action.element,
             "Note": action.note,
             "Text": action.text,
             "Result": action.result,
-            "URL": action.url,
+            "URL after": action.url,
             "Blocker": action.blocker or "",
         }
     )
+    return f"<div{' class=failed' * bool(failed)}><h4>{title}</h4>{facts}{seen}</div>"
 
 
 def _requirement(each: Requirement) -> str:
@@ -108,10 +120,10 @@ def _requirement(each: Requirement) -> str:
     )
 
 
-def _picture(address: str) -> str:
+def _picture(address: str, caption: str) -> str:
     return (
-        f'<a href="{address}" target="_blank">'
-        f'<img src="{address}" loading="lazy" alt="Screenshot of the page"></a>'
+        f'<figure><a href="{address}" target="_blank"><img src="{address}" loading="lazy" '
+        f'alt="Screenshot of the page"></a><figcaption>{caption}</figcaption></figure>'
     )
 
 
