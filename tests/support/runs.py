@@ -30,9 +30,9 @@ def start_cli(*arguments, **kwargs):
     )
 
 
-def python_tool(code):
-    """A `--tool` value that runs Python code, which finds the URL in sys.argv[1]."""
-    return "cmd:" + shlex.join([sys.executable, "-S", "-c", code, "{url}"])
+def python_tool(code, fetches=True):
+    """A `--tool` value that runs Python code, with the URL in sys.argv[1] or the page on stdin."""
+    return "cmd:" + shlex.join([sys.executable, "-S", "-c", code, *["{url}"] * fetches])
 
 
 def site_file(folder, urls):

@@ -84,13 +84,21 @@ def merge_command(ctx: click.Context, folders: tuple[Path, ...], out: Path) -> N
     metavar="NAME",
     help="A tiktoken encoding, a tokenizer.json file or hf:NAME.  [default: the run's own]",
 )
+@click.option(
+    "--budget",
+    type=click.IntRange(0, 2**31),
+    metavar="N",
+    help="Score and charge only each output's first N tokens; 0 for all.  [default: the run's own]",
+)
 @click.pass_context
-def rescore_command(ctx: click.Context, folder: Path, out: Path, encoding: str | None) -> None:
+def rescore_command(
+    ctx: click.Context, folder: Path, out: Path, encoding: str | None, budget: int | None
+) -> None:
     """Count and measure an archived run again, calling no tool."""
     from wtb_async.commands._loop import run_async
     from wtb_async.commands._summary import publish_and_print
     from wtb_async.engine.rescore import rescore
 
-    journal = run_async(lambda: rescore(folder, out, encoding, note))
+    journal = run_async(lambda: rescore(folder, out, encoding, note, budget=budget))
     publish_and_print(journal)
     ctx.exit(0 if journal.finished else EXIT_FAILED)

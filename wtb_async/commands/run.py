@@ -15,7 +15,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _PURPOSES = {
-    "What to measure": "sites replay tool category sample seed lenient config",
+    "What to measure": "sites replay tool category sample seed budget lenient config",
     "Where it goes": "out archive resume retry_failed purpose price",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
@@ -61,7 +61,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting("--category", "Only this category. Repeatable.", multiple=True, metavar="NAME")
 @_setting("--sample", "Only N sites, with the categories balanced.", type=_COUNT, metavar="N")
 @_setting("--seed", "Seed of the sample.", type=int, metavar="N")
-@_setting("--resume", "Go on with the run in DIR, or start it.", is_flag=True)
+@_setting("--resume", "Go on with the run in DIR, or add a new --tool to it.", is_flag=True)
 @_setting("--retry-failed", "With --resume, measure the failures again.", is_flag=True)
 @_setting("--concurrency", "Baseline fetches at once.", type=_COUNT, metavar="N")
 @_setting(
@@ -107,6 +107,9 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     type=click.Path(path_type=Path),
 )
 @_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)
+@_setting(
+    "--budget", "Score and charge only each output's first N tokens.", type=_COUNT, metavar="N"
+)
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context

@@ -12,6 +12,7 @@ from wtb_async.engine import shared_pages
 from wtb_async.engine.run_folder import check_archive, differences, refuse_used_folder, setup_of
 from wtb_async.errors import InputError
 from wtb_async.records.run import Run
+from wtb_async.store.evidence import read_marked, write_marked
 from wtb_async.store.files import (
     ARCHIVE_FILE,
     PLAN_FILE,
@@ -41,6 +42,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
         if shared := shared_pages.find(merged := Journal(out)):
             shared_pages.fail(merged, shared)
             merged = Journal(out)
+        write_marked(merged, read_marked(merged, folders))
     if not merged.finished:
         _name_gaps(journals, merged, notify)
     return merged

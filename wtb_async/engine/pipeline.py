@@ -6,7 +6,7 @@ A failure leaves at the stage that finds it and goes straight to the journal.
 """
 
 from collections.abc import AsyncIterable, Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ import anyio
 from wtb_async.drivers.calling import ToolCaller, ToolStoppedError
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.stages.driver_pool import DriverPool
+from wtb_async.engine.stages.evidence import Keeper
 from wtb_async.engine.stages.fetch_pool import FetchPool
 from wtb_async.engine.stages.inspector import Inspector
 from wtb_async.engine.stages.stage import Stage
@@ -24,7 +25,7 @@ from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame, UndecidedError
 from wtb_async.records.failure import Side
 from wtb_async.records.run import Identity, StageLoad, Tool
-from wtb_async.records.session import Session
+from wtb_async.records.session import RENDERING, Session
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.limits import taking_turns
 from wtb_async.runtime.tasks import task_group
@@ -43,6 +44,7 @@ class Pipeline:
         self._records = import_module("wtb_async.store.archive") if settings.archive else None
         self._source = source
         self._drain = hooks.drain
+        self._is_archived = hooks.is_archived
         self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)
         self._inspector = Inspector(settings)
         workers = self._inspector.workers
@@ -56,6 +58,7 @@ class Pipeline:
         holding = partial(Stage[Any], traffic=blame.traffic)
         inspecting = partial(holding, "inspect", slots=workers.size, depth=workers.depth, queued=8)
         self._journal = Stage("journal", hooks.sink, slots=1, queued=64)
+        self._keeper = Keeper(self._inspector, self._journal.put)
         self._reading, self._measuring = inspecting(self._read), inspecting(self._measure)
         self._fetching = FetchPool(
             settings, source, blame, hooks.drain, self._reading.put, self._journal.put
@@ -109,7 +112,10 @@ class Pipeline:
         async with task_group() as tasks:
             for stage in self._steps[last]:
                 tasks.start_soon(stage.run)
-            await (self._run_through(last - 1, jobs) if last else self._fetching.feed(jobs))
+            async with (
+                self._keeper.running() if self._journal in self._steps[last] else nullcontext()
+            ):
+                await (self._run_through(last - 1, jobs) if last else self._fetching.feed(jobs))
             for stage in self._steps[last]:
                 stage.close()
 
@@ -143,7 +149,7 @@ class Pipeline:
             await self._fail(stage, page, error)
             return
         if html and self._records:
-            await self._archive(self._records.rendering_record, session, html)
+            await self._archive(self._records.rendering_record, session, html, RENDERING)
         with stage.blocked():
             await self._hand_to_tools(page)
 
@@ -157,7 +163,7 @@ class Pipeline:
         assert output
         if self._records:
             session.output_sha256 = await self._archive(
-                self._records.output_record, session, output.utf8
+                self._records.output_record, session, output.utf8, session.tool
             )
         before_s = session.timings.in_workers_s
         try:
@@ -167,12 +173,18 @@ class Pipeline:
         stage.worked(session.timings.in_workers_s - before_s)
         with stage.blocked():
             await self._journal.put(session)
+            await self._keeper.offer(session, output.utf8, trial.reference)
 
     async def _archive(
-        self, to_record: Callable[[Session, T], tuple[bytes, str]], session: Session, evidence: T
+        self,
+        to_record: Callable[[Session, T], tuple[bytes, str]],
+        session: Session,
+        evidence: T,
+        tool: str | None = None,
     ) -> str:
         record, sha256 = await anyio.to_thread.run_sync(to_record, session, evidence)
-        await self._journal.put(record)
+        if not self._is_archived(session.url, tool, sha256):
+            await self._journal.put(record)
         return sha256
 
     async def _fail(

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import cache, partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
@@ -16,14 +16,19 @@ from wtb_async.engine.stages.refusals import spread_urls
 from wtb_async.engine.stages.work import Finding, Hooks, Job
 from wtb_async.errors import CounterMismatchError, LocalError
 from wtb_async.net.domains import registered_domain
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.run import Sitting, StageLoad
 from wtb_async.records.session import Session
 from wtb_async.runtime.limits import cores
 from wtb_async.runtime.tasks import Drain, task_group
-from wtb_async.store.files import ARCHIVE_FILE, SESSIONS_FILE
+from wtb_async.store.evidence import Worst
+from wtb_async.store.files import ARCHIVE_FILE, EVIDENCE_FILE, SESSIONS_FILE
 from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import write_manifest
 from wtb_async.store.ndjson import Appender
+
+if TYPE_CHECKING:
+    from wtb_async.store.archive import ArchiveIndex
 
 _LAG_PROBE_S = 0.05
 _WITNESSES = 5
@@ -61,10 +66,11 @@ async def measure(
     retry_failed: bool,
     observer: Observer,
     drain: Drain,
+    keys: Sequence[str],
+    archived: "ArchiveIndex | None" = None,
     check: Callable[[Session], None] | None = None,
 ) -> bool:
-    """False if nothing was due. `check` may raise an error to end the sitting."""
-    keys = [tool.key for tool in journal.run.tools]
+    """For the tools with these `keys`. False if nothing was due. `check` may raise to end it."""
     done = sum(journal.done(key) - retry_failed * journal.failed(key) for key in keys)
     due = journal.planned * len(keys) - done
     observer.started(due, done)
@@ -72,9 +78,15 @@ async def measure(
         return False
     sitting = Sitting(started_at=datetime.now(UTC), cores=cores())
 
+    worst = Worst()
+
     async def append(finding: Finding) -> None:
         if isinstance(finding, bytes):
             archive.write(finding)
+        elif isinstance(finding, MarkedPage):
+            # On a cluster, each batch sends its own worst.
+            if worst.offer(finding.tool, finding.index, finding.standing):
+                evidence.append(finding)
         else:
             sessions.write(encode_session(finding))
             sitting.sessions += 1
@@ -92,7 +104,7 @@ async def measure(
             drain.request()
 
     def on_load(key: str, code: dict[str, str]) -> None:
-        known = journal.run.tools[keys.index(key)].code
+        known = next(tool.code for tool in journal.run.tools if tool.key == key)
         if not code.items() <= known.items():
             loaded_code.extend(known, code)
             write_manifest(journal.folder, journal.run)
@@ -105,6 +117,7 @@ async def measure(
         -(-due // len(keys)),
         test_urls=cache(partial(spread_urls, journal, retry_failed=retry_failed)),
         on_load=on_load,
+        is_archived=archived.offset_of if archived else lambda *_: False,
     )
     measurer = make_measurer(hooks)
     resume = f"--out {journal.folder} --resume"
@@ -112,6 +125,7 @@ async def measure(
     try:
         with ExitStack() as files:
             sessions = files.enter_context(Appender(journal.folder / SESSIONS_FILE))
+            evidence = files.enter_context(Appender(journal.folder / EVIDENCE_FILE))
             if journal.run.settings.archive:
                 from wtb_async.store.archive import ArchiveWriter
 

@@ -20,15 +20,18 @@ from wtb_async.engine.run_folder import (
     refuse_used_folder,
     tokenizer_sha256,
 )
+from wtb_async.engine.stages.evidence import Keeper
 from wtb_async.engine.stages.inspector import Inspector
 from wtb_async.engine.stages.stage import Stage
 from wtb_async.engine.stages.work import FetchedPage, Job, fail, new_session
 from wtb_async.errors import InputError, SessionError
 from wtb_async.page.measures import MEASURES_VERSION
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Session, Site
 from wtb_async.runtime.tasks import task_group
 from wtb_async.store.archive import ArchiveIndex, Evidence
+from wtb_async.store.evidence import write_marked
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
 from wtb_async.store.manifest import write_manifest
@@ -38,20 +41,27 @@ _PAGES_PER_WORKER = 4
 # What is made anew. The rest of a session tells how and when it was fetched, and stays.
 _RESCORED = (
     *("format", "status", "failure", "html_tokens", "tool_tokens", "rendered_tokens"),
-    *("counter", "title", "text_digest", "measures_version", "lost", "scores"),
+    *("counter", "title", "text_digest", "measures_version", "lost", "scores", "charged_tokens"),
 )
 
 
 async def rescore(
-    folder: Path, out: Path, encoding: str | None, notify: Callable[[str], None]
+    folder: Path,
+    out: Path,
+    encoding: str | None,
+    notify: Callable[[str], None],
+    *,
+    budget: int | None = None,
 ) -> Journal:
-    """`folder` is only read. A session that failed stays a failure."""
+    """`folder` is only read. A failure stays one. A `budget` of 0 lifts the run's own."""
     journal = Journal(folder)
     if not journal.run.settings.archive:
         raise InputError(f"{folder} was run without --archive, so it kept no outputs to score")
     stored = msgspec.structs.replace(
         journal.run.settings, encoding=findable(encoding or journal.run.settings.encoding)
     )
+    if budget is not None:
+        stored = msgspec.structs.replace(stored, budget=budget or None)
     counter = await anyio.to_thread.run_sync(choose_counter, "auto", stored.encoding, notify)
     inspector = Inspector(msgspec.structs.replace(stored, counter=counter, workers=None))
     archive = await anyio.to_thread.run_sync(check_archive, journal)
@@ -59,7 +69,8 @@ async def rescore(
         refuse_used_folder(out, journal.run)
         with replacing(out / SESSIONS_FILE) as stream:
             _copy_superseded(journal, stream)
-            await _Scorer(inspector, archive, stream, rendered=stored.rendered).run(journal)
+            scorer = _Scorer(inspector, archive, stream, rendered=stored.rendered)
+            await scorer.run(journal)
         for name in (PLAN_FILE, ARCHIVE_FILE):
             with replacing(out / name) as stream, (folder / name).open("rb") as original:
                 shutil.copyfileobj(original, stream)
@@ -80,7 +91,9 @@ async def rescore(
         write_manifest(out, run)
         if shared := shared_pages.find(rescored := Journal(out)):
             shared_pages.fail(rescored, shared)
-    return Journal(out)
+            rescored = Journal(out)
+        write_marked(rescored, scorer.marked)
+    return rescored
 
 
 def _copy_superseded(journal: Journal, stream: BinaryIO) -> None:
@@ -110,12 +123,17 @@ class _Scorer:
     ) -> None:
         self._inspector, self._archive, self._stream = inspector, archive, stream
         self._rendered = rendered
+        self._keeper = Keeper(inspector, self._keep)
+        self.marked: list[MarkedPage] = []
+
+    async def _keep(self, marked: MarkedPage) -> None:
+        self.marked = [*filter(self._keeper.is_worst, self.marked), marked]
 
     async def run(self, journal: Journal) -> None:
         stage = Stage(
             "rescore", self._score, slots=_PAGES_PER_WORKER * self._inspector.workers.size
         )
-        async with self._inspector.running(), task_group() as tasks:
+        async with self._inspector.running(), self._keeper.running(), task_group() as tasks:
             tasks.start_soon(stage.run)
             for sessions in _by_page(journal):
                 await stage.put(sessions)
@@ -129,14 +147,18 @@ class _Scorer:
         shared, reference = await self._read(due[0])
         for old in due:
             new = msgspec.structs.replace(shared, failure=shared.failure or old.failure)
+            output = None
             try:
-                if not new.failure:
+                if not new.failure or old.output_sha256:
                     output = await self._output(old, old.tool, old.output_sha256)
+                if output and not new.failure:
                     await self._inspector.measure(new, output, reference)
             except SessionError as error:
                 fail(new, Side.TOOL, error)
             anew = {name: getattr(new, name) for name in _RESCORED}
-            self._stream.write(encode_session(msgspec.structs.replace(old, **anew)))
+            self._stream.write(encode_session(new := msgspec.structs.replace(old, **anew)))
+            if output:
+                await self._keeper.offer(new, output.utf8, reference)
 
     async def _read(self, old: Session) -> tuple[Session, bytes]:
         """What the page's sessions share, and its reference."""

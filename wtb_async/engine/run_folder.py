@@ -1,9 +1,11 @@
 """Starting a run's folder, or checking that a resumed run measures what it began to."""
 
+import dataclasses
 import hashlib
 import os
 import platform
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,12 +22,13 @@ from wtb_async.drivers.specs import must_be_repeated, storable
 from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.run import Run, Tool
-from wtb_async.records.session import RENDERING, Site
+from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Site
 from wtb_async.records.settings import MEASUREMENT_FIELDS, Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import has_scheme
 from wtb_async.store.files import (
     ARCHIVE_FILE,
+    EVIDENCE_FILE,
     PLAN_FILE,
     RUN_FILE,
     SESSIONS_FILE,
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
     from wtb_async.store.archive import ArchiveIndex
 
 _RUN_SIGN = b'"created_at":'
+_NO_SCRIPTS = "The tool was added later, and read the archived HTML without its scripts and styles."
 _LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
 _NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
@@ -113,8 +117,10 @@ def refuse_foreign_files(folder: Path, settings: Settings, tools: Sequence[Tool]
     from wtb_async.reports.publish import outputs
 
     earlier = read_manifest(folder) if _has_content(folder / RUN_FILE) else None
-    for path, sign in outputs(folder, tools).items():
-        refuse_foreign(path, sign if earlier else None)
+    ours = outputs(folder, earlier.tools) if earlier else {}
+    for path in outputs(folder, tools):
+        refuse_foreign(path, ours.get(path))
+    refuse_foreign(folder / EVIDENCE_FILE, b'{"index":' if earlier else None)
     if not earlier:
         for name in (PLAN_FILE, SESSIONS_FILE):
             refuse_foreign(folder / name)
@@ -177,14 +183,20 @@ def site_file_digest(settings: Settings) -> str | None:
     return None
 
 
-def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None) -> None:
+def resume_run(
+    folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | None
+) -> "ArchiveIndex | None":
+    """A tool that is not given is left as it is, and a new one joins the run."""
     settings, journal = setup.settings, Journal(folder)
-    if not journal.finished or settings.retry_failed or len(setup.tools) > len(run.tools):
-        _refuse_other_measures(journal)
     recorded = {tool.key: tool.code for tool in run.tools}
+    new = [tool for tool in setup.tools if tool.key not in recorded]
+    if not journal.finished or settings.retry_failed or new:
+        _refuse_other_measures(journal)
     for tool in setup.tools:  # a function has yet to make its late imports
         tool.code.update(loaded_code.as_it_is_now(recorded.get(tool.key, {}).keys() - tool.code))
-    changes = differences(setup_of(run), setup)
+    given = {tool.key for tool in setup.tools}
+    tools = [*(tool for tool in run.tools if tool.key in given), *new]
+    changes = differences(dataclasses.replace(setup_of(run), tools=tools), setup)
     if sites is not None and digest_plan(sites)[1] != run.sites_sha256:
         changes.append("the site list differs")
     if settings.shard != run.settings.shard:
@@ -194,12 +206,36 @@ def resume_run(folder: Path, run: Run, setup: Setup, sites: Iterable[Site] | Non
             f"Cannot resume with settings that would alter the numbers: {'; '.join(changes)}. "
             "Restore them, or choose another --out."
         )
-    if settings.archive:
-        check_archive(journal)
-    if (settings.price, settings.purpose) != (run.settings.price, run.settings.purpose):
-        shown = {"price": settings.price, "purpose": settings.purpose}
-        run.settings = msgspec.structs.replace(run.settings, **shown)
+    archive, before = check_archive(journal) if settings.archive else None, msgspec.json.encode(run)
+    if new:
+        _add_tools(journal, run, settings, new)
+    run.settings = msgspec.structs.replace(run.settings, price=settings.price)
+    if msgspec.json.encode(run) != before:
         write_manifest(folder, run)
+    return archive
+
+
+def _add_tools(journal: Journal, run: Run, settings: Settings, new: list[Tool]) -> None:
+    if not settings.replay:
+        names = ", ".join(tool.key for tool in new)
+        if not settings.archive:
+            raise InputError(
+                f"Cannot add {names}: the tools were {', '.join(t.key for t in run.tools)}, and "
+                "without --archive or --replay their pages are gone. Choose another --out."
+            )
+        if not journal.has_finished(run.tools[0].key):
+            raise InputError(f"Cannot add {names} yet: first finish the run with --resume alone.")
+        new = [
+            msgspec.structs.replace(
+                tool, on_archive=True, deviations=(*tool.deviations, *[_NO_SCRIPTS] * tool.fetches)
+            )
+            for tool in new
+        ]
+    specs = [storable(spec) for spec in settings.tool]
+    added = (Counter(specs) - Counter(run.settings.tool)).elements()
+    run.settings = msgspec.structs.replace(run.settings, tool=(*run.settings.tool, *added))
+    run.tools += new
+    run.format = JOURNAL_FORMAT
 
 
 def _refuse_other_measures(journal: Journal) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,8 @@ from wtb_async.runtime.tasks import Drain
 from wtb_async.sources.base import Source
 from wtb_async.sources.choice import open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
-from wtb_async.store.files import PLAN_FILE, RUN_FILE, exclusive
+from wtb_async.store.evidence import read_marked, write_marked
+from wtb_async.store.files import EVIDENCE_FILE, PLAN_FILE, RUN_FILE, exclusive
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
 
@@ -65,40 +66,69 @@ async def run_sweep(
         tokenizer = run_folder.tokenizer_sha256(settings.encoding)
         setup = run_folder.Setup(settings, tools, source.sha256, tokenizer)
         planned = _planned_sites(settings, sites, source, observer)
+        late, archived = _late_tools(earlier, ready) if earlier and source.live else [], None
+        keys = [each.tool.key for each in ready if each not in late]
         # In a thread, since a long list would keep Ctrl-C from being heard.
         if earlier is None:
             start = partial(run_folder.start_run, demo=demo)
             await anyio.to_thread.run_sync(start, folder, setup, planned)
         else:
             relisted = sites is not None or _selects_anew(given, settings, earlier)
-            if not relisted and await anyio.to_thread.run_sync(_has_masked_urls, folder):
-                if not settings.sites and (source.live or earlier.settings.sites):
-                    raise InputError(
-                        "Give the same --sites again: some of its URLs hold credentials, "
-                        "which the run did not store."
-                    )
-                relisted = True
-            await anyio.to_thread.run_sync(
+            if keys and not relisted:
+                relisted = await anyio.to_thread.run_sync(_needs_list, folder, settings, earlier)
+            archived = await anyio.to_thread.run_sync(
                 run_folder.resume_run, folder, earlier, setup, planned if relisted else None
             )
         drain = drain or Drain()
-        sitting = partial(measure, make_measurer=make_measurer, observer=observer, drain=drain)
-        with suppress(shared_pages.OnePageError):
-            streak = shared_pages.Streak() if source.live else None
-            await sitting(Journal(folder), retry_failed=settings.retry_failed, check=streak)
+        sitting = partial(
+            measure, observer=observer, drain=drain, retry_failed=settings.retry_failed
+        )
+        if keys:
+            usual = partial(sitting, make_measurer=make_measurer, keys=keys, archived=archived)
+            journal = await _sweep_pages(folder, usual, source, drain)
+        if late and not drain.requested:
+            from wtb_async.sources.archived_run import ArchivedRun
+
+            stored = await anyio.to_thread.run_sync(ArchivedRun, Journal(folder))
+            here = msgspec.structs.replace(settings, cluster=None, respect_robots=False)
+            make_measurer = await _prepare(here, late, stored, observer, resources)
+            keys = [each.tool.key for each in late]
+            await sitting(Journal(folder), make_measurer, keys=keys, archived=stored.archive)
+        journal = Journal(folder) if late else journal
+        if (folder / EVIDENCE_FILE).exists():
+            write_marked(journal, read_marked(journal))
+        return journal
+
+
+async def _sweep_pages(
+    folder: Path, sitting: Callable[..., Awaitable[bool]], source: Source, drain: Drain
+) -> Journal:
+    """Measure what is due, and fail the sites that only share one page."""
+    with suppress(shared_pages.OnePageError):
+        await sitting(Journal(folder), check=shared_pages.Streak() if source.live else None)
+    shared = shared_pages.find(journal := Journal(folder))
+    if shared and source.live:
+        # This machine is suspected first. What is the same a second time is the sites' doing.
+        shared_pages.set_aside(journal, shared)
+        if drain.requested:
+            return Journal(folder)
+        async with source.running():
+            await shared_pages.check_network(Journal(folder), shared, source)
+        await sitting(Journal(folder), retry_failed=False)
         shared = shared_pages.find(journal := Journal(folder))
-        if shared and source.live:
-            # This machine is suspected first. What is the same a second time is the sites' doing.
-            shared_pages.set_aside(journal, shared)
-            if drain.requested:
-                return Journal(folder)
-            async with source.running():
-                await shared_pages.check_network(Journal(folder), shared, source)
-            await sitting(Journal(folder), retry_failed=False)
-            shared = shared_pages.find(journal := Journal(folder))
-        if shared:
-            shared_pages.fail(journal, shared)
-        return Journal(folder) if shared else journal
+    if shared:
+        shared_pages.fail(journal, shared)
+    return Journal(folder) if shared else journal
+
+
+def _late_tools(earlier: Run, ready: list[ReadyTool]) -> list[ReadyTool]:
+    """Those that join a live run after its start, and so are given its archived pages."""
+    first = {tool.key for tool in earlier.tools if not tool.on_archive}
+    late = [each for each in ready if each.tool.key not in first]
+    for each in late:
+        if each.driver.hosted and earlier.settings.archive:
+            raise InputError(f"{each.tool.key} runs elsewhere, so it cannot reach archived pages")
+    return late
 
 
 async def _prepare(
@@ -154,9 +184,16 @@ def _selects_anew(given: Mapping[str, Any], settings: Settings, earlier: Run) ->
     )
 
 
-def _has_masked_urls(folder: Path) -> bool:
+def _needs_list(folder: Path, settings: Settings, earlier: Run) -> bool:
+    """Whether the plan masks credentials, which only the list or the replay can give again."""
     with suppress(OSError), (folder / PLAN_FILE).open("rb") as plan:
-        return any(URL_MASK.encode() in line for line in plan)
+        if any(URL_MASK.encode() in line for line in plan):
+            if not settings.sites and (earlier.settings.sites or not settings.replay):
+                raise InputError(
+                    "Give the same --sites again: some of its URLs hold credentials, "
+                    "which the run did not store."
+                )
+            return True
     return False
 
 

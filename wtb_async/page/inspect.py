@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import re
+from collections.abc import Callable
 from http import HTTPStatus
 
 import msgspec
@@ -13,11 +14,13 @@ from wtb_async.page.html.decoding import to_counted_text
 from wtb_async.page.measures import Inspected, Measured
 from wtb_async.page.measures.assessment import Reference, reference_of, scores_of, some_losses
 from wtb_async.page.measures.kept import Kept
+from wtb_async.page.measures.marking import mark
 from wtb_async.page.notices.detection import check_headers, find_notice, may_be_notice
 from wtb_async.page.notices.file_types import check_first_bytes, check_is_text
 from wtb_async.page.notices.outline import Outline, ends_of, outline_of, outline_of_output
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import fold
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 
@@ -64,9 +67,16 @@ def inspect_baseline(response: Response) -> Inspected:
 
 
 def inspect_output(
-    output: bytes, http_status: int | None, headers: Headers, reference: bytes
+    output: bytes,
+    http_status: int | None,
+    headers: Headers,
+    reference: bytes,
+    head: bytes | None = None,
 ) -> Measured:
-    """Each measure's score, and some losses. Raises SessionError unless the output is content."""
+    """Each measure's score, and some losses. Raises SessionError unless the output is content.
+
+    With a `head`, the whole output is judged, and only that part of it is scored.
+    """
     if http_status is not None and not 200 <= http_status < 300:
         check_headers(headers)
         _check_status(http_status, output)
@@ -83,7 +93,21 @@ def inspect_output(
         check_headers(headers)
         if len(read.words.text) <= _MAX_NOTICE_BYTES:
             _check_outline(outline_of_output(read), page, content)
+    if page.measured and head is not None and head != output:
+        scores = scores_of(kept := Kept(*page.measured, Rendering(head)))
     return Measured(scores, some_losses(kept) if kept else ())
+
+
+def mark_output(
+    marked: MarkedPage,
+    output: bytes,
+    reference: bytes,
+    count: Callable[[bytes], int],
+    redact: Callable[[str], str],
+) -> MarkedPage | None:
+    """`marked`, filled in. None if the page has nothing to hold an output against."""
+    measured = pickle.loads(reference).measured if reference else None
+    return mark(marked, measured, output, count, redact) if measured else None
 
 
 def _check_outline(outline: Outline, reference: _Reference, content: float) -> None:

@@ -24,6 +24,7 @@ class Tool(msgspec.Struct, kw_only=True, frozen=True):
     key: str  # names its sessions and its result file
     identity: Identity
     fetches: bool = True  # false when it converts the baseline's body
+    on_archive: bool = False  # it joined a live run later, and is given the archived pages
     deviations: tuple[str, ...] = ()
     fingerprint: str = ""  # a digest of its command or options, which may hold secrets
     # What a user's tool has loaded: each file's digest, and each library's version. It grows.

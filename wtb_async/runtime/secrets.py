@@ -89,12 +89,18 @@ def about_page(url: str) -> Iterator[None]:
         _page_url.reset(token)
 
 
-def redact(text: str) -> str:
-    """Mask declared secrets, the values of secret-looking variables, and credentials in URLs."""
+def known_secrets() -> set[str]:
+    """Those declared, the values of secret-looking variables, and those of the page in hand."""
     named = (os.environ[name] for name in filter(_is_secret_variable, os.environ))
     secrets = _declared.union(value for value in named if len(value) >= _MIN_SECRET_CHARS)
     for value in _maskable(_embedded(_page_url.get().partition("?")[2])):
         secrets.update(_spellings(value))
+    return secrets
+
+
+def redact(text: str, secrets: set[str] | None = None) -> str:
+    """Mask the known secrets, or another process's `secrets`, and credentials in URLs."""
+    secrets = known_secrets() if secrets is None else secrets
     for secret in sorted((each for each in secrets if each in text), key=len, reverse=True):
         text = text.replace(secret, _MASK)
     return without_credentials(text, _MASK)

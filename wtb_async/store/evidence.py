@@ -17,7 +17,7 @@ from wtb_async.store.journal import Journal
 from wtb_async.store.ndjson import read_records
 
 REFUSED, CLUTTERED = "refused", "clutter"
-_PAGES = {"fidelity": 10, "actions_kept": 5, "facts_kept": 5, CLUTTERED: 10, REFUSED: 3}
+_PAGES = {"fidelity": 5, "actions_kept": 5, "facts_kept": 5, CLUTTERED: 10, REFUSED: 3}
 _PAGES_OTHERWISE = 2
 _PERFECT = {each.name: 0 if each.lower_is_better else 1 for each in MEASURES}
 
@@ -65,25 +65,28 @@ class Worst:
 
 def read_marked(journal: Journal, folders: Iterable[Path] = ()) -> list[MarkedPage]:
     """Those of the worst sessions that still count, from the run's folder or from `folders`."""
+    paths = (folder / EVIDENCE_FILE for folder in folders or [journal.folder])
+    stored = (page for path in paths if path.exists() for _, page in read_records(path, MarkedPage))
+    return _chosen(journal, stored)
+
+
+def write_marked(journal: Journal, pages: Iterable[MarkedPage]) -> None:
+    with replacing(journal.folder / EVIDENCE_FILE) as stream:
+        stream.write(msgspec.json.Encoder().encode_lines(_chosen(journal, pages)))
+
+
+def _chosen(journal: Journal, offered: Iterable[MarkedPage]) -> list[MarkedPage]:
     keys, chosen = {tool.key for tool in journal.run.tools}, Worst()
     pages: dict[tuple[str, int], MarkedPage] = {}
-    for path in filter(Path.exists, (each / EVIDENCE_FILE for each in folders or [journal.folder])):
-        for _, page in read_records(path, MarkedPage):
-            key = page.tool, page.index
-            if page.tool not in keys or not 0 <= page.index < journal.run.site_count:
-                continue
-            session = next(journal.sessions(page.tool, [page.index]), None)
-            counts = session and session.started_at == page.started_at and standing_of(session)
-            if counts and key not in pages and chosen.offer(*key, page.standing):
-                pages = {each: kept for each, kept in pages.items() if each in chosen} | {key: page}
+    for page in offered:
+        key = page.tool, page.index
+        if page.tool not in keys or not 0 <= page.index < journal.run.site_count or key in pages:
+            continue
+        session = next(journal.sessions(page.tool, [page.index]), None)
+        counts = session and session.started_at == page.started_at and standing_of(session)
+        if counts and chosen.offer(*key, page.standing):
+            pages = {each: kept for each, kept in pages.items() if each in chosen} | {key: page}
     return [pages[key] for key in sorted(pages)]
-
-
-def settle(journal: Journal, folders: Iterable[Path] = ()) -> None:
-    """Leave in the run's file only what `read_marked` gives."""
-    pages = read_marked(journal, folders)
-    with replacing(journal.folder / EVIDENCE_FILE) as stream:
-        stream.write(msgspec.json.Encoder().encode_lines(pages))
 
 
 def worst(pages: Iterable[MarkedPage], tool: str, reason: str) -> list[MarkedPage]:

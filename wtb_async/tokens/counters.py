@@ -37,6 +37,9 @@ class Counting(NamedTuple):
         # The kernel is not much slower than a pipe, so it takes a larger text for that to pay.
         return cls(counter, encoding, (8 if counter == "native" else 4) * 2**20)
 
+    def tokens(self, utf8: bytes) -> int:
+        return count_utf8(utf8, self.counter, self.encoding)
+
 
 def count_tokens(text: str) -> int:
     """The number of cl100k_base tokens in `text`. Control strings count as ordinary text."""

@@ -222,6 +222,8 @@ class Cluster:
             report = msgspec.msgpack.decode(message, type=Report)
             for tool, code in report.code.items():
                 self._hooks.on_load(tool, code)
+            for marked in report.marked:
+                await self._hooks.sink(marked)
             for record in report.records:
                 await self._hooks.sink(record)
             for session in report.sessions:

@@ -7,6 +7,7 @@ import msgspec
 
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.stages.work import Job
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.run import StageLoad, Tool
 from wtb_async.records.session import Session
 from wtb_async.records.settings import Settings
@@ -46,6 +47,7 @@ class Report(msgspec.Struct):
 
     records: list[bytes] = []
     sessions: list[Session] = []
+    marked: list[MarkedPage] = []
     stopped: dict[str, str] = {}
     code: dict[str, dict[str, str]] = {}  # what each tool has loaded
 

@@ -20,6 +20,7 @@ from wtb_async.engine.run_folder import (
 )
 from wtb_async.engine.stages.work import Finding, Hooks, Job
 from wtb_async.errors import InputError, WtbError
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.tasks import Drain, task_group
@@ -117,11 +118,13 @@ class _Courier:
         self._sending = anyio.Lock()
 
     async def take(self, finding: Finding) -> None:
-        if not isinstance(finding, bytes):
+        if isinstance(finding, bytes):
+            self._unsent.records.append(finding)
+            self._unsent_bytes += len(finding)
+        elif isinstance(finding, MarkedPage):
+            self._unsent.marked.append(finding)
+        else:
             self._unsent.sessions.append(finding)
-            return
-        self._unsent.records.append(finding)
-        self._unsent_bytes += len(finding)
         if self._unsent_bytes > _MAX_UNSENT_BYTES:
             await self.send()
 

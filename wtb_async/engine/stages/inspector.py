@@ -14,12 +14,15 @@ from wtb_async.drivers.calling import Rendered
 from wtb_async.engine.stages import worker_calls
 from wtb_async.engine.stages.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
-from wtb_async.records.session import Session
+from wtb_async.records.session import Session, Timings
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
 from wtb_async.runtime.limits import worker_count
+from wtb_async.runtime.secrets import about_page, known_secrets
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
+from wtb_async.store.evidence import standing_of
 from wtb_async.tokens.counters import Counting
 from wtb_async.tokens.stage import Tokenizer
 
@@ -33,8 +36,9 @@ class Inspector:
 
     def __init__(self, settings: Settings) -> None:
         self._counting = counting = Counting.of(settings.counter, settings.encoding)
+        self._budget = settings.budget
         self._will_render = settings.rendered
-        warm_up = partial(worker_calls.warm_up, counting)
+        warm_up = partial(worker_calls.warm_up, counting, settings.budget)
         size = worker_count(settings.workers)
         self.workers = WorkerPool(size, warm_up=warm_up, depth=_CALLS_PER_WORKER)
         self.tokenizer = Tokenizer(counting, self.workers)
@@ -87,13 +91,26 @@ class Inspector:
         )
         session.tool_tokens = await self._tokens(session, output.utf8, count)
         session.status, (session.scores, session.lost) = "success", measured
+        session.charged_tokens = self._budget and min(self._budget, session.tool_tokens)
+
+    async def mark(self, session: Session, output: bytes, reference: bytes) -> MarkedPage | None:
+        marked = MarkedPage(index=session.index, tool=session.tool, started_at=session.started_at)
+        marked.standing = standing_of(session)
+        with about_page(session.url):
+            arguments = marked, output, reference, known_secrets()
+        size_bytes = len(output) + len(reference)
+        return await self._call(None, size_bytes, worker_calls.mark, *arguments)
 
     async def _call(
-        self, session: Session, size_bytes: int, function: Callable[..., T], *arguments: object
+        self,
+        session: Session | None,
+        size_bytes: int,
+        function: Callable[..., T],
+        *arguments: object,
     ) -> T:
         # Ample even with no compiler, and whatever --timeout is.
         patience_s = 2 * PROTOCOL_TIMEOUT_S + size_bytes / 10_000
-        charge = partial(session.timings.add, "inspect_ms")
+        charge = partial((session.timings if session else Timings()).add, "inspect_ms")
         try:
             return await self.workers.call(
                 function, *arguments, timeout_s=patience_s, charge=charge

@@ -11,6 +11,7 @@ from wtb_async.drivers.calling import Rendered
 from wtb_async.errors import SessionError
 from wtb_async.net.blame import Blame
 from wtb_async.page.measures import MEASURES_VERSION
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Side
 from wtb_async.records.response import Response
 from wtb_async.records.session import Failure, Session, Site, Timings
@@ -103,8 +104,8 @@ def fail(session: Session, side: Side, error: SessionError) -> Session:
     return session
 
 
-# A session, or a WARC record. A record always comes before the sessions that cite it.
-Finding = Session | bytes
+# A session, evidence, or a WARC record. A record always comes before the sessions that cite it.
+Finding = Session | MarkedPage | bytes
 
 
 @dataclass(frozen=True)
@@ -116,3 +117,4 @@ class Hooks:
     due_sites: int = 0
     test_urls: Callable[[str], Sequence[str]] = lambda tool: ()  # to test a tool's API on
     on_load: Callable[[str, dict[str, str]], None] = lambda tool, code: None  # `Tool.code` grew
+    is_archived: Callable[[str, str | None, str], object] = lambda url, tool, sha256: False

@@ -1,4 +1,4 @@
-"""The two calls that a worker process serves: one for a page, and one for each output.
+"""The calls that a worker process serves: for a page, for each output, and for evidence.
 
 The main process imports this too, so the page reader is imported where it is called.
 """
@@ -6,26 +6,32 @@ The main process imports this too, so the page reader is imported where it is ca
 import gc
 import hashlib
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 
 from wtb_async.errors import SessionError
 from wtb_async.page.measures import Inspected, Measured
+from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
+from wtb_async.runtime.secrets import redact
+from wtb_async.tokens.budget import first_tokens
 from wtb_async.tokens.counters import Counting, count_utf8
 
 _SCRATCH_BYTES = 16_000_000
+_SECRET_BYTES = 2**15
 
 # The tokens, or None for a text that is left to the tokenizer stage, and the seconds they took.
 Count = tuple[int | None, float]
 
 
 _counting: Counting
+_budget: int | None
 
 
-def warm_up(counting: Counting) -> None:
-    global _counting
-    _counting = counting
+def warm_up(counting: Counting, budget: int | None) -> None:
+    global _counting, _budget
+    _counting, _budget = counting, budget
     from wtb_async.page import inspect  # noqa: F401
     from wtb_async.page.content.main_content import shipped_model
 
@@ -61,7 +67,26 @@ def measure_output(
 ) -> tuple[Measured, Count]:
     from wtb_async.page.inspect import inspect_output
 
-    return inspect_output(output, http_status, headers, reference), _count(output)
+    return inspect_output(output, http_status, headers, reference, _head(output)), _count(output)
+
+
+def mark(
+    marked: MarkedPage, output: bytes, reference: bytes, secrets: set[str]
+) -> MarkedPage | None:
+    from wtb_async.page.inspect import mark_output
+    from wtb_async.page.measures.marking import bounded
+
+    masked = partial(redact, secrets=secrets)
+    # Masked before the budget cuts it, or half a secret would get through.
+    if _budget and (head := _head(output)) != output:
+        text = output[: len(head) + _SECRET_BYTES].decode(errors="replace")
+        output = head if masked(text) == text else _head(masked(text).encode())
+    whole = mark_output(marked, output, reference, _counting.tokens, masked)
+    return whole and bounded(whole)
+
+
+def _head(output: bytes) -> bytes:
+    return first_tokens(output, _budget, _counting) if _budget else output
 
 
 def _count(utf8: bytes) -> Count:

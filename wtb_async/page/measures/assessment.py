@@ -62,8 +62,13 @@ def content_kept(html: str | bytes, output: str | bytes) -> float | None:
 
 def all_losses(html: str | bytes, output: str | bytes, url: str = "") -> list[Loss]:
     """Whole, kind by kind, and within a kind in page order."""
-    kept = _compare(html, output, url)
-    return [Loss(kind, _text(kept, span)) for kind, spans in _lost(kept).items() for span in spans]
+    return losses_of(_compare(html, output, url))
+
+
+def losses_of(kept: Kept) -> list[Loss]:
+    return [
+        Loss(kind, _text(kept, span)) for kind, spans in lost_spans(kept).items() for span in spans
+    ]
 
 
 def reference_of(page: Page) -> Reference:
@@ -77,7 +82,7 @@ def scores_of(kept: Kept) -> dict[str, float | None]:
 
 def some_losses(kept: Kept) -> tuple[Loss, ...]:
     losses: list[Loss] = []
-    for kind, spans in _lost(kept).items():
+    for kind, spans in lost_spans(kept).items():
         for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
             text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
             is_long = len(text) > _MAX_LOSS_CHARS
@@ -93,7 +98,7 @@ def _compare(html: str | bytes, output: str | bytes, url: str) -> Kept:
     return Kept(*reference_of(read_page(page, url)), Rendering(text))
 
 
-def _lost(kept: Kept) -> dict[str, list[Span]]:
+def lost_spans(kept: Kept) -> dict[str, list[Span]]:
     tallies = kept.text, kept.headings, kept.numbers, kept.cells, kept.code
     return {kind: tally.lost for kind, tally in zip(_MOST_LOSSES, tallies, strict=True)}
 
