@@ -47,19 +47,19 @@ def sites_command(
     from wtb_async.sources.categories import shortfalls
     from wtb_async.sources.site_lists import read_sites, select
 
-    counts: Counter[Category] = Counter()
     # Held back until the last row is read, so that a bad one leaves no half list in a pipe.
     output = io.BytesIO()
     text = io.TextIOWrapper(output, encoding="utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(("url", "category"))
     listed = read_sites(file, note, Settings(lenient=lenient, allow_private=allow_private))
-    for site in select(listed, categories=categories, sample=sample, seed=seed):
-        counts[site.category] += 1
-        writer.writerow((site.url, site.category))
+    chosen = list(select(listed, categories=categories, sample=sample, seed=seed))
+    width = 3 if any(site.group for site in chosen) else 2
+    writer.writerow(("url", "category", "group")[:width])
+    writer.writerows((site.url, site.category, site.group)[:width] for site in chosen)
     text.flush()
     click.echo(output.getvalue(), nl=False)
 
+    counts = Counter(site.category for site in chosen)
     total = counts.total()
     shares = ", ".join(f"{name} {counts[name]:,}" for name in Category if counts[name])
     note(f"{total:,} {'site' if total == 1 else 'sites'}: {shares}")

@@ -90,15 +90,20 @@ def merge_command(ctx: click.Context, folders: tuple[Path, ...], out: Path) -> N
     metavar="N",
     help="Score and charge only each output's first N tokens; 0 for all.  [default: the run's own]",
 )
+@click.option(
+    "--truth",
+    type=click.Path(path_type=Path),
+    help="Score pages against these labels.  [default: the run's own]",
+)
 @click.pass_context
 def rescore_command(
-    ctx: click.Context, folder: Path, out: Path, encoding: str | None, budget: int | None
+    ctx: click.Context, folder: Path, out: Path, encoding: str | None, budget: int | None, truth: Path | None
 ) -> None:
     """Count and measure an archived run again, calling no tool."""
     from wtb_async.commands._loop import run_async
     from wtb_async.commands._summary import publish_and_print
     from wtb_async.engine.rescore import rescore
 
-    journal = run_async(lambda: rescore(folder, out, encoding, note, budget=budget))
+    journal = run_async(lambda: rescore(folder, out, encoding, note, budget=budget, truth=truth))
     publish_and_print(journal)
     ctx.exit(0 if journal.finished else EXIT_FAILED)

@@ -15,7 +15,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _PURPOSES = {
-    "What to measure": "sites replay tool category sample seed budget lenient config",
+    "What to measure": "sites replay truth tool category sample seed budget lenient config",
     "Where it goes": "out archive resume retry_failed purpose price",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
@@ -104,6 +104,11 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting(
     "--replay",
     "Measure a folder of pages, or a WARC, WACZ or HAR file, with no network.",
+    type=click.Path(path_type=Path),
+)
+@_setting(
+    "--truth",
+    "Score pages against your own labels: JSON Lines, CSV or a public benchmark's.",
     type=click.Path(path_type=Path),
 )
 @_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)

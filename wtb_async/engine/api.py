@@ -28,7 +28,7 @@ class SweepResult:
 
 
 async def sweep(
-    sites: PathName | Iterable[str | tuple[str, str]] | None = None,
+    sites: PathName | Iterable[str | tuple[str, ...]] | None = None,
     *,
     out: PathName | None = None,
     tool: str | Sequence[str] | None = None,
@@ -37,8 +37,8 @@ async def sweep(
 ) -> SweepResult:
     """Measure `sites` and write the same files as `wtb-async run`.
 
-    `sites` is a site file or a sitemap's URL, or URLs, or (URL, category) pairs; by default
-    the bundled list. Further keywords are the config file's keys, such as `resume=True`.
+    `sites` is a site file or a sitemap's URL, or URLs, or (URL, category[, group]) tuples; by
+    default the bundled list. Further keywords are the config file's keys, such as `resume=True`.
     Raises InputError for bad input, and WtbError when the run cannot go on.
     """
     given = read_config(Path(config)) if config else {}

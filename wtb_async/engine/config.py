@@ -21,7 +21,7 @@ from wtb_async.tokens import is_tokenizer_path
 CONFIG_FORMAT = 1
 
 _MAX_CONFIG_BYTES = 2**20
-_PATH_KEYS = ("sites", "out", "replay")
+_PATH_KEYS = ("sites", "out", "replay", "truth")
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _LIST_KEYS = ("tool", "category")
 _FILES_IN_RESERVE = 48

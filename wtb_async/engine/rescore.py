@@ -30,11 +30,12 @@ from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Session, Site
 from wtb_async.runtime.tasks import task_group
+from wtb_async.sources.truth import Truth, grouped
 from wtb_async.store.archive import ArchiveIndex, Evidence
 from wtb_async.store.evidence import write_marked
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
-from wtb_async.store.manifest import write_manifest
+from wtb_async.store.manifest import digest_plan, write_manifest
 from wtb_async.tokens.counters import choose_counter
 
 _PAGES_PER_WORKER = 4
@@ -42,6 +43,7 @@ _PAGES_PER_WORKER = 4
 _RESCORED = (
     *("format", "status", "failure", "html_tokens", "tool_tokens", "rendered_tokens"),
     *("counter", "title", "text_digest", "measures_version", "lost", "scores", "charged_tokens"),
+    *("group", "label_gaps"),
 )
 
 
@@ -52,6 +54,7 @@ async def rescore(
     notify: Callable[[str], None],
     *,
     budget: int | None = None,
+    truth: Path | None = None,
 ) -> Journal:
     """`folder` is only read. A failure stays one. A `budget` of 0 lifts the run's own."""
     journal = Journal(folder)
@@ -62,22 +65,30 @@ async def rescore(
     )
     if budget is not None:
         stored = msgspec.structs.replace(stored, budget=budget or None)
+    labels = await anyio.to_thread.run_sync(Truth, truth) if truth else None
+    listed = journal.whole_list()
+    plan = list(map(grouped, labels.attach(listed, notify) if labels else listed))
     counter = await anyio.to_thread.run_sync(choose_counter, "auto", stored.encoding, notify)
     inspector = Inspector(msgspec.structs.replace(stored, counter=counter, workers=None))
     archive = await anyio.to_thread.run_sync(check_archive, journal)
     with exclusive(out):
         refuse_used_folder(out, journal.run)
         with replacing(out / SESSIONS_FILE) as stream:
-            _copy_superseded(journal, stream)
-            scorer = _Scorer(inspector, archive, stream, rendered=stored.rendered)
+            _copy_superseded(journal, plan, stream)
+            scorer = _Scorer(inspector, archive, plan, stream, rendered=stored.rendered)
             await scorer.run(journal)
-        for name in (PLAN_FILE, ARCHIVE_FILE):
-            with replacing(out / name) as stream, (folder / name).open("rb") as original:
-                shutil.copyfileobj(original, stream)
+        with replacing(out / PLAN_FILE) as stream:
+            _, sites_sha256 = digest_plan(plan, stream)
+        with (
+            replacing(out / ARCHIVE_FILE) as stream,
+            (folder / ARCHIVE_FILE).open("rb") as original,
+        ):
+            shutil.copyfileobj(original, stream)
         run = msgspec.structs.replace(
             journal.run,
             format=JOURNAL_FORMAT,
             settings=stored,
+            sites_sha256=sites_sha256,
             tokenizer_sha256=tokenizer_sha256(stored.encoding),
             versions=journal.run.versions
             | library_versions(stored.encoding)
@@ -86,6 +97,9 @@ async def rescore(
             rescored_with=__version__,
             sittings=[msgspec.structs.replace(s, recounted_texts=0) for s in journal.run.sittings],
         )
+        if labels:
+            run.settings = msgspec.structs.replace(stored, truth=str(truth))
+            run.truth_sha256, run.unused_labels = labels.sha256, labels.unused
         for sitting in run.sittings[-1:]:
             sitting.recounted_texts = inspector.tokenizer.recounted_texts
         write_manifest(out, run)
@@ -96,19 +110,20 @@ async def rescore(
     return rescored
 
 
-def _copy_superseded(journal: Journal, stream: BinaryIO) -> None:
+def _copy_superseded(journal: Journal, plan: list[Site], stream: BinaryIO) -> None:
     """Failures that a retry replaced stay on record, so that the retry is still disclosed."""
     for session in journal.attempts():
         after = journal.next_attempt(session.tool, session.index, retry_failed=True)
         if session.failure and after != session.attempt + 1:
-            stream.write(encode_session(_uncounted(session)))
+            stream.write(encode_session(_uncounted(session, plan)))
 
 
-def _uncounted(session: Session) -> Session:
+def _uncounted(session: Session, plan: list[Site]) -> Session:
     return msgspec.structs.replace(
         session,
         format=JOURNAL_FORMAT,
         measures_version=MEASURES_VERSION,
+        group=plan[session.index].group,
         html_tokens=None,
         rendered_tokens=None,
         counter=None,
@@ -119,10 +134,16 @@ class _Scorer:
     """Takes each stored page the way of a sweep, with the archive for the web and the tools."""
 
     def __init__(
-        self, inspector: Inspector, archive: ArchiveIndex, stream: BinaryIO, *, rendered: bool
+        self,
+        inspector: Inspector,
+        archive: ArchiveIndex,
+        plan: list[Site],
+        stream: BinaryIO,
+        *,
+        rendered: bool,
     ) -> None:
         self._inspector, self._archive, self._stream = inspector, archive, stream
-        self._rendered = rendered
+        self._plan, self._rendered = plan, rendered
         self._keeper = Keeper(inspector, self._keep)
         self.marked: list[MarkedPage] = []
 
@@ -141,7 +162,9 @@ class _Scorer:
 
     async def _score(self, sessions: list[Session]) -> None:
         due = [each for each in sessions if not each.failure or each.failure.side is Side.TOOL]
-        self._stream.writelines(encode_session(_uncounted(s)) for s in sessions if s not in due)
+        self._stream.writelines(
+            encode_session(_uncounted(s, self._plan)) for s in sessions if s not in due
+        )
         if not due:
             return
         shared, reference = await self._read(due[0])
@@ -162,8 +185,7 @@ class _Scorer:
 
     async def _read(self, old: Session) -> tuple[Session, bytes]:
         """What the page's sessions share, and its reference."""
-        site = Site(old.url, old.category)
-        job = Job(old.index, site, ())
+        job = Job(old.index, self._plan[old.index], ())
         shared = new_session(job)
         try:
             response = (await self._stored(old, None, old.html_sha256)).response

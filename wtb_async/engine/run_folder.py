@@ -57,6 +57,8 @@ class Setup:
     tools: Sequence[Tool]
     replay_sha256: str | None
     tokenizer_sha256: str | None = None
+    truth_sha256: str | None = None
+    unused_labels: Sequence[str] = ()  # whole only once the sites have been listed
 
 
 def check_combination(settings: Settings) -> None:
@@ -167,6 +169,8 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
             shard=shard,
             replay_sha256=setup.replay_sha256,
             tokenizer_sha256=setup.tokenizer_sha256,
+            truth_sha256=setup.truth_sha256,
+            unused_labels=list(setup.unused_labels),
             demo=demo,
             platform=f"{platform.system()} {platform.machine()}",
             versions=library_versions(settings.encoding)
@@ -275,7 +279,7 @@ def check_archive(journal: Journal) -> "ArchiveIndex":
 
 
 def setup_of(run: Run) -> Setup:
-    return Setup(run.settings, run.tools, run.replay_sha256, run.tokenizer_sha256)
+    return Setup(run.settings, run.tools, run.replay_sha256, run.tokenizer_sha256, run.truth_sha256)
 
 
 def differences(first: Setup, second: Setup) -> list[str]:
@@ -292,6 +296,8 @@ def differences(first: Setup, second: Setup) -> list[str]:
         changes.append(f"the tokenizer {second.settings.encoding} is not the one used before")
     if first.replay_sha256 != second.replay_sha256:
         changes.append("the replayed archive differs")
+    if first.truth_sha256 != second.truth_sha256:
+        changes.append("the labels of --truth differ")
     old, new = ({tool.key: tool for tool in setup.tools} for setup in (first, second))
     if old.keys() != new.keys():
         changes.append(f"the tools were {', '.join(old)}, and are now {', '.join(new)}")

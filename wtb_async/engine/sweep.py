@@ -28,10 +28,11 @@ from wtb_async.sources.choice import open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
 from wtb_async.store.evidence import read_marked, write_marked
 from wtb_async.store.files import EVIDENCE_FILE, PLAN_FILE, RUN_FILE, exclusive
+from wtb_async.sources.truth import Truth, grouped
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
 
-SiteItems = Iterable[str | tuple[str, str] | Site]
+SiteItems = Iterable[str | tuple[str, ...] | Site]
 
 
 async def run_sweep(
@@ -57,6 +58,9 @@ async def run_sweep(
         if earlier:
             settings = make_settings(run_folder.inherit(earlier, given))
         run_folder.check_combination(settings)
+        truth = (
+            await anyio.to_thread.run_sync(Truth, Path(settings.truth)) if settings.truth else None
+        )
         ready = await load_tools(settings, observer.notice)
         source = await open_source(settings, observer.notice)
         make_measurer = await _prepare(settings, ready, source, observer, resources)
@@ -64,8 +68,9 @@ async def run_sweep(
         tools = [each.tool for each in ready]
         run_folder.refuse_foreign_files(folder, settings, tools)
         tokenizer = run_folder.tokenizer_sha256(settings.encoding)
-        setup = run_folder.Setup(settings, tools, source.sha256, tokenizer)
-        planned = _planned_sites(settings, sites, source, observer)
+        labels = (truth.sha256, truth.unused) if truth else ()
+        setup = run_folder.Setup(settings, tools, source.sha256, tokenizer, *labels)
+        planned = _planned_sites(settings, sites, source, truth, observer)
         late, archived = _late_tools(earlier, ready) if earlier and source.live else [], None
         keys = [each.tool.key for each in ready if each not in late]
         # In a thread, since a long list would keep Ctrl-C from being heard.
@@ -152,7 +157,11 @@ async def _prepare(
 
 
 def _planned_sites(
-    settings: Settings, items: SiteItems | None, source: Source, observer: Observer
+    settings: Settings,
+    items: SiteItems | None,
+    source: Source,
+    truth: Truth | None,
+    observer: Observer,
 ) -> Iterator[Site]:
     if items is None and not settings.sites:
         items = source.sites()
@@ -160,8 +169,9 @@ def _planned_sites(
         listed = parse_sites(items, observer.notice, lenient=settings.lenient)
     else:
         listed = read_sites(settings.sites or None, observer.notice, settings, source)
+    named = _cancellable(source.named(listed))
     yield from select(
-        _cancellable(source.named(listed)),
+        map(grouped, truth.attach(named, observer.notice) if truth else named),
         categories=settings.category,
         sample=settings.sample,
         seed=settings.seed,

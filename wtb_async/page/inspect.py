@@ -12,7 +12,13 @@ from wtb_async.errors import SessionError
 from wtb_async.page.content.page import read_page
 from wtb_async.page.html.decoding import to_counted_text
 from wtb_async.page.measures import Inspected, Measured
-from wtb_async.page.measures.assessment import Reference, reference_of, scores_of, some_losses
+from wtb_async.page.measures.assessment import (
+    LABEL,
+    Reference,
+    reference_of,
+    scores_of,
+    some_losses,
+)
 from wtb_async.page.measures.kept import Kept
 from wtb_async.page.measures.marking import mark
 from wtb_async.page.notices.detection import check_headers, find_notice, may_be_notice
@@ -23,6 +29,7 @@ from wtb_async.page.text.words import fold
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
+from wtb_async.records.session import Label
 
 _MAX_NOTICE_BYTES = 60_000
 _SAME_PAGE_SHARE = 0.5
@@ -42,7 +49,7 @@ class _Reference(msgspec.Struct):
     measured: Reference | None = None
 
 
-def inspect_baseline(response: Response) -> Inspected:
+def inspect_baseline(response: Response, label: Label | None = None) -> Inspected:
     """Raises SessionError unless the response is content."""
     charset, utf8 = to_counted_text(response)
     check_headers(response.headers)
@@ -52,9 +59,8 @@ def inspect_baseline(response: Response) -> Inspected:
     check_first_bytes(response.body)
     check_is_text(utf8, response.header("content-type"))
     page = read_page(utf8, response.url)
-    reference = _Reference(
-        page.words, page.title, ends_of(page.text, _END_BYTES), reference_of(page)
-    )
+    measured = reference_of(page, label)
+    reference = _Reference(page.words, page.title, ends_of(page.text, _END_BYTES), measured)
     if may_be_notice(page, utf8) and (notice := find_notice(outline_of(utf8, page), response.url)):
         raise notice
     return Inspected(
@@ -62,6 +68,7 @@ def inspect_baseline(response: Response) -> Inspected:
         utf8=None if utf8 == response.body else utf8,
         title=page.title or None,
         text_digest=hashlib.sha256(page.text).hexdigest()[:16],
+        label_gaps=measured.taken[LABEL].gaps if LABEL in measured.taken else None,
         reference=pickle.dumps(reference),
     )
 

@@ -77,6 +77,7 @@ class Run(msgspec.Struct, kw_only=True):
     shard: Shard | None = None
     replay_sha256: str | None = None
     truth_sha256: str | None = None  # of the user's labels, if pages were scored against any
+    unused_labels: list[str] = []  # by the name that each gives its page
     tokenizer_sha256: str | None = None  # of the tokenizer.json, if one did the counting
     demo: bool = False
     platform: str

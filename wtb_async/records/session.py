@@ -21,12 +21,22 @@ class Category(StrEnum):
     GENERAL = "General"
 
 
+class Label(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the user says that a page holds."""
+
+    main_content: str | None = None
+    wanted: tuple[str, ...] = msgspec.field(default=(), name="with")
+    unwanted: tuple[str, ...] = msgspec.field(default=(), name="without")
+    group: str | None = None
+
+
 class Site(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    """A plan's digest is of these as JSON: always with a category, and with a group if any."""
+    """A plan's digest is of these as JSON: always with a category, and the rest only if given."""
 
     url: str
     category: Category = msgspec.field(default_factory=lambda: Category.GENERAL)
     group: str | None = None  # the user's own name for its kind of page
+    label: Label | None = None
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -101,6 +111,7 @@ class Session(msgspec.Struct, kw_only=True):
     rendered_sha256: str | None = None
     remeasured: Trouble | None = None  # why an attempt before this one was set aside
     measures_version: int = 1  # scores of two versions are never averaged or compared
+    label_gaps: tuple[str, ...] | None = None  # if the page has a label: what of it is not there
     lost: tuple[Loss, ...] = ()  # a few short ones, in page order
     scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own
 

@@ -21,6 +21,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     seed: int = 42
     shard: str | None = None
     replay: str | None = None
+    truth: str | None = None
     tool: Annotated[tuple[str, ...], Meta(min_length=1)] = (DEFAULT_TOOL,)
     tools: dict[str, dict[str, Any]] = {}
     # How it is measured

@@ -9,7 +9,7 @@ from wtb_async.errors import InputError
 from wtb_async.page.html.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
-from wtb_async.records.session import RENDERING, Loss, Session
+from wtb_async.records.session import RENDERING, Label, Loss, Session
 from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import percent
@@ -47,12 +47,13 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
 def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
     """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
     sessions, evidence = _look_up(journal, url, tool)
+    label = next(site.label for index, site in journal.sites() if index == sessions[0].index)
     for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:
             yield f"{head}\nThere is no output to judge. {reason_with_error(failure)}"
             continue
-        whole = _all_losses(session, evidence)
+        whole = _all_losses(session, evidence, label)
         losses = session.lost if whole is None else whole
         scores = (
             f"{each.label} {percent(score)}"
@@ -67,7 +68,9 @@ def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str
             yield "\n- ".join([f"--- Lost: {_KINDS.get(kind, kind)} ({len(texts):,}) ---", *texts])
 
 
-def _all_losses(session: Session, evidence: _Archived) -> Sequence[Loss] | None:
+def _all_losses(
+    session: Session, evidence: _Archived, label: Label | None
+) -> Sequence[Loss] | None:
     output = evidence.get((session.tool, session.output_sha256))
     key = (
         (RENDERING, session.rendered_sha256)
@@ -78,7 +81,7 @@ def _all_losses(session: Session, evidence: _Archived) -> Sequence[Loss] | None:
     if output is None or page is None:
         return None
     html = to_counted_text(page.response)[1] if page.response else page.payload
-    return all_losses(html, output.payload, session.final_url or session.url)
+    return all_losses(html, output.payload, session.final_url or session.url, label)
 
 
 def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import zip_longest
 from pathlib import Path
@@ -20,6 +21,9 @@ from wtb_async.sources.urls import FileNameError, normalise_url, quoted, url_key
 
 BUNDLED_PATH = Path(__file__).with_name("bundled.csv")
 _EXAMPLES = 3
+_OWN_KINDS = (
+    "Put kinds of your own in a column headed 'group', or give --lenient to read them as General"
+)
 _SKIPPED = "skipped {:,} unusable URL{}"
 _UNKNOWN = "used General for the unknown category of {:,} row{}"
 _DUPLICATE = "dropped {:,} duplicate{}"
@@ -47,7 +51,7 @@ def read_sites(
 
 
 def parse_sites(
-    items: Iterable[str | tuple[str, str] | Site],
+    items: Iterable[str | tuple[str, ...] | Site],
     notify: Callable[[str], None],
     *,
     lenient: bool = False,
@@ -63,11 +67,17 @@ def _item_entries(items: Iterable[object]) -> Iterator[Entry]:
     for number, item in enumerate(items, 1):
         match item:
             case str():
-                yield number, item, ""
-            case Site(url=str(url), category=str(category)) | (str(url), str(category)):
-                yield number, url, category
+                yield number, item, "", ""
+            case Site(url=str(url), category=str(category), group=str() | None as group):
+                yield number, url, category, group or ""
+            case (str(url), str(category)):
+                yield number, url, category, ""
+            case (str(url), str(category), str(group)):
+                yield number, url, category, group
             case _:
-                raise LineError(number, "expected a URL, a (url, category) pair or a Site")
+                raise LineError(
+                    number, "expected a URL, (url, category), (url, category, group) or a Site"
+                )
 
 
 def _distinct_sites(
@@ -86,7 +96,7 @@ def _distinct_sites(
 
     for part, entries in parts:
         with naming_the_line(part, unit):
-            for number, text, label in entries:
+            for number, text, label, group in entries:
                 try:
                     url = normalise_url(text)
                 except ValueError as error:
@@ -100,7 +110,7 @@ def _distinct_sites(
                     category = parse_category(label) if label else Category.GENERAL
                 except ValueError as error:
                     if not lenient:
-                        raise LineError(number, f"{error}. --lenient reads it as General") from None
+                        raise LineError(number, f"{error}. {_OWN_KINDS}") from None
                     tally(_UNKNOWN, label)
                     category = Category.GENERAL
                 digest = blake2b(url_key(url).encode(), digest_size=12).digest()
@@ -112,7 +122,7 @@ def _distinct_sites(
                 seen[digest] = category
                 if not label:
                     tally(_BLANK, url)
-                yield Site(url, category)
+                yield Site(url, category, _group_name(group) if group else None)
     for notice, count in counts.items():
         if notice != _BLANK or count < len(seen):
             more = f" and {count - _EXAMPLES:,} more" if count > _EXAMPLES else ""
@@ -122,6 +132,11 @@ def _distinct_sites(
         raise InputError(f"{source} holds no sites")
 
 
+@lru_cache(maxsize=256)
+def _group_name(text: str) -> str | None:
+    return " ".join(text.encode(errors="replace").decode().split()) or None
+
+
 def select(
     sites: Iterable[Site], *, categories: Sequence[str], sample: int | None, seed: int
 ) -> Iterator[Site]:
@@ -129,7 +144,9 @@ def select(
     try:
         wanted = [parse_category(text) for text in categories]
     except ValueError as error:
-        raise InputError(f"--category: {error}") from None
+        raise InputError(
+            f"--category: {error}. For a list's `group` column, use `report --group`"
+        ) from None
     if sample is not None and sample < 1:
         raise InputError(f"--sample must be at least 1, not {sample}")
     chosen = _in_categories(sites, wanted)

@@ -14,8 +14,8 @@ _MAX_HEADER_CHARS = 10_000
 
 Lines = Iterator[tuple[int, str]]
 Row = list[str]
-# A site list's line number, URL and category, as written. A plain tuple, as there may be millions.
-Entry = tuple[int, str, str]
+# A site list's line number, URL, category and group. A plain tuple, as there may be millions.
+Entry = tuple[int, str, str, str]
 
 
 class LineError(Exception):

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import unicodedata
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from wtb_async.runtime.secrets import redact
 
@@ -88,6 +88,11 @@ def saved_url(name: str) -> str:
         else quote(mark, errors="surrogateescape")
         for mark in unicodedata.normalize("NFC", name)  # macOS stores accents apart
     )
+
+
+def saved_path(url: str) -> str | None:
+    """The reverse of `saved_url`. None for a page that is no saved file."""
+    return unquote(url.removeprefix(SAVED_ORIGIN)) if url.startswith(SAVED_ORIGIN) else None
 
 
 def url_key(url: str) -> str:

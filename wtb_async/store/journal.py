@@ -52,7 +52,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.run = read_manifest(folder)
-        if digest_plan(self._whole_list()) != (self.run.site_count, self.run.sites_sha256):
+        if digest_plan(self.whole_list()) != (self.run.site_count, self.run.sites_sha256):
             raise InputError(f"{folder / PLAN_FILE} has been changed since the run began")
         self._latest = {tool.key: _Latest(self.run.site_count) for tool in self.run.tools}
         self.planned = sum(1 for _ in self.sites()) if self.run.shard else self.run.site_count
@@ -64,7 +64,7 @@ class Journal:
     def sites(self) -> Iterator[tuple[int, Site]]:
         """The sites that this run set out to measure, each with its index."""
         shard = self.run.shard
-        for index, site in enumerate(self._whole_list()):
+        for index, site in enumerate(self.whole_list()):
             if shard is None or shard_number(site.url, shard) == shard.number:
                 yield index, site
 
@@ -106,7 +106,7 @@ class Journal:
     def finished(self) -> bool:
         return all(map(self.has_finished, self._latest))
 
-    def _whole_list(self) -> Iterator[Site]:
+    def whole_list(self) -> Iterator[Site]:
         return (site for _, site in read_records(self.folder / PLAN_FILE, Site))
 
     def _records(self) -> Iterator[tuple[int, Session]]:

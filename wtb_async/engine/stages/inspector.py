@@ -55,10 +55,16 @@ class Inspector:
         session, response, body = page.session, page.response, page.response.body
         served = response.url, response.http_status, response.headers, body
         found, session.html_sha256, count = await self._call(
-            session, len(body), worker_calls.measure_page, *served, self._will_render
+            session,
+            len(body),
+            worker_calls.measure_page,
+            *served,
+            self._will_render,
+            page.job.site.label,
         )
         session.charset, session.title = found.charset, found.title
         session.text_digest, page.reference = found.text_digest, found.reference
+        session.label_gaps = found.label_gaps
         page.html = body if found.utf8 is None else found.utf8
         session.html_tokens = await self._tokens(session, page.html, count)
 
@@ -71,7 +77,7 @@ class Inspector:
             html, status, _ = await rendering
             shown = page.response.url, status or 200, headers, html
             found, sha256, count = await self._call(
-                session, len(html), worker_calls.measure_page, *shown, False
+                session, len(html), worker_calls.measure_page, *shown, False, page.job.site.label
             )
             session.rendered_tokens = await self._tokens(session, html, count)
         except SessionError as error:
@@ -81,7 +87,7 @@ class Inspector:
             detail = f"rendered: {error}"
             raise SessionError(Code.SCRIPT_SHELL, "Empty script shell", detail) from None
         session.title, session.rendered_sha256 = found.title, sha256
-        page.reference = found.reference
+        page.reference, session.label_gaps = found.reference, found.label_gaps
         return html
 
     async def measure(self, session: Session, output: Rendered, reference: bytes) -> None:

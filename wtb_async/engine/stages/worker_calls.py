@@ -16,6 +16,7 @@ from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.budget import first_tokens
+from wtb_async.records.session import Label
 from wtb_async.tokens.counters import Counting, count_utf8
 
 _SCRATCH_BYTES = 16_000_000
@@ -43,7 +44,12 @@ def warm_up(counting: Counting, budget: int | None) -> None:
 
 
 def measure_page(
-    url: str, http_status: int, headers: Headers, body: bytes, will_render: bool
+    url: str,
+    http_status: int,
+    headers: Headers,
+    body: bytes,
+    will_render: bool,
+    label: Label | None,
 ) -> tuple[Inspected, str, Count]:
     """What it is, the digest of its body, and its tokens. A shell has no reference."""
     from wtb_async.page.html.decoding import to_counted_text
@@ -51,7 +57,7 @@ def measure_page(
 
     response = Response(url=url, http_status=http_status, headers=headers, body=body)
     try:
-        page = inspect_baseline(response)
+        page = inspect_baseline(response, label)
     except SessionError as error:
         is_shell = error.code in (Code.SCRIPT_SHELL, Code.EMPTY) and response.body.strip()
         if not (will_render and is_shell):

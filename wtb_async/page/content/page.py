@@ -124,6 +124,11 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     )
 
 
+def main_of(page: Page, blocks: list[Block]) -> MainContent:
+    """With these blocks in place of those that the model chose."""
+    return _main_content(page.text, blocks, data_tables(page.blocks))
+
+
 def data_tables(blocks: list[Block]) -> dict[Table, list[Block]]:
     """The tables that hold data, and do not merely lay out a page or number lines of code."""
     tables: defaultdict[Table, list[Block]] = defaultdict(list)

@@ -23,6 +23,7 @@ class Inspected(msgspec.Struct, kw_only=True):
     utf8: bytes | None  # the text to count; None when the body is that already
     title: str | None
     text_digest: str | None = None
+    label_gaps: tuple[str, ...] | None = None
     reference: bytes  # all that `inspect_output` needs to know of the page
 
 
@@ -102,6 +103,22 @@ MEASURES = (
         lambda kept: kept.noise,
         meaning="the share of the output's words that are not main content",
         subject="the noise",
+        lower_is_better=True,
+    ),
+    # Only a user's label gives these two a value: see labels.py.
+    Measure(
+        "word_f1",
+        "Word F1",
+        lambda _: None,
+        meaning="the F1 of the output's words against those of the page's label, as bags of words",
+        subject="the labelled words",
+    ),
+    Measure(
+        "without_shown",
+        "Unwanted shown",
+        lambda _: None,
+        meaning="the share of a label's `without` passages that the output has",
+        subject="the unwanted passages",
         lower_is_better=True,
     ),
     Measure(

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 from wtb_async.page.content.page import MainContent, Page, read_page, readable
 from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.kept import Kept, Span
+from wtb_async.page.measures.labels import label_losses, label_scores, labelled
 from wtb_async.page.outputs.rendering import Rendering
-from wtb_async.records.session import Loss
+from wtb_async.records.session import Label, Loss
 
+LABEL = "label"  # its key in `Reference.taken`
 _DIGITS = 4
+_MOST_PASSAGES = 4
 # A session keeps the longest few of each kind, cut short.
 _MOST_LOSSES = {"passage": 3, "heading": 1, "number": 1, "cell": 1, "code": 1}
 _MAX_LOSS_CHARS = 120
@@ -60,23 +63,32 @@ def content_kept(html: str | bytes, output: str | bytes) -> float | None:
     return scores_of(_compare(html, output, ""))["content_kept"]
 
 
-def all_losses(html: str | bytes, output: str | bytes, url: str = "") -> list[Loss]:
+def all_losses(
+    html: str | bytes, output: str | bytes, url: str = "", label: Label | None = None
+) -> list[Loss]:
     """Whole, kind by kind, and within a kind in page order."""
-    return losses_of(_compare(html, output, url))
+    return losses_of(_compare(html, output, url, label))
 
 
 def losses_of(kept: Kept) -> list[Loss]:
-    return [
+    lost = [
         Loss(kind, _text(kept, span)) for kind, spans in lost_spans(kept).items() for span in spans
     ]
+    return lost + _wrong_passages(kept)
 
 
-def reference_of(page: Page) -> Reference:
-    return Reference(page.main, {each.name: each.take(page) for each in MEASURES if each.take})
+def reference_of(page: Page, label: Label | None = None) -> Reference:
+    taken = {each.name: each.take(page) for each in MEASURES if each.take}
+    if not (label and (label.main_content or label.wanted or label.unwanted)):
+        return Reference(page.main, taken)
+    taken[LABEL] = truth = labelled(page, label)
+    return Reference(truth.main or page.main, taken)
 
 
 def scores_of(kept: Kept) -> dict[str, float | None]:
     shares = {each.name: each.score(kept) for each in MEASURES}
+    if truth := kept.taken.get(LABEL):
+        shares |= label_scores(truth, kept, shares["fidelity"])
     return {name: None if at is None else round(at, _DIGITS) for name, at in shares.items()}
 
 
@@ -85,17 +97,26 @@ def some_losses(kept: Kept) -> tuple[Loss, ...]:
     for kind, spans in lost_spans(kept).items():
         for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
             text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
-            is_long = len(text) > _MAX_LOSS_CHARS
-            losses.append(Loss(kind, f"{text[: _MAX_LOSS_CHARS - 1]}…" if is_long else text))
+            losses.append(Loss(kind, _shortened(text)))
+    for loss in _wrong_passages(kept)[:_MOST_PASSAGES]:
+        losses.append(Loss(loss.kind, _shortened(loss.text)))
     return tuple(losses)
 
 
-def _compare(html: str | bytes, output: str | bytes, url: str) -> Kept:
+def _shortened(text: str) -> str:
+    return f"{text[: _MAX_LOSS_CHARS - 1]}…" if len(text) > _MAX_LOSS_CHARS else text
+
+
+def _wrong_passages(kept: Kept) -> list[Loss]:
+    return label_losses(truth, kept) if (truth := kept.taken.get(LABEL)) else []
+
+
+def _compare(html: str | bytes, output: str | bytes, url: str, label: Label | None = None) -> Kept:
     page, text = (
         each.encode(errors="replace") if isinstance(each, str) else bytes(each)
         for each in (html, output)
     )
-    return Kept(*reference_of(read_page(page, url)), Rendering(text))
+    return Kept(*reference_of(read_page(page, url), label), Rendering(text))
 
 
 def lost_spans(kept: Kept) -> dict[str, list[Span]]:

@@ -42,6 +42,7 @@ class Rendering:
     def __init__(self, output: bytes) -> None:
         self.targets: list[bytes] = []
         self.names: list[bytes] = []  # of controls, where they are not in the text
+        self.source = output
         self.tree: Node | None = None  # if it is JSON or an accessibility tree
         self.html: tuple[bytes, Reader] | None = None  # if it is HTML
         output = output.removeprefix(b"\xef\xbb\xbf")

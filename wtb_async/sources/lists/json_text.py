@@ -179,7 +179,7 @@ def _is_site(value: Any) -> bool:
 
 
 def _entry(line: int, value: Any, category: Any) -> Entry:
-    url = value
+    url, group = value, ""
     if isinstance(value, dict):
         fields = find_fields(tuple(value))
         if not fields.urls:
@@ -188,10 +188,14 @@ def _entry(line: int, value: Any, category: Any) -> Entry:
         url = values[fields.urls[0]]
         if fields.categories and values[fields.categories[0]] is not None:
             category = values[fields.categories[0]]
+        if fields.groups and values[fields.groups[0]] is not None:
+            group = values[fields.groups[0]]
     elif isinstance(value, list) and len(value) == 2:
         url, category = value
     if not isinstance(url, str):
         raise LineError(line, 'expected a URL in quotes, or an object with one under "url"')
     if not isinstance(category, str):
         raise LineError(line, "the category must be a string")
-    return line, url, category
+    if type(group) not in (str, int):
+        raise LineError(line, "the group must be a string")
+    return line, url, category, str(group)

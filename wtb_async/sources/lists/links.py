@@ -98,7 +98,7 @@ def _web_links(
     others = []
     for line, url in links:
         if url.lower().startswith(("http:", "https:")):
-            yield line, url, ""
+            yield line, url, "", ""
         else:
             others.append(line)
     notify(f"read as {kind}, so its links are the sites, all General")

@@ -106,7 +106,7 @@ class ListReader:
         return is_index, _ascii_only(entries, guessed_encoding) if guessed_encoding else entries
 
     def _new_sitemaps(self, entries: Iterable[Entry], depth: int) -> Iterator[str]:
-        for line, url, _ in entries:
+        for line, url, *_ in entries:
             if not url.lower().startswith(("http://", "https://")):
                 raise LineError(line, f"an index may name only http and https URLs: {quoted(url)}")
             try:
@@ -197,7 +197,7 @@ def _without_local_files(entries: Iterable[Entry], folder: Path) -> Iterator[Ent
     """`notes.md` could be a site in Moldova, unless there is such a file, or all are like it."""
     count = documents = line = 0
     for count, entry in enumerate(entries, 1):  # noqa: B007
-        line, name, _ = entry
+        line, name, *_ = entry
         doubtful = name.endswith(_EITHER_ENDINGS) and "/" not in name and len(name) < 64
         if doubtful and ((folder / name).is_file() or Path(name).is_file()):
             raise LineError(line, str(FileNameError(name)))

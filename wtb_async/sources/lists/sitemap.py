@@ -70,7 +70,7 @@ def _parse(text: str, base_url: str) -> tuple[str, list[Entry]]:
         item = builder.end(path.pop().tag)
         if 0 < len(path) <= 1 + (path[0].tag == "rss") and item.tag == _ITEMS[path[0].tag]:
             line = parser.CurrentLineNumber + skipped_lines
-            entries.extend((line, url.strip(), "") for url in _links(item) or [""])
+            entries.extend((line, url.strip(), "", "") for url in _links(item) or [""])
             del path[-1][-1]
 
     parser.StartElementHandler, parser.EndElementHandler = start, end

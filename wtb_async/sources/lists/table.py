@@ -41,6 +41,7 @@ class Fields(NamedTuple):
 
     urls: tuple[int, ...]  # candidates, best first
     categories: tuple[int, ...]
+    groups: tuple[int, ...]
     webbench: bool  # its categories are kinds of task, and it repeats sites by design
 
 
@@ -57,7 +58,8 @@ def find_fields(names: tuple[str, ...]) -> Fields:
     # `url.example` and `web.site` are data.
     urls = [at for at in urls if not re.search(r"\w\.\w|://", names[at])]
     categories = [at for at, key in enumerate(keys) if _CATEGORY_NAME.fullmatch(key)]
-    return Fields(tuple(urls), () if webbench else tuple(categories), webbench)
+    groups = tuple(at for at, key in enumerate(keys) if key == "group")
+    return Fields(tuple(urls), () if webbench else tuple(categories), groups, webbench)
 
 
 class _Columns(NamedTuple):
@@ -67,10 +69,11 @@ class _Columns(NamedTuple):
     width: int = 1
     url_column: int = 0
     category_column: int | None = None
+    group_column: int | None = None
 
 
 def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
-    delimiter, header_line, header, width, url_column, category_column = _find_columns(text, notify)
+    delimiter, header_line, header, width, url_column, *columns = _find_columns(text, notify)
     lines = islice(numbered_lines(text), header_line, None)
     heading = header[url_column] if url_column < len(header) else None
     doubtful: list[int] = []
@@ -100,8 +103,8 @@ def table_entries(text: str, notify: Callable[[str], None]) -> Iterator[Entry]:
         url = _without_comment(cells[url_column].strip())
         # Lists that were joined end to end repeat their header.
         if url != heading and (url or any(map(str.strip, cells))):
-            category = "" if category_column is None else _without_comment(cells[category_column])
-            yield number, url, category
+            category, group = ("" if at is None else cells[at] for at in columns)
+            yield number, url, _without_comment(category), _without_comment(group)
     if doubtful:
         found = f"{len(doubtful):,} with a URL, the first on line {doubtful[0]}"
         notify(f"rows that start with '#' are skipped as comments: {found}")
@@ -202,24 +205,25 @@ def _with_header(
     if fields.urls and names[fields.urls[0]].lower() == "url":
         url_column = fields.urls[0]  # bad values there are errors, not a cue to look elsewhere
     keys = [name.lower() for name in names]
-    for at in (url_column, *fields.categories):
+    for at in (url_column, *fields.categories, *fields.groups):
         if keys[at] and keys.count(keys[at]) > 1:
             raise LineError(number, f"two columns are headed {names[at]!r}; rename one")
     if url_column not in fields.urls or len(set(with_urls)) > 1:
         notify(f"line {number} is the header; URLs come from column {quoted(names[url_column])}")
 
     category_column = fields.categories[0] if fields.categories else None
-    if not (fields.categories or fields.webbench):
+    if not (fields.categories or fields.groups or fields.webbench):
         guess = _category_column(rows, url_column)
         if guess is not None and _holds_categories(rows, guess):
             category_column = guess
             notify(f"categories come from column {guess + 1}")
         elif any(_count(rows, at, _is_text) for at in columns if at != url_column):
-            notify("no column is headed 'category', so every site is General")
+            notify("no column is headed 'category' or 'group', so every site is General")
     # Unnamed columns at the end do not count: a cell there may be the tail of a cut URL.
     last_named = max(at for at in columns if names[at])
     width = max(last_named, url_column, category_column or 0) + 1
-    return _Columns(delimiter, number, tuple(names), width, url_column, category_column)
+    columns_used = url_column, category_column, next(iter(fields.groups), None)
+    return _Columns(delimiter, number, tuple(names), width, *columns_used)
 
 
 def _without_header(text: str, lines: list[str], notify: Callable[[str], None]) -> _Columns:
