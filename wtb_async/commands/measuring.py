@@ -97,7 +97,12 @@ def merge_command(ctx: click.Context, folders: tuple[Path, ...], out: Path) -> N
 )
 @click.pass_context
 def rescore_command(
-    ctx: click.Context, folder: Path, out: Path, encoding: str | None, budget: int | None, truth: Path | None
+    ctx: click.Context,
+    folder: Path,
+    out: Path,
+    encoding: str | None,
+    budget: int | None,
+    truth: Path | None,
 ) -> None:
     """Count and measure an archived run again, calling no tool."""
     from wtb_async.commands._loop import run_async

@@ -26,9 +26,9 @@ from wtb_async.runtime.tasks import Drain
 from wtb_async.sources.base import Source
 from wtb_async.sources.choice import open_source
 from wtb_async.sources.site_lists import parse_sites, read_sites, select
+from wtb_async.sources.truth import Truth, grouped
 from wtb_async.store.evidence import read_marked, write_marked
 from wtb_async.store.files import EVIDENCE_FILE, PLAN_FILE, RUN_FILE, exclusive
-from wtb_async.sources.truth import Truth, grouped
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.counters import choose_counter
 

@@ -28,7 +28,7 @@ def from_archive(journal: Journal, session: Session) -> MarkedPage | None:
         headers = (("Content-Type", "text/html; charset=utf-8"),)
         response = Response(url=response.url, http_status=200, headers=headers, body=shown.payload)
     try:
-        reference = inspect_baseline(response).reference
+        reference = inspect_baseline(response, journal.label(session.index)).reference
     except SessionError:
         return None
     counting, head = Counting.of("auto", settings.encoding), output.payload

@@ -47,7 +47,7 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
 def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
     """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
     sessions, evidence = _look_up(journal, url, tool)
-    label = next(site.label for index, site in journal.sites() if index == sessions[0].index)
+    label = journal.label(sessions[0].index)
     for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:

@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.session import JOURNAL_FORMAT, Session, Site, is_usable_time
+from wtb_async.records.session import JOURNAL_FORMAT, Label, Session, Site, is_usable_time
 from wtb_async.store.files import PLAN_FILE, SESSIONS_FILE
 from wtb_async.store.manifest import digest_plan, read_manifest, shard_number
 from wtb_async.store.ndjson import read_lines, read_records
@@ -67,6 +68,9 @@ class Journal:
         for index, site in enumerate(self.whole_list()):
             if shard is None or shard_number(site.url, shard) == shard.number:
                 yield index, site
+
+    def label(self, index: int) -> Label | None:
+        return next(islice(self.whole_list(), index, None)).label
 
     def sessions(self, tool: str, indexes: Iterable[int] | None = None) -> Iterator[Session]:
         """A tool's sessions that count, in site-list order, or those of the sites at `indexes`."""

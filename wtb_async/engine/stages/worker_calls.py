@@ -14,9 +14,9 @@ from wtb_async.page.measures import Inspected, Measured
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
+from wtb_async.records.session import Label
 from wtb_async.runtime.secrets import redact
 from wtb_async.tokens.budget import first_tokens
-from wtb_async.records.session import Label
 from wtb_async.tokens.counters import Counting, count_utf8
 
 _SCRATCH_BYTES = 16_000_000
