@@ -14,8 +14,8 @@ from wtb_async.records.failure import Code, Side
 from wtb_async.records.purposes import FACTS
 from wtb_async.records.run import Sitting
 from wtb_async.reports.document import terminal_lines
-from wtb_async.reports.one_run import sections
 from wtb_async.reports.one_run.as_json import report_as_json
+from wtb_async.reports.one_run.summary import terminal_summary
 from wtb_async.reports.publish import publish
 from wtb_async.reports.table.columns import net_ratio
 from wtb_async.reports.table.ranking import rank
@@ -29,7 +29,7 @@ def reported(tmp_path):
 
     def report_on(sessions, **run):
         report = publish(write_journal(tmp_path, sessions, **run))
-        text = "\n".join(line.text for line in terminal_lines(sections.terminal_summary(report)))
+        text = "\n".join(line.text for line in terminal_lines(terminal_summary(report)))
         found = json.loads(json.dumps(report_as_json(report), allow_nan=False))
         nets = [(t["tool"], t["net_ratio"] and round(t["net_ratio"], 6)) for t in found["tools"]]
         return found | {"text": text, "nets": nets}
@@ -73,7 +73,7 @@ def test_no_cheat_beats_the_output_that_it_spoils(reported):
     first, *cheats = (found := reported(sessions))["tools"]
     assert (first["tool"], first["lead"]["outside_noise"]) == ("honest", True)
     assert all(cheat["avg_ratio"] > first["avg_ratio"] for cheat in cheats)
-    assert found["text"].startswith("Pick honest.")
+    assert found["text"].startswith("For reading: Pick honest.")
 
 
 def test_json_is_all_that_the_command_prints(two_tools):
@@ -97,7 +97,7 @@ def test_a_lead_is_judged_site_by_site(reported, gain, headline):
 
 
 def test_few_sites_or_no_gain_earn_no_recommendation(reported):
-    few = reported([scored(0, 1000, 10, 1, tool="a"), scored(0, 1000, 500, 1, tool="b")])
+    few = reported([scored(0, 1000, 100, 1, tool="a"), scored(0, 1000, 105, 1, tool="b")])
     assert "may be as good" in few["answer"][0]
     assert "fewer than 10 sites" in few["answer"][-1]
     assert "no better than raw HTML" in reported([scored(0, 1000, 1, 0)])["answer"][0]
@@ -151,7 +151,7 @@ def test_two_versions_of_the_measures_are_never_averaged(reported):
     assert "the scores of 1 session are left out" in warning
 
 
-def test_time_and_size(reported):
+def test_time_and_size(reported, tmp_path):
     sessions = [scored(index, 200_000, 500 * (index + 1), 1) for index in range(100)]
     for index, session in enumerate(sessions):
         session.timings.tool_ms = index**2
@@ -159,7 +159,7 @@ def test_time_and_size(reported):
     figures = ("median_tool_ms", "p95_tokens", "fit_8k", "fit_32k", "fit_128k")
     assert [tool[name] for name in figures] == [2450.5, 47_500, 0.16, 0.64, 1]
     assert found["html"]["fit_128k"] == 0
-    assert re.search(r"2.5 s +47,500 +16% +64% +100%", found["text"])
+    assert "| 2.5 s | 47,500 | 16% | 64% | 100% |" in (tmp_path / "report.md").read_text()
 
 
 def test_the_rest_of_many_causes_stay_with_their_own_side(reported):

@@ -50,7 +50,7 @@ async def test_a_run_with_a_mismatch_publishes_no_native_count(
     with pytest.raises(wtb_async.WtbError, match="COUNTER MISMATCH"):
         await wtb_async.sweep(site.urls(5), out=tmp_path)
     assert not list(tmp_path.glob("result-*"))
-    assert "Not publishable" in cli("report", tmp_path).stdout
+    assert "COUNTER FAULT" in cli("report", tmp_path).stdout
     assert result(tmp_path)["results"] == []
 
     await wtb_async.sweep(out=tmp_path, resume=True)

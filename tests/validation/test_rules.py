@@ -22,7 +22,7 @@ from wtb_async.records.run import Identity, Shard
 from wtb_async.records.session import Site
 from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validator
-from wtb_async.validation.verdict import verdict_line
+from wtb_async.validation.verdict import PRIVATE_RULES, verdict_line
 
 
 def with_url(url):
@@ -125,7 +125,9 @@ def test_a_run_breaks_only_its_rule(tmp_path, rule):
     validation = check_run(tmp_path)
     assert failures(validation) == {rule}
     assert check_run(tmp_path / "result-reader.json").findings == validation.findings
-    if journal:
+    if journal and (rule in PRIVATE_RULES or journal.run.replay_sha256):
+        assert verdict_line(journal) is None
+    elif journal:
         assert verdict_line(journal).startswith(
             f"Not publishable: {validation.findings[rule].detail}."
         )
@@ -303,8 +305,10 @@ def test_every_tool_of_a_run_is_judged(tmp_path):
 
 def test_what_bars_every_tool_is_said_once(tmp_path):
     tools = [make_tool(), make_tool("bare", identity=Identity("bare"))]
-    line = verdict_line(make_run(tmp_path, [*sessions(8), *sessions(8, tool="bare")], tools=tools))
-    assert line.startswith("Not publishable: 8 sites;")
+    both = [*sessions(), *sessions(tool="bare")]
+    line = verdict_line(make_run(tmp_path, both, tools=tools, settings={"timeout": 5}))
+    assert line.startswith("Not publishable: ")
+    assert "5,000" in line
     assert "bare" not in line
 
 

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 def publish_and_print(journal: Journal, **asked: Any) -> None:
     """The keywords are those of `publish`."""
     from wtb_async.reports.document import Paragraph
-    from wtb_async.reports.one_run.sections import terminal_summary
+    from wtb_async.reports.one_run.summary import terminal_summary
     from wtb_async.reports.publish import publish
     from wtb_async.validation.verdict import verdict_line
 
-    print_blocks([*terminal_summary(publish(journal, **asked)), Paragraph(verdict_line(journal))])
+    summary = terminal_summary(publish(journal, **asked))
+    print_blocks([*summary, *map(Paragraph, filter(None, [verdict_line(journal)]))])
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:

@@ -11,7 +11,7 @@ from wtb_async.records.run import Tool
 from wtb_async.reports.document import markdown_document
 from wtb_async.reports.one_run.csv_file import CsvWriter, sessions_by_site
 from wtb_async.reports.one_run.html_file import HtmlWriter
-from wtb_async.reports.one_run.report import Report
+from wtb_async.reports.one_run.report import Report, rank_run
 from wtb_async.reports.one_run.sections import (
     CSV_FILE,
     HTML_FILE,
@@ -22,7 +22,6 @@ from wtb_async.reports.one_run.sections import (
 from wtb_async.reports.result_file import ResultWriter, as_filled_in, result_path
 from wtb_async.reports.table.columns import Table
 from wtb_async.reports.table.needs import Need
-from wtb_async.reports.table.ranking import rank
 from wtb_async.store.files import refuse_foreign, replacing
 from wtb_async.store.journal import Journal
 
@@ -69,7 +68,7 @@ def publish(
             page.add(session)
         summaries = {key: results.pop(key).finish() for key in list(results)}
         price = run.settings.price if price is None else price
-        ranking = rank(table, wanted, group, floors)
+        ranking = rank_run(table, wanted, group, floors)
         report = Report(journal, table, ranking, summaries, price)
         page.finish(report)
     with replacing(folder / MARKDOWN_FILE) as stream:

@@ -34,12 +34,12 @@ def percent(share: float, places: int = 0) -> str:
     return text
 
 
-def noise_verdict(lead: Estimate) -> str:
+def chance_verdict(lead: Estimate) -> str:
     """Ends a sentence about the factor by which one ratio is above another."""
     return {
-        True: "is outside the noise",
-        False: "is within the noise",
-        None: f"cannot be told from noise on fewer than {MIN_SITES} sites",
+        True: "is more than chance",
+        False: "may be chance",
+        None: f"cannot be told from chance on fewer than {MIN_SITES} sites",
     }[lead.differs_from(1)]
 
 

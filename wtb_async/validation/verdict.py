@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from wtb_async.reports.escaping import one_line
+from wtb_async.reports.method import is_replayed
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.secrets import redact
 from wtb_async.store.journal import Journal
@@ -13,6 +14,8 @@ from wtb_async.validation.rules import judge
 from wtb_async.validation.validator import Validation
 
 _JSON_FORMAT = 1
+# A run that fails one of these rules was not made for the registry.
+PRIVATE_RULES = {"real-run", "sites", "categories", "public-sites", "domains"}
 
 
 def listing(validation: Validation, *, only: Status | None = None) -> Iterator[str]:
@@ -57,8 +60,8 @@ def _safe(text: str) -> str:
     return one_line(redact(text))
 
 
-def verdict_line(journal: Journal) -> str:
-    """Publishable, or why not, for all of a run's tools.
+def verdict_line(journal: Journal) -> str | None:
+    """Publishable, or why not, for all of a run's tools. None for a run that is clearly private.
 
     It ends every sweep, so it must stay cheap. The result files are not read back: shape and
     arithmetic hold for what has just been written.
@@ -69,6 +72,10 @@ def verdict_line(journal: Journal) -> str:
         findings = judge(journal_facts(journal, tool, datetime.now(UTC))).items()
         warnings |= {name: None for name, it in findings if it.status is Status.WARNED}
         failures[tool.key] = {n: it.detail for n, it in findings if it.status is Status.FAILED}
+    if all(failures.values()) and (
+        is_replayed(journal.run) or any(each.keys() & PRIVATE_RULES for each in failures.values())
+    ):
+        return None
     if any(failures.values()):
         return one_line(f"{_refusal(failures)} See `wtb-async validate`.")
     if warnings:

@@ -11,11 +11,11 @@ from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph
 from wtb_async.reports.leaderboard.standings import Contender, Entry, Leaderboard
 from wtb_async.reports.wording import (
     NOT_KNOWN,
+    chance_verdict,
     counted,
     fine_times,
     interval,
     listed,
-    noise_verdict,
     percent,
     relative,
     shortened,
@@ -52,7 +52,7 @@ def _answer(board: Leaderboard) -> Iterator[str]:
     yield f"{_title(first)} {'is first, with' if others else 'has'} a net ratio of {figure}."
     if others and (lead := board.ranking.lead(first.standing)):
         rival = _title(others[0])
-        yield f"Its lead over {rival}, {fine_times(lead.value)}, {noise_verdict(lead)}."
+        yield f"Its lead over {rival}, {fine_times(lead.value)}, {chance_verdict(lead)}."
 
 
 def _change(lead: Estimate) -> str:

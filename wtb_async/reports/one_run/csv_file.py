@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from wtb_async.page.measures import MEASURES
+from wtb_async.records.purposes import ACT, FACTS, READ
 from wtb_async.records.session import Session
 from wtb_async.reports.escaping import spreadsheet_text
 from wtb_async.reports.table.columns import net_ratio
@@ -22,10 +23,13 @@ _FIRST_COLUMNS = (
     *("links_kept", "html_bytes", "tool_bytes", "http_status", "final_url", "title"),
     *("failure_side", "failure_code", "failure_reason", "failure_detail", "attempt"),
     *("fetched_at_utc", "baseline_ms", "tool_ms", "net_ratio", "measures_version"),
-    *("rendered_tokens", "remeasured"),
+    *("rendered_tokens", "remeasured", "numbers_kept", "tables_kept", "code_kept", "headings_kept"),
+    *("controls_kept", "noise", "fidelity", "group", "charged_tokens"),
+    *("net_ratio_act", "net_ratio_facts"),
 )
 _EMPTY_ROW = dict.fromkeys([*_FIRST_COLUMNS, *(measure.name for measure in MEASURES)])
-_FOREIGN_TEXT = ("url", "tool", "final_url", "title", "failure_reason", "failure_detail")
+_NET_RATIOS = {"net_ratio": READ, "net_ratio_act": ACT, "net_ratio_facts": FACTS}
+_FOREIGN_TEXT = ("url", "group", "tool", "final_url", "title", "failure_reason", "failure_detail")
 
 
 def read_run(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
@@ -43,7 +47,7 @@ def sessions_by_site(journal: Journal) -> Iterator[Session]:
 
 
 def session_row(session: Session) -> dict[str, Any]:
-    ratio, net = session.ratio, net_ratio(session)
+    ratio = session.ratio
     row = _EMPTY_ROW.copy()
     row.update(
         session.scores,
@@ -63,11 +67,14 @@ def session_row(session: Session) -> dict[str, Any]:
         fetched_at_utc=session.fetched_at.astimezone(UTC),
         baseline_ms=session.timings.baseline_ms,
         tool_ms=session.timings.tool_ms,
-        net_ratio=net and round(net, 4),
+        group=session.group,
+        charged_tokens=session.charged_tokens,
         measures_version=session.measures_version,
         rendered_tokens=session.rendered_tokens,
         remeasured=session.remeasured and str(session.remeasured),
     )
+    for column, purpose in _NET_RATIOS.items():
+        row[column] = (net := net_ratio(session, purpose)) and round(net, 4)
     if failure := session.failure:
         row.update(
             failure_side=str(failure.side),

@@ -5,23 +5,19 @@ from typing import BinaryIO
 
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
-from wtb_async.records.session import Category, Session
+from wtb_async.records.session import Session
 from wtb_async.reports import charts
 from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.charts import Axis, Bar, Chart, Point, Series
+from wtb_async.reports.charts import Bar, Chart, Point, Series
 from wtb_async.reports.document import Alert, Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
 from wtb_async.reports.one_run import sections
-from wtb_async.reports.one_run.answer import (
-    LITTLE_KEPT,
-    answer,
-    main_label,
-    run_alerts,
-)
+from wtb_async.reports.one_run.answer import main_label
 from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.one_run.time_spent import time_section
 from wtb_async.reports.table.columns import net_ratio
+from wtb_async.reports.table.figures import LITTLE_KEPT
 from wtb_async.reports.table.ranking import Standing
 from wtb_async.reports.wording import counted, percent, times
 
@@ -75,10 +71,12 @@ class HtmlWriter:
         self._stream.write(self._shell.body(_subtitle(report), content, _LINKS).encode())
 
     def _cards(self, report: Report) -> Iterator[str]:
-        yield section(html_fragment([*run_alerts(report), *answer(report)]), anchor="answer")
+        yield section(html_fragment(sections.opening(report)), anchor="answer")
         yield section(html_fragment(sections.ranking_section(report)), anchor="ranking")
         yield side_by_side(_ranking_cards(report))
-        yield side_by_side([*_tradeoff_card(report), *_category_card(report)])
+        yield side_by_side(_tradeoff_card(report))
+        if groups := html_fragment(sections.group_section(report)):
+            yield section(groups)
         yield section(html_fragment(sections.kept_section(report)), anchor="lost")
         yield side_by_side(_worst_card(report, each) for each in report.tools)
         yield section(html_fragment(sections.size_section(report)))
@@ -166,26 +164,6 @@ def _tradeoff_card(report: Report) -> Iterator[str]:
         yield section(_titled(chart, "Up and to the right is better. The lines are 95% intervals."))
 
 
-def _category_card(report: Report) -> Iterator[str]:
-    series = []
-    for each in report.tools:
-        found, key = report.summaries[each.name].by_category, each.name
-        means = [
-            (at, name, found[name].avg_ratio) for at, name in enumerate(Category) if name in found
-        ]
-        points = [
-            Point(Estimate(at), Estimate(r), f"{key}, {name}: {times(r)}") for at, name, r in means
-        ]
-        series.append(Series(key, points, report.colour(each)))
-    if any(len(each.points) > 1 for each in series):
-        ratios = (point.y for each in series for point in each.points)
-        ticks = [(at, name.split()[0]) for at, name in enumerate(Category)]
-        across = Axis("", -0.3, len(ticks) - 0.7, ticks)
-        up = charts.ratio_axis("Mean ratio", ratios)
-        chart = charts.point_chart("Ratio by category", series, across, up)
-        yield section(_titled(chart, "The protocol's mean, over each tool's own successes."))
-
-
 def _failures(report: Report) -> str:
     bars = [
         Bar(each.name, Estimate(failed), f"{failed:,}", report.colour(each))
@@ -213,7 +191,7 @@ def _worst_card(report: Report, each: Standing) -> str:
     heading = Heading(f"Worst pages of {each.name}")
     items = []
     for session in each.own.worst:
-        kind, text = sections.worst_loss(session)
+        kind, text = sections.worst_loss(report, session)
         note = sections.worst_score(report, session) + (kind and f", lost {kind}:")
         items.append(
             f'<li><button class="site">{html_text(session.url)}</button> '

@@ -1,17 +1,48 @@
 """What is known of a run once it is read: its table, its ranking and the protocol's summaries."""
 
 from array import array
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
 
+from wtb_async.errors import InputError
+from wtb_async.page.measures import MEASURES_VERSION
+from wtb_async.records.purposes import PURPOSES, READ, Purpose
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
-from wtb_async.reports.table.columns import Table
+from wtb_async.reports.table.columns import Rows, Table
 from wtb_async.reports.table.figures import Sizes, known
-from wtb_async.reports.table.ranking import Ranking, Standing
+from wtb_async.reports.table.needs import Need
+from wtb_async.reports.table.ranking import Ranking, Standing, rank
+from wtb_async.reports.wording import listed
+from wtb_async.sources.urls import quoted
 from wtb_async.store.journal import Journal
+
+RESCORE = "`wtb-async rescore` measures a run again, if it was made with --archive."
+
+_MAX_GROUPS_NAMED = 20
+
+
+def rank_run(table: Table, purpose: Purpose, group: str | None, needs: Sequence[Need]) -> Ranking:
+    """Raises InputError for a question that the run cannot answer."""
+    if group is not None and group not in table.groups:
+        alike = (name for name in table.groups if name.casefold() == group.casefold())
+        if (found := next(alike, None)) is None:
+            names = listed(sorted(table.groups)[:_MAX_GROUPS_NAMED]) or "none"
+            raise InputError(f"The run has no group {quoted(group)}. It has {names}.")
+        group = found
+    ranking = rank(table, purpose, group, needs, sites=table.rows)
+    if 0 < ranking.basis.measures_version < purpose.since and purpose is not READ:
+        raise InputError(f"The run's measures are too old for --for {purpose.name}. {RESCORE}")
+    for name in (need.measure.name for need in needs):
+        if not (
+            ranking.has_net_ratio and any(known(c.scores(name, table.rows)) for c in table.columns)
+        ):
+            is_old = ranking.basis.measures_version < MEASURES_VERSION
+            why = f"Its measures are old. {RESCORE}" if is_old else "No page of it has any."
+            raise InputError(f"--need cannot hold this run to {name}. {why}")
+    return ranking
 
 
 @dataclass(frozen=True)
@@ -26,6 +57,12 @@ class Report:
     def tools(self) -> list[Standing]:
         """In rank order."""
         return self.ranking.standings
+
+    @property
+    def rows(self) -> Rows:
+        """Those of the group that it is about, or all."""
+        group = self.ranking.group
+        return self.table.rows if group is None else self.table.groups[group]
 
     @property
     def measures_version(self) -> int:
@@ -47,6 +84,26 @@ class Report:
                 sizes[row] = own.column.page_tokens[row]
         tokens = known(sizes)
         return Sizes.of(tokens) if tokens else None
+
+    def about(self, purpose: Purpose, group: str | None) -> "Report":
+        """The same run, ranked for another purpose or group."""
+        if (purpose, group) == (self.ranking.purpose, self.ranking.group):
+            return self
+        ranking = rank(self.table, purpose, group, self.ranking.needs, sites=self.table.rows)
+        return replace(self, ranking=ranking)
+
+    @cached_property
+    def purposes(self) -> list["Report"]:
+        """This one, and then one for each other purpose."""
+        others = (each for each in PURPOSES.values() if each is not self.ranking.purpose)
+        return [self, *(self.about(each, self.ranking.group) for each in others)]
+
+    @cached_property
+    def groups(self) -> dict[str, "Report"]:
+        """One for each group, the largest first."""
+        groups = self.table.groups
+        names = sorted(groups, key=lambda name: -len(groups[name]))
+        return {name: self.about(self.ranking.purpose, name) for name in names}
 
     def colour(self, each: Standing) -> int:
         """By the run's order, so that a tool keeps its colour whatever its rank."""

@@ -1,22 +1,29 @@
-"""The tables and notes of the terminal summary, `report.md` and `report.html`."""
+"""The tables and notes of `report.md` and `report.html`, some of which the summary shares."""
 
 from collections.abc import Iterator
 
 from wtb_async.page.measures import MEASURES, Measure
+from wtb_async.records.purposes import READ, concerns
 from wtb_async.records.session import Session
-from wtb_async.reports.bootstrap import RESAMPLES, Estimate
-from wtb_async.reports.document import Block, Bullets, Heading, Paragraph, Table, or_none
+from wtb_async.reports.bootstrap import MIN_SITES, RESAMPLES, Estimate
+from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph, Table, or_none
 from wtb_async.reports.method import deviations, method_notes
-from wtb_async.reports.one_run.answer import (
-    answer,
+from wtb_async.reports.one_run.alerts import (
+    conditions,
     failure_notes,
-    kept_alerts,
-    main_label,
+    gutting_alert,
+    ratio_warning,
     run_alerts,
 )
+from wtb_async.reports.one_run.answer import (
+    answer,
+    main_label,
+    need_lines,
+    pages,
+    purpose_lines,
+    verdict,
+)
 from wtb_async.reports.one_run.report import Report
-from wtb_async.reports.one_run.time_spent import time_section
-from wtb_async.reports.result_file import result_path
 from wtb_async.reports.table.figures import WINDOWS_TOKENS, Figures, Sizes, cost_of_1000_pages
 from wtb_async.reports.table.ranking import Standing
 from wtb_async.reports.wording import (
@@ -36,44 +43,34 @@ TITLE = "Web reading cost"
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 CSV_FILE = "sessions.csv"
+MAX_GROUPS_SHOWN = 50
+
+_FEW_PAGES = 20
 
 
 def whole_report(report: Report) -> Iterator[Block]:
-    yield from run_alerts(report)
-    yield from answer(report)
+    yield from opening(report)
     yield from ranking_section(report)
+    yield from group_section(report)
     yield from kept_section(report)
     yield from size_section(report)
     yield from failure_section(report)
     for each in report.tools:
         yield from tool_section(report, each)
+        yield from map(Paragraph, ratio_warning(report, each))
         if each.own and each.own.worst:
             yield Paragraph("Its worst pages:")
-            yield Bullets([_worst_line(report, session) for session in each.own.worst])
+            yield Bullets([worst_line(report, session) for session in each.own.worst])
     yield from deviation_section(report)
     yield from method_section(report)
 
 
-def terminal_summary(report: Report) -> Iterator[Block]:
-    journal = report.journal
+def opening(report: Report) -> Iterator[Block]:
     yield from run_alerts(report)
+    yield from map(Alert, conditions(report))
     yield from answer(report)
-    yield Heading(_ranking_scope(report))
-    yield from _ranking_table(report, with_leads=False)
-    yield from kept_alerts(report)
-    worst = [(each, at) for each in report.tools if each.own for at in each.own.worst[:1]]
-    if lines := [f"{each.name}: {_worst_line(report, at)}" for each, at in worst]:
-        yield from (Heading("Worst pages"), Bullets(lines))
-    yield from size_section(report)
-    yield from failure_section(report)
-    if not journal.run.demo and any(deviations(journal, tool) for tool in journal.run.tools):
-        yield from deviation_section(report)
-    if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
-        yield from (Heading("Where the time went"), Bullets(lines))
-    finished = (tool for tool in journal.run.tools if journal.has_finished(tool.key))
-    others = [MARKDOWN_FILE, CSV_FILE, *(result_path(journal.folder, t).name for t in finished)]
-    yield Heading(f"Open {journal.folder / HTML_FILE}")
-    yield Bullets([f"Beside it are {listed(others)}."])
+    if lines := list(purpose_lines(report)):
+        yield from (Paragraph("The best tool for each purpose:"), Bullets(lines))
 
 
 def failure_section(report: Report) -> Iterator[Block]:
@@ -84,63 +81,114 @@ def failure_section(report: Report) -> Iterator[Block]:
 def ranking_section(report: Report) -> Iterator[Block]:
     yield Heading("Ranking")
     note = " A tool's failure counts as 1x. The other figures cover its successes among them."
-    yield Paragraph(_ranking_scope(report) + (note if report.ranking.has_net_ratio else ""))
-    yield from _ranking_table(report, with_leads=len(report.tools) > 1)
-    yield from kept_alerts(report)
+    is_net = report.ranking.has_net_ratio and report.ranking.rows
+    yield Paragraph(ranking_scope(report) + (note if is_net else ""))
+    yield from ranking_table(report, with_leads=True)
+    if lines := list(need_lines(report.ranking)):
+        yield Bullets(lines)
+    yield from gutting_alert(report)
 
 
-def _ranking_scope(report: Report) -> str:
-    sites = counted(len(report.ranking.rows), "site")
-    if report.ranking.has_net_ratio and report.ranking.rows:
-        absent = [each.name for each in report.tools if not each.net_ratio]
-        scope = f"Ranked by net ratio, on {sites} with a usable baseline"
-        scope += " and the newer measures" if report.left_out else ""
-    elif not any(each.own for each in report.tools):
+def group_section(report: Report) -> Iterator[Block]:
+    if report.ranking.group is not None or len(report.table.groups) < 2:
+        return
+    for name, about in list(report.groups.items())[:MAX_GROUPS_SHOWN]:
+        yield Heading(f"Group: {name}")
+        yield Paragraph(
+            verdict(about.ranking) if about.tools[0].net_ratio else ranking_scope(about)
+        )
+        yield from ranking_table(about, with_leads=True)
+    if (rest := len(report.groups) - MAX_GROUPS_SHOWN) > 0:
+        yield Paragraph(f"For {counted(rest, 'smaller group')}, use --group NAME or --json.")
+
+
+def ranking_scope(report: Report) -> str:
+    ranking = report.ranking
+    sites = pages(len(ranking.rows)) + (f" of the group {ranking.group}" if ranking.group else "")
+    if not ranking.rows and not any(each.own for each in report.tools):
         return "No session succeeded, so there is no ratio."
-    elif not report.ranking.rows:
-        return "There is no site on which every tool succeeded, so the tools cannot be ranked."
+    if not ranking.rows:
+        which = ranking.purpose.pages if ranking.has_net_ratio else "on which every tool succeeded"
+        return f"There is no page {which}, so the tools cannot be ranked."
+    if ranking.has_net_ratio:
+        order = "cost where the needs are met, then by net ratio" if ranking.needs else "net ratio"
+        scope = (
+            f"Ranked for {ranking.purpose.activity} by {order}, on {sites} {ranking.purpose.pages}"
+        )
+        scope += " and the newer measures" if report.left_out else ""
     else:
-        absent = [each.name for each in report.tools if not each.ranked]
         scope = f"Ranked by geometric mean ratio, on {sites} where every tool succeeded"
+    absent = [each.name for each in report.tools if not ranking.figure(each)]
     return scope + (f", leaving out {listed(absent)} for lack of sessions." if absent else ".")
 
 
-def _ranking_table(report: Report, *, with_leads: bool) -> Iterator[Table]:
+def ranking_table(report: Report, *, with_leads: bool) -> Iterator[Table]:
     if report.ranking.rows:
-        rows = [_ranking_row(report, each, with_leads) for each in report.tools]
+        with_leads &= report.ranking.has_net_ratio and len(report.tools) > 1
+        measures = _measures_that_matter(report)
+        rows = [_ranking_row(report, each, measures, with_leads) for each in report.tools]
         yield Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _ranking_row(report: Report, each: Standing, with_lead: bool) -> dict[str, str]:
-    figures, net = each.ranked, report.ranking.has_net_ratio
-    ratio, summary = report.ranking.figure(each), report.summaries[each.name]
+def _measures_that_matter(report: Report) -> list[Measure]:
+    ranking = report.ranking
+    parts = () if ranking.purpose is READ else ranking.purpose.parts
+    names = [ranking.measure, *parts, *(need.measure.name for need in ranking.needs)]
+    names += ["word_f1", "noise"] if ranking.purpose is READ else ["noise"]
+    taken = {each.name: each for each in measures_taken(report)}
+    return [taken[name] for name in dict.fromkeys(names) if name in taken]
+
+
+def _ranking_row(
+    report: Report, each: Standing, measures: list[Measure], with_lead: bool
+) -> dict[str, str]:
+    ranking, figures = report.ranking, each.ranked
+    ratio, net = ranking.figure(each), ranking.has_net_ratio
     if net:
         succeeded, sites = figures.sites if figures else 0, len(each.net_rows)
     else:
-        succeeded, sites = summary.sites_succeeded, summary.sites_attempted
-    cost = cost_of_1000_pages(figures.tool_tokens, report.price) if figures else None
-    return {
+        succeeded, sites = each.own.sites if each.own else 0, len(each.column.measured(report.rows))
+    row = {
         "Tool": each.name,
         ranking_label(report): value(ratio, times),
         "95% interval": interval(ratio, times),
-        **({"Lead over next": _lead(report.ranking.lead(each))} if net and with_lead else {}),
-        "Mean ratio": value(figures.mean if figures else None, times),
-        main_label(report): value(figures.kept if figures else None, percent),
+        "Lead over next": _lead(report, each) if with_lead else "",
+        **{at.label.removesuffix(" kept"): _score(figures, at) for at in measures},
         "Success" if net else "Success (all sites)": _share(succeeded / sites if sites else None),
-        "1,000 pages": value(cost, money),
+        "Mean ratio": value(figures.mean if figures else None, times),
     }
+    # A need is met at a cost, which includes the HTML of the pages on which a tool failed.
+    paid = Estimate(each.tokens_a_page) if ranking.needs and each.tokens_a_page else None
+    tokens = paid or (figures.charged_tokens if figures else None)
+    row["1,000 pages"] = value(tokens and cost_of_1000_pages(tokens, report.price), money)
+    unwanted = {
+        "95% interval": len(ranking.rows) < MIN_SITES,
+        "Lead over next": not with_lead or ranking.needs,
+        "Mean ratio": ranking.purpose is not READ or ranking.needs,
+    }
+    return {column: cell for column, cell in row.items() if not unwanted.get(column)}
 
 
 def ranking_label(report: Report) -> str:
     return "Net ratio" if report.ranking.has_net_ratio else "Geo. mean"
 
 
-def _lead(lead: Estimate | None) -> str:
-    if lead is None:
+def _lead(report: Report, each: Standing) -> str:
+    lead, rival = report.ranking.lead(each), report.ranking.behind(each)
+    if lead is None or rival is None:
         return NOT_KNOWN
     if lead.value == 1:
         return "tie"
-    return fine_times(lead.value) + ("" if lead.differs_from(1) else " (may be noise)")
+    return fine_times(lead.value) + ("" if each.is_ahead_of(rival) else " (may be chance)")
+
+
+def _score(figures: Figures | None, measure: Measure) -> str:
+    """With the pages that it rests on, if they are few, and fewer than the table's."""
+    if figures is None or (share := figures.scores[measure.name]) is None:
+        return NOT_KNOWN
+    count = figures.pages[measure.name]
+    few = count < min(_FEW_PAGES, figures.sites)
+    return percent(share) + (f" ({counted(count, 'page')})" if few else "")
 
 
 def measures_taken(report: Report) -> list[Measure]:
@@ -151,13 +199,13 @@ def measures_taken(report: Report) -> list[Measure]:
 def kept_section(report: Report) -> Iterator[Block]:
     measures = measures_taken(report)
     rows = [
-        [each.name, *(_share(each.ranked.scores[measure.name]) for measure in measures)]
+        [each.name, *(_score(each.ranked, measure) for measure in measures)]
         for each in report.tools
         if each.ranked
     ]
     if measures and rows:
         yield Heading("What was kept")
-        yield Paragraph("Each is a mean over the ranked sites whose page has such a thing.")
+        yield Paragraph("Each is a mean over the ranked pages that have such a thing.")
         yield Table(["Tool", *(measure.label for measure in measures)], rows)
 
 
@@ -191,15 +239,14 @@ def size_section(report: Report) -> Iterator[Block]:
 
 def tool_section(report: Report, each: Standing) -> Iterator[Block]:
     summary, name = report.summaries[each.name], each.column.results.title
-    attempted = counted(summary.sites_attempted, "site")
-    yield Heading(f"{name}: {summary.sites_succeeded:,} of {attempted} succeeded")
-    if each.own and summary.peak_ratio is not None:
+    attempted = counted(len(each.column.measured(report.rows)), "site")
+    yield Heading(f"{name}: {each.own.sites if each.own else 0:,} of {attempted} succeeded")
+    if each.own:
         yield Table(["Figure", "Value", "95% interval"], list(_figure_rows(report, each.own)))
+    if report.ranking.group is not None:  # the rest is known of the whole run alone
+        return
+    if summary.peak_ratio is not None:
         yield Paragraph(f"Peak ratio: {times(summary.peak_ratio)}, at {summary.peak_url}")
-        categories = summary.by_category.items()
-        rows = [[name, f"{found.n:,}", times(found.avg_ratio)] for name, found in categories]
-        if len(rows) > 1:
-            yield Table(["Category", "Sites", "Mean ratio"], rows)
     if causes := each.column.failures.commonest():
         yield Table(["Failure", "Sites"], [[cause.reason, f"{cause.sites:,}"] for cause in causes])
 
@@ -207,7 +254,7 @@ def tool_section(report: Report, each: Standing) -> Iterator[Block]:
 def _figure_rows(report: Report, figures: Figures) -> Iterator[list[str]]:
     cost, html_cost = (
         cost_of_1000_pages(tokens, report.price)
-        for tokens in (figures.tool_tokens, figures.html_tokens)
+        for tokens in (figures.charged_tokens, figures.html_tokens)
     )
     for name, estimate, show in (
         ("Mean ratio", figures.mean, times),
@@ -227,14 +274,15 @@ def worst_score(report: Report, session: Session) -> str:
     return f"{main_label(report).lower()} {_share(kept)}"
 
 
-def worst_loss(session: Session) -> tuple[str, str]:
+def worst_loss(report: Report, session: Session) -> tuple[str, str]:
     """Its kind and its text. A passage says more than a heading or a number does."""
-    loss = min(session.lost, key=lambda each: each.kind != "passage", default=None)
+    losses = (each for each in session.lost if concerns(report.ranking.purpose, each.kind))
+    loss = min(losses, key=lambda each: each.kind != "passage", default=None)
     return (loss.kind, " ".join(loss.text.split())) if loss else ("", "")
 
 
-def _worst_line(report: Report, session: Session) -> str:
-    kind, text = worst_loss(session)
+def worst_line(report: Report, session: Session) -> str:
+    kind, text = worst_loss(report, session)
     return f"{session.url}, {worst_score(report, session)}." + (text and f' Lost {kind}: "{text}"')
 
 
@@ -246,10 +294,16 @@ def deviation_section(report: Report) -> Iterator[Block]:
 
 def method_section(report: Report) -> Iterator[Block]:
     sessions = counted(sum(each.sites_attempted for each in report.summaries.values()), "session")
+    purpose = report.ranking.purpose
+    others = (
+        "for every tool on a page with no main content"
+        if purpose is READ
+        else f"only pages {purpose.pages} count"
+    )
     net = (
-        "A page's net ratio is html_tokens / (tool_tokens + (1 - fidelity) × html_tokens), and at "
-        "least 1. It is 1 where the tool failed, and for every tool on a page with no main "
-        "content. A tool's net ratio is the geometric mean, and a lead is paired site by site."
+        f"A page's net ratio is html_tokens / (tool_tokens + (1 - {purpose.measure}) × "
+        f"html_tokens), and at least 1. It is 1 where the tool failed, and {others}. A tool's net "
+        "ratio is the geometric mean, and a lead is paired site by site."
     )
     defined = measures_taken(report) if report.ranking.has_net_ratio else []
     notes = [

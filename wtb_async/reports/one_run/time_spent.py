@@ -65,6 +65,12 @@ def time_section(journal: Journal) -> Iterator[Block]:
     yield Paragraph(f"Bottleneck: {_bottleneck(journal, sitting, stages)}")
 
 
+def time_in_brief(journal: Journal) -> Iterator[str]:
+    if lines := [block.text for block in time_section(journal) if isinstance(block, Paragraph)]:
+        total, *troubles, bottleneck = lines
+        yield from (*troubles, f"{total.partition(', using ')[0]}. {bottleneck}")
+
+
 def _stages(run: Run, sitting: Sitting) -> Iterator[_Stage]:
     tools = {tool.key: tool for tool in run.tools}
     subject = "pages"

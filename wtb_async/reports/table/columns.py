@@ -5,7 +5,7 @@ It holds about 100 bytes a session, and no text. What is not known is NaN.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from hashlib import blake2b
 from math import isnan, nan
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.records.purposes import READ, Purpose
-from wtb_async.records.session import Session
+from wtb_async.records.session import Category, Session
 from wtb_async.reports.failures import Failures
 from wtb_async.reports.method import Provenance
 from wtb_async.reports.table.inputs import Results, RunResults
@@ -51,9 +51,15 @@ class Basis(NamedTuple):
     encoding: str
     measures_version: int  # 0 for a result file
     rendered: bool = False
+    truth: str | None = None
+    budget: int | None = None
 
     def difference(self, other: "Basis") -> str:
         """Ends the sentence "It was scored ..."."""
+        if self.truth != other.truth:
+            return f"against the truth {self.truth[:12]}" if self.truth else "with no --truth"
+        if self.budget != other.budget:
+            return f"with --budget {self.budget}" if self.budget else "with no --budget"
         if self.rendered != other.rendered:
             return f"{'with' if self.rendered else 'without'} --rendered"
         return f"with version {self.measures_version} of the measures"
@@ -65,7 +71,7 @@ def net_ratio(session: Session, purpose: Purpose = READ) -> float | None:
         return None
     measure = purpose.measure
     kept = nan if (score := session.scores.get(measure)) is None else score
-    net = _net(Outcome.of(session), _page_tokens(session), session.tool_tokens or 0, kept, measure)
+    net = _net(Outcome.of(session), _page_tokens(session), _charged(session), kept, measure)
     return None if isnan(net) else net
 
 
@@ -77,6 +83,10 @@ def _net(outcome: int, page_tokens: float, tokens: float, kept: float, measure: 
         # Every page is there to be read, but not every page has controls or facts to lose.
         return 1.0 if measure == FIDELITY else nan
     return max(1.0, page_tokens / (tokens + (1 - kept) * page_tokens))
+
+
+def _charged(session: Session) -> int:
+    return session.charged_tokens or session.tool_tokens or 0
 
 
 def _page_tokens(session: Session) -> int:
@@ -94,7 +104,7 @@ class Column:
         self.html_tokens, self.page_tokens, self.tool_tokens, self.tool_ms = (
             array("d", [nan]) * size for _ in range(4)
         )
-        self.charged_tokens = self.tool_tokens
+        self.charged_tokens = self.tool_tokens[:] if results.budget else self.tool_tokens
         self._scores = array("f", [nan]) * (size * len(_NAMES))  # one row's after another's
         self._version = (False, 0)
 
@@ -109,6 +119,7 @@ class Column:
             self.failures.add(session.failure)
             return
         self.html_tokens[row] = session.html_tokens or nan
+        self.charged_tokens[row] = _charged(session)
         self.tool_tokens[row] = session.tool_tokens or nan
         self.tool_ms[row] = session.timings.tool_ms
         self.html_digests[row] = hash(session.rendered_sha256 or session.html_sha256 or "")
@@ -118,7 +129,8 @@ class Column:
     @property
     def basis(self) -> Basis:
         """An old journal may mix versions of the measures. Only one version's scores are read."""
-        return Basis(self.results.encoding, self._version[1], self.results.rendered)
+        run = self.results
+        return Basis(run.encoding, self._version[1], run.rendered, run.truth, run.budget)
 
     def planned(self) -> bytes:
         """A byte for each row, set if the site is in its list."""
@@ -151,10 +163,10 @@ class Column:
         """A site that it did not run counts as a failure, so leaving one out cannot help."""
         version, nets = self.basis.measures_version, array("d")
         for row, kept in zip(rows, self.scores(measure, rows), strict=True):
-            outcome = self.outcomes[row]
+            outcome, tokens = self.outcomes[row], self.charged_tokens[row]
             if outcome and self.versions[row] != version:
                 outcome = Outcome.UNMEASURED
-            nets.append(_net(outcome, self.page_tokens[row], self.tool_tokens[row], kept, measure))
+            nets.append(_net(outcome, self.page_tokens[row], tokens, kept, measure))
         return nets
 
     def sessions(self, rows: Iterable[int]) -> Iterator[Session]:
@@ -166,7 +178,8 @@ class Column:
 class Table:
     def __init__(self, columns: Sequence[Column], size: int) -> None:
         self.columns, self.rows = columns, range(size)
-        self.groups = defaultdict[str, "array[int]"](lambda: array("I"))  # the rows of each
+        self._groups = defaultdict[str, "array[int]"](lambda: array("I"))
+        self._categories = {str(each): array("I") for each in Category}
         self._is_grouped = bytearray(size)
 
     @classmethod
@@ -195,7 +208,14 @@ class Table:
         column.add(row, session)
         if session.measures_version and not self._is_grouped[row]:
             self._is_grouped[row] = True
-            self.groups[str(session.category)].append(row)
+            self._categories[session.category].append(row)
+            if session.group:
+                self._groups[session.group].append(row)
+
+    @property
+    def groups(self) -> Mapping[str, Rows]:
+        """The rows of each. The protocol's categories stand in where the user has named none."""
+        return self._groups or {name: rows for name, rows in self._categories.items() if rows}
 
 
 def _plan(results: Results, row_of: dict[bytes, int]) -> "array[int]":

@@ -17,6 +17,7 @@ from wtb_async.reports.table.columns import Column, Rows
 
 WINDOWS_TOKENS = (8_000, 32_000, 128_000)
 WORST_PAGES = 5
+HIGH_RATIO, LITTLE_KEPT = 10, 0.5
 
 _HARDLY_A_LOSS = 0.99
 
@@ -68,6 +69,13 @@ class Figures:
         return bootstrap.mean(self._of(self.column.tool_tokens))
 
     @cached_property
+    def charged_tokens(self) -> Estimate:
+        """Fewer than `tool_tokens` under a budget."""
+        if self.column.charged_tokens is self.column.tool_tokens:
+            return self.tool_tokens
+        return bootstrap.mean(self._of(self.column.charged_tokens))
+
+    @cached_property
     def median_tool_ms(self) -> float:
         return round(bootstrap.median(self._of(self.column.tool_ms)).value, 2)
 
@@ -76,15 +84,37 @@ class Figures:
         return Sizes.of(self._of(self.column.tool_tokens))
 
     @cached_property
+    def _totals(self) -> dict[str, tuple[float, int]]:
+        found = ((each.name, known(self.column.scores(each.name, self.rows))) for each in MEASURES)
+        return {name: (fsum(scores), len(scores)) for name, scores in found}
+
+    @cached_property
     def scores(self) -> dict[str, float | None]:
         """Each measure's mean, by its name."""
-        found = ((each.name, known(self.column.scores(each.name, self.rows))) for each in MEASURES)
-        return {name: _tidy(fsum(at) / len(at)) if at else None for name, at in found}
+        return {name: _tidy(total / n) if n else None for name, (total, n) in self._totals.items()}
+
+    @cached_property
+    def pages(self) -> dict[str, int]:
+        """How many pages each of those means rests on."""
+        return {name: count for name, (_, count) in self._totals.items()}
 
     @cached_property
     def kept(self) -> Estimate | None:
         scores = known(self.column.scores(self.measure, self.rows))
         return bootstrap.mean(scores).through(_tidy) if scores else None
+
+    @property
+    def guts_pages(self) -> bool:
+        """Whether it shrinks pages by dropping most of them."""
+        return bool(self.kept and self.kept.value < LITTLE_KEPT and self.geometric_mean.value > 1)
+
+    @cached_property
+    def gutted(self) -> tuple[int, float | None]:
+        """How many pages have a high ratio and little kept, and the mean ratio of the others."""
+        kept = self.column.scores(self.measure, self.rows)
+        pages = zip(self.column.ratios(self.rows), kept, strict=True)
+        others = array("d", (r for r, k in pages if not (r >= HIGH_RATIO and k < LITTLE_KEPT)))
+        return self.sites - len(others), fsum(others) / len(others) if others else None
 
     @cached_property
     def worst(self) -> list[Session]:

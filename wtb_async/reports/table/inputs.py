@@ -41,6 +41,8 @@ class Results(ABC):
 
     rendered = False  # whether it was scored against pages as a browser renders them
     finished = True
+    truth: str | None = None  # the digest of the labels that it was scored against
+    budget: int | None = None
 
     def __init__(self, name: str, version: str, source: Path, encoding: str) -> None:
         self.name = name
@@ -68,6 +70,7 @@ class RunResults(Results):
         super().__init__(tool.key, tool.identity.version, journal.folder, encoding)
         self.journal, self.tool = journal, tool
         self.rendered = journal.run.settings.rendered
+        self.truth, self.budget = journal.run.truth_sha256, journal.run.settings.budget
         self.notes += deviations(journal, tool)
         if (done := journal.done(tool.key)) < journal.planned:
             planned = counted(journal.planned, "site")

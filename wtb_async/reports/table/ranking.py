@@ -169,12 +169,12 @@ def rank(
     basis = _commonest_basis(table.columns)
     measure = purpose.measure if basis.measures_version >= READ.since else CONTENT
     rows = commonest_list(table) if sites is None else sites
-    standings = [Standing(column, measure, None) for column in table.columns]
-    inside = list(_comparable(standings, basis, rows, alone=alone))
-    scored = list(_scored(inside, basis, purpose, rows, alone=alone))
     scope = table.rows if group is None else table.groups.get(group, ())
     if group is not None:
         rows = scope if len(rows) == len(table.rows) else sorted(set(rows).intersection(scope))
+    standings = [Standing(column, measure, None) for column in table.columns]
+    inside = list(_comparable(standings, basis, rows, alone=alone))
+    scored = list(_scored(inside, basis, purpose, rows, alone=alone))
     for together in [[each] for each in inside] if alone else [inside]:
         _share_ratio_rows(together, rows)
         _share_net_rows([each for each in together if each in scored], rows, alone=alone)
