@@ -1,4 +1,7 @@
-"""What every driver must do, whatever its tool."""
+"""What every driver must do, whatever its tool.
+
+Crawl4AI is large, so install its extra and set WTB_TEST_CRAWL4AI=1 to have it tested too.
+"""
 
 from importlib.metadata import entry_points
 from types import SimpleNamespace

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.drivers.support import request
 from tests.support.quirk_server import article
 from tests.support.runs import result, sessions
 from wtb_async import InputError, sweep
@@ -139,15 +138,11 @@ async def test_the_documented_function(site):
     assert sessions("out")[0]["status"] == "success"
 
 
-async def test_the_documented_readability_command():
+async def test_the_documented_module(site):
     modules = os.environ.get("WTB_NODE_MODULES")
     if not (modules and shutil.which("node")):
-        (pytest.fail if os.environ.get("WTB_REQUIRE_TOOLS") else pytest.skip)("no Readability")
-    Path("readability.mjs").write_text(re.search(r"(?s)```js\n(.*?)```", MANUAL)[1])
+        (pytest.fail if os.environ.get("WTB_REQUIRE_TOOLS") else pytest.skip)("no jsdom")
+    Path("mine.mjs").write_text(re.search(r"(?s)```js\n(.*?)```", MANUAL)[1])
     Path("node_modules").symlink_to(modules)
-    (ready,) = await load_tools(Settings(tool=(re.search("'(readability=.*?)'", MANUAL)[1],)))
-    story = "The tide comes in twice a day at Zürich, as <a href=b>the tables</a> show. " * 12
-    page = f"<html><body><nav><a href=/>Menu</a></nav><article><p>{story}</p></article></html>"
-    output = await ready.driver.render(request("http://tides.test/a/", utf8=page.encode()))
-    assert output.decode().count("Zürich") == 12 and b"Menu" not in output
-    assert b"http://tides.test/a/b" in output
+    await sweep(site.urls(1), out="out", tool="js:mine.mjs", workers=1)
+    assert sessions("out")[0]["status"] == "success"

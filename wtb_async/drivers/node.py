@@ -12,6 +12,7 @@ from typing import Any
 from wtb_async.drivers import loaded_code
 from wtb_async.drivers.converter import Converter, try_in_worker
 from wtb_async.errors import ToolError
+from wtb_async.runtime import worker
 
 _PACKAGE = re.compile(r".*/node_modules/(@[^/]+/)?[^/]+/")
 
@@ -40,6 +41,7 @@ class NodeConverter(Converter):
         with theirs:
             argv = [self._node, "--input-type=module", "--eval", host, str(theirs.fileno())]
             self._process = subprocess.Popen(argv, pass_fds=[theirs.fileno()])
+        worker.at_exit.append(self._end)
         self._channel = ours.makefile("rwb")
         self._loaded: set[Path] = set()
         try:
@@ -54,6 +56,11 @@ class NodeConverter(Converter):
         loaded, self._loaded = self._loaded, set()
         return loaded_code.of_files(sorted(loaded), Path.cwd())
 
+    def _end(self) -> int:
+        """Only a child that is waited for counts toward the run's CPU time."""
+        self._process.kill()
+        return self._process.wait()
+
     def _ask(self, **call: object) -> str:
         tag = os.urandom(8).hex()
         try:
@@ -64,8 +71,7 @@ class NodeConverter(Converter):
             reply = None
         if not (isinstance(reply, dict) and reply.get("tag") == tag):
             # Node has died, or is out of step. The pool reports that, and replaces us both.
-            self._process.kill()
-            status = self._process.wait()
+            status = self._end()
             os._exit(status if status >= 0 else 128 - status)
         for path in reply["loaded"]:
             package = _PACKAGE.match(path)  # which goes by its version

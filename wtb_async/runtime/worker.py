@@ -17,6 +17,9 @@ HEAD = struct.Struct("<QQ")
 TAIL = struct.Struct("<Q")
 
 
+at_exit: list[Callable[[], object]] = []  # Python's own clean-up is skipped, since it is slow
+
+
 class _Pieces(list[bytes]):
     write = list.append
 
@@ -55,7 +58,7 @@ def _cut_off(*descriptors: int) -> None:
     os.close(nowhere)
 
 
-def _serve() -> None:
+def serve() -> None:
     # A library that prints, reads its input or forks must not touch the calls and replies.
     os.set_blocking(0, True)
     calls = os.fdopen(os.dup(0), "rb", buffering=1 << 16)
@@ -75,8 +78,6 @@ def _serve() -> None:
             kind, value = _attempt(*value)
         replies.writelines(frame(tag, (kind, value, perf_counter() - started_s)))
         replies.flush()
+    for function in at_exit:
+        function()
     os._exit(0)
-
-
-if __name__ == "__main__":
-    _serve()

@@ -148,7 +148,7 @@ class _Worker(asyncio.Protocol):
     async def _start(self, custody: ExitStack) -> tuple[asyncio.SubprocessTransport, _Exit]:
         search_path = os.pathsep.join(filter(None, sys.path))
         env = {**_WORKER_ENV, **os.environ, **self._pool.env, "PYTHONPATH": search_path}
-        argv = [sys.executable, "-P", "-m", "wtb_async.runtime.worker"]
+        argv = [sys.executable, "-P", "-c", "from wtb_async.runtime.worker import serve; serve()"]
         ours, theirs = socket.socketpair()
         with theirs:
             # A whole page then fits, so that the worker need not wait for our next turn.
