@@ -21,7 +21,7 @@ def check(tokenizer, text):
 
 def counting_processes():
     children = alive(psutil.Process().children())
-    return {child for child in children if "wtb_async.runtime.worker" in child.cmdline()}
+    return {child for child in children if "runtime.worker" in str(child.cmdline())}
 
 
 @pytest.fixture
