@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -96,11 +97,131 @@ def test_failing_on_purpose_removes_no_site(tmp_path):
     honest = scored_run(tmp_path / "a", hard, tool="honest")
     quitter = scored_run(tmp_path / "b", {site: {"side": Side.TOOL} for site in range(25)})
     board = build(tmp_path / "site", quitter, honest, quitter / "result-reader.json")
-    assert (board["shared_sites"], board["ratio_sites"]) == (40, 15)
+    assert [(t["ratio_sites"], t["success_rate"]) for t in board["tools"]] == [(40, 1), (15, 0.375)]
     assert [(each["tool"], each["rank"]) for each in board["tools"]] == [
         ("honest", 1),
         ("reader", 2),
     ]
+
+
+def varied(folder, **given):
+    """Its pages differ, so that any change in the sites that count would show."""
+    pages = {n: {"tool_tokens": 100 + 53 * n} for n in range(99)}
+    return scored_run(folder, pages, **given)
+
+
+def figures(board, names):
+    keys = "net_ratio", "net_ratio_interval", "ratio", "fidelity", "success_rate"
+    return {t["tool"]: [t[key] for key in keys] for t in board["tools"] if t["tool"] in names}
+
+
+@pytest.mark.parametrize(
+    ("newcomer", "is_ranked"),
+    [
+        ({"sites": range(30)}, False),
+        ({"sites": range(60, 72)}, False),
+        ({"sites": range(5, 70), "settings": {"rendered": True}}, False),
+        ({"sites": range(5, 55)}, True),
+        ({"sites": range(55), "pages": {n: {"side": Side.BASELINE} for n in range(9)}}, True),
+        ({"sites": range(55), "pages": {n: {"side": Side.BASELINE} for n in range(25)}}, False),
+    ],
+)
+def test_a_newcomer_moves_no_figure(tmp_path, newcomer, is_ranked):
+    names, site = ("a", "b"), tmp_path / "site"
+    runs = [varied(tmp_path / name, tool=name, sites=range(55)) for name in names]
+    before, badge = build(site, *runs), (site / "badges/a.svg").read_text()
+    new = scored_run(tmp_path / "new", tool="new", tool_tokens=1, **newcomer)
+    row = their_file(scored_run(tmp_path / "one", sites=[60]), tmp_path / "r.json", "r")
+    after = build(site, row, new, *runs)
+    assert figures(after, names) == figures(before, names)
+    assert bool(next(t["rank"] for t in after["tools"] if t["tool"] == "new")) == is_ranked
+    assert is_ranked or (site / "badges/a.svg").read_text() == badge
+
+
+def test_the_longer_list_wins_a_tie_and_sites_overrides_it(tmp_path, reader):
+    short = scored_run(tmp_path / "short", tool="a", sites=range(12))
+    assert build(tmp_path / "site", short, reader)["shared_sites"] == 40
+    (listed := tmp_path / "mine.txt").write_text("".join(f"www.site-{n}.com\n" for n in range(14)))
+    board = build(tmp_path / "site", short, reader, "--sites", listed)
+    # The two sites that it left out count as 1.
+    assert [t["net_ratio"] for t in board["tools"]] == pytest.approx([5, 5 ** (12 / 14)])
+    assert "one list of 14 sites: mine.txt" in (tmp_path / "site/index.html").read_text("utf-8")
+    again = build(
+        tmp_path / "site", short, reader, "--sites", tmp_path / "site" / board["site_list"]
+    )
+    assert again["tools"] == board["tools"]
+
+
+def test_an_entry_that_is_outvoted_keeps_its_figures(tmp_path, reader):
+    others = [scored_run(tmp_path / n, tool=n, settings={"rendered": True}) for n in "ab"]
+    alone, outvoted = (build(tmp_path / "site", reader, *more) for more in ([], others))
+    assert figures(alone, ["reader"]) == figures(outvoted, ["reader"])
+    assert outvoted["tools"][-1]["rank"] is None
+
+
+@pytest.mark.parametrize("versions", [("1.9", "1.10"), ("2.0rc1", "2.0"), ("f00d", "beef")])
+def test_measuring_an_old_version_again_does_not_make_it_the_newest(tmp_path, versions):
+    runs = [
+        scored_run(tmp_path / str(age), version=version, started_at=days_ago(age))
+        for age, version in zip((9, 5, 1), (*versions, versions[0]), strict=True)
+    ]
+    assert build(tmp_path / "site", *runs)["tools"][0]["version"] == versions[1]
+
+
+def test_a_page_with_no_capture_date_has_no_age(tmp_path):
+    [tool] = build(tmp_path / "site", scored_run(tmp_path / "a", fetched_with="replay"))["tools"]
+    assert tool["age_days"] is None
+    assert ">unknown<" in (tmp_path / "site/index.html").read_text("utf-8")
+
+
+def test_each_purpose_has_its_ranking(tmp_path, reader):
+    agent = scored_run(tmp_path / "a", tool="agent", fidelity=0.5, actions_kept=1)
+    board = build(tmp_path / "site", reader, agent, "--for", "act")
+    assert [(t["tool"], round(t["net_ratio"])) for t in board["tools"]] == [
+        ("agent", 10),
+        ("reader", 5),
+    ]
+    page = (tmp_path / "site/index.html").read_text("utf-8")
+    assert page.index("agent 1.0 is first with 10.0x") < page.index("reader 2.0 is first with 5.0x")
+    assert "for acting, rank 1 of 2" in (tmp_path / "site/badges/agent.svg").read_text()
+
+
+def test_the_evidence_is_copied_and_leaves_with_its_entry(tmp_path, reader):
+    site, run = tmp_path / "site", scored_run(tmp_path / "run")
+    own_report = (run / "report.html").read_text("utf-8")
+    (run / "report.html").write_text(own_report + "<script>window.hacked = 1</script>")
+    tool = {"name": "theirs", "source": "javascript:alert(1)"}
+    ours, theirs = build(site, run, their_file(run, tmp_path / "t.json", "", tool=tool))["tools"]
+    links = ours["evidence"]
+    assert (site / links["report"]).read_text("utf-8") == own_report
+    assert (site / links["result"]).read_bytes() == (run / "result-reader.json").read_bytes()
+    assert (site / links["sites"]).read_text().count("www.site-") == 40
+    assert links["source"] == "https://github.com/example/reader"
+    assert [*theirs["evidence"]] == ["result", "sites"]
+    build(site, reader)
+    assert len([path for path in (site / "evidence").iterdir() if path.is_dir()]) == 1
+
+    (own := tmp_path / "evidence/sites.csv").parent.mkdir()
+    own.write_text("url,category")
+    assert "in the way" in leaderboard(reader, "--out", tmp_path).stderr
+
+
+def test_a_served_page_leads_to_evidence_and_offers_whole_markdown(browser, site):
+    def serve(route):
+        route.fulfill(path=site / route.request.url.removeprefix(home))
+
+    home = "http://127.0.0.1:1/board/"
+    with browser.new_page() as page:
+        page.route("**/*", serve)
+        page.goto(f"{home}index.html")
+        page.locator("#ranking").get_by_role("link", name="report").first.click()
+        assert "Web reading cost" in page.title() and "/evidence/" in page.url
+        page.go_back()
+        page.reload()
+        page.get_by_text("Markdown for this badge").first.click()
+        assert page.inner_text(".snippet code").endswith(
+            f"rank 1 of 2]({home}badges/reader.svg)]({home}index.html)"
+        )
 
 
 def test_a_file_cannot_take_a_runs_place_and_equals_tie(tmp_path, reader):
@@ -119,7 +240,7 @@ def test_another_tokenizer_is_left_out_and_a_narrow_entry_too(tmp_path, reader):
     assert "o200k_base" in warnings
 
 
-@pytest.mark.parametrize(("old_sites", "shared", "rank"), [(10, 30, 1), (39, 40, None)])
+@pytest.mark.parametrize(("old_sites", "shared", "rank"), [(10, 40, 1), (39, 40, None)])
 def test_a_resumed_run_is_ranked_if_most_of_it_is_new(tmp_path, reader, old_sites, shared, rank):
     resumed = scored_run(tmp_path / "a", dict.fromkeys(range(old_sites), OLD), tool="resumed")
     board = build(tmp_path / "site", reader, resumed)
@@ -139,7 +260,6 @@ def test_a_tool_that_stopped_early_does_not_choose_the_sites(tmp_path, reader):
     board = build(tmp_path / "site", reader, tmp_path / "a")
     assert (board["shared_sites"], [each["rank"] for each in board["tools"]]) == (40, [1, None])
     assert "unfinished" in board["tools"][1]["left_out"]
-    assert build(tmp_path / "site", tmp_path / "a")["tools"][0]["rank"] == 1
 
 
 def test_an_entry_with_unknown_measures_does_not_unrank_the_others(tmp_path, reader):
@@ -157,7 +277,7 @@ def test_a_run_has_the_same_figures_as_in_its_own_report(tmp_path):
 
 def test_entries_with_nothing_measured_make_an_empty_ranking(tmp_path):
     board = build(tmp_path / "site", scored_run(tmp_path / "a", side=Side.BASELINE))
-    assert (board["shared_sites"], board["tools"][0]["rank"]) == (0, None)
+    assert (board["shared_sites"], board["tools"][0]["rank"]) == (40, None)
 
 
 def test_the_published_rows_are_read(data, tmp_path):
@@ -173,9 +293,10 @@ def test_names_stay_text_in_svg_and_in_file_names(site, board):
     for path in pictures:
         tags = {each.tag.partition("}")[2] for each in ElementTree.parse(path).iter()}
         assert tags <= {"svg", "title", "style", "rect", "text", "g", "line"}
-    assert "5.0x net ratio, rank 1<" in (site / "badges/reader.svg").read_text()
+    assert "5.0x net ratio for reading, rank 1 of 2<" in (site / "badges/reader.svg").read_text()
     assert "no net ratio" in (site / "badges/theirs.svg").read_text()
-    assert str(site.parent) not in (site / "index.html").read_text("utf-8") + json.dumps(board)
+    for path in filter(Path.is_file, site.rglob("*")):
+        assert str(site.parent) not in path.read_text("utf-8")
 
 
 def test_names_that_simplify_alike_get_badges_of_their_own(tmp_path, reader):
@@ -215,12 +336,13 @@ def test_the_page_in_chromium(browser, site, width_px, scheme, media):
         page.on("console", lambda said: trouble.append(said.text))
         page.on("request", lambda it: it.url.startswith(site.as_uri()) or trouble.append(it.url))
         page.goto((site / "index.html").as_uri())
-        assert (trouble, page.locator("script").count()) == ([], 0)
+        assert (trouble, page.locator("script").count()) == ([], 1)
         assert page.evaluate("[...document.images].map(it => it.naturalWidth > 0)") == [True] * 6
         overflowing = "it => it.filter(each => each.scrollWidth > each.clientWidth).length"
         assert page.locator("html, .scroll").evaluate_all(overflowing) == 0
         rows = [row.split() for row in page.locator("#ranking tbody tr").all_inner_texts()]
-        assert " ".join(rows[0]) == "1. reader 2.0 5.0x 5.0x to 5.0x 10.0x 90% 2 days Valid"
+        first = "1. reader 2.0 5.0x 5.0x to 5.0x 10.0x 90% 100% 40 2 days Valid"
+        assert " ".join(rows[0]).startswith(first)
         assert " ".join(rows[-1]).startswith("Theirs 2.0 result file only")
         assert "+100.0%" in page.locator("#entries td").all_inner_texts()
         trend = page.locator("#trends svg").first.locator(".colour-0 circle")

@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -143,10 +144,16 @@ def compare_command(
     type=NEW_FOLDER,
     help="The folder to write the site into.",
 )
+@click.option(
+    "--sites",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The board's list of sites.  [default: the one that most inputs ran]",
+)
 @purpose_option("read")
 @as_of_option
 def leaderboard_command(
-    inputs: tuple[Path, ...], out: Path, purpose: str | None, as_of: datetime
+    inputs: tuple[Path, ...], out: Path, sites: Path | None, purpose: str | None, as_of: datetime
 ) -> None:
     """Write a static site that ranks tools and shows their trends.
 
@@ -155,11 +162,15 @@ def leaderboard_command(
     """
     from wtb_async.commands._summary import print_blocks
     from wtb_async.reports.document import Paragraph
-    from wtb_async.reports.leaderboard.sections import ranking
+    from wtb_async.reports.leaderboard import sections
     from wtb_async.reports.leaderboard.site_files import write_site
-    from wtb_async.reports.leaderboard.standings import leaderboard
+    from wtb_async.reports.leaderboard.standings import GivenList, leaderboards
+    from wtb_async.sources.site_lists import read_sites
     from wtb_async.validation.validator import Validator
 
-    board = leaderboard(inputs, Validator(as_of).failed_rules, as_of, PURPOSES[purpose or "read"])
-    index = write_site(board, out)
-    print_blocks([*ranking(board), Paragraph(f"Wrote {index}")])
+    given = GivenList(sites, read_sites(sites, partial(click.echo, err=True))) if sites else None
+    check, chosen = Validator(as_of).failed_rules, PURPOSES[purpose or "read"]
+    board, *_ = boards = leaderboards(inputs, given, check, as_of, chosen)
+    index = write_site(boards, out)
+    blocks = *sections.ranking(board), *sections.cautions(board), *sections.apart(board)
+    print_blocks([*blocks, Paragraph(sections.about_sites(board)), Paragraph(f"Wrote {index}")])

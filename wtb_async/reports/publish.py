@@ -42,12 +42,13 @@ def publish(
     purpose: str | None = None,
     group: str | None = None,
     needs: Iterable[str] = (),
+    into: Path | None = None,
 ) -> Report:
     """Write the reports, and each finished tool's result file.
 
-    The keywords are the options of `report`. They change the reports, and never a result file.
+    The options of `report` change the reports, and never a result file. `into` is another folder.
     """
-    run, folder, table = journal.run, journal.folder, Table.for_run(journal)
+    run, folder, table = journal.run, into or journal.folder, Table.for_run(journal)
     columns = {column.results.name: column for column in table.columns}
     wanted, floors = PURPOSES[purpose or run.settings.purpose], tuple(map(Need.parse, needs))
     for path, sign in outputs(folder, run.tools).items():
@@ -57,7 +58,9 @@ def publish(
         sheet = CsvWriter(files.enter_context(replacing(folder / CSV_FILE)))
         results = {
             tool.key: ResultWriter(
-                files.enter_context(_result_stream(journal, tool)), run, as_filled_in(folder, tool)
+                files.enter_context(_result_stream(journal, tool, folder)),
+                run,
+                as_filled_in(journal.folder, tool),
             )
             for tool in run.tools
         }
@@ -76,9 +79,9 @@ def publish(
     return report
 
 
-def _result_stream(journal: Journal, tool: Tool) -> AbstractContextManager[BinaryIO]:
+def _result_stream(journal: Journal, tool: Tool, folder: Path) -> AbstractContextManager[BinaryIO]:
     """The protocol has no way to say that a result is unfinished, so such a one is not kept."""
-    path = result_path(journal.folder, tool)
+    path = result_path(folder, tool)
     if journal.has_finished(tool.key):
         return replacing(path)
     path.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import re
 from hashlib import sha256
 
 from wtb_async.reports.escaping import file_name, html_text
-from wtb_async.reports.leaderboard.standings import Contender
+from wtb_async.reports.leaderboard.standings import Contender, Leaderboard
 from wtb_async.reports.wording import shortened, times
 
 FOLDER = "badges"
@@ -25,19 +25,22 @@ def badge_path(tool: Contender) -> str:
     return f"{FOLDER}/{name}.svg"
 
 
-def badge_text(tool: Contender) -> str:
+def badge_text(tool: Contender, board: Leaderboard) -> str:
     entry = tool.current
-    if entry.standing.net_ratio:
-        text = f"{times(entry.standing.net_ratio.value)} net ratio, rank {tool.rank}"
-    elif entry.standing.ratio:
-        text = f"{times(entry.standing.ratio.value)} ratio, no net ratio"
+    if figure := entry.ranked_by:
+        text = (
+            f"{times(figure.value)} net ratio for {board.ranking.purpose.activity}, "
+            f"rank {tool.rank} of {len(board.ranked)}"
+        )
+    elif entry.standing.ratio and not entry.standing.left_out:
+        text = f"{times(entry.standing.ratio.value)} token ratio, no net ratio"
     else:
         text = "not ranked"
     return f"{text}, not valid" if entry.failed_rules else text
 
 
-def badge(tool: Contender) -> str:
-    name, text = shortened(tool.name, 32), badge_text(tool)
+def badge(tool: Contender, board: Leaderboard) -> str:
+    name, text = shortened(tool.name, 32), badge_text(tool, board)
     sound = tool.rank and not tool.current.failed_rules
     marks, left_px = [], 0
     for words, colour in ((name, _DARK), (text, _GREEN if sound else _GREY)):

@@ -254,7 +254,7 @@ def _scored(
             each.left_out = f"It was scored {own.difference(basis)}, unlike the ranked runs."
         elif own.measures_version < purpose.since:
             each.left_out = f"It needs `wtb-async rescore` to be ranked for {purpose.activity}."
-        elif counts[each] < (len(rows) if alone else most) / 2:
+        elif counts[each] < (len(rows) * 2 / 3 if alone else most / 2):
             each.left_out = f"It has a score for only {counts[each]:,} of the {len(rows):,} sites."
         else:
             yield each

@@ -130,13 +130,9 @@ def _read(source: Path, history: Sequence[Result], earlier: Mapping[str, Label])
                 if stamp and stamp != known_stamps[line.attempt]:
                     raise ValueError(f"this label is for task {line.id} of another run")
                 verdict = None if word.upper() == _WITHDRAWN else parse_verdict(word)
-                # A row with no time is the user's last word, whatever the clocks say.
-                known = earlier.get(line.attempt)
-                time = (
-                    _parse_time(labelled)
-                    if labelled
-                    else max(now, known.timestamp if known else now)
-                )
+                time = _parse_time(labelled) if labelled else now
+                if not labelled and line.attempt in earlier:  # the last word, whatever clocks say
+                    time = max(time, earlier[line.attempt].timestamp)
                 label = Label(id=line.id, attempt=line.attempt, verdict=verdict, timestamp=time)
                 rival = labels.setdefault(line.attempt, label)
                 if rival.timestamp < time:
