@@ -20,7 +20,7 @@ from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.table.columns import Basis, Column, Outcome, Rows, Table
 from wtb_async.reports.table.inputs import UNDATED, FileResults, Results, read_results
-from wtb_async.reports.table.ranking import Ranking, Standing, rank
+from wtb_async.reports.table.ranking import Ranking, Standing, commonest_list, rank
 from wtb_async.runtime.secrets import without_credentials
 from wtb_async.sources.urls import url_key
 
@@ -113,7 +113,7 @@ def leaderboards(
     inputs.sort(key=lambda results: (results.name, results.source.name))
     table = Table.joined([*filter(None, [given]), *inputs])
     columns = table.columns[bool(given) :]
-    listed = table.columns[0] if given else _with_commonest_list(columns)
+    listed = table.columns[0] if given else _with_commonest_list(columns, len(table.rows))
     rows = [*compress(table.rows, listed.planned())]
     failures = {column: failed_rules(column.results) for column in columns}
     boards = []
@@ -133,18 +133,12 @@ def leaderboards(
     return boards
 
 
-def _votes(columns: Iterable[Column]) -> int:
-    """A run has one, however many tools it has."""
-    return len({column.results.source for column in columns})
-
-
-def _with_commonest_list(columns: Sequence[Column]) -> Column:
-    """Most inputs win, then the longer list, then the one that was there first."""
-    lists = defaultdict[bytes, list[Column]](list)
-    for column in sorted(columns, key=lambda column: column.provenance.begun or UNDATED):
-        lists[column.planned()].append(column)
-    chosen = lists[max(lists, key=lambda sites: (_votes(lists[sites]), sites.count(1)))]
-    return min(chosen, key=lambda column: isinstance(column.results, FileResults))
+def _with_commonest_list(columns: Sequence[Column], size: int) -> Column:
+    """Of two lists that tie in all else, the one that was there first stays."""
+    by_age = sorted(columns, key=lambda column: column.provenance.begun or UNDATED)
+    rows = [*commonest_list(Table(by_age, size))]
+    ran_it = (each for each in by_age if [*compress(range(size), each.planned())] == rows)
+    return min(ran_it, key=lambda column: isinstance(column.results, FileResults))
 
 
 def _ranking(columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose) -> Ranking:
@@ -159,7 +153,8 @@ def _ranking(columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose)
         inside = [each.column for each in ranking.standings if not each.left_out]
         can_rank = READ.since <= version <= MEASURES_VERSION
         is_plain = basis == Basis(PROTOCOL_ENCODING, version)
-        return bool(inside), can_rank, _votes(inside), len(inside), is_plain, version
+        votes = len({column.results.source for column in inside})
+        return bool(inside), can_rank, votes, len(inside), is_plain, version
 
     main = max(rankings, key=merit)
     standings = [each for ranking in rankings for each in ranking.standings]
