@@ -54,9 +54,9 @@ def test_pairing_finds_a_small_change_among_very_different_sites(run):
     assert "2.0% higher" in done.output
 
 
-def test_noise_is_called_noise(run):
-    assert "within noise" in compare(run("a"), run("b", noise=0.1)).output
-    assert "cannot be told from noise" in compare(run("c"), run("d", 2, sites=range(3))).output
+def test_chance_is_called_chance(run):
+    assert "may be chance" in compare(run("a"), run("b", noise=0.1)).output
+    assert "cannot be told from chance" in compare(run("c"), run("d", 2, sites=range(3))).output
 
 
 def test_the_sites_that_moved_most_come_first_in_either_direction(run):
@@ -183,7 +183,7 @@ def test_tools_are_matched_by_name_or_else_with_each(two_tools, run):
     assert matches(folder) == ["honest", "gutter"]
     assert matches(folder, folder) == ["honest", "honest", "gutter", "gutter"]
     assert matches(folder, run("b")) == ["honest", "reader", "gutter", "reader"]
-    assert "keeps less" in compare(folder).output
+    assert "A loss: B has less of" in compare(folder).output
     assert "no later input has honest" in compare(folder, folder / "result-gutter.json").output
 
 

@@ -1,4 +1,6 @@
 import json
+import re
+import sys
 from functools import partial
 from itertools import count
 
@@ -7,10 +9,12 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
+from tests.support.runs import cli
 from tests.support.scored_runs import OLD, scored_run
 from wtb_async.commands import main
 from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
+from wtb_async.records.purposes import PURPOSES
 from wtb_async.records.session import Loss
 from wtb_async.reports.comparison import changes
 
@@ -64,12 +68,97 @@ def test_what_fails_the_gate(usual, run, pages, fields, failure):
     assert (failure or "The gate passed") in done.output
 
 
-@pytest.mark.parametrize("name", [each.name for each in MEASURES if each.name.endswith("_kept")])
-def test_the_gate_sees_every_share(usual, run, name):
-    worse = run(**{name: 0.81})
-    [verdict] = comparison(usual, worse, "--gate", 5)["gates"]
-    [failure] = verdict["failures"]
-    assert "fell by 10.0% of what A kept" in failure
+@pytest.mark.parametrize("purpose", PURPOSES.values(), ids=list(PURPOSES))
+def test_the_gate_checks_what_the_purpose_needs_and_nothing_else(usual, run, purpose):
+    worse = run(**{each.name: 0.2 if each.lower_is_better else 0.8 for each in MEASURES})
+    [verdict] = comparison(usual, worse, "--gate", 5, "--for", purpose.name)["gates"]
+    failed = {
+        each.name
+        for each in MEASURES
+        for it in verdict["failures"]
+        if each.label + " " in it[: len(each.label) + 1]
+    }
+    assert failed - {"invented", "hidden_shown", "without_shown"} == {
+        "read": {
+            *("fidelity", "content_kept", "numbers_kept", "tables_kept", "code_kept"),
+            *("headings_kept", "facts_kept", "markup_kept", "content_links_kept"),
+        },
+        "act": {"actions_kept", "links_kept", "controls_kept"},
+        "facts": {"facts_kept"},
+    }[purpose.name] & {each.name for each in MEASURES}
+    assert all("https://www.site-0.com/" in each for each in verdict["failures"][1:])
+
+
+def test_dropping_the_menus_is_a_gain_for_reading(usual, run):
+    done = compare(usual, run(links_kept=0.4, noise=0.01, tool_tokens=800), "--gate", 2)
+    assert done.exit_code == 0
+    assert "A gain: B has less noise." in done.output
+    assert "A loss" not in done.output
+
+
+@pytest.mark.parametrize(
+    ("worse", "gates", "status"),
+    [
+        ({"tables_kept": 0.8}, "2", 1),
+        ({"tables_kept": 0.8}, "2 tables_kept=off", 0),
+        ({"tables_kept": 0.8}, "tables_kept=12% 2", 0),
+        ({"tables_kept": 0.8, "code_kept": 0.8}, "2 tables_kept=off", 1),
+        ({"tables_kept": 0.8}, "50 tables_kept=5", 1),
+        ({"tables_kept": 0.8}, "code_kept=0", 0),
+        ({"links_kept": 0.8}, "2 links_kept=5", 1),
+        ({"noise": 0.2}, "2 noise=10", 0),
+        ({"noise": 0.21}, "2 noise=10", 1),
+        ({"tool_tokens": 2000}, "2 net_ratio=off", 0),
+        ({"sites": range(39)}, "2 lost_sites=2.5", 0),
+        ({"sites": range(38)}, "2 lost_sites=2.5", 1),
+        ({"pages": {1: {"fidelity": 0.5}}}, "10 damaged_pages=50", 0),
+        ({"pages": {1: {"fidelity": 0.5}}}, "10 fidelity=off", 0),
+        ({"pages": {1: {"fidelity": 0.8}}}, "10 damaged_pages=5", 1),
+        ({}, "2 tables=5", 2),
+        ({}, "tables_kept=off", 2),
+        ({}, "2 tables_kept=", 2),
+    ],
+)
+def test_one_check_can_be_overridden(usual, run, worse, gates, status):
+    flags = [f"--gate={each}" for each in gates.split()]
+    assert compare(usual, run(**worse), *flags).exit_code == status
+
+
+def test_a_fall_in_the_net_ratio_alone_names_its_pages(usual, run):
+    bloated = run({5: {"tool_tokens": 9000}})
+    [failure] = comparison(usual, bloated, "--gate", 2)["gates"][0]["failures"]
+    assert failure.endswith(
+        "worst at https://www.site-5.com/ (5.0x to 1.00x; tokens 1,000 to 9,000)."
+    )
+
+
+def test_runs_under_different_truths_or_budgets_are_refused(usual, run):
+    done = compare(usual, run(settings={"budget": 500}))
+    assert (done.exit_code, "with --budget 500" in done.stderr) == (2, True)
+    labelled = run()
+    manifest = labelled / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"truth_sha256": "ab" * 32}))
+    done = compare(usual, labelled, "--gate", 2)
+    assert (done.exit_code, "truth abababababab" in done.stderr) == (2, True)
+
+
+def test_a_purpose_that_cannot_be_checked_does_not_pass(usual, run):
+    assert "rescore" in compare(usual, run(measures_version=2), "--for", "act").stderr
+    bare = run(**{each.name: None for each in MEASURES})
+    assert compare(bare, bare, "--for", "facts", "--gate", 2).exit_code == 1
+
+
+@pytest.mark.slow
+def test_a_failure_shows_how_the_output_changed(tmp_path):
+    (tmp_path / "pages").mkdir()
+    words = "The harbour's tide tables were kept by hand until the gauge came. " * 12
+    (tmp_path / "pages/a.html").write_text(f"<main><h1>Tides</h1><p>{words}</p></main>")
+    for side, ending in (("a", ""), ("b", "Buy our new product today, friend. " * 40)):
+        (tmp_path / f"{side}.py").write_text(f"print({f'# Tides{chr(10)}{words}{ending}'!r})")
+        tool = f"mine=cmd:{sys.executable} {side}.py"
+        cli("run", "--replay", "pages", "--tool", tool, "--archive", "--out", side, cwd=tmp_path)
+    printed = compare(tmp_path / "a", tmp_path / "b", "--gate", 2).output
+    assert re.search(r'A: "….*came. "\n +B: "….*came. Buy our new product', printed)
 
 
 def test_a_damaged_page_is_named_with_what_it_lost(usual, run):
@@ -81,6 +170,7 @@ def test_a_damaged_page_is_named_with_what_it_lost(usual, run):
     for form in ([], ["--markdown"]):
         printed = compare(usual, worse, "--gate", 50, *form).output.replace("\\", "")
         assert "site-9.com/ (fidelity 90% to 30%, numbers kept 90% to 0%)" in printed
+        printed = printed[printed.index("Pages that lost") :]
         assert printed.index("site-9") < printed.index(PRICE.text) < printed.index("site-7")
         assert FOOTNOTE.text not in printed
     assert comparison(usual, worse, "--gate", 50)["damaged_pages"][0] == {
@@ -122,9 +212,9 @@ def test_a_resumed_run_is_compared_where_the_newest_measures_scored_both(run):
 
 
 def test_two_old_runs_are_gated_on_the_scores_that_they_have(run):
-    [verdict] = comparison(run(**OLD), run(**OLD | {"links_kept": 0.1}), "--gate", 5)["gates"]
+    [verdict] = comparison(run(**OLD), run(**OLD | {"content_kept": 0.1}), "--gate", 5)["gates"]
     [failure] = verdict["failures"]
-    assert failure.startswith("Links kept fell by 88.9% of what A kept")
+    assert failure.startswith("Content kept fell by 88.9% of what A kept")
     assert "has no fidelity" in verdict["not_checked"][0]
 
 
@@ -178,7 +268,7 @@ def test_only_one_form_is_printed(usual):
 def test_a_share_that_fell_is_traced_to_a_page_though_no_page_is_damaged(usual, run):
     worse = run({4: {"tables_kept": 0.5}, 9: {"tables_kept": 0.1}, 2: {"tables_kept": None}})
     [failure] = comparison(usual, worse, "--gate", 2)["gates"][0]["failures"]
-    assert failure.endswith("from 90.0% to 86.9%, and most at https://www.site-9.com/")
+    assert "from 90.0% to 86.9%. It is worst at https://www.site-9.com/ (90% to 10%) and" in failure
 
 
 def test_a_lost_site_comes_with_the_tools_own_error(usual, run):

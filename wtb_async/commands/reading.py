@@ -75,17 +75,6 @@ def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) 
         click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))
 
 
-def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        if 0 <= (percent := float(text.removesuffix("%"))) <= 100:
-            return percent
-    except ValueError:
-        pass
-    raise click.BadParameter("give a percentage from 0 to 100, such as 5.")
-
-
 @click.command("compare")
 @click.argument(
     "inputs", nargs=-1, required=True, metavar="A B...", type=click.Path(path_type=Path)
@@ -93,11 +82,11 @@ def _percent(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
 @purpose_option("read")
 @click.option(
     "--gate",
-    "gate_percent",
-    callback=_percent,
+    multiple=True,
     metavar="PERCENT",
-    help="Exit 1 if B's net ratio or any kept share is more than PERCENT below A's, if B loses a "
-    "site, or if a page with the same HTML loses more than a quarter of its fidelity.",
+    help="Exit 1 if B's net ratio, or anything that the purpose needs, is more than PERCENT worse "
+    "than A's, or if B loses a site or damages a page. Repeat it as MEASURE=PERCENT or MEASURE=off "
+    "to override one check.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the whole comparison as JSON.")
 @click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
@@ -106,7 +95,7 @@ def compare_command(
     ctx: click.Context,
     inputs: tuple[Path, ...],
     purpose: str | None,
-    gate_percent: float | None,
+    gate: tuple[str, ...],
     as_json: bool,
     markdown: bool,
 ) -> None:
@@ -122,7 +111,7 @@ def compare_command(
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
-    judged = judge(inputs, PURPOSES[purpose or "read"], gate_percent)
+    judged = judge(inputs, PURPOSES[purpose or "read"], gate)
     if as_json:
         click.echo(json.dumps(comparison_as_json(judged), indent=2))
     elif markdown:

@@ -1,6 +1,6 @@
 """`compare --json`: the whole comparison, for programs."""
 
-from wtb_async.reports.comparison.changes import Comparison, DamagedPage, Shift
+from wtb_async.reports.comparison.changes import Comparison, Fall, Shift
 from wtb_async.reports.comparison.gates import Judged, Verdict
 from wtb_async.reports.table.inputs import Results
 
@@ -21,8 +21,9 @@ def _comparison(found: Comparison, verdict: Verdict | None) -> dict[str, object]
     return {
         "a": _identity(found.a) | {"urls": found.urls[0], "notes": found.a.notes},
         "b": _identity(found.b) | {"urls": found.urls[1], "notes": found.b.notes},
+        "purpose": found.purpose.name,
         "passed": not verdict or verdict.passed,
-        "gates": [{"flag": "--gate", "passed": verdict.passed} | vars(verdict)] if verdict else [],
+        "gates": [_gate(verdict)] if verdict else [],
         "sites": {
             "common": found.common_urls,
             "both_succeeded": found.pairs,
@@ -37,9 +38,25 @@ def _comparison(found: Comparison, verdict: Verdict | None) -> dict[str, object]
         "measures_version": found.measures_version,
         "measures": {measure.name: _shift(shift) for measure, shift in found.scores.items()},
         "left_out": why and f"Scores are left out {why}.",
-        "damaged_pages": list(map(_page, found.damaged)),
+        "damaged_pages": [_damaged(found, page) for page in found.damaged],
         "lost_sites": [{"url": url, "reason": reason} for url, reason in found.lost],
         "moved_most": [{"url": url, "a": a, "b": b} for url, a, b in found.movers],
+    }
+
+
+def _gate(verdict: Verdict) -> dict[str, object]:
+    return {
+        "flag": "--gate",
+        "percent": verdict.limits.percent,
+        "overrides": verdict.limits.overrides,
+        "passed": verdict.passed,
+        "checked": verdict.checked,
+        "failures": verdict.failures,
+        "not_checked": verdict.not_checked,
+        "output_changes": [
+            each._asdict() | {"edits": [edit._asdict() for edit in each.edits]}
+            for each in verdict.changes
+        ],
     }
 
 
@@ -57,14 +74,15 @@ def _shift(shift: Shift | None) -> dict[str, object] | None:
         "change": change,
         "interval": None if low is None else [low, high],
         "sites": shift.sites,
+        "worst_pages": [{"url": at.old.url, "a": at.before, "b": at.after} for at in shift.worst],
     }
 
 
-def _page(page: DamagedPage) -> dict[str, object]:
-    fell = {measure.name: {"a": a, "b": b} for measure, (a, b) in page.fell.items()}
+def _damaged(found: Comparison, page: Fall) -> dict[str, object]:
+    fell = {each.name: {"a": a, "b": b} for each, (a, b) in found.fell_with(page).items()}
     return {
-        "url": page.url,
-        "fidelity": fell.pop("fidelity"),
+        "url": page.old.url,
+        found.purpose.measure: fell.pop(found.purpose.measure),
         "fell": fell,
-        "lost": [{"kind": loss.kind, "text": loss.text} for loss in page.lost],
+        "lost": [{"kind": loss.kind, "text": loss.text} for loss in found.lost_on(page)],
     }

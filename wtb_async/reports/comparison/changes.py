@@ -2,29 +2,41 @@
 
 import heapq
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import fsum, isnan, log
-from operator import sub, truediv
+from operator import itemgetter, neg, sub, truediv
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from wtb_async.errors import InputError
 from wtb_async.page.measures import MEASURES, Measure
-from wtb_async.records.purposes import Purpose
+from wtb_async.records.purposes import READ, Purpose, concerns
 from wtb_async.records.session import Loss, Session
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.failures import reason_with_error
-from wtb_async.reports.table.columns import FIDELITY, Column, Outcome, Rows, Table
-from wtb_async.reports.table.inputs import Results, read_results
+from wtb_async.reports.table.columns import Column, Outcome, Rows, Table
+from wtb_async.reports.table.inputs import Results, RunResults, read_results
+from wtb_async.reports.table.needs import SLACK
 from wtb_async.reports.table.ranking import rank
 from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import quoted
 
 MAX_LISTED = 5000  # lost sites, and damaged pages; all of them are counted
-DAMAGE = 0.25  # the share of its fidelity that a page may lose
-SLACK = 1e-9  # rounding in the last bits must not tip a fall of exactly a limit over it
+DAMAGE = 0.25  # the share of what it kept that a page may lose
+
 _MOVERS = 10
+_WORST = 3
+
+
+class Fall(NamedTuple):
+    """A page on which a figure got worse."""
+
+    old: Session
+    new: Session
+    before: float
+    after: float
 
 
 class Shift(NamedTuple):
@@ -32,16 +44,12 @@ class Shift(NamedTuple):
     after: float
     change: Estimate  # relative for a ratio, and the difference for a share
     sites: int
-    worst_url: str | None = None  # of the page on which a share fell most
+    worst: list[Fall]
 
 
-class DamagedPage(NamedTuple):
-    url: str
-    fell: dict[Measure, tuple[float, float]]  # the kept shares, fidelity first
-    lost: list[Loss]
-
-
-def compare(paths: Sequence[Path], purpose: Purpose) -> tuple[list["Comparison"], list[Results]]:
+def compare(
+    paths: Sequence[Path], purpose: Purpose, damage: float
+) -> tuple[list["Comparison"], list[Results]]:
     """Each later input against the first, and the first's tools that have no counterpart."""
     first, *later = (read_results(path) for path in paths)
     if later:
@@ -51,7 +59,9 @@ def compare(paths: Sequence[Path], purpose: Purpose) -> tuple[list["Comparison"]
     if not matches:
         raise InputError("Give two runs or result files, or one run with several tools")
     met = {side for match in matches for side in match}
-    return [Comparison(a, b, purpose) for a, b in matches], [a for a in first if a not in met]
+    return [Comparison(a, b, purpose, damage) for a, b in matches], [
+        a for a in first if a not in met
+    ]
 
 
 def _counterparts(b: Results, first: list[Results]) -> list[Results]:
@@ -61,54 +71,101 @@ def _counterparts(b: Results, first: list[Results]) -> list[Results]:
 class Comparison:
     """It keeps no part of its table, so that memory does not grow with the tools."""
 
-    def __init__(self, old: Results, new: Results, purpose: Purpose) -> None:
-        if old.encoding != new.encoding:
-            raise InputError(
-                f"Counts from different tokenizers are not comparable: {old.source} has "
-                f"{quoted(old.encoding)}, and {new.source} has {quoted(new.encoding)}"
-            )
-        self.a, self.b, table = old, new, Table.joined([old, new])
+    def __init__(self, old: Results, new: Results, purpose: Purpose, damage: float) -> None:
+        self.a, self.b, self.purpose, self.damage = old, new, purpose, damage
+        table = Table.joined([old, new])
         a, b = table.columns
+        _refuse_the_unlike(a, b, purpose)
         common = b.measured(a.measured(table.rows))
         self.urls, self.common_urls = [len(c.measured(table.rows)) for c in (a, b)], len(common)
         if all(self.urls) and not common:
             raise InputError(f"{old.source} and {new.source} have no URL in common")
-        standings = rank(table, purpose, sites=common).standings
-        before, after = sorted(standings, key=lambda each: each.column is b)
         pairs = b.successes(a.successes(common))
         self.pairs = len(pairs)  # the sites on which both succeeded
         self.gained = len(b.successes(table.rows)) - len(pairs)
         lost = [row for row in a.successes(table.rows) if b.outcomes[row] != Outcome.SUCCEEDED]
         self.lost_count, self.lost = len(lost), list(_lost_sites(a, b, lost[:MAX_LISTED]))
-        factors = array("d", map(truediv, b.ratios(pairs), a.ratios(pairs)))
-        lead = bootstrap.geometric_mean(factors) if pairs else None
-        self.ratio = _shift(before.ratio, after.ratio, lead, len(pairs))
-        lead = after.lead_over(before)
-        self.net_ratio = _shift(before.net_ratio, after.net_ratio, lead, len(after.net_rows))
-        self.movers = list(_movers(a, b, pairs, factors))
+
+        standings = rank(table, purpose, sites=common).standings
+        rows = min((each.net_rows for each in standings), key=len)
+        nets = [each.net_ratios(purpose.measure, rows) for each in (a, b)]
+        self.net_ratio = _ratio_shift(a, b, rows, *nets)
+        self.ratio = _ratio_shift(a, b, pairs, a.ratios(pairs), b.ratios(pairs))
+        self.movers = list(_movers(a, b, pairs))
 
         self.measures_version = (a.basis == b.basis and a.basis.measures_version) or None
         scored = b.scored(a.scored(pairs)) if self.measures_version else ()
         self.why_unscored = _why_unscored(a, b, len(pairs), len(scored))
         self.scores = dict(_score_shifts(a, b, scored))
-        judged = _on_both_sides(a, b, FIDELITY, scored)
-        same = array(
-            "I", (row for row in judged if a.html_digests[row] == b.html_digests[row] != 0)
-        )
+        judged = _on_both_sides(a, b, purpose.measure, scored)
+        same = array("I", (at for at in judged if a.html_digests[at] == b.html_digests[at] != 0))
+        self.is_measured = bool(judged)  # whether any page shows how the purpose fared
         self.same_html, self.other_html = len(same), len(judged) - len(same)
-        shares = zip(a.scores(FIDELITY, same), b.scores(FIDELITY, same), same, strict=True)
-        damaged = [(y - x, row) for x, y, row in shares if x - y > x * (DAMAGE + SLACK)]
-        worst = [row for _, row in heapq.nsmallest(MAX_LISTED, damaged)]
-        self.damaged_count = len(damaged)
-        self.damaged = list(map(_damaged_page, a.sessions(worst), b.sessions(worst)))
+        before, after = a.scores(purpose.measure, same), b.scores(purpose.measure, same)
+        harms = array("d", map(sub, before, after))
+        for at, harm in enumerate(harms):
+            harms[at] = harm if harm > before[at] * (damage + SLACK) else 0
+        self.damaged_count = len(harms) - harms.count(0)
+        self.damaged = _falls(a, b, zip(harms, same, before, after, strict=True), MAX_LISTED)
+
+    @property
+    def damage_words(self) -> str:
+        what = "the fidelity" if self.purpose is READ else self.purpose.subject
+        return f"more than {self.damage * 100:g}% of {what}"
+
+    def fell_with(self, page: Fall) -> dict[Measure, tuple[float, float]]:
+        """The purpose's shares that fell on a damaged page, its own measure first."""
+        names = self.purpose.measure, *self.purpose.parts
+        measures = (each for name in names for each in MEASURES if each.name == name)
+        shares = ((at, page.old.scores[at.name], page.new.scores[at.name]) for at in measures)
+        return {at: (a, b) for at, a, b in shares if a is not None and b is not None and b < a}
+
+    def lost_on(self, page: Fall) -> list[Loss]:
+        lost = [each for each in page.new.lost if concerns(self.purpose, each.kind)]
+        # The journal keeps only a few losses, and A may have lost the same few.
+        return [each for each in lost if each not in page.old.lost] or lost
 
 
-def _shift(
-    before: Estimate | None, after: Estimate | None, lead: Estimate | None, sites: int
+def _refuse_the_unlike(a: Column, b: Column, purpose: Purpose) -> None:
+    old, new = a.results, b.results
+    if old.encoding != new.encoding:
+        raise InputError(
+            f"Counts from different tokenizers are not comparable: {old.source} has "
+            f"{quoted(old.encoding)}, and {new.source} has {quoted(new.encoding)}"
+        )
+    both_are_runs = isinstance(old, RunResults) and isinstance(new, RunResults)
+    if both_are_runs and (old.truth, old.budget) != (new.truth, new.budget):
+        raise InputError(
+            f"Runs under different truths or budgets are not compared: {old.source} was scored "
+            f"{a.basis.difference(b.basis)}, and {new.source} {b.basis.difference(a.basis)}. "
+            "`wtb-async rescore` can score one as the other."
+        )
+    for each in (a, b) if purpose is not READ else ():
+        if each.basis.measures_version < purpose.since:
+            raise InputError(
+                f"{each.results.source} has no scores for {purpose.activity}. Give a run's folder, "
+                "after `wtb-async rescore` if its measures are old."
+            )
+
+
+def _falls(
+    a: Column, b: Column, pages: Iterable[tuple[float, int, float, float]], count: int
+) -> list[Fall]:
+    """The worst of `pages`, each of which is how much worse it got, its row and its two figures."""
+    worst = heapq.nlargest(count, (page for page in pages if page[0] > 0), key=itemgetter(0))
+    olds, news = (side.sessions([page[1] for page in worst]) for side in (a, b))
+    return [Fall(old, new, *at[2:]) for old, new, at in zip(olds, news, worst, strict=True)]
+
+
+def _ratio_shift(
+    a: Column, b: Column, rows: Rows, before: Sequence[float], after: Sequence[float]
 ) -> Shift | None:
-    if before and after and lead:
-        return Shift(before.value, after.value, lead.through(lambda factor: factor - 1), sites)
-    return None
+    if not rows:
+        return None
+    factors = array("d", map(truediv, after, before))
+    change = bootstrap.geometric_mean(factors).through(lambda factor: factor - 1)
+    worst = _falls(a, b, zip((1 - by for by in factors), rows, before, after, strict=True), _WORST)
+    return Shift(geometric_mean(before), geometric_mean(after), change, len(rows), worst)
 
 
 def _why_unscored(a: Column, b: Column, pairs: int, scored: int) -> str | None:
@@ -121,7 +178,8 @@ def _why_unscored(a: Column, b: Column, pairs: int, scored: int) -> str | None:
     if a.basis == b.basis:
         return f"on {pairs - scored:,} of {counted(pairs, 'site')} with older measures. {never}"
     old, new = a.basis.difference(b.basis), b.basis.difference(a.basis)
-    return f"because A was scored {old}, and B {new}. {never}"
+    why = f"because A was scored {old}, and B {new}"
+    return why if a.basis.rendered != b.basis.rendered else f"{why}. {never}"
 
 
 def _on_both_sides(a: Column, b: Column, measure: str, rows: Rows) -> Rows:
@@ -134,24 +192,20 @@ def _score_shifts(a: Column, b: Column, scored: Rows) -> Iterator[tuple[Measure,
     for measure in MEASURES:
         if rows := _on_both_sides(a, b, measure.name, scored):
             before, after = a.scores(measure.name, rows), b.scores(measure.name, rows)
-            changes = array("d", map(sub, after, before))
-            least, row = min(zip(changes, rows, strict=True))
-            worst_url = next(a.sessions([row])).url if least < 0 else None
+            changes, sites = array("d", map(sub, after, before)), len(rows)
+            harms = changes if measure.lower_is_better else map(neg, changes)
+            worst = _falls(a, b, zip(harms, rows, before, after, strict=True), _WORST)
             # In order, so that the interval does not depend on the order of a list's sites.
-            change, sites = bootstrap.mean(bootstrap.in_order(changes)), len(rows)
-            yield (
-                measure,
-                Shift(fsum(before) / sites, fsum(after) / sites, change, sites, worst_url),
-            )
+            change = bootstrap.mean(bootstrap.in_order(changes))
+            yield measure, Shift(fsum(before) / sites, fsum(after) / sites, change, sites, worst)
 
 
-def _movers(
-    a: Column, b: Column, pairs: Rows, factors: Sequence[float]
-) -> Iterator[tuple[str, float, float]]:
+def _movers(a: Column, b: Column, pairs: Rows) -> Iterator[tuple[str, float, float]]:
     """The sites whose ratio moved most: the URL, and the ratio in A and in B."""
-    moved = ((-abs(log(by)), row) for by, row in zip(factors, pairs, strict=True) if by != 1)
-    most = [row for _, row in heapq.nsmallest(_MOVERS, moved)]
-    return zip((each.url for each in a.sessions(most)), a.ratios(most), b.ratios(most), strict=True)
+    before, after = a.ratios(pairs), b.ratios(pairs)
+    moves = (abs(log(by)) for by in map(truediv, after, before))
+    for each in _falls(a, b, zip(moves, pairs, before, after, strict=True), _MOVERS):
+        yield each.old.url, each.before, each.after
 
 
 def _lost_sites(a: Column, b: Column, rows: Rows) -> Iterator[tuple[str, str]]:
@@ -159,17 +213,3 @@ def _lost_sites(a: Column, b: Column, rows: Rows) -> Iterator[tuple[str, str]]:
     for row, session in zip(rows, a.sessions(rows), strict=True):
         failure = next((each.failure for each in b.sessions([row])), None)
         yield session.url, reason_with_error(failure) if failure else "B has no row for it"
-
-
-def _damaged_page(old: Session, new: Session) -> DamagedPage:
-    measures = sorted(MEASURES, key=lambda each: each.name != FIDELITY)
-    shares = ((each, old.scores[each.name], new.scores[each.name]) for each in measures)
-    fell = {
-        measure: (before, after)
-        for measure, before, after in shares
-        if before is not None and after is not None and after < before
-        if not measure.lower_is_better
-    }
-    # The journal keeps only a few losses, and A may have lost the same few.
-    lost = [loss for loss in new.lost if loss not in old.lost] or list(new.lost)
-    return DamagedPage(old.url, fell, lost)

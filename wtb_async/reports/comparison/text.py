@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from wtb_async.records.purposes import READ
 from wtb_async.reports.bootstrap import MIN_SITES
-from wtb_async.reports.comparison.changes import Comparison, DamagedPage
+from wtb_async.reports.comparison.changes import Comparison
 from wtb_async.reports.comparison.gates import Judged, Verdict
+from wtb_async.reports.comparison.outputs import OutputChange
 from wtb_async.reports.document import (
     Alert,
     Block,
@@ -30,6 +32,7 @@ MAX_COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 chara
 _MAX_LOST_SHOWN = 10
 _MAX_PAGES_SHOWN = 25
 _MAX_LINE_CHARS = 300
+_CLEAR = 0.05  # a change in a share that is worth a word on too few sites for an interval
 
 
 def terminal_report(judged: Judged) -> Iterator[Block]:
@@ -79,11 +82,14 @@ def _label(side: Results) -> str:
 def _verdict(verdict: Verdict | None) -> Iterator[Block]:
     if verdict is None:
         return
+    limits = verdict.limits
+    parts = [] if limits.percent is None else [f"{limits.percent:g}%"]
+    parts += [f"{k} {'off' if v is None else f'{v:g}%'}" for k, v in limits.overrides.items()]
+    at = ", ".join(parts)
     if verdict.passed:
-        checked = listed(verdict.checked)
-        yield Paragraph(f"The gate passed at {verdict.percent:g}%. It checked {checked}.")
+        yield Paragraph(f"The gate passed at {at}. It checked {listed(verdict.checked)}.")
     else:
-        yield from (Alert(f"GATE FAILED at {verdict.percent:g}%:"), Bullets(verdict.failures))
+        yield from (Alert(f"GATE FAILED at {at}:"), Bullets(verdict.failures))
     if verdict.not_checked:
         yield Alert(" ".join(verdict.not_checked))
 
@@ -102,6 +108,8 @@ def _details(found: Comparison, verdict: Verdict | None) -> Iterator[Block]:
         yield from _findings(found)
     if not verdict and (why := found.why_unscored):  # a verdict says so itself
         yield Paragraph(f"The net ratio and the scores are left out {why}.")
+    if verdict and verdict.worst:
+        yield from _output_changes(verdict.changes)
     yield from _damaged_pages(found)
     if found.lost:
         yield Heading("Succeeded in A, but failed or absent in B")
@@ -116,6 +124,22 @@ def _details(found: Comparison, verdict: Verdict | None) -> Iterator[Block]:
         yield Table(["Sites whose ratio moved most", "A", "B", "Change"], rows)
 
 
+def _output_changes(changes: Sequence[OutputChange]) -> Iterator[Block]:
+    if not changes:
+        yield Paragraph("To see how the outputs changed, make both runs with --archive.")
+        return
+    yield Heading("How the output changed on the worst pages")
+    for url, old, new, edits in changes:
+        yield Paragraph(f"{_short(url)} ({old or 0:,} tokens in A, {new or 0:,} in B):")
+        lines = []
+        for edit in edits:
+            for side, shown, count in (("A", edit.a, edit.a_lines), ("B", edit.b, edit.b_lines)):
+                lines += [f'{side}: "{line}"' for line in shown]
+                if rest := count - len(shown):
+                    lines.append(f"{side}: and {counted(rest, 'more line')}")
+        yield Bullets(lines or ["Only its blank lines differ, if anything."])
+
+
 def _short(text: str) -> str:
     return shortened(text, _MAX_LINE_CHARS)
 
@@ -126,7 +150,8 @@ def _notes(of_a: Sequence[str], of_b: Sequence[str]) -> Iterator[str]:
 
 
 def _figure_rows(found: Comparison) -> Iterator[list[str]]:
-    for label, shift in (("Net ratio", found.net_ratio), ("Ratio (geometric mean)", found.ratio)):
+    net = "Net ratio" + ("" if found.purpose is READ else f" for {found.purpose.activity}")
+    for label, shift in ((net, found.net_ratio), ("Ratio (geometric mean)", found.ratio)):
         if shift:
             before, after, change, sites, _ = shift
             moved = relative(change.value), interval(change, relative)
@@ -144,39 +169,45 @@ def _findings(found: Comparison) -> Iterator[Block]:
         if not any(change := shift.change):
             said.append(f"The {name} did not change.")
         elif change.low is None:
-            said.append(f"With under {MIN_SITES} sites, a change cannot be told from noise.")
+            said.append(f"With under {MIN_SITES} sites, a change cannot be told from chance.")
         elif change.differs_from(0):
             direction = "higher" if change.value > 0 else "lower"
             said.append(f"B's {name} is {percent(abs(change.value), 1)} {direction} than A's.")
         else:
-            said.append(f"The difference in {name} is within noise.")
+            said.append(f"The difference in {name} may be chance.")
     yield Paragraph(" ".join(dict.fromkeys(said)))
-    moved = [
-        (each, shift.change.value)
-        for each, shift in found.scores.items()
-        if shift.change.differs_from(0)
-    ]
-    for block, worse in ((Paragraph, False), (Alert, True)):
-        if parts := [
-            f"{'less' if change < 0 else 'more'} of {measure.subject}"
-            for measure, change in moved
-            if ((change < 0) != measure.lower_is_better) == worse
-        ]:
-            yield block(f"B keeps {listed(parts)} than A.")
+    yield from _gains_and_losses(found)
+
+
+def _gains_and_losses(found: Comparison) -> Iterator[Block]:
+    """A kept share is told only if the purpose needs it, so that dropping menus is no loss."""
+    needed = found.purpose.measure, *found.purpose.parts
+    moves: dict[bool, list[str]] = {True: [], False: []}  # by whether it is a gain
+    for measure, (_, _, change, _, _) in found.scores.items():
+        is_clear = change.differs_from(0) or (change.low is None and abs(change.value) >= _CLEAR)
+        amount = "less" if change.value < 0 else "more"
+        if is_clear and measure.lower_is_better:
+            what = measure.subject.removeprefix("the ")
+            moves[change.value < 0].append(f"{amount} {what}")
+        elif is_clear and measure.name in needed:
+            moves[change.value > 0].append(f"{amount} of {measure.subject}")
+    if moves[True]:
+        yield Paragraph(f"A gain: B has {listed(moves[True])}.")
+    if moves[False]:
+        yield Alert(f"A loss: B has {listed(moves[False])}.")
 
 
 def _damaged_pages(found: Comparison) -> Iterator[Block]:
     shown = found.damaged[:_MAX_PAGES_SHOWN]
     if shown:
-        yield Heading("Pages that lost more than a quarter of their fidelity, on the same HTML")
+        yield Heading(f"Pages that lost {found.damage_words}, on the same HTML")
     for page in shown:
-        yield Paragraph(f"{_short(page.url)} ({_falls(page)}){':' if page.lost else ''}")
-        if page.lost:
-            yield Bullets([f"Lost {loss.kind}: {_short(loss.text)}" for loss in page.lost])
+        fell = found.fell_with(page).items()
+        shares = ((each.label.lower(), percent(a), percent(b)) for each, (a, b) in fell)
+        falls = ", ".join(f"{name} {a} to {b}" for name, a, b in shares if a != b)
+        lost = [f"Lost {loss.kind}: {_short(loss.text)}" for loss in found.lost_on(page)]
+        yield Paragraph(f"{_short(page.old.url)} ({falls}){':' if lost else ''}")
+        if lost:
+            yield Bullets(lost)
     if rest := found.damaged_count - len(shown):
         yield Paragraph(f"And {counted(rest, 'more page')}; see compare --json.")
-
-
-def _falls(page: DamagedPage) -> str:
-    shown = ((each.label.lower(), percent(a), percent(b)) for each, (a, b) in page.fell.items())
-    return ", ".join(f"{name} {a} to {b}" for name, a, b in shown if a != b)
