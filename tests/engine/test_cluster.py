@@ -24,6 +24,8 @@ from tests.support.runs import (
     start_cli,
     wait_until,
 )
+from wtb_async.store.evidence import read_marked
+from wtb_async.store.journal import Journal
 
 distributed = pytest.importorskip("distributed")
 
@@ -83,6 +85,7 @@ def test_a_worker_killed_midway_loses_and_doubles_nothing(dask, site, tmp_path):
     assert sorted(session["index"] for session in sessions(out)) == list(range(400))
     assert result(out)["results"] == result(tmp_path / "alone")["results"]
     assert cli("verify", out).returncode == 0
+    assert 0 < len(read_marked(Journal(out))) < 50
     assert orphans
     assert not alive(orphans)
 

@@ -59,7 +59,7 @@ def test_one_interrupt_drains(site, run):
     stdout, _ = process.communicate()
     assert process.returncode == 130
     assert "UNFINISHED" in stdout
-    assert len(result(run[-1])["results"]) == len(site.requests) < 120
+    assert len(sessions(run[-1])) == len(site.requests) < 120
     assert "UNFINISHED" in cli("report", run[-1]).stdout
 
 

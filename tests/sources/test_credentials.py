@@ -1,6 +1,7 @@
 """A credential in a URL or a header reaches nothing that a run writes."""
 
 import gzip
+import re
 
 import pytest
 
@@ -44,12 +45,18 @@ def test_an_ordinary_query_stays():
 
 @pytest.mark.slow
 async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
-    headers = (HTML, f"Set-Cookie: id={KEY}", f"X-Auth-Token: {KEY}")
+    headers = (HTML, f"Set-Cookie: id={KEY}", f"X-Auth-Token: a={KEY}")
     records = [
-        response(f"https://a.test/news?token={KEY}{n}", article(n).encode(), *headers) for n in "12"
+        response(f"https://a.test/news?token={KEY}{n}", article(f"{KEY}{n}").encode(), *headers)
+        for n in "12"
     ]
     (tmp_path / "a.warc").write_bytes(b"".join(records))
     tool = python_tool("import sys; print('The page is at', sys.argv[1])")
+    await wtb_async.sweep(replay=tmp_path / "a.warc", out=tmp_path / "echoed", tool=tool)
+    assert KEY.encode() not in written(tmp_path / "echoed")
+    (tmp_path / "a.warc").write_bytes(
+        re.sub(rb"(?<!=)%b" % KEY.encode(), b"x" * len(KEY), b"".join(records))
+    )
     given = {"out": tmp_path / "o", "tool": tool, "archive": True}
     await wtb_async.sweep(replay=tmp_path / "a.warc", **given)
     (tmp_path / "o/sessions.ndjson").write_bytes(b"")

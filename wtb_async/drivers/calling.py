@@ -213,7 +213,7 @@ class ToolCaller:
         with deadline(settings.timeout) as clock:
             request = Request(
                 final_url=final_url or url,
-                url=address_of(url) if self.driver.fetches else url,
+                url=address_of(url) if self.driver.fetches and not settings.replay else url,
                 timeout_s=settings.timeout,
                 max_bytes=settings.max_bytes,
                 allow_private=settings.allow_private,

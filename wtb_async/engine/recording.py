@@ -84,8 +84,9 @@ async def measure(
         if isinstance(finding, bytes):
             archive.write(finding)
         elif isinstance(finding, MarkedPage):
-            # On a cluster, each batch sends its own worst.
-            if worst.offer(finding.tool, finding.index, finding.standing):
+            # On a cluster, each batch sends its own worst, and again if it is run again.
+            key = finding.tool, finding.index
+            if key not in worst and worst.offer(*key, finding.standing):
                 evidence.append(finding)
         else:
             sessions.write(encode_session(finding))

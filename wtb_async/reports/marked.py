@@ -1,11 +1,13 @@
 """The evidence for any page of an archived run, made as a sweep makes it for the worst."""
 
+from functools import partial
+
 from wtb_async.errors import SessionError
 from wtb_async.page.inspect import inspect_baseline, mark_output
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Session
-from wtb_async.runtime.secrets import redact
+from wtb_async.runtime.secrets import known_secrets, redact
 from wtb_async.store.archive import read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
@@ -34,4 +36,6 @@ def from_archive(journal: Journal, session: Session) -> MarkedPage | None:
     counting, head = Counting.of("auto", settings.encoding), output.payload
     head = first_tokens(head, settings.budget, counting) if settings.budget else head
     marked = MarkedPage(index=session.index, tool=session.tool, started_at=session.started_at)
-    return mark_output(marked, head, reference, counting.tokens, redact)
+    return mark_output(
+        marked, head, reference, counting.tokens, partial(redact, secrets=known_secrets())
+    )

@@ -22,7 +22,7 @@ _VALUE = re.compile(r""" ?["']?(?:(?:Bearer|Basic|Token) )?([^\s&;"'#]{0,4096})"
 _MAX_PAIRS = 32  # of one text, since a listed URL may be a stranger's
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w+=.~-]{11,}", re.ASCII)
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
-_URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,512}@")
+_URL_LOGIN = re.compile(r"://[^/\s@]{1,512}@")
 # Shorter values, such as "1" or "false", are switches and would garble ordinary text.
 _MIN_SECRET_CHARS = 8
 _MIN_MIXED_CHARS = 6  # of a value that is not a plain word
@@ -30,9 +30,9 @@ _MASK = "[redacted]"
 URL_MASK = "REDACTED"  # in a URL that names a page, and so must stay a URL
 # `name=value` in a query, a fragment or a path, also within a URL that is itself a value.
 _URL_PAIR = re.compile(
-    r"((?:[?&#;]|%3F|%26|%23)((?:[\w.\[\]-]|%5[BD]){1,64}+)(?:=|%3D))"
-    r"((?:(?!%26|%3F)[^\s&#;?\"'<>()\\])++)",
-    re.IGNORECASE | re.ASCII,
+    r"([?&#;%](?:(?<=%)(?:3[Ff]|2[36])|(?<!%))((?:[\w.\[\]-]|%5[BDbd]){1,64}+)(?:=|%3[Dd]))"
+    r"((?:(?!%26|%3[Ff])[^\s&#;?\"'<>()\\])++)",
+    re.ASCII,
 )
 _PASSWORD_NAME = re.compile(r"passw|(?<![a-z])pwd", re.IGNORECASE)
 _CREDENTIAL_NAME = re.compile(
@@ -114,7 +114,7 @@ def without_credentials(text: str, mask: str = URL_MASK) -> str:
         is_masked = re.fullmatch(rf"({URL_MASK}(-\d+)?|\[redacted\])[.,:\]]?", value)
         return lead + mask if not is_masked and _is_credential(name, value) else pair[0]
 
-    return _URL_PAIR.sub(masked, _URL_LOGIN.sub("", text))
+    return _URL_PAIR.sub(masked, _URL_LOGIN.sub("://", text))
 
 
 def _is_credential(name: str, value: str) -> bool:
@@ -183,7 +183,7 @@ def _embedded(text: str) -> Iterator[str]:
     for name in islice(names, _MAX_PAIRS):
         if found := _VALUE.match(text, name.end()):
             values.append(found[1].split("=", 1)[-1] if "cookie" in name[0].lower() else found[1])
-    values += [login[:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
+    values += [login[3:-1].rpartition(":")[2] for login in _URL_LOGIN.findall(text)]
     for value in values:
         if not value.startswith(("--", URL_MASK)):
             yield from (value, unquote(value), unquote_plus(value))

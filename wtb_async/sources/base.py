@@ -13,7 +13,7 @@ from wtb_async.net.pacing import Pacer
 from wtb_async.records.response import Response
 from wtb_async.records.session import Site
 from wtb_async.runtime.clock import Clock
-from wtb_async.runtime.secrets import URL_MASK, without_credentials
+from wtb_async.runtime.secrets import URL_MASK, knowing, without_credentials
 
 
 class Source(ABC):
@@ -55,4 +55,5 @@ class Source(ABC):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Holds whatever its fetches share, for the length of a run."""
-        yield
+        with knowing(self.addresses):
+            yield

@@ -10,7 +10,6 @@ from wtb_async.net.fetcher import Fetcher
 from wtb_async.records.response import Response
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import Clock
-from wtb_async.runtime.secrets import knowing
 from wtb_async.sources.base import Source
 
 
@@ -26,8 +25,9 @@ class LiveWeb(Source):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self._fetcher, knowing(self.addresses):
-            yield
+        with self._fetcher:
+            async with super().running():
+                yield
 
 
 async def open_source(settings: Settings, notify: Callable[[str], None] = lambda _: None) -> Source:

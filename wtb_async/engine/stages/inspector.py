@@ -4,6 +4,7 @@ Each is one call to a worker process, which also counts the tokens. A very large
 spread over all the workers.
 """
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -16,11 +17,11 @@ from wtb_async.engine.stages.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
-from wtb_async.records.session import Session, Timings
+from wtb_async.records.session import Loss, Session, Timings
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
 from wtb_async.runtime.limits import worker_count
-from wtb_async.runtime.secrets import about_page, known_secrets
+from wtb_async.runtime.secrets import URL_MASK, about_page, known_secrets, redact
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.store.evidence import standing_of
 from wtb_async.tokens.counters import Counting
@@ -29,6 +30,14 @@ from wtb_async.tokens.stage import Tokenizer
 T = TypeVar("T")
 
 _CALLS_PER_WORKER = 64
+
+
+def _quotable(session: Session, text: str | None) -> str | None:
+    """A page may repeat the credential in its URL. A quote's last word may be half of it."""
+    if not text or URL_MASK not in f"{session.url} {session.final_url}":
+        return text
+    with about_page(session.url):
+        return re.sub(r"\S+…$", "…", redact(text))
 
 
 class Inspector:
@@ -62,7 +71,7 @@ class Inspector:
             self._will_render,
             page.job.site.label,
         )
-        session.charset, session.title = found.charset, found.title
+        session.charset, session.title = found.charset, _quotable(session, found.title)
         session.text_digest, page.reference = found.text_digest, found.reference
         session.label_gaps = found.label_gaps
         page.html = body if found.utf8 is None else found.utf8
@@ -86,7 +95,7 @@ class Inspector:
             session.html_tokens = None
             detail = f"rendered: {error}"
             raise SessionError(Code.SCRIPT_SHELL, "Empty script shell", detail) from None
-        session.title, session.rendered_sha256 = found.title, sha256
+        session.title, session.rendered_sha256 = _quotable(session, found.title), sha256
         page.reference, session.label_gaps = found.reference, found.label_gaps
         return html
 
@@ -96,7 +105,8 @@ class Inspector:
             session, size_bytes, worker_calls.measure_output, *output, reference
         )
         session.tool_tokens = await self._tokens(session, output.utf8, count)
-        session.status, (session.scores, session.lost) = "success", measured
+        session.status, (session.scores, lost) = "success", measured
+        session.lost = tuple(Loss(each.kind, _quotable(session, each.text) or "") for each in lost)
         session.charged_tokens = self._budget and min(self._budget, session.tool_tokens)
 
     async def mark(self, session: Session, output: bytes, reference: bytes) -> MarkedPage | None:
