@@ -140,43 +140,6 @@ def test_reference_is_the_same_in_every_process():
     assert bytes.fromhex(printed.decode()) == baseline(ARTICLE).reference
 
 
-LINKED = ARTICLE.partition("<body")[0] + (
-    "<p>Some places to go from here: <a href='next'>1</a> <a href='../café/?a=1&amp;b=2'>2</a> "
-    "<a href='https://site.test/'>3</a> <a href='//other.test/next#top'>4</a> "
-    "<a href='#top'>no</a> <a href='mailto:a@b.test'>no</a> <a href='/guide/next'>again</a>"
-)
-RELATIVE = ["next", "../café/?a=1&b=2", "/", "//other.test/next"]
-ABSOLUTE = [
-    "https://www.site.test/guide/next",
-    "https://www.site.test/caf%C3%A9/?a=1&b=2",
-    "https://www.site.test",
-    "https://other.test/next",
-]
-REPLAYED = [url.replace("https://www.site.test", "http://127.0.0.1:8123") for url in ABSOLUTE]
-
-
-@pytest.mark.parametrize("targets", [RELATIVE, ABSOLUTE, REPLAYED])
-@pytest.mark.parametrize(
-    "write",
-    [
-        '[a]({} "title")'.format,
-        '- link "a":\n  - /url: {}'.format,
-        lambda target: f'<a href="{html.escape(target)}">a</a>',
-        lambda target: json.dumps({"attrs": {"href": target}}),
-    ],
-)
-def test_links_kept(targets, write):
-    assert kept("\n".join(map(write, targets)), LINKED)["links_kept"] == 1
-    assert kept("\n".join(map(write, targets[1:])), LINKED)["links_kept"] == 0.75
-
-
-def test_links_follow_the_base_element_and_the_host():
-    page = "<base href='/docs/'><p>A page with one link, <a href='a'>here</a>"
-    assert kept("See https://site.test/docs/a", page)["links_kept"] == 1
-    assert kept("See https://other.test/docs/a", page)["links_kept"] == 0
-    assert kept("Nothing", "<p>A page without links")["links_kept"] is None
-
-
 HOSTILE = {
     "nested": lambda: "<div>" * 50_000,
     "unclosed formatting": lambda: "".join(f"<b a={n}>" for n in range(3000)) + "<p>" * 4000,

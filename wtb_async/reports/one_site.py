@@ -23,6 +23,7 @@ _SHOWN_APART = {
     *("timings", "failure", "scores", "lost"),
 }
 _KINDS = {"passage": "passages", "heading": "headings", "number": "numbers", "cell": "table cells"}
+_KINDS |= {"link": "links that cannot be followed", "control": "controls that cannot be operated"}
 # What the archive holds of one site, by the tool and the digest.
 _Archived = Mapping[tuple[str | None, str | None], Evidence]
 

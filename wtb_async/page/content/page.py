@@ -1,9 +1,7 @@
 """A page as it was read: its blocks, which of them are main content, and what they are."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from html import unescape
-from urllib.parse import urljoin
 
 import msgspec
 
@@ -16,25 +14,19 @@ from wtb_async.page.content.main_content import (
     weight_of,
 )
 from wtb_async.page.html import tags
+from wtb_async.page.html.action import Action
 from wtb_async.page.html.boxes import Block, Cell, Table
 from wtb_async.page.html.markup import is_html, tidy_title
+from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.outputs.rendering import Rendering
-from wtb_async.page.text.links import link_keys
 from wtb_async.page.text.words import without_entities
 
-_MAX_NAME_BYTES = 200
 _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
 _MAX_BLOCKS_PER_CELL = 3
 _IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
 
 Row = list[tuple[int, int, int]]  # each cell's column, first line and end
-
-
-class Links(msgspec.Struct):
-    keys: list[int]
-    url: str
-    base_url: str
 
 
 class MainContent(msgspec.Struct):
@@ -54,8 +46,7 @@ class Page(msgspec.Struct):
     main: MainContent = msgspec.field(default_factory=MainContent)
     threshold: int = 0  # a block with this chance or more is main content
     words: int = 0  # in the main content
-    targets: list[bytes] = []
-    control_names: list[list[bytes]] = []
+    links: int = 0
     url: str = ""
     base: str = ""
     reader: Reader | None = None  # of a page that is HTML
@@ -70,17 +61,12 @@ class Page(msgspec.Struct):
         first = next((block for block in self.blocks if block.box.within & _IN_H1), None)
         return tidy_title(self.text_of(first)) if first else ""
 
-    def links(self) -> Links:
-        base_url = self.url
-        with suppress(ValueError):
-            base_url = urljoin(self.url, self.base[:2000]) if self.base else self.url
-        keys = sorted(link_keys(self.targets, self.url, base_url))
-        return Links(keys, self.url, base_url)
-
-    def controls(self) -> list[list[bytes]]:
-        """The names that each distinct button and field goes by."""
-        distinct = dict.fromkeys(tuple(filter(None, names)) for names in self.control_names)
-        return [[name for name in names if len(name) <= _MAX_NAME_BYTES] for names in distinct]
+    def actions(self) -> list[Action]:
+        """Its links and controls."""
+        if not self.reader:
+            return self.rendering.actions() if self.rendering else []
+        main = [block for block in self.blocks if block.chance >= self.threshold]
+        return actions_in(self.reader, main)
 
 
 def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
@@ -92,7 +78,7 @@ def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
             text=main.text,
             main=main,
             words=read.words.count,
-            targets=read.targets,
+            links=len(read.actions()),
             url=url,
             rendering=read,
         )
@@ -116,8 +102,7 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
         main=_main_content(page.text, chosen, tables),
         threshold=threshold,
         words=sum(block.words for block in chosen),
-        targets=page.targets,
-        control_names=page.controls,
+        links=page.links,
         url=url,
         reader=page,
         base=unescape(page.base.decode(errors="replace")),

@@ -24,7 +24,6 @@ cdef class Box:
     cdef readonly Box parent
     cdef readonly Table table
     cdef readonly Cell cell
-    cdef list names
     cdef readonly bint is_unseen, is_hidden, in_heading, is_inert, is_folded
     cdef readonly long text_end, tag_at, source_start, source_end, effects, hiding
     cdef readonly long index, last, depth, within, text_start, classes, identifier, role, itemprop

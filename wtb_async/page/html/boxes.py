@@ -56,7 +56,6 @@ class Box:
         self.is_unseen = self.is_hidden = self.in_heading = False
         self.table: Table | None = None
         self.cell: Cell | None = None
-        self.names: list[bytes] | None = None  # of a control
         self.words = self.linked = self.prose = self.blocks = self.images = self.fields = 0
         self.children = self.signature = self.path_score = self.own_score = self.near_score = 0
         self.mass = self.prices = self.worst_score = 0

@@ -4,7 +4,7 @@ from wtb_async.page.html.boxes cimport Block, Box, Table
 from wtb_async.page.html.flow cimport Flow
 from wtb_async.page.html.tag_scan cimport Scanner, Tag
 
-cdef long _MAX_DEPTH, _MAX_BOXES, _MAX_NAME_BYTES, _PREAMBLE_BYTES
+cdef long _MAX_DEPTH, _MAX_BOXES, _PREAMBLE_BYTES
 cdef long _INLINE, _FORMATTING, _VOID, _RAW, _UNSEEN, _SCOPE, _HEADING, _CELL, _FIELD, _BOLD
 cdef long _LIST, _TERM, _IN_H1, _IN_PRE, _IN_MAIN, _IN_HIDDEN, _IN_BUTTON, _IN_ANCHOR
 cdef long _A, _P, _LI, _BR, _WBR, _IMG, _SVG, _TABLE, _TR, _BUTTON, _LABEL, _RT, _HTML, _HEAD
@@ -19,14 +19,13 @@ cdef long _SUMMARY, _SCRIPT, _SELECT, _OPTION, _OPTGROUP
 cdef class Reader(Flow):
     cdef Scanner scanner
     cdef object openers
-    cdef dict tags, labels
+    cdef dict tags
     cdef Box wrapper
     cdef bint is_xml
     cdef long at, revealed_at, wrapper_bytes, hidden_before, select_end
-    cdef list fields
-    cdef readonly long preamble
-    cdef readonly list boxes, notable, targets, controls
-    cdef readonly bytes text, hidden_text, title, description, kind, base
+    cdef readonly long preamble, links
+    cdef readonly list boxes, notable
+    cdef readonly bytes html, text, hidden_text, title, description, kind, base
     cdef bint is_wrapped(self) except -1
     cpdef attribute(self, Box box, str name)
     cpdef bytes text_of(self, Box box)
@@ -42,7 +41,6 @@ cdef class Reader(Flow):
     cdef bint is_notable(self, Tag tag) except -1
     cdef bint has_room_for(self, Tag tag, long effects) except -1
     cdef note(self, Tag tag, long effects)
-    cdef list add_control(self)
     @cython.locals(box=Box)
     cdef Box new_box(self, Tag tag, long source_start, long effects)
     cdef hide(self, Box box)

@@ -1,4 +1,4 @@
-"""One pass over HTML that finds its blocks of text, links and controls. Compiled where it can be.
+"""One pass over HTML that finds its blocks of text and notable elements. Compiled where it can be.
 
 It closes elements as browsers do in the common cases, and keeps no tree of the text. Its work on
 a tag is bounded, so time and memory grow in line with the page.
@@ -13,7 +13,6 @@ from wtb_async.page.text.words import without_entities
 
 _MAX_BOXES = 1_000_000
 _MAX_DEPTH = 512  # as in Chromium; deeper elements still divide the text
-_MAX_NAME_BYTES = 200
 _PREAMBLE_BYTES = 4096
 
 _INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
@@ -46,7 +45,7 @@ class Reader(Flow):
 
     def __init__(self, html: bytes, is_xml: bool = False) -> None:
         self.is_xml = is_xml or html.startswith((b"<?xml", b"\xef\xbb\xbf<?xml"))
-        self.revealed_at = -1
+        self.html, self.revealed_at = html, -1
         self.read_all(html)
         if self.is_wrapped():
             self.revealed_at = self.wrapper.tag_at
@@ -83,16 +82,11 @@ class Reader(Flow):
         self.at = self.wrapper_bytes = self.hidden_before = self.select_end = 0
         self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
-        self.targets: list[bytes] = []
-        self.controls: list[list[bytes]] = []  # each one's names, as the HTML writes them
-        self.fields: list[tuple[bytes, list[bytes]]] = []  # with their ids
-        self.labels: dict[bytes, list[bytes]] = {}  # by their fields' ids
+        self.links = 0
         self.read()
         self.text = self.finish()
         lines = without_entities(b"\f".join(self.hidden)).split(b"\f\n\f")
         self.hidden_text = b"\n".join([b" ".join(each.split()) for each in lines if each.strip()])
-        for identifier, names in self.fields:
-            names.extend(self.labels.get(identifier, ()))
 
     def read(self) -> None:
         scanner = self.scanner
@@ -202,11 +196,9 @@ class Reader(Flow):
         if self.box.is_unseen:
             return
         if tag.key == _A and scanner.span(_HREF):
-            self.targets.append(scanner.value(_HREF))
+            self.links += 1
         elif tag.key == _IMG:
             self.box.images += 1
-            if self.box.within & _IN_BUTTON and self.controls and not self.box.within & _IN_HIDDEN:
-                self.controls[len(self.controls) - 1].append(scanner.value(_VALUE, _ALT))
         elif tag.key == _BASE:
             self.base = self.base or scanner.value(_HREF)
         elif tag.key == _META:
@@ -216,23 +208,7 @@ class Reader(Flow):
             elif name == b"og:type":
                 self.kind = scanner.value(_CONTENT)
         elif tag.kinds & _FIELD and not self.box.within & _IN_HIDDEN and not effects & _GONE:
-            kind = scanner.value(_TYPE).lower()
-            if kind == b"hidden":
-                return
-            self.box.fields += 1
-            names = self.add_control()
-            if kind in (b"submit", b"button", b"reset", b"image"):
-                names.append(scanner.value(_VALUE, _ALT))
-            if scanner.span(_ID):
-                self.fields.append((scanner.value(_ID), names))
-            box = self.past_inline(_LABEL)
-            if box.tag.key == _LABEL:
-                box.names = names
-
-    def add_control(self) -> list[bytes]:
-        names = [self.scanner.value(key) for key in (_ARIA_LABEL, _TITLE, _PLACEHOLDER)]
-        self.controls.append(names)
-        return names
+            self.box.fields += scanner.value(_TYPE).lower() != b"hidden"
 
     def new_box(self, tag: Tag, source_start: int, effects: int) -> Box:
         scanner, parent = self.scanner, self.box
@@ -306,12 +282,6 @@ class Reader(Flow):
             elif tag.kinds & _CELL:
                 colspan = scanner.number(_COLSPAN, 1000)
                 box.cell = table.place(colspan, scanner.number(_ROWSPAN, 65534))
-        if box.is_unseen or box.within & _IN_HIDDEN:
-            return
-        if tag.key == _BUTTON or role == b"button":
-            box.names = self.add_control()
-        elif tag.key == _LABEL and scanner.span(_FOR):
-            box.names = self.labels[scanner.value(_FOR)] = []
 
     def close_implied(self, tag: Tag) -> None:
         """Closes what HTML lets a page leave open."""
@@ -392,8 +362,6 @@ class Reader(Flow):
         while True:
             box = self.box
             box.last, box.text_end, box.source_end = len(self.boxes) - 1, self.length, self.at
-            if box.names is not None and 0 < self.length - box.text_start <= _MAX_NAME_BYTES:
-                box.names.append(bytes(self.buffer[box.text_start : self.length]))
             if not box.depth:
                 return
             if box.hiding and self.hidden_bytes - self.hidden_before >= self.wrapper_bytes:

@@ -45,6 +45,12 @@ class Measure(msgspec.Struct, frozen=True):
     lower_is_better: bool = False
 
 
+def _demanded_actions(page: "Page") -> object:
+    from wtb_async.page.measures.actions import demanded_of
+
+    return demanded_of(page)
+
+
 MEASURES = (
     Measure(
         "content_kept",
@@ -56,10 +62,10 @@ MEASURES = (
     Measure(
         "links_kept",
         "Links kept",
-        lambda kept: kept.links(kept.taken["links_kept"]),
-        meaning="the share of the whole page's links",
+        lambda kept: kept.reach.links,
+        meaning="the share of the whole page's links whose name is joined to their target, or to a "
+        "handle",
         subject="the links",
-        take=lambda page: page.links(),
     ),
     Measure(
         "numbers_kept",
@@ -92,10 +98,26 @@ MEASURES = (
     Measure(
         "controls_kept",
         "Controls kept",
-        lambda kept: kept.controls(kept.taken["controls_kept"]),
-        meaning="the share of the whole page's buttons and fields that the output names",
+        lambda kept: kept.reach.controls,
+        meaning="the share of the whole page's buttons and fields that keep their role, their name "
+        "and their value or state",
         subject="the controls",
-        take=lambda page: page.controls(),
+    ),
+    Measure(
+        "actions_kept",
+        "Actions kept",
+        lambda kept: kept.reach.actions,
+        meaning="how much of a page an agent could operate: the mean of the links and the controls "
+        "kept",
+        subject="the links and controls",
+        take=_demanded_actions,
+    ),
+    Measure(
+        "content_links_kept",
+        "Content links kept",
+        lambda kept: kept.reach.content_links,
+        meaning="the share of the main content's own links to other pages",
+        subject="the main content's links",
     ),
     Measure(
         "noise",

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from wtb_async.page.content.page import MainContent, Page, read_page, readable
 from wtb_async.page.measures import MEASURES
+from wtb_async.page.measures.actions import described
 from wtb_async.page.measures.kept import Kept, Span
 from wtb_async.page.measures.labels import label_losses, label_scores, labelled
 from wtb_async.page.outputs.rendering import Rendering
@@ -74,7 +75,10 @@ def losses_of(kept: Kept) -> list[Loss]:
     lost = [
         Loss(kind, _text(kept, span)) for kind, spans in lost_spans(kept).items() for span in spans
     ]
-    return lost + _wrong_passages(kept)
+    lost += _wrong_passages(kept)
+    for kind, actions in kept.reach.lost.items():
+        lost += (Loss(kind, described(action)) for action in actions)
+    return lost
 
 
 def reference_of(page: Page, label: Label | None = None) -> Reference:
@@ -100,6 +104,10 @@ def some_losses(kept: Kept) -> tuple[Loss, ...]:
             losses.append(Loss(kind, _shortened(text)))
     for loss in _wrong_passages(kept)[:_MOST_PASSAGES]:
         losses.append(Loss(loss.kind, _shortened(loss.text)))
+    for kind, actions in kept.reach.lost.items():
+        if actions:  # the first in the main content, or else the first with a name
+            first = max(actions, key=lambda each: (each.is_main, bool(each.names[0])))
+            losses.append(Loss(kind, _shortened(described(first))))
     return tuple(losses)
 
 

@@ -9,15 +9,14 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 from unicodedata import category
 
-from wtb_async.page.content.page import Links, MainContent
+from wtb_async.page.content.page import MainContent
+from wtb_async.page.measures.actions import Reach
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.code_lines import PrintedCode, is_code
 from wtb_async.page.measures.number_check import check_numbers
 from wtb_async.page.measures.table_rows import Cell, cells_in_place
 from wtb_async.page.outputs.rendering import Rendering
-from wtb_async.page.text.links import link_keys
-from wtb_async.page.text.word_scan import CAPITAL, EDGE, Words
-from wtb_async.page.text.words import without_entities
+from wtb_async.page.text.word_scan import Words
 
 MIN_WORDS = 10  # with fewer, a page has no main content
 ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity's count
@@ -161,38 +160,9 @@ class Kept:
         """Of each block in the text, and then of one past the last."""
         return [0, *accumulate(len(line) + 1 for line in self.main.text.split(b"\n"))]
 
-    def links(self, links: Links) -> float | None:
-        if not links.keys:
-            return None
-        if not self.output.targets:
-            return 0.0
-        found = link_keys(self.output.targets, links.url, links.base_url)
-        return len(found.intersection(links.keys)) / len(links.keys)
-
-    def controls(self, controls: list[list[bytes]]) -> float | None:
-        if not controls:
-            return None
-        listed = b"\n".join([name.replace(b"\n", b" ") for names in controls for name in names])
-        names = Words(without_entities(listed))
-        firsts = names.line_starts(listed.count(b"\n") + 1)
-        searched = [self.found]
-        if self.output.names:
-            searched.append(
-                Alignment(Words(b""), Words(without_entities(b"\n".join(self.output.names))))
-            )
-        line = count = kept = 0
-        for control in controls:
-            spans = [firsts[at : at + 2] for at in range(line, line + len(control))]
-            line += len(control)
-            count += any(first < end for first, end in spans)
-            kept += any(
-                _is_name(found, start, stop, names.has(first, CAPITAL))
-                for first, end in spans
-                if first < end
-                for found in searched
-                for start, stop in found.occurrences(names, first, end)
-            )
-        return kept / count if count else None
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.taken["actions_kept"], self.output)
 
     def _tally(self, lines: list[int], lost: list[Span]) -> Tally:
         """From the line of every item, and the span of each that is lost."""
@@ -214,12 +184,3 @@ class Kept:
 
 def _missing(spans: list[Span], kept: list[bool]) -> list[Span]:
     return [span for span, is_kept in zip(spans, kept, strict=True) if not is_kept]
-
-
-def _is_name(found: Alignment, start: int, stop: int, has_capital: bool) -> bool:
-    """Whether those words of the output name a control, and are not merely part of a sentence."""
-    output, is_phrase = found.output, stop > start + 1
-    if output.has(start, EDGE) and (is_phrase or output.has(stop, EDGE)):
-        return True
-    is_alike = output.has(start, CAPITAL) == has_capital
-    return is_alike and (not found.is_taken(start) or (is_phrase and has_capital))

@@ -43,7 +43,7 @@ def may_be_notice(page: Page, html: bytes) -> bool:
     """A quick look, which clears nearly every page that has something to say."""
     if not SHORT_WORDS < page.words <= _MAX_WALL_WORDS:
         return page.words <= SHORT_WORDS
-    if len(page.targets) <= _MAX_WALL_LINKS:
+    if page.links <= _MAX_WALL_LINKS:
         opening = page.main.text[:_CUE_BYTES].decode(errors="ignore")
         if any(cue in opening for cue in _CONSENT_CUES):
             return True

@@ -7,27 +7,30 @@ from typing import TypeGuard
 import msgspec
 
 from wtb_async.errors import TooLargeToScoreError
+from wtb_async.page.html.action import ROLES
 from wtb_async.page.html.boxes import Table
-from wtb_async.page.text.links import written_targets
+from wtb_async.page.outputs import node_facts
 
 _MAX_NESTING = 300
 _MAX_COLUMNS = 1000
 _TABLE_ROLES = frozenset({"table", "grid", "layouttable"})
 _ROW_ROLES = frozenset({"row", "tr", "layouttablerow"})
+_DESCRIBED_ROLES = frozenset({*ROLES, "option"})
 _CODE_ROLES = frozenset({"code", "pre"})
 _HEADING_ROLES = frozenset({"heading", "h1", "h2", "h3", "h4", "h5", "h6"})
 _ROOT_ROLES = frozenset({"rootwebarea", "webarea"})
 _MARKS = {"title": b"Title: %b", "link": b"[%b]()", "code": b"`%b`", "address": b"address%b"}
 _NAMED_BY_CONTENT = {"cell", "gridcell", "columnheader", "rowheader", "listitem", *_HEADING_ROLES}
 
-# Playwright's, with groups for the indent, the role, the name and the text.
+# Playwright's, with groups for the indent, the role, the name, the facts and the text.
 _LISTED_NODE = re.compile(
-    rb"""( *)- '?(/?[a-z]+)(?: "((?:[^"\\]|\\.)*+)")?(?: \[[^\]]*+\])*+'?(?::(?: (.*))?)?$"""
+    rb"""( *)- '?(/?[a-z]+)(?: "((?:[^"\\]|\\.)*+)")?((?: \[[^\]]*+\])*+)'?(?::(?: (.*))?)?$"""
 )
-# Chromium's and Lightpanda's: the indent, the role, the quote, the name, and the quote again.
-_NUMBERED_NODE = re.compile(
-    rb"""(\s*+)(?:(?:uid=\S+|\[\w+\]|\d+) )?(?:\[i\S*\] )?([A-Za-z]*+) ?(?:(["'])(.*?)(?:(\3)"""
-    rb"""(?:,? [\w-]++(?:=(?:"[^"]*+"|'[^']*+'|\S++)|: \S++)?){0,12})?)?$"""
+# Chromium's and Lightpanda's: the indent, the handle, Lightpanda's flags, the role and the rest.
+_NUMBERED_NODE = re.compile(rb"(\s*+)((?:uid=\S+|\[\w+\]|\d+) )?(\[i\S*\] )?([A-Za-z]*+) ?(.*)")
+_NAME_AND_FACTS = re.compile(
+    rb"""(["'])(.*?)(?:(\1)((?:,? (?:\[\w++\]|[\w-]++(?:=(?:"[^"]*+"|'(?:[^']|'(?! |$))*+'"""
+    rb"""|\[[^\]]*+\]|\S++)|: \S++)?)){0,16}))?$"""
 )
 _ESCAPE = re.compile(rb"""\\(["'\\n])""")
 
@@ -50,6 +53,11 @@ class Node(msgspec.Struct):
     children: "list[Node | bytes]" = []
     colspan: int = 1
     rowspan: int = 1
+    facts: node_facts.Facts | None = None  # of what may be a link, a control or an option
+
+    def is_set(self, state: str) -> bool:
+        """Of a state such as "checked"."""
+        return (self.facts or {}).get(state, b"false") not in (b"false", b"undefined", b"0")
 
 
 def text_of(node: Node | bytes, table: Table | None = None, in_code: bool = False) -> bytes:
@@ -111,17 +119,17 @@ def _on_one_line(text: bytes) -> bytes:
     return b" ".join(text.split())
 
 
-def accessibility_tree(snapshot: bytes, is_listed: bool, targets: list[bytes]) -> Node:
-    """Adds its links to `targets`. A line that is no node stays as it is."""
-    targets += written_targets(snapshot)
+def accessibility_tree(snapshot: bytes, is_listed: bool) -> Node:
+    """A line that is no node stays as it is."""
     path = [(-1, Node())]
     for indent, node in _listed_nodes(snapshot) if is_listed else _numbered_nodes(snapshot):
-        if isinstance(node, Node) and node.role == "/url":
-            targets += (child for child in node.children if isinstance(child, bytes))
-            continue
         while path[-1][0] >= indent or len(path) > _MAX_NESTING // 2:
             path.pop()
-        path[-1][1].children.append(node)
+        parent = path[-1][1]
+        if isinstance(node, Node) and node.role == "/url":
+            parent.facts = (parent.facts or {}) | {"url": text_of(node)}
+            continue
+        parent.children.append(node)
         if isinstance(node, Node):
             path.append((indent, node))
     return path[0][1]
@@ -132,26 +140,36 @@ def _listed_nodes(snapshot: bytes) -> Iterator[tuple[int, Node | bytes]]:
         if not (found := _LISTED_NODE.match(line)):
             yield 0, line
             continue
-        text = found[4] or b""
+        text = found[5] or b""
         text = _unquoted(text[1:-1]) if text.startswith(b'"') else text
-        name = _unquoted(found[3] or b"")
-        yield len(found[1]), Node(found[2].decode(), name, [text] if text else [])
+        node = Node(found[2].decode(), _unquoted(found[3] or b""), [text] if text else [])
+        if node.role in _DESCRIBED_ROLES:
+            node.facts = node_facts.of_line(found[4])
+        yield len(found[1]), node
 
 
 def _numbered_nodes(snapshot: bytes) -> Iterator[tuple[int, Node | bytes]]:
     lines = iter(snapshot.splitlines())
     for line in lines:
-        if not (found := _NUMBERED_NODE.match(line)):
+        indent, handle, flags, role, said = _NUMBERED_NODE.findall(line)[0]
+        node = Node(role.decode().lower())
+        if found := _NAME_AND_FACTS.match(said):
+            quote, name, is_closed, said = found.groups(b"")
+            parts = [name]
+            for more in () if is_closed else lines:
+                _, name, is_closed, said = _NAME_AND_FACTS.findall(quote + more)[0]
+                parts.append(name)
+                if is_closed:
+                    break
+            node.name = _unquoted(b"\n".join(parts))
+        elif said and not (handle and node.role in _DESCRIBED_ROLES):
             yield 0, line
             continue
-        indent, role, quote, name, is_closed = found.groups()
-        parts = [name or b""]
-        if quote and not is_closed:
-            for more in lines:
-                parts.append(more.removesuffix(quote))
-                if more.endswith(quote):
-                    break
-        yield len(indent), Node(role.decode().lower(), _unquoted(b"\n".join(parts)))
+        if node.role in _DESCRIBED_ROLES:
+            node.facts = node_facts.of_line(_unquoted(said) + b" ref" * bool(handle))
+            if b"disabled" in flags:
+                node.facts["disabled"] = b"true"
+        yield len(indent), node
 
 
 def _unquoted(text: bytes) -> bytes:
@@ -159,10 +177,10 @@ def _unquoted(text: bytes) -> bytes:
 
 
 class JsonTree:
-    """`read_text` reads a string, which may be a whole document. Links are added to `targets`."""
+    """`read_text` reads a string, which may be a whole document."""
 
-    def __init__(self, read_text: Callable[[bytes], bytes], targets: list[bytes]) -> None:
-        self._read_text, self._targets = read_text, targets
+    def __init__(self, read_text: Callable[[bytes], bytes]) -> None:
+        self._read_text = read_text
 
     def nodes(self, value: object, depth: int = 0, within: str = "") -> list[Node | bytes]:
         """`within` is the role of the listing, table or row that holds the value."""
@@ -197,16 +215,20 @@ class JsonTree:
         )
 
     def _object(self, members: dict[str, object], depth: int, within: str) -> Node:
-        roles = (str(members[key])[:20].lower() for key in _ROLE_KEYS if key in members)
+        roles = (
+            str(node_facts.plain(members[key]))[:20].lower() for key in _ROLE_KEYS if key in members
+        )
         role = next((each for each in roles if each != "none"), "")
         is_row = role in _ROW_ROLES
         node = Node(
             "" if is_row else role, b"", [], _span(members, "colspan"), _span(members, "rowspan")
         )
         within = "code" if role in _CODE_ROLES else "table" if role in _TABLE_ROLES else within
+        if role in _DESCRIBED_ROLES or members.get("tag") == "input":
+            node.facts = node_facts.of_object(members)
         for key, value in members.items():
             if key in _TARGET_KEYS and isinstance(value, str):
-                self._targets.append(value.encode())
+                node.facts = node.facts or node_facts.of_object(members)
                 node.role = "address" if len(members) == 1 else node.role
             elif _FORMAT_KEY.fullmatch(key):
                 continue
@@ -219,6 +241,8 @@ class JsonTree:
                     node.children.append(key.encode())
                 inner = "table" if key in _TABLE_KEYS else "code" if key == "code" else within
                 nodes = self.nodes(value, depth, inner)
+                if key in node_facts.HOLDERS and nodes and isinstance(nodes[0], Node):
+                    nodes[0].facts = None  # they are the holder's
                 is_envelope = key in _ROLES_BY_KEY and not within
                 node.children += [Node(_ROLES_BY_KEY[key], b"", nodes)] if is_envelope else nodes
         if is_row and node.children:

@@ -9,11 +9,13 @@ from contextlib import suppress
 
 import msgspec
 
+from wtb_async.page.html.action import Action
 from wtb_async.page.html.markup import is_html
+from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.html.tags import landmark
+from wtb_async.page.outputs import output_actions
 from wtb_async.page.outputs.output_trees import JsonTree, Node, accessibility_tree, text_of
-from wtb_async.page.text.links import written_targets
 from wtb_async.page.text.word_scan import Words
 from wtb_async.page.text.words import unescape, without_entities
 
@@ -21,15 +23,18 @@ _MAX_COLUMNS = 1000
 _SNIFFED_BYTES = 2000
 _IN_PRE = landmark("pre")
 _JSON_START = re.compile(rb'\s*+(?:```json\s++)?(?=\{\s*+["}]|\[\s*+["{\[]|")')
+_OPERABLE = b"link|button|textbox|searchbox|checkbox|radio|combobox"
+_INLINE_ACTION = re.compile(rb"<(?:a\s|button|input\s|select|textarea)")
 _LISTED_TREE = re.compile(
-    rb'\n *+- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|link|button|img) "|'
-    rb"(?:paragraph|text|banner|main|navigation|list|table|article|document|generic):)"
+    rb'\n *+- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|img|%b) "|'
+    rb"(?:paragraph|text|banner|main|navigation|list|table|article|document|generic|form):)"
+    % _OPERABLE
 )
 _NUMBERED_TREE = re.compile(
-    rb"""\n[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?"""
-    rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|link|button|StaticText) ["'])"""
+    rb"""\n[ \t]*+(?:(?:uid=\S+|\[\w+\]|\d+) )?(?:\[i\S*\] )?"""
+    rb"""(?:(?:Root)?WebArea\b|(?:heading|paragraph|StaticText|%b) ["'])""" % _OPERABLE
 )
-_SURE_NODE = re.compile(rb"Area$|uid=|StaticText")  # one such line is enough
+_SURE_NODE = re.compile(rb"Area$|uid=|StaticText|\[i")  # one such line is enough
 _HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
 _MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
 _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
@@ -40,29 +45,37 @@ _HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br"}
 
 class Rendering:
     def __init__(self, output: bytes) -> None:
-        self.targets: list[bytes] = []
-        self.names: list[bytes] = []  # of controls, where they are not in the text
         self.source = output
+        self.fragments: list[Reader] = []  # all the HTML in it
         self.tree: Node | None = None  # if it is JSON or an accessibility tree
         self.html: tuple[bytes, Reader] | None = None  # if it is HTML
         output = output.removeprefix(b"\xef\xbb\xbf")
         self.words = Words(without_entities(self.of_json(output) or self.of_text(output)))
-        self.targets += *self.words.targets, *written_targets(self.words.text)
+
+    def actions(self) -> list[Action]:
+        """The links and controls that it describes."""
+        text, fragments = self.words.text, self.fragments
+        if not self.html and _INLINE_ACTION.search(text):  # as Markdown allows
+            fragments = [*fragments, Reader(text)]
+        found = output_actions.in_tree(self.tree) if self.tree else []
+        found += (action for page in fragments for action in actions_in(page, []))
+        return found + output_actions.in_text(text)
 
     def of_json(self, output: bytes) -> bytes | None:
         """Of one value or several. None unless it is JSON."""
         if not (start := _JSON_START.match(output)):
             return None
         values = output[start.end() :].rstrip().removesuffix(b"```")
-        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            tree = JsonTree(self.of_text, self.targets)
-            nodes = map(tree.nodes, msgspec.json.Decoder().decode_lines(values))
+        with suppress(ValueError, RecursionError):
+            tree = JsonTree(self.of_text)
+            nodes = map(tree.nodes, _json_values(values))
             self.tree = Node(children=[node for each in nodes for node in each])
             return text_of(self.tree) or b"\n"
-        return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # cut short
+        return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # damaged
 
     def of_text(self, text: bytes) -> bytes:
         if text.startswith(b"<doc "):
+            text = text.replace(b"<ref target=", b"<a href=").replace(b"</ref>", b"</a>")
             return self.of_html(_XML_TAG.sub(_as_html, text))
         # Markdown may begin with a tag too.
         if is_html(text) and (_HTML_BLOCK.search(text) or not _MARKDOWN.search(text)):
@@ -71,7 +84,7 @@ class Rendering:
         is_listed = len(_LISTED_TREE.findall(opening)) > (text[:2] != b"- ")
         numbered = _NUMBERED_TREE.findall(opening)
         if is_listed or len(numbered) > 1 or (numbered and _SURE_NODE.search(numbered[0])):
-            self.tree = accessibility_tree(text, is_listed, self.targets)
+            self.tree = accessibility_tree(text, is_listed)
             return text_of(self.tree)
         if b"</table>" in text:  # Markdown's way with a table that pipes cannot hold
             text = _TABLE.sub(lambda table: b"\n%b\n" % self.of_html(table[0]), text)
@@ -81,8 +94,7 @@ class Rendering:
     def of_html(self, html: bytes) -> bytes:
         page, last = Reader(html), None
         self.html = html, page
-        self.targets += page.targets
-        self.names += (name for names in page.controls for name in names)
+        self.fragments.append(page)
         parts = [page.title]
         for block in page.blocks:
             text, cell = page.text[block.start : block.end], block.box.cell
@@ -98,6 +110,23 @@ class Rendering:
             parts += mark, text.replace(b"\r", b" ")
             last = cell
         return b"".join([*parts, b"\n", page.hidden_text])  # a model reads that too
+
+
+def _json_values(text: bytes) -> list[object]:
+    """The last may be cut short, as a budget cuts it."""
+    decode_lines = msgspec.json.Decoder().decode_lines
+    try:
+        return decode_lines(text)
+    except msgspec.DecodeError as error:
+        if "truncated" not in str(error) or text.startswith(b'"'):
+            raise
+    import jiter
+
+    whole: list[object] = []
+    lines, _, last = text.rpartition(b"\n")
+    with suppress(msgspec.DecodeError):
+        whole, text = decode_lines(lines), last
+    return [*whole, jiter.from_json(text, partial_mode="trailing-strings")]
 
 
 def _as_html(tag: re.Match[bytes]) -> bytes:

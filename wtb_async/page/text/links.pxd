@@ -1,9 +1,22 @@
 cimport cython
 
-cdef long _MAX_TARGET_BYTES, _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH
+cdef long _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH
+cdef long _OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE
 
-@cython.locals(target=bytes, keys=set)
-cpdef set link_keys(list targets, str url, str base_url)
+@cython.locals(at=long, size=long, byte=long, start=long, end=long, stop=long, opened=list)
+cpdef list markdown_links(bytes text)
+@cython.locals(depth=long, size=long, byte=long)
+cdef long _target_end(bytes text, long at) except -1
+cdef bytes _without_title(bytes target)
+
+@cython.final
+cdef class Targets:
+    cdef bytes base, host
+    cdef long own
+    cpdef long key(self, bytes target) except -1
+    @cython.locals(path=bytes)
+    cpdef bint is_elsewhere(self, bytes target) except -1
+
 cdef bytes _address(str url)
 @cython.locals(at=long)
 cdef bytes _path(bytes target, bytes base)

@@ -1,4 +1,4 @@
-"""Link targets, reduced to what is the same however they are written. Compiled where it can be."""
+"""Markdown's links, and targets as keys however they are written. Compiled where it can be."""
 
 import re
 from urllib.parse import unquote_to_bytes
@@ -6,38 +6,77 @@ from zlib import crc32
 
 from wtb_async.page.text.words import unescape
 
-_MAX_TARGET_BYTES = 4000
 _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH = b"/?#%:;\\"
-# Each has one group, the target, and begins with a literal, which `re` finds quickly.
-_TARGETS = (
-    re.compile(rb"""href\\?"?\s?[=:]\s?\\?["']?((?<=")[^"<>\n]*+|[^\s"'<>]*+)"""),
-    re.compile(rb"\]: <?([./][^\s>]*+)"),  # Markdown references
-    re.compile(rb"""(http(?<!\]\(http)s?:\\?/\\?/[^\s"'<>)\]]*+)"""),
-)
+_OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE = b"[]()!"
+_DEFINITION = re.compile(rb"\[([^\[\]\n]{1,200}+)\]: <?([^\s>]++)")
+_TITLE = re.compile(rb"""\s["']""")
 _HOST = re.compile(rb"//(?:www\.)?([^/?#]*)")
 _LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 
 
-def written_targets(text: bytes) -> list[bytes]:
-    """Those that are not in a Markdown link's brackets."""
-    return [target for pattern in _TARGETS for target in pattern.findall(text)]
+def markdown_links(text: bytes) -> list[tuple[bytes, bytes]]:
+    """The text and the target of each, be it inline or by reference."""
+    defined = {}
+    if b"]: " in text:
+        defined = {label.lower(): target for label, target in _DEFINITION.findall(text)}
+    links, opened = [], []
+    at, size = 0, len(text)
+    while at < size:
+        byte = text[at]
+        at += 2 if byte == _BACKSLASH else 1
+        if byte == _OPEN:
+            opened.append(at)
+        elif byte == _CLOSE and opened:
+            start, end, target = opened.pop(), at - 1, None
+            if at < size and text[at] == _ROUND_OPEN:
+                if stop := _target_end(text, at):
+                    target, at = _without_title(text[at + 1 : stop - 1]), stop
+            elif defined and (at == size or text[at] != _COLON):
+                stop = text.find(b"]", at, at + 200) if at < size and text[at] == _OPEN else -1
+                label = (
+                    text[at + 1 : stop] if stop > at + 1 else text[start : min(end, start + 201)]
+                )
+                target, at = defined.get(label.lower()), stop + 1 if stop > 0 else at
+            if target is not None and (start < 2 or text[start - 2] != _IMAGE):
+                links.append((text[start:end], target))
+                opened.clear()  # a link holds no other
+    return links
 
 
-def link_keys(targets: list[bytes], url: str, base_url: str) -> set[int]:
-    """A digest for each other page that the targets lead to.
+def _target_end(text: bytes, at: int) -> int:
+    """After the bracket that closes the one at `at`, or 0."""
+    depth, size = 0, len(text)
+    while at < size:
+        byte = text[at]
+        if byte == 10 or (byte == _ROUND_OPEN and depth and text[at - 1] == _CLOSE):
+            return 0
+        at += 2 if byte == _BACKSLASH else 1
+        depth += 1 if byte == _ROUND_OPEN else -1 if byte == _ROUND_CLOSE else 0
+        if not depth:
+            return at
+    return 0
 
-    The page's own host and loopback count as no host, since a replay serves it from there.
-    """
-    own, base = _address(url), _address(base_url)
-    host = found[1] if (found := _HOST.match(own)) else b""
-    keys = set()
-    for target in set(targets):
-        path = _path(target, base) if len(target) < _MAX_TARGET_BYTES else b""
-        if path:
-            keys.add(_digest(path, host))
-    if own:
-        keys.discard(_digest(own, host))
-    return keys
+
+def _without_title(target: bytes) -> bytes:
+    title = _TITLE.search(target) if target.endswith((b'"', b"'")) else None
+    return target[: title.start()] if title else target
+
+
+class Targets:
+    """The page's own host and loopback count as no host, since a replay serves it from there."""
+
+    def __init__(self, url: str, base_url: str) -> None:
+        own, self.base = _address(url), _address(base_url)
+        self.host = found[1] if (found := _HOST.match(own)) else b""
+        self.own = _digest(own, self.host) if own else -1
+
+    def key(self, target: bytes) -> int:
+        return _digest(_path(target, self.base), self.host)
+
+    def is_elsewhere(self, target: bytes) -> bool:
+        """Whether it leads to another web page."""
+        path = _path(target, self.base).partition(b"#")[0]
+        return bool(path) and path[0] != _COLON and _digest(path, self.host) != self.own
 
 
 def _address(url: str) -> bytes:
@@ -46,19 +85,19 @@ def _address(url: str) -> bytes:
 
 
 def _path(target: bytes, base: bytes) -> bytes:
-    """As `//host/path` or `/path`. Empty unless it leads to a web page."""
+    """As `//host/path` or `/path`. One with another scheme gets a colon before it."""
     if _SEMICOLON in target or _BACKSLASH in target:
         target = unescape(target).replace(b"\\", b"")
     target = target.lstrip(b"\t\n\r <").rstrip(b"\t\n\r >").lower()
     if not target or target[0] == _FRAGMENT:
-        return b""
+        return base + target
     if target[0] == _SLASH:
         return target
     if target.startswith(b"https://") or target.startswith(b"http://"):  # noqa: PIE810
         return target[6 if target[5] == _COLON else 5 :]
     for at in range(len(target)):
         if target[at] == _COLON:
-            return b""
+            return b":" + target
         if target[at] in (_SLASH, _QUERY, _FRAGMENT):
             break
     return _resolve(target, base)
@@ -79,11 +118,11 @@ def _resolve(target: bytes, base: bytes) -> bytes:
 
 
 def _digest(path: bytes, own_host: bytes) -> int:
-    """Without the fragment, percent escapes and the slashes that end the path."""
+    """Without percent escapes, line breaks, a bare `#` and the slashes that end the path."""
     if found := _HOST.match(path):
         is_own = found[1] == own_host or _LOOPBACK.fullmatch(found[1])
         path = path[found.end() if is_own else found.start(1) :]
-    path = path.partition(b"#")[0]
     if _PERCENT in path:
         path = unquote_to_bytes(path).lower()
-    return crc32(path.rstrip(b"/").replace(b"/?", b"?"))
+    path = path.translate(None, b"\t\n\r").rstrip(b"/#")
+    return crc32(path.replace(b"/?", b"?").replace(b"/#", b"#"))

@@ -1,6 +1,6 @@
 cimport cython
 
-cdef long _MAX_WORDS, _MAX_TARGET_BYTES, _MASK, _BASE, _CHARACTERS
+cdef long _MAX_WORDS, _MASK, _BASE, _CHARACTERS
 cdef long _UNKNOWN, _SPACE, _TAG, _LINE, _OTHER, _STOP, _IGNORED, _MINUS
 cdef long _LETTER, _UPPER, _DIGIT, _MARK, _ALONE, _SYMBOL
 cdef long _AFTER_TAG, _GLUED, _HAS_STOP, _EDGE, _AFTER_COPYRIGHT, _LEAD, _FORMAT
@@ -13,7 +13,6 @@ cdef object _ZERO
 @cython.final
 cdef class Words:
     cdef readonly bytes text
-    cdef readonly list targets
     cdef readonly long count
     cdef const unsigned char[::1] data
     cdef long size, room

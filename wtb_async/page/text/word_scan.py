@@ -24,7 +24,6 @@ LEAD = 1024
 _LEADS = ("-‐‑‒–—−", "+", "<", ">", "~", ".٫", ",٬", ":", "/⁄")
 
 _MAX_WORDS = 8_000_000
-_MAX_TARGET_BYTES = 2000
 _MASK = 2**31 - 1
 _BASE = 16777619
 # Kinds of characters. From _LETTER on, they are parts of words.
@@ -65,7 +64,6 @@ class Words:
         self.room = min(self.size // 5 + 8, _MAX_WORDS)
         self.hashes, self.factors = zeros(self.room), zeros(self.room)
         self.starts, self.lines, self.flags = zeros(self.room), zeros(self.room), zeros(self.room)
-        self.targets: list[bytes] = []
         self.scan()
 
     def scan(self) -> None:
@@ -140,7 +138,7 @@ class Words:
         return at < self.size and 48 <= self.data[at] <= 57
 
     def after_target(self, opening: int) -> int:
-        """Takes a link's target. Returns `opening` for what may be code, such as `f[0](x)`."""
+        """Skips a link's target. Returns `opening` for what may be code, such as `f[0](x)`."""
         at, depth, end, is_address = opening + 1, 1, 0, False
         while at < self.size and depth:
             byte = self.data[at]
@@ -153,8 +151,6 @@ class Words:
             at += 1
         if depth:
             return opening
-        end = min(end or at - 1, opening + _MAX_TARGET_BYTES)
-        self.targets.append(self.text[opening + 1 : end])
         return at if is_address else opening
 
     def grow(self) -> None:
