@@ -6,7 +6,7 @@ import math
 from array import array
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from operator import itemgetter
+from operator import itemgetter, truediv
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -71,7 +71,7 @@ def resampler(site_count: int) -> Resampler:
 
 def quotient(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
     """From two results of `Resampler.totals`."""
-    value, *resampled = (n / d for n, d in zip(numerators, denominators, strict=True))
+    value, *resampled = map(truediv, numerators, denominators)
     if not resampled:
         return Estimate(value)
     resampled.sort()

@@ -90,14 +90,14 @@ def ratio_warning(report: Report, each: Standing) -> Iterator[str]:
     """Whether a tool's mean ratio on the ranking's sites comes of dropping the page."""
     if (figures := each.ranked) is None:
         return
-    mean, subject = figures.mean.value, report.ranking.purpose.subject
+    mean, subject = figures.points.ratio, report.ranking.purpose.subject
     gutted, others_mean = figures.gutted
-    if figures.guts_pages and figures.kept:
-        rivals = [at.ranked.mean.value for at in report.tools if at.ranked and at is not each]
+    if figures.guts_pages:
+        rivals = [at.ranked.points.ratio for at in report.tools if at.ranked and at is not each]
         ratio = "the highest ratio," if rivals and mean >= max(rivals) else "a ratio of"
         yield (
             f"Warning: {each.name} has {ratio} {times(mean)}, but keeps only "
-            f"{percent(figures.kept.value)} of {subject}."
+            f"{percent(figures.points.kept or 0)} of {subject}."
         )
     elif others_mean and mean > others_mean * _NOTABLE_LIFT:
         yield (
@@ -125,15 +125,15 @@ def failure_notes(report: Report) -> Iterator[str]:
     journal = report.journal
     for each in report.tools:
         key = each.name
-        if error := each.column.failures.commonest_error():
+        if error := report.failures[key].commonest_error():
             quote, sites = error
-            failed = each.column.failures.by_side[Side.TOOL]
+            failed = report.failures[key].by_side[Side.TOOL]
             share = "" if sites == failed else f"{sites:,} of them "
             yield f'{key} failed on {counted(failed, "site")}, {share}with "{quote}"'
         if retried := journal.retried(key):
             yield f"{key} was retried on {counted(retried, 'site')} after a failure."
     # Every tool shares a site's baseline, so the tool that went furthest has seen them all.
-    failures = [column.failures for column in report.table.columns]
+    failures = report.failures.values()
     furthest = max(failures, key=lambda each: each.by_side[Side.BASELINE])
     if unusable := furthest.by_side[Side.BASELINE]:
         causes = [each for each in furthest.commonest() if each.side is Side.BASELINE]

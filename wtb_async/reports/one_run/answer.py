@@ -124,7 +124,8 @@ def particulars(report: Report) -> Iterator[str]:
 def cheapest_by_floor(ranking: Ranking) -> dict[float, Standing | None]:
     """For each of the usual floors on the purpose's measure."""
     measures = [each for each in MEASURES if each.name == ranking.measure]
-    if not any(each.ranked and each.ranked.kept and each.net_rows for each in ranking.standings):
+    judged = (each.ranked for each in ranking.standings if each.ranked and each.net_rows)
+    if all(each.points.kept is None for each in judged):
         measures = []
     return {at: ranking.cheapest(Need(each, at)) for each in measures for at in USUAL_FLOORS}
 
@@ -136,14 +137,13 @@ def need_lines(ranking: Ranking) -> Iterator[str]:
             yield f"{each.name} falls short: {'; '.join(map(str, each.shortfalls))}."
     figures = [each.ranked for each in ranking.standings if each.ranked]
     for name in (need.measure.name for need in ranking.needs):
-        if (count := max((each.pages[name] for each in figures), default=0)) < MIN_SITES:
-            held = f"rests on {pages(count)}" if count else "is not checked: no ranked page has it"
-            yield f"The need for {name} {held}."
+        if not any(each.pages[name] for each in figures):
+            yield f"The need for {name} is not checked, as no ranked page has any."
     if not ranking.needs and len(figures) > 1 and (cheapest := cheapest_by_floor(ranking)):
         found = (f"{at:.0%}: {each.name if each else 'none'}" for at, each in cheapest.items())
         failed = any(each.sites < len(ranking.rows) for each in figures)
-        note = ", a failed page counting as 0" if failed else ""
-        yield f"The cheapest tool that keeps {'; '.join(found)}{note}."
+        note = " A failed page keeps 0%." if failed else ""
+        yield f"The cheapest tool that keeps {'; '.join(found)}.{note}"
 
 
 def pages(count: int) -> str:

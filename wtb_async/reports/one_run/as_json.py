@@ -92,7 +92,7 @@ def _standing(report: Report, each: Standing) -> dict[str, object]:
 
 
 def _tool(report: Report, each: Standing) -> dict[str, object]:
-    failures = each.column.failures
+    failures = report.failures[each.name]
     error = failures.commonest_error()
     return {
         "version": report.tool(each).identity.version,

@@ -168,12 +168,12 @@ def _failures(report: Report) -> str:
     bars = [
         Bar(each.name, Estimate(failed), f"{failed:,}", report.colour(each))
         for each in report.tools
-        if (failed := each.column.failures.by_side[Side.TOOL])
+        if (failed := report.failures[each.name].by_side[Side.TOOL])
     ]
     # The tools share a site's failure, so it has one bar, and no tool's colour.
     shared: dict[str, int] = {}
     for each in report.tools:
-        for side, reason, sites in each.column.failures.commonest():
+        for side, reason, sites in report.failures[each.name].commonest():
             if side is not Side.TOOL:
                 shared[reason] = max(sites, shared.get(reason, 0))
     bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]

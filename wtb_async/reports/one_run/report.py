@@ -11,7 +11,8 @@ from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.purposes import PURPOSES, READ, Purpose
 from wtb_async.records.result import Summary
 from wtb_async.records.run import Tool
-from wtb_async.reports.table.columns import Rows, Table
+from wtb_async.reports.failures import Failures
+from wtb_async.reports.table.columns import Outcome, Rows, Table
 from wtb_async.reports.table.figures import Sizes, known
 from wtb_async.reports.table.needs import Need
 from wtb_async.reports.table.ranking import Ranking, Standing, rank
@@ -104,6 +105,18 @@ class Report:
         groups = self.table.groups
         names = sorted(groups, key=lambda name: -len(groups[name]))
         return {name: self.about(self.ranking.purpose, name) for name in names}
+
+    @cached_property
+    def failures(self) -> dict[str, Failures]:
+        """By the tool's key. Those of a group are read again from the journal."""
+        if self.ranking.group is None:
+            return {each.name: each.column.failures for each in self.tools}
+        found = {each.name: Failures() for each in self.tools}
+        for each in self.tools:
+            failed = (row for row in self.rows if each.column.outcomes[row] != Outcome.SUCCEEDED)
+            for failure in filter(None, (at.failure for at in each.column.sessions(failed))):
+                found[each.name].add(failure)
+        return found
 
     def colour(self, each: Standing) -> int:
         """By the run's order, so that a tool keeps its colour whatever its rank."""

@@ -155,12 +155,12 @@ def _ranking_row(
         "Lead over next": _lead(report, each) if with_lead else "",
         **{at.label.removesuffix(" kept"): _score(figures, at) for at in measures},
         "Success" if net else "Success (all sites)": _share(succeeded / sites if sites else None),
-        "Mean ratio": value(figures.mean if figures else None, times),
+        "Mean ratio": times(figures.points.ratio) if figures else NOT_KNOWN,
     }
     # A need is met at a cost, which includes the HTML of the pages on which a tool failed.
-    paid = Estimate(each.tokens_a_page) if ranking.needs and each.tokens_a_page else None
-    tokens = paid or (figures.charged_tokens if figures else None)
-    row["1,000 pages"] = value(tokens and cost_of_1000_pages(tokens, report.price), money)
+    tokens = each.tokens_a_page if ranking.needs else figures and figures.points.charged_tokens
+    cost = cost_of_1000_pages(Estimate(tokens), report.price) if tokens else None
+    row["1,000 pages"] = value(cost, money)
     unwanted = {
         "95% interval": len(ranking.rows) < MIN_SITES,
         "Lead over next": not with_lead or ranking.needs,
@@ -243,11 +243,9 @@ def tool_section(report: Report, each: Standing) -> Iterator[Block]:
     yield Heading(f"{name}: {each.own.sites if each.own else 0:,} of {attempted} succeeded")
     if each.own:
         yield Table(["Figure", "Value", "95% interval"], list(_figure_rows(report, each.own)))
-    if report.ranking.group is not None:  # the rest is known of the whole run alone
-        return
-    if summary.peak_ratio is not None:
+    if summary.peak_ratio is not None and report.ranking.group is None:
         yield Paragraph(f"Peak ratio: {times(summary.peak_ratio)}, at {summary.peak_url}")
-    if causes := each.column.failures.commonest():
+    if causes := report.failures[each.name].commonest():
         yield Table(["Failure", "Sites"], [[cause.reason, f"{cause.sites:,}"] for cause in causes])
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import filterfalse
 from math import fsum, isnan
+from statistics import fmean
 from typing import NamedTuple
 
 from wtb_async.page.measures import MEASURES
@@ -33,6 +34,14 @@ class Sizes(NamedTuple):
         return cls(int(ordered[(95 * count - 1) // 100]), fits)
 
 
+class Points(NamedTuple):
+    """Means without their intervals, which cost far more, for the many tables that show none."""
+
+    ratio: float
+    charged_tokens: float
+    kept: float | None
+
+
 class Figures:
     """`rows` are some of the column's successes. `measure` is the one that stands for them all."""
 
@@ -41,6 +50,12 @@ class Figures:
 
     def _of(self, values: Sequence[float]) -> Sequence[float]:
         return array("d", map(values.__getitem__, self.rows))
+
+    @cached_property
+    def points(self) -> Points:
+        kept = known(self.column.scores(self.measure, self.rows))
+        ratios, tokens = self.column.ratios(self.rows), self._of(self.column.charged_tokens)
+        return Points(fmean(ratios), fmean(tokens), _tidy(fmean(kept)) if kept else None)
 
     @cached_property
     def mean(self) -> Estimate:
@@ -106,7 +121,8 @@ class Figures:
     @property
     def guts_pages(self) -> bool:
         """Whether it shrinks pages by dropping most of them."""
-        return bool(self.kept and self.kept.value < LITTLE_KEPT and self.geometric_mean.value > 1)
+        kept = self.points.kept
+        return kept is not None and kept < LITTLE_KEPT and self.geometric_mean.value > 1
 
     @cached_property
     def gutted(self) -> tuple[int, float | None]:

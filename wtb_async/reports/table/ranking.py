@@ -110,13 +110,10 @@ class Ranking:
         """Those that meet the needs come first, by cost. Of two equals, that which kept more."""
         meets = self.needs and each.net_rows and not each.shortfalls
         is_old = each.column.basis.measures_version < READ.since
-        figures = (
-            self.figure(each),
-            each.ratio if is_old else None,
-            each.ranked and each.ranked.kept,
-        )
+        figures = self.figure(each), each.ratio if is_old else None
+        kept = each.ranked.points.kept if each.ranked else None
         cost = (each.tokens_a_page or 0) if meets else inf
-        return -cost, *(figure.value if figure else 0 for figure in figures)
+        return -cost, *(figure.value if figure else 0 for figure in figures), kept or 0
 
     def behind(self, each: Standing) -> Standing | None:
         return next(iter(self.standings[self.standings.index(each) + 1 :]), None)
