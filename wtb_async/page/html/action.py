@@ -34,3 +34,4 @@ class Action(msgspec.Struct, array_like=True, gc=False):
     states: tuple[str, ...] = ()  # in the order of STATES
     has_handle: bool = False  # an output's, that an agent can click
     is_main: bool = False  # in a page's main content
+    target_key: int = 0  # of a page's, so that each output need not work it out

@@ -11,10 +11,10 @@ from wtb_async.page.html.action import LINK, ROLES, WITH_VALUE, Action
 from wtb_async.page.text.links import Targets
 from wtb_async.page.text.words import without_entities
 
-_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _SYNTAX = bytes(range(33)) + b"\\*_`#"
-_LOWER = bytes(range(256)).lower()
+_MASK = 2**55 - 1
 _NOT_WORD = re.compile(r"[\W_]+")
+_FRAGMENT, _ENTITY = b"#&"
 _HANDLE = "handle"
 _MAX_CANDIDATES = 100  # in a slot, that are tried for a name which is only alike
 _TELLING_CHARS = 30  # a name may be cut to so many
@@ -23,13 +23,12 @@ _TELLING_CHARS = 30  # a name may be cut to so many
 def distinct(actions: list[Action], targets: Targets) -> list[Action]:
     """Equal links count once, and equal controls each time."""
     found: list[Action] = []
-    links: dict[tuple[bytes, int], Action] = {}
+    links: dict[tuple[int, int], Action] = {}
     for action in actions:
         first = action
-        if is_link(action) and action.target is not None:
-            first = links.setdefault(
-                (name_key(action.names[0]), targets.key(action.target)), action
-            )
+        if action.target is not None:
+            action.target_key = targets.key(action.target)
+            first = links.setdefault((name_key(action.names[0]), action.target_key), action)
         if first is action:
             found.append(action)
         elif action.is_main:
@@ -43,11 +42,14 @@ def is_link(action: Action) -> bool:
 
 
 def reached(demanded: list[Action], offered: list[Action], targets: Targets) -> list[bool]:
+    if not offered:
+        return [False] * len(demanded)
+    keys = {action.target: action.target_key for action in demanded}
     by_slot: dict[object, list[int]] = {}
-    by_name: dict[tuple[object, bytes], list[int]] = {}
+    by_name: dict[tuple[object, int], list[int]] = {}
     for index in range(len(offered) - 1, -1, -1):
         action = offered[index]
-        for slot in _offered_slots(action, targets):
+        for slot in _offered_slots(action, targets, keys):
             by_slot.setdefault(slot, []).append(index)
             for name in action.names:
                 by_name.setdefault((slot, name_key(name)), []).append(index)
@@ -55,10 +57,10 @@ def reached(demanded: list[Action], offered: list[Action], targets: Targets) -> 
     found, waiting = [False] * len(demanded), []
     for index in range(len(demanded)):
         action = demanded[index]
-        slots = [slot for slot in _demanded_slots(action, targets) if slot in by_slot]
+        slots = _demanded_slots(action, targets)
         if _take_named(action, slots, by_name, is_taken):
             found[index] = True
-        elif slots:
+        elif slots := [slot for slot in slots if slot in by_slot]:
             waiting.append((not action.names[0], index, slots))
     names = {name_key(each.names[0]) for each in demanded} if waiting else set()
     for _, index, slots in sorted(waiting):  # the nameless take what is left
@@ -66,10 +68,10 @@ def reached(demanded: list[Action], offered: list[Action], targets: Targets) -> 
     return found
 
 
-def _offered_slots(action: Action, targets: Targets) -> list[object]:
+def _offered_slots(action: Action, targets: Targets, keys: dict[bytes | None, int]) -> list[object]:
     slots: list[object] = []
     if action.target is not None:
-        slots.append(targets.key(action.target))
+        slots.append(keys.get(action.target) or targets.key(action.target))
     elif action.has_handle:  # which does not excuse a wrong target
         slots.append((ROLES[action.roles[0]], _HANDLE))
     for role in action.roles:
@@ -82,8 +84,8 @@ def _offered_slots(action: Action, targets: Targets) -> list[object]:
 def _demanded_slots(action: Action, targets: Targets) -> list[object]:
     slots: list[object] = []
     if action.target is not None:
-        slots.append(targets.key(action.target))
-        if b"#" in action.target and targets.is_elsewhere(action.target):
+        slots.append(action.target_key)
+        if _FRAGMENT in action.target and targets.is_elsewhere(action.target):
             slots.append(targets.key(action.target.partition(b"#")[0]))
     for role in action.roles:
         family = ROLES[role]
@@ -99,7 +101,7 @@ def _demanded_slots(action: Action, targets: Targets) -> list[object]:
 def _take_named(
     action: Action,
     slots: list[object],
-    by_name: dict[tuple[object, bytes], list[int]],
+    by_name: dict[tuple[object, int], list[int]],
     is_taken: bytearray,
 ) -> bool:
     for name in action.names:
@@ -118,7 +120,7 @@ def _take_alike(
     slots: list[object],
     by_slot: dict[object, list[int]],
     offered: list[Action],
-    known: set[bytes],
+    known: set[int],
     is_taken: bytearray,
 ) -> bool:
     """Tools add a picture's text to a name, or cut it. Another action's name is never alike."""
@@ -140,7 +142,7 @@ def _take_alike(
     return False
 
 
-def _is_alike(wanted: list[str], names: list[bytes], known: set[bytes], is_sure: bool) -> bool:
+def _is_alike(wanted: list[str], names: list[bytes], known: set[int], is_sure: bool) -> bool:
     """`is_sure` if the slot says so much that the name may have any number of words more."""
     for name in names:
         if not name or name_key(name) in known:
@@ -155,13 +157,23 @@ def _is_alike(wanted: list[str], names: list[bytes], known: set[bytes], is_sure:
     return False
 
 
-def name_key(name: bytes) -> bytes:
-    """Its letters and digits in lower case, or its symbols if it has none."""
-    if 38 in name:
-        name = without_entities(name)
-    if name.isascii():
-        return name.translate(_LOWER, _MARKS) or name.translate(None, _SYNTAX)
-    return _words(name).replace(" ", "").encode() or name.translate(None, _SYNTAX)
+def name_key(name: bytes) -> int:
+    """A digest of its letters and digits in lower case, or of its symbols if it has none."""
+    digest = 0
+    for byte in name:
+        if byte >= 128 or byte == _ENTITY:
+            digest = _digest(_words(name).replace(" ", "").encode())
+            break
+        if 48 <= byte <= 57 or 97 <= byte | 32 <= 122:
+            digest = (digest * 131 + (byte | 32)) & _MASK
+    return digest or _digest(without_entities(name).translate(None, _SYNTAX))
+
+
+def _digest(text: bytes) -> int:
+    digest = 0
+    for byte in text:
+        digest = (digest * 131 + byte) & _MASK
+    return digest
 
 
 def _value_key(value: bytes) -> bytes:

@@ -22,7 +22,7 @@ _TARGETS = ("href", "url", "uri", "link")
 def in_text(text: bytes) -> list[Action]:
     """Markdown's links and tick boxes, and each address with the words before it."""
     found = []
-    for name, target in markdown_links(text):
+    for name, target in markdown_links(text) if b"]" in text else ():
         names = [_IMAGE.sub(rb" \1 ", name), _IMAGE.sub(b" ", name)] if b"![" in name else [name]
         found.append(Action((LINK,), names, target))
     for pattern in _ADDRESSES:

@@ -29,8 +29,8 @@ _LISTED_NODE = re.compile(
 # Chromium's and Lightpanda's: the indent, the handle, Lightpanda's flags, the role and the rest.
 _NUMBERED_NODE = re.compile(rb"(\s*+)((?:uid=\S+|\[\w+\]|\d+) )?(\[i\S*\] )?([A-Za-z]*+) ?(.*)")
 _NAME_AND_FACTS = re.compile(
-    rb"""(["'])(.*?)(?:(\1)((?:,? (?:\[\w++\]|[\w-]++(?:=(?:"[^"]*+"|'(?:[^']|'(?! |$))*+'"""
-    rb"""|\[[^\]]*+\]|\S++)|: \S++)?)){0,16}))?$"""
+    rb"""(["'])(.*?)(?:(\1)((?:,? ++(?:\[\w++\]|[\w-]++(?:=(?:"[^"]*+"|'(?:[^']|'(?! |$))*+'"""
+    rb"""|\[[^\]]*+\]|\S++)|: \S++)?)){0,16}) *+)?$"""
 )
 _ESCAPE = re.compile(rb"""\\(["'\\n])""")
 

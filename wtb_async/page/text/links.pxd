@@ -3,9 +3,9 @@ cimport cython
 cdef long _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH
 cdef long _OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE
 
-@cython.locals(at=long, size=long, byte=long, start=long, end=long, stop=long, opened=list)
+@cython.locals(at=long, size=long, byte=cython.uchar, start=long, end=long, stop=long, opened=list)
 cpdef list markdown_links(bytes text)
-@cython.locals(depth=long, size=long, byte=long)
+@cython.locals(depth=long, size=long, byte=cython.uchar)
 cdef long _target_end(bytes text, long at) except -1
 cdef bytes _without_title(bytes target)
 
