@@ -46,12 +46,15 @@ class ProgressDisplay(Observer):
         self._recorded += 1
         self._failed += session.failure is not None
         now_s = time.monotonic()
+        is_due = now_s - self._printed_s >= _LINE_INTERVAL_S or self._recorded == self._due
+        if not (self._bar or is_due):
+            return
         pace = (
             f"{self._recorded / max(now_s - self._started_s, 1e-3):.1f}/s, {self._failed:,} failed"
         )
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=self._recorded, description=pace)
-        elif now_s - self._printed_s >= _LINE_INTERVAL_S or self._recorded == self._due:
+        else:
             self._printed_s = now_s
             self.notice(f"{self._recorded:,}/{self._due:,} sessions, {pace}")
 

@@ -8,6 +8,7 @@ from contextlib import (
     nullcontext,
 )
 from functools import partial
+from time import monotonic
 from typing import NamedTuple
 
 import anyio
@@ -61,7 +62,7 @@ class DoubtfulError(ToolError):
         super().__init__(detail)
         self.in_a_row = in_a_row
         self.of_key = bool(of_key)
-        self.at_s = anyio.current_time()
+        self.at_s = monotonic()
         # Why the tool stops, if it comes to that.
         self.verdict = of_key or f"{in_a_row} pages in a row failed in the API; {detail}"
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable
 from itertools import count
+from time import monotonic
 from typing import TypeVar
 
 import anyio
@@ -30,16 +31,16 @@ class Pacer:
         if not (self._interval_s or self._next_s):
             return
         async with self._turn:
-            arrived_s = anyio.current_time()
-            while (early_s := self._next_s - anyio.current_time()) > 0:
+            arrived_s = monotonic()
+            while (early_s := self._next_s - monotonic()) > 0:
                 await anyio.sleep(early_s)
             # Timers fire late by up to a few milliseconds, which must not lower a high rate.
             due_s = max(self._next_s, arrived_s - min(self._interval_s, 0.002))
-            self._next_s = max(due_s, anyio.current_time() - 0.005) + self._interval_s
+            self._next_s = max(due_s, monotonic() - 0.005) + self._interval_s
 
     def hold(self, duration_s: float) -> None:
         """Let nobody through for this long."""
-        self._next_s = max(self._next_s, anyio.current_time() + duration_s)
+        self._next_s = max(self._next_s, monotonic() + duration_s)
 
 
 class Retrier:
@@ -68,7 +69,7 @@ class Retrier:
         refusals, refused_since_s, own_pause_s = 0, math.inf, None
         for calls in count(1):
             await wait(own_pause_s)
-            began_s = anyio.current_time()
+            began_s = monotonic()
             try:
                 result = await attempt()
                 break
@@ -76,7 +77,7 @@ class Retrier:
                 asked_s, faulty = error.retry_after_s, isinstance(error, VendorFaultError)
                 others_served = self._served_from_s >= refused_since_s
                 if not refusals or (others_served and not faulty and calls < _MAX_CALLS):
-                    refusals, refused_since_s = 0, anyio.current_time()
+                    refusals, refused_since_s = 0, monotonic()
                 if (asked_s or 0) > MAX_RETRY_AFTER_S:
                     raise AccountError(f"it asks for a wait of {asked_s:,.0f} s; {error}") from None
                 if refusals == len(PAUSES_S):

@@ -57,6 +57,11 @@ async def request(hop: Hop, tls: ssl.SSLContext | None) -> Response:
         connection.transport.abort()
 
 
+class _Handler(ResponseHandler):
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport  # aiohttp would set TCP_NODELAY, which the loop has done
+
+
 class _Connection:
     def __init__(self, transport: asyncio.Transport, protocol: ResponseHandler) -> None:
         self.transport, self.protocol = transport, protocol
@@ -76,7 +81,7 @@ class _Connection:
                 ]
                 won = await start_connection(choices, happy_eyeballs_delay=_NEXT_ADDRESS_S)
                 place = {"sock": won}
-            opened = await loop.create_connection(lambda: ResponseHandler(loop), **place)
+            opened = await loop.create_connection(lambda: _Handler(loop), **place)
         except OSError as error:
             raise_if_exhausted(error)
             if error.errno == errno.EADDRNOTAVAIL and all(a.version == 4 for a in addresses):
@@ -92,7 +97,7 @@ class _Connection:
     async def secure(self, peer: URL, tls: ssl.SSLContext | None) -> None:
         assert tls
         loop, name = asyncio.get_running_loop(), (peer.raw_host or "").rstrip(".")
-        inner = ResponseHandler(loop)
+        inner = _Handler(loop)
         try:
             transport = await loop.start_tls(
                 self.protocol.transport or self.transport,

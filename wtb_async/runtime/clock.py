@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from time import monotonic
 from typing import Any, Self
 
@@ -12,12 +13,18 @@ from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 
 
+@cache
+def _scope_class() -> type[anyio.CancelScope]:
+    """anyio would look its backend up again for each scope."""
+    return type(anyio.CancelScope())
+
+
 class Clock:
     """Cancels its block, and fails its session, once it has worked for `timeout_s`."""
 
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
-        self._scope = anyio.CancelScope()
+        self._scope = _scope_class()()
         self._pauses = 0
         self._worked_s = 0.0  # up to the last pause
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-
-import anyio
+from time import monotonic
 
 from wtb_async.drivers.calling import DoubtfulError, ToolCaller, ToolStoppedError
 from wtb_async.engine.stages.refusals import Refusals
@@ -62,7 +61,7 @@ class DriverPool(Stage[Trial]):
         self.worked(trial.session.timings.tool_ms / 1000)
 
     async def _call(self, trial: Trial) -> None:
-        session, began_s = trial.session, anyio.current_time()
+        session, began_s = trial.session, monotonic()
         try:
             trial.output = await self.caller.call(
                 session.url,

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import islice
+from time import monotonic
 from urllib.parse import urlsplit
 
 import anyio
@@ -61,7 +62,7 @@ class Refusals:
         for url in await self._candidates():
             if not await self._may_visit(url):
                 continue
-            began_s = anyio.current_time()
+            began_s = monotonic()
             if await self._caller.serves(url):
                 self._patience *= 2  # a long run of refused pages costs only a few tests
                 await self._confirm(began_s)
@@ -69,7 +70,7 @@ class Refusals:
             stop = True
         if stop and self._held:
             raise self._caller.stop(error.verdict)
-        await self._confirm(anyio.current_time())
+        await self._confirm(monotonic())
 
     async def _candidates(self) -> list[str]:
         if not self._caller.driver.fetches:

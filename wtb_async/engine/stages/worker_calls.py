@@ -41,6 +41,7 @@ def warm_up(counting: Counting, budget: int | None) -> None:
     bytes(_SCRATCH_BYTES)
     count_utf8(b"", counting.counter, counting.encoding)
     gc.freeze()  # or each collection walks every imported module again
+    gc.set_threshold(20_000)
 
 
 def measure_page(
