@@ -33,6 +33,8 @@ from wtb_async.sources.base import Source
 
 T = TypeVar("T")
 
+_PAGES_AHEAD = 16  # for each worker
+
 
 class Pipeline:
     """Turns jobs into sessions. It knows nothing of where either is kept."""
@@ -48,30 +50,30 @@ class Pipeline:
         self._blame = blame = Blame(settings.timeout, hooks.drain, hooks.answered_before)
         self._inspector = Inspector(settings)
         workers = self._inspector.workers
-        self._callers: list[ToolCaller] = []
 
         def caller(ready: ReadyTool) -> ToolCaller:
-            made = ToolCaller(source.adapt(ready), settings, workers, source.pacer, hooks.drain)
-            self._callers.append(made)
-            return made
+            return ToolCaller(source.adapt(ready), settings, workers, source.pacer, hooks.drain)
 
+        self._callers = list(map(caller, tools))
+        # Whole batches of pages are not fetched ahead of a tool that takes one at a time.
+        is_batched = not source.renderer and all(each.depth > 1 for each in self._callers)
+        depth = workers.depth if is_batched else _PAGES_AHEAD
         holding = partial(Stage[Any], traffic=blame.traffic)
-        inspecting = partial(holding, "inspect", slots=workers.size, depth=workers.depth, queued=8)
-        self._journal = Stage("journal", hooks.sink, slots=1, queued=64)
+        inspecting = partial(holding, "inspect", slots=workers.size, depth=depth, queued=8)
+        self._journal = Stage("journal", hooks.sink, slots=1, queued=256)
         self._keeper = Keeper(self._inspector, self._journal.put)
         self._reading, self._measuring = inspecting(self._read), inspecting(self._measure)
         self._fetching = FetchPool(
             settings, source, blame, hooks.drain, self._reading.put, self._journal.put
         )
         self._tools = {
-            ready.tool.key: DriverPool(
-                caller(ready), source, hooks, blame, self._measuring.put, self._journal.put
-            )
-            for ready in tools
+            each.key: DriverPool(each, source, hooks, blame, self._measuring.put, self._journal.put)
+            for each in self._callers
         }
         self._rendering: list[Stage[FetchedPage]] = []
         if driver := source.renderer:
             self._renderer = caller(ReadyTool(Tool(key="render", identity=Identity("")), driver))
+            self._callers.append(self._renderer)
             self._rendering = [holding("render", self._render, slots=driver.concurrency)]
         fetching = any(each.driver.fetches for each in self._callers)
         blame.traffic.machine.is_watched = source.live and fetching
