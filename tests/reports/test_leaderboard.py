@@ -220,7 +220,7 @@ def test_a_served_page_leads_to_evidence_and_offers_whole_markdown(browser, site
         page.reload()
         page.get_by_text("Markdown for this badge").first.click()
         assert page.inner_text(".snippet code").endswith(
-            f"rank 1 of 2]({home}badges/reader.svg)]({home}index.html)"
+            f"cost of reader]({home}badges/reader.svg)]({home}index.html)"
         )
 
 

@@ -1,6 +1,14 @@
-"""End to end against llama.cpp. Opt in as docs/webbench.md describes.
+"""The agents and the judge against llama.cpp, whose tiny model shows only that the parts fit.
 
-A model this small shows that the parts fit together, and nothing about accuracy.
+To opt in:
+
+    micromamba create -y -p /tmp/llama -c conda-forge 'llama.cpp=*=cpu*'
+    pip install huggingface_hub gguf numpy
+    hf download HuggingFaceTB/SmolLM2-135M-Instruct config.json model.safetensors \\
+        tokenizer.json tokenizer_config.json --local-dir /tmp/smol
+    python tests/webbench/smol_to_gguf.py /tmp/smol /tmp/smol.gguf
+    WTB_LLAMA_SERVER=/tmp/llama/bin/llama-server WTB_GGUF=/tmp/smol.gguf \\
+        pytest tests/webbench/test_real_model.py
 """
 
 import os

@@ -17,10 +17,15 @@ TITLE = "Web reading cost: leaderboard"
 INDEX_FILE, JSON_FILE, CHART_FILE = "index.html", "leaderboard.json", "chart.svg"
 
 _SITES_SHOWN = 200
+_INVITATION = (
+    f'<p>See <a href="#sites">the sites</a>. To enter a tool, run it on <a href="{BOARD_SITES}">'
+    "this list</a>.</p>"
+)
 _STYLE = """
 img { max-width: 100%; }
 summary { margin: 4px 0; color: var(--muted); cursor: pointer; overflow-wrap: anywhere; }
 #about li { margin: 4px 0; }
+#sites { columns: 24em; font-size: 13px; }
 td.evidence { white-space: normal; }
 .snippet code { display: block; padding: 8px; background: var(--page); border-radius: 6px; }
 .snippet code { font-size: 12px; overflow-wrap: anywhere; user-select: all; }
@@ -46,7 +51,7 @@ def page(boards: Sequence[Leaderboard], links: Mapping[Results, Links]) -> str:
     downloads = ", ".join(f'<a href="{name}">{name}</a>' for name in (JSON_FILE, CHART_FILE))
     remarks = html_fragment([*sections.cautions(board), *sections.apart(board)])
     content = [
-        section(html_fragment(sections.opening(boards)), _site_list(board), anchor="about"),
+        section(html_fragment(sections.opening(boards)), _INVITATION, anchor="about"),
         section(_ranking(board, links), remarks, anchor="ranking"),
         _card(chart) if chart.marks else "",
         *(section(_ranking(other, links)) for other in others if other.ranked),
@@ -54,6 +59,7 @@ def page(boards: Sequence[Leaderboard], links: Mapping[Results, Links]) -> str:
         section(*(_history(tool, board, links) for tool in board.tools), anchor="entries"),
         section(
             html_fragment([Heading("Method"), Bullets(sections.METHOD)]),
+            _site_list(board),
             f"<p>{downloads}</p>",
             anchor="method",
         ),
@@ -74,9 +80,7 @@ def _card(chart: Chart) -> str:
 def _site_list(board: Leaderboard) -> str:
     urls = [url for url, *_ in islice(listed_sites(board.site_list), _SITES_SHOWN)]
     summary = "The sites" if len(board.ranking.rows) <= _SITES_SHOWN else "The first sites"
-    return f'<p>To enter a tool, run it on <a href="{BOARD_SITES}">the list</a>.</p>' + _details(
-        summary, html_fragment([Bullets(urls)])
-    )
+    return f'<h2>{summary}</h2><div id="sites">{html_fragment([Bullets(urls)])}</div>'
 
 
 def _ranking(board: Leaderboard, links: Mapping[Results, Links]) -> str:
@@ -87,7 +91,7 @@ def _ranking(board: Leaderboard, links: Mapping[Results, Links]) -> str:
 def _history(tool: Contender, board: Leaderboard, links: Mapping[Results, Links]) -> str:
     heading, table = sections.history(tool)
     path, words = badges.badge_path(tool), badges.badge_text(tool, board)
-    snippet = f"[![{markdown_text(f'{heading.text}, {words}')}](./{path})](./{INDEX_FILE})"
+    snippet = f"[![{markdown_text(f'Web reading cost of {heading.text}')}](./{path})](./{INDEX_FILE})"
     remarks = filter(None, map(sections.remarks, reversed(tool.entries)))
     return "".join(
         [
