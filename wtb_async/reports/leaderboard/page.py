@@ -91,7 +91,9 @@ def _ranking(board: Leaderboard, links: Mapping[Results, Links]) -> str:
 def _history(tool: Contender, board: Leaderboard, links: Mapping[Results, Links]) -> str:
     heading, table = sections.history(tool)
     path, words = badges.badge_path(tool), badges.badge_text(tool, board)
-    snippet = f"[![{markdown_text(f'Web reading cost of {heading.text}')}](./{path})](./{INDEX_FILE})"
+    snippet = (
+        f"[![{markdown_text(f'Web reading cost of {heading.text}')}](./{path})](./{INDEX_FILE})"
+    )
     remarks = filter(None, map(sections.remarks, reversed(tool.entries)))
     return "".join(
         [
