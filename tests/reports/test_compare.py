@@ -183,7 +183,7 @@ def test_tools_are_matched_by_name_or_else_with_each(two_tools, run):
     assert matches(folder) == ["honest", "gutter"]
     assert matches(folder, folder) == ["honest", "honest", "gutter", "gutter"]
     assert matches(folder, run("b")) == ["honest", "reader", "gutter", "reader"]
-    assert "A loss: B has less of" in compare(folder).output
+    assert "A loss: B keeps less of" in compare(folder).output
     assert "no later input has honest" in compare(folder, folder / "result-gutter.json").output
 
 

@@ -21,7 +21,8 @@ def times(ratio: float) -> str:
 
 def fine_times(ratio: float) -> str:
     """For a factor that may lie close to 1."""
-    return f"{ratio:.2f}x" if ratio < 2 else times(ratio)
+    places = 3 if 0.0005 < abs(ratio - 1) < 0.005 else 2
+    return f"{ratio:.{places}f}x" if ratio < 1.995 else times(ratio)
 
 
 def percent(share: float, places: int = 0) -> str:

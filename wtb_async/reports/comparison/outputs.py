@@ -13,11 +13,11 @@ from wtb_async.store.files import ARCHIVE_FILE
 
 _MAX_COMPARED_LINES = 3000  # matching them is quadratic at worst
 _EDITS_SHOWN, _LINES_SHOWN = 3, 3
-_LINE_CHARS, _CONTEXT_CHARS = 160, 30
+_LINE_CHARS, _CONTEXT_CHARS, _QUOTE_CHARS = 160, 30, 24
 
 
 class Edit(NamedTuple):
-    """The first lines of a stretch of A's output, and of what stands in its place in B's."""
+    """A few lines of a stretch of A's output, and of what stands in its place in B's."""
 
     a: list[str]
     b: list[str]
@@ -29,7 +29,7 @@ class OutputChange(NamedTuple):
     url: str
     a_tokens: int | None
     b_tokens: int | None
-    edits: list[Edit]  # the largest, in the output's order
+    edits: list[Edit]  # a few, in the output's order
 
 
 def output_changes(
@@ -40,7 +40,8 @@ def output_changes(
     news = _outputs(b, [new for _, new in pages]) if olds else {}
     for old, new in pages:
         if old.output_sha256 in olds and new.output_sha256 in news:
-            edits = _edits(olds[old.output_sha256], news[new.output_sha256])
+            lost = [at.text[:_QUOTE_CHARS] for at in new.lost if at not in old.lost]
+            edits = _edits(olds[old.output_sha256], news[new.output_sha256], lost)
             yield OutputChange(old.url, old.tool_tokens, new.tool_tokens, edits)
 
 
@@ -59,7 +60,8 @@ def _outputs(results: Results, sessions: Sequence[Session]) -> dict[str | None, 
     return found
 
 
-def _edits(old: list[str], new: list[str]) -> list[Edit]:
+def _edits(old: list[str], new: list[str], lost: Sequence[str]) -> list[Edit]:
+    """Those that hold something `lost` come first, as the largest is often a menu."""
     same = _shared_start(old, new)
     old, new = old[same:], new[same:]
     matcher = SequenceMatcher(None, old[:_MAX_COMPARED_LINES], new[:_MAX_COMPARED_LINES])
@@ -68,13 +70,17 @@ def _edits(old: list[str], new: list[str]) -> list[Edit]:
         for kind, a_start, a_end, b_start, b_end in matcher.get_opcodes()
         if kind != "equal"
     ]
+    found = [
+        next((at for at, line in enumerate(a) if any(each in line for each in lost)), None)
+        for a, _ in stretches
+    ]
     sizes = [sum(map(len, a + b)) for a, b in stretches]
-    largest = sorted(range(len(sizes)), key=lambda at: -sizes[at])[:_EDITS_SHOWN]
-    return [_edit(*stretches[at]) for at in sorted(largest)]
+    chosen = sorted(range(len(sizes)), key=lambda at: (found[at] is None, -sizes[at]))
+    return [_edit(*stretches[at], found[at] or 0) for at in sorted(chosen[:_EDITS_SHOWN])]
 
 
-def _edit(old: list[str], new: list[str]) -> Edit:
-    shown = old[:_LINES_SHOWN], new[:_LINES_SHOWN]
+def _edit(old: list[str], new: list[str], first: int) -> Edit:
+    shown = old[first : first + _LINES_SHOWN], new[:_LINES_SHOWN]
     # A long line is shown from where the two part.
     for at, pair in enumerate(list(zip(*shown, strict=False))):
         if (start := _shared_start(*pair) - _CONTEXT_CHARS) > _CONTEXT_CHARS:

@@ -182,19 +182,19 @@ def _findings(found: Comparison) -> Iterator[Block]:
 def _gains_and_losses(found: Comparison) -> Iterator[Block]:
     """A kept share is told only if the purpose needs it, so that dropping menus is no loss."""
     needed = found.purpose.measure, *found.purpose.parts
-    moves: dict[bool, list[str]] = {True: [], False: []}  # by whether it is a gain
-    for measure, (_, _, change, _, _) in found.scores.items():
-        is_clear = change.differs_from(0) or (change.low is None and abs(change.value) >= _CLEAR)
-        amount = "less" if change.value < 0 else "more"
-        if is_clear and measure.lower_is_better:
-            what = measure.subject.removeprefix("the ")
-            moves[change.value < 0].append(f"{amount} {what}")
-        elif is_clear and measure.name in needed:
-            moves[change.value > 0].append(f"{amount} of {measure.subject}")
-    if moves[True]:
-        yield Paragraph(f"A gain: B has {listed(moves[True])}.")
-    if moves[False]:
-        yield Alert(f"A loss: B has {listed(moves[False])}.")
+    moved = [
+        (measure, change.value)
+        for measure, (_, _, change, _, _) in found.scores.items()
+        if change.differs_from(0) or (change.low is None and abs(change.value) >= _CLEAR)
+    ]
+    for block, what, sign in ((Paragraph, "gain", 1), (Alert, "loss", -1)):
+        kept = [each.subject for each, by in moved if each.name in needed and by * sign > 0]
+        unwanted = [each.subject for each, by in moved if each.lower_is_better and by * sign < 0]
+        more, less = ("more", "less") if sign > 0 else ("less", "more")
+        parts = [f"keeps {more} of {listed(kept)}"] if kept else []
+        parts += [f"has {less} {each.removeprefix('the ')}" for each in unwanted]
+        if parts:
+            yield block(f"A {what}: B {', and '.join(parts)}.")
 
 
 def _damaged_pages(found: Comparison) -> Iterator[Block]:

@@ -143,7 +143,10 @@ def need_lines(ranking: Ranking) -> Iterator[str]:
         found = (f"{at:.0%}: {each.name if each else 'none'}" for at, each in cheapest.items())
         failed = any(each.sites < len(ranking.rows) for each in figures)
         note = " A failed page keeps 0%." if failed else ""
-        yield f"The cheapest tool that keeps {'; '.join(found)}.{note}"
+        if any(cheapest.values()):
+            yield f"The cheapest tool that keeps {'; '.join(found)}.{note}"
+        else:
+            yield f"No tool keeps {min(cheapest):.0%} of {ranking.purpose.subject}.{note}"
 
 
 def pages(count: int) -> str:

@@ -18,8 +18,9 @@ def terminal_summary(report: Report) -> Iterator[Block]:
     yield from alerts.run_alerts(report)
     yield from map(Heading, answer.purpose_lines(report))
     if best.net_ratio and not best.shortfalls:
+        subject = f"For {ranking.purpose.activity}, {best.name}"
         first, *others = answer.particulars(report)
-        yield Bullets([best.name + first.removeprefix("It"), *others])
+        yield Bullets([f"{subject}{first.removeprefix('It')}", *others])
     if lines := _at_most(_MAX_GROUPS, answer.group_lines(report), "groups"):
         yield from (Heading(f"By group, for {ranking.purpose.activity}"), Bullets(lines))
     yield Heading(sections.ranking_scope(report))
