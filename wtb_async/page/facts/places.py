@@ -1,0 +1,219 @@
+"""Where a page shows each fact that it declares. One that it does not show is no fact."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from wtb_async.page.facts import notation
+from wtb_async.page.facts.declared import Declared
+from wtb_async.page.html.boxes import Block
+from wtb_async.page.html.tags import landmark
+from wtb_async.page.measures.alignment import Alignment
+from wtb_async.page.text.phrases import Phrases, Setting
+from wtb_async.page.text.word_scan import Words
+
+SHORT_WORDS = 12  # a fact of no more words may stand elsewhere by chance
+_LINE_WORDS = 25  # a block with no more words than these beside a fact is there to show it
+_SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or word it anew
+_IN_H1, _IN_LINK = landmark("h1"), landmark("a")
+_AROUND = landmark("nav") | landmark("footer") | landmark("aside")
+_DIGIT = re.compile(r"\d")
+
+
+class Fact(msgspec.Struct):
+    text: bytes  # as the page shows it, with the reader's marks
+    quote: bytes  # with the rest of its line, if that is short
+    start: int  # in the page's text
+    settings: list[Setting] = []  # of a short fact: the words around each place that shows it
+    rivals: list[Setting] = []  # and around the other places that have the same words
+
+
+class _Place(NamedTuple):
+    first: int  # word
+    end: int
+
+
+class Places:
+    """`facts` are in page order, and `blocks` are those that are there to show them."""
+
+    def __init__(self, text: bytes, blocks: list[Block], declared: list[Declared]) -> None:
+        self._text, self._all_blocks = text, blocks
+        self._words = Words(text)
+        self._phrases = Phrases(self._words)
+        self._starts = [block.start for block in blocks]
+        self._anchor = next((each.start for each in blocks if each.box.within & _IN_H1), 0)
+        self._taken: dict[_Place, str] = {}  # with the kind of fact
+        self._names: list[bytes] = []
+        missing = []
+        for each in sorted(_distinct(declared), key=lambda fact: fact.kind != "name"):
+            if place := self._place(each):
+                self._taken[place] = each.kind
+            elif each.kind in ("ingredient", "text"):
+                missing.append(each)
+        self._place_roughly(missing)
+        places = sorted(self._taken)
+        self.facts = [self._fact(place) for place in places]
+        self.blocks = [block for place in places for block in self._showing(place)]
+
+    def _place(self, fact: Declared) -> _Place | None:
+        if fact.box:
+            place = _Place(self._word_at(fact.box.text_start), self._word_at(fact.box.text_end))
+            if fact.kind == "price":
+                prices = self._numbers(fact, within=place)
+                place = next(prices, place)
+            return place if place.first < place.end else None
+        if fact.kind in ("price", "rating"):
+            found = list(self._numbers(fact))
+        elif fact.kind == "date":
+            found = list(self._dates(fact.value))
+        else:
+            found = [_Place(*at) for at in self._phrases.find(fact.value.encode(errors="replace"))]
+        found = [at for at in found if self._is_own(at, fact.kind)]
+        if fact.kind == "ingredient":
+            found = [at for at in found if at not in self._taken]
+        place = min(found, key=self._doubt, default=None)
+        if place and fact.kind == "name":
+            self._names.append(self._phrases.key(*place))
+        return place
+
+    def _is_own(self, place: _Place, kind: str) -> bool:
+        """A few words in passing are not, unless a currency or the calendar tells them apart."""
+        count, block = place.end - place.first, self._block(place.first)
+        if block.box.within & _AROUND and not block.box.within & _IN_H1 and kind == "date":
+            return False
+        return count > 3 or kind in ("price", "date") or block.words - count <= _LINE_WORDS
+
+    def _doubt(self, place: _Place) -> tuple[bool, ...] | tuple[int, ...]:
+        """Least for the title, then for a line of its own, then for the first after the title."""
+        block, start = self._block(place.first), self._words.start(place.first)
+        within, others = block.box.within, block.words - (place.end - place.first)
+        return (
+            not within & _IN_H1,
+            within & _AROUND != 0,
+            others > _LINE_WORDS,
+            2 * block.linked_letters > block.letters,
+            others > 2,
+            start - self._anchor if start >= self._anchor else 4 * (self._anchor - start),
+        )
+
+    def _numbers(self, fact: Declared, within: _Place | None = None) -> Iterator[_Place]:
+        amount = notation.amount_of(fact.value or self._shown(within).decode(errors="replace"))
+        for block, text, span in self._amounts.get(amount, ()) if amount else ():
+            if fact.kind == "price":
+                marked = notation.with_currency(text, span)
+            else:
+                marked = span if notation.is_rating(text, span) else None
+            place = self._place_of(block, text, marked or span)
+            # Bare, it needs a fraction and a line that says little else.
+            is_apart = not text[slice(*span)].isdecimal() and block.words <= SHORT_WORDS
+            if within:
+                if place.first < within.end and within.first < place.end:
+                    yield place
+            elif marked or is_apart or (fact.kind == "price" and block.words == 1):
+                yield place
+
+    @cached_property
+    def _amounts(self) -> dict[Decimal, list[tuple[Block, str, notation.Span]]]:
+        amounts = defaultdict(list)
+        for block in self._all_blocks:
+            text = self._text_of(block)
+            if _DIGIT.search(text):
+                for amount, span in notation.numbers_in(text):
+                    amounts[amount].append((block, text, span))
+        return amounts
+
+    def _dates(self, declared: str) -> Iterator[_Place]:
+        years = self._phrases.find(declared[:4].encode(errors="replace"))
+        blocks = dict.fromkeys(self._block(first) for first, _ in years)
+        if (at := self._text.find(f"{declared[:4]}年".encode(errors="replace"))) >= 0:
+            blocks[self._block(self._word_at(at))] = None
+        for block in blocks:
+            if block.words <= 2 * _LINE_WORDS:
+                text = self._text_of(block)
+                for span in notation.dates_in(text, declared):
+                    yield self._place_of(block, text, span)
+
+    def _place_roughly(self, facts: list[Declared]) -> None:
+        """Takes the stretch of the page that has most of a text's words."""
+        if not facts:
+            return
+        lines = [" ".join(fact.value.split()).encode(errors="replace") for fact in facts]
+        values = Words(b"\n".join(lines))
+        found, firsts = Alignment(values, self._words), values.line_starts(len(lines))
+        for fact, first, end in zip(facts, firsts, firsts[1:], strict=False):
+            count = end - first
+            if found.count_kept(first, end) < max(_SHOWN_SHARE * count, 2):
+                continue
+            places = sorted(at for word in range(first, end) if (at := found.place(word, word + 1)) >= 0)
+            middle = places[len(places) // 2]
+            places = [at for at in places if abs(at - middle) <= count]
+            if len(places) < _SHOWN_SHARE * count:
+                continue
+            place, block = _Place(places[0], places[-1] + 1), self._block(middle)
+            if fact.kind == "ingredient" and block.words <= 2 * count:  # with its `½` for `0.5`
+                place = _Place(self._word_at(block.start), self._word_at(block.end))
+            self._taken[place] = fact.kind
+
+    def _fact(self, place: _Place) -> Fact:
+        text, block = self._shown(place), self._block(place.first)
+        count = place.end - place.first
+        is_in_line = self._block(place.end - 1) is block and block.words - count <= _LINE_WORDS
+        quote = self._text[block.start : block.end] if is_in_line else text
+        fact = Fact(text, quote, self._words.start(place.first))
+        if count <= SHORT_WORDS:
+            for other in map(_Place._make, self._phrases.find(text)):
+                setting = self._phrases.setting(*other)
+                is_same = other == place or self._is_copy(other, self._taken[place], setting)
+                (fact.settings if is_same else fact.rivals).append(setting)
+            fact.settings = fact.settings or [self._phrases.setting(*place)]
+        return fact
+
+    def _is_copy(self, place: _Place, kind: str, setting: Setting) -> bool:
+        """Whether the page says the same thing again, as in a bar that stays in view."""
+        if self._block(place.first).words - (place.end - place.first) > 2:
+            return False
+        is_after_name = any(setting.before.endswith(name[-len(setting.before) :]) for name in self._names)
+        return kind == "name" or (is_after_name and place not in self._taken)
+
+    def _showing(self, place: _Place) -> list[Block]:
+        first, last = (self._index(word) for word in (place.first, place.end - 1))
+        blocks = self._all_blocks[first : last + 1]
+        count = place.end - place.first
+        others = sum(block.words for block in blocks) - count
+        return blocks if others <= max(_LINE_WORDS, 4 * count) else []
+
+    def _shown(self, place: _Place | None) -> bytes:
+        if not place:
+            return b""
+        end = min(self._words.start(place.end), self._block(place.end - 1).end)
+        return self._text[self._words.start(place.first) : end]
+
+    def _place_of(self, block: Block, text: str, span: notation.Span) -> _Place:
+        offsets = (len(text[:at].encode(errors="surrogateescape")) for at in span)
+        return _Place(*(self._word_at(block.start + offset) for offset in offsets))
+
+    def _text_of(self, block: Block) -> str:
+        return self._text[block.start : block.end].decode(errors="surrogateescape")
+
+    def _word_at(self, offset: int) -> int:
+        return bisect_left(range(self._words.count), offset, key=self._words.start)
+
+    def _index(self, word: int) -> int:
+        return bisect_right(self._starts, self._words.start(word)) - 1
+
+    def _block(self, word: int) -> Block:
+        return self._all_blocks[self._index(word)]
+
+
+def _distinct(declared: list[Declared]) -> list[Declared]:
+    """A recipe may call for the same thing twice. A value counts once in two syntaxes."""
+    shown = {(fact.kind, fact.value) for fact in declared if fact.box}
+    facts = [fact for fact in declared if fact.box or (fact.kind, fact.value) not in shown]
+    ingredients = [fact for fact in facts if fact.kind == "ingredient"]
+    return [*dict.fromkeys(fact for fact in facts if fact.kind != "ingredient"), *ingredients]

@@ -1,0 +1,64 @@
+"""The shares of invented and of hidden words, from what `added_text` counts."""
+
+import re
+from array import array
+from bisect import bisect_right
+
+import msgspec
+
+from wtb_async.page.content.page import Page
+from wtb_async.page.measures.added_text import (
+    count_shown,
+    phrase_counts,
+    unknown_words,
+    vocabulary,
+)
+from wtb_async.page.text.word_scan import Words
+from wtb_async.page.text.words import without_entities
+
+# What formats write of their own, within a line.
+_SYNTAX = re.compile(
+    rb"""^[\s>#*+-]*+(?:\d++|[a-zA-Z]|[ivxIVX]++)\\?[.)](?!\S)"""  # a list's number
+    rb"|^[\s>]*+(?:```|~~~).*"
+    rb"|^(?:[a-z][\w:.-]*+|Title|URL Source|Published Time|Markdown Content):"  # front matter
+    rb"|\[(?:[xX]|\^?\d++|/?code)\]|!\[(?:Image|SVG Image)[ \d]*+"
+    rb"|\]\([^\s)]*+|\]: \S++|\b(?:https?|mailto|tel|data):[^\s<>]++|\bwww\.\S++"
+    rb"|</?[a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++"  # tags, attributes, TeX's commands
+)
+
+
+class PageWords(msgspec.Struct):
+    known: "array[int]"  # the hashes of all the words that the page has, in its attributes too
+    hidden: bytes
+    visible_counts: "array[int]"  # of the hidden text's phrases, in the rest of the page
+
+
+def words_of(page: Page) -> PageWords:
+    hidden, asides = (page.reader.hidden_text, page.reader.asides) if page.reader else (b"", b"")
+    seen = Words(b"\n".join([without_entities(page.text), asides]))
+    hidden_words = Words(hidden)
+    known = vocabulary(seen) + vocabulary(hidden_words)
+    return PageWords(known, hidden, phrase_counts(hidden_words, seen))
+
+
+def invented(page: PageWords, output: Words) -> float | None:
+    text, count, line_end = output.text, 0, -1
+    syntax = 0
+    edges: list[int] = []  # where each piece of the line's syntax starts and ends
+    for word in unknown_words(output, page.known):
+        start = output.start(word)
+        if start > line_end:
+            line_start, line_end = text.rfind(b"\n", 0, start) + 1, text.find(b"\n", start)
+            line_end = len(text) if line_end < 0 else line_end
+            pieces = _SYNTAX.finditer(text[line_start:line_end])
+            edges = [line_start + at for piece in pieces for at in piece.span()]
+        if bisect_right(edges, start) % 2:
+            syntax += 1
+        else:
+            count += 1
+    return count / (output.count - syntax) if output.count > syntax else None
+
+
+def hidden_shown(page: PageWords, output: Words) -> float | None:
+    hidden = Words(page.hidden)
+    return count_shown(hidden, page.visible_counts, output) / hidden.count if hidden.count else None
