@@ -13,17 +13,21 @@ from wtb_async.page.content.main_content import (
     threshold_for,
     weight_of,
 )
+from wtb_async.page.facts.declared import declared_facts
+from wtb_async.page.facts.places import Fact, Places
 from wtb_async.page.html import tags
 from wtb_async.page.html.action import Action
-from wtb_async.page.html.boxes import Block, Cell, Table
+from wtb_async.page.html.boxes import Block, Cell, Table, item_starts
 from wtb_async.page.html.markup import is_html, tidy_title
 from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
+from wtb_async.page.measures.unseen import PageWords, words_of
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import without_entities
 
 _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
 _MAX_BLOCKS_PER_CELL = 3
+_FACT_CHANCE = 950  # in thousandths: as sure as a block can be
 _IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
 
 Row = list[tuple[int, int, int]]  # each cell's column, first line and end
@@ -35,6 +39,7 @@ class MainContent(msgspec.Struct):
     text: bytes = b""  # a block to a line, with the reader's marks
     headings: list[int] = []
     code: list[int] = []
+    items: list[int] = []  # the first line of each item of a list
     tables: list[list[Row]] = []
     weights: list[int] = []  # of each line; none if they all count alike
 
@@ -44,6 +49,7 @@ class Page(msgspec.Struct):
     text: bytes = b""  # all of it, with the reader's marks
     blocks: list[Block] = []  # none unless it is HTML
     main: MainContent = msgspec.field(default_factory=MainContent)
+    facts: list[Fact] = []
     threshold: int = 0  # a block with this chance or more is main content
     words: int = 0  # in the main content
     links: int = 0
@@ -54,6 +60,9 @@ class Page(msgspec.Struct):
 
     def text_of(self, block: Block) -> str:
         return readable(self.text[block.start : block.end])
+
+    def all_words(self) -> PageWords:
+        return words_of(self.text, self.reader)
 
     @property
     def heading(self) -> str:
@@ -94,12 +103,14 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     for block in page.blocks[: max(page.preamble, 0)]:
         block.chance = 0
     threshold = threshold_for(page.blocks)
+    facts = _with_facts(page)
     chosen = [block for block in page.blocks if block.chance >= threshold]
     return Page(
         title=tidy_title(unescape(page.title.decode(errors="replace"))),
         text=page.text,
         blocks=page.blocks,
         main=_main_content(page.text, chosen, tables),
+        facts=facts,
         threshold=threshold,
         words=sum(block.words for block in chosen),
         links=page.links,
@@ -112,6 +123,16 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
 def main_of(page: Page, blocks: list[Block]) -> MainContent:
     """With these blocks in place of those that the model chose."""
     return _main_content(page.text, blocks, data_tables(page.blocks))
+
+
+def _with_facts(page: Reader) -> list[Fact]:
+    """Makes the blocks that show them main content, whatever the model thinks."""
+    if not (page.blocks and (declared := declared_facts(page))):
+        return []
+    places = Places(page.text, page.blocks, declared)
+    for block in places.blocks:
+        block.chance = max(block.chance, _FACT_CHANCE)
+    return places.facts
 
 
 def data_tables(blocks: list[Block]) -> dict[Table, list[Block]]:
@@ -153,6 +174,7 @@ def _main_content(
     # Outputs have their entities undone, so those that the page shows must be too.
     main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
     main.weights = [weight_of(block.chance) for block in blocks]
+    main.items = [line for line in item_starts(blocks) if blocks[line].box.cell is None or blocks[line].box.cell.table not in tables]
     last = None
     for line, block in enumerate(blocks):
         box = block.box

@@ -76,15 +76,19 @@ def declared_facts(page: Reader) -> list[Declared]:
     return facts
 
 
+def is_json_ld(page: Reader, box: Box) -> bool:
+    return box.tag.name == "script" and b"ld+json" in _attribute(page, box, "type").lower()
+
+
 def _values(page: Reader) -> Iterator[_Value]:
     owners: dict[Box, str] = {}
     for box in page.notable:
         if box.itemprop:
             yield from _microdata(page, box, owners)
-        elif box.tag.name == "script" and b"ld+json" in _attribute(page, box, "type").lower():
+        elif is_json_ld(page, box):
             yield from _json_ld(page.source_of(box).decode(errors="replace"))
-    if page.price:
-        yield _Value("Offer", "price", page.price.decode(errors="replace"))
+        elif box.tag.name == "meta" and _attribute(page, box, "property").endswith(b":price:amount"):
+            yield _Value("Offer", "price", _attribute(page, box, "content").decode(errors="replace"))
 
 
 def _json_ld(source: str) -> Iterator[_Value]:

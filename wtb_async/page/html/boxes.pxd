@@ -4,6 +4,8 @@ from wtb_async.page.html.tag_scan cimport Tag
 
 cdef long _MAX_COLUMNS
 
+cdef long _IN_ITEM, _IN_PRE
+
 @cython.final
 cdef class Table:
     cdef readonly long rows, column, columns, cells
@@ -38,3 +40,6 @@ cdef class Block:
     cdef readonly long start, end, letters, linked_letters, bold_letters
     cdef readonly long words, linked, first_word, end_word, digest
     cdef public long chance
+
+@cython.locals(block=Block, box=Box, index=long)
+cpdef list item_starts(list blocks)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html.tag_scan import Tag
+from wtb_async.page.html.tags import landmark
 
 _MAX_COLUMNS = 1000  # in which a cell may span rows
+_IN_ITEM, _IN_PRE = landmark("li"), landmark("pre")
 
 
 class Table:
@@ -71,3 +73,18 @@ class Block:
         self.letters = self.linked_letters = self.bold_letters = 0  # in bytes
         self.words = self.linked = self.first_word = self.end_word = self.digest = 0
         self.chance = 0  # of being main content, in thousandths
+
+
+def item_starts(blocks: list[Block]) -> list[int]:
+    """Which of the blocks open an item of a list."""
+    starts, seen = [], set()
+    for index in range(len(blocks)):
+        block = blocks[index]
+        box = block.box
+        if box.within & _IN_ITEM and not box.within & _IN_PRE:
+            while box.depth and box.tag.landmark != _IN_ITEM:
+                box = box.parent
+            if box.index not in seen:
+                seen.add(box.index)
+                starts.append(index)
+    return starts

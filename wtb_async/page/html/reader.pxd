@@ -14,6 +14,7 @@ cdef long _PLACEHOLDER, _CONTENT, _COLSPAN, _ROWSPAN, _ALT, _PROPERTY, _SHADOW
 cdef long _NOTABLE, _ENDS_P, _INVISIBLE, _TINY, _GONE, _STRUCK, _VISIBLE, _DISPLAYED, _TAG_MARK
 cdef long _STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE, _EDITABLE, _DIALOG, _DETAILS
 cdef long _SUMMARY, _SCRIPT, _SELECT, _OPTION, _OPTGROUP
+cdef long _TEXTAREA, _DATETIME, _DESCRIPTION
 
 @cython.final
 cdef class Reader(Flow):
@@ -21,6 +22,7 @@ cdef class Reader(Flow):
     cdef object openers
     cdef dict tags
     cdef Box wrapper
+    cdef list aside_parts
     cdef bint is_xml
     cdef long at, revealed_at, wrapper_bytes, hidden_before, select_end
     cdef readonly long preamble, links
@@ -36,6 +38,8 @@ cdef class Reader(Flow):
     cdef begin_document(self)
     @cython.locals(tag=Tag, is_empty=bint, is_notable=bint, is_plain=bint, end=long)
     cdef long start_tag(self, long start) except -1
+    @cython.locals(at=long, key=long, is_name=bint)
+    cdef keep_asides(self)
     @cython.locals(effects=long)
     cdef long effects(self) except -1
     cdef bint is_notable(self, Tag tag) except -1

@@ -37,6 +37,7 @@ _STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT = map(key_of, ("style", "hidden", "aria-hi
 _OPEN, _ITEMSCOPE, _EDITABLE = map(key_of, ("open", "itemscope", "contenteditable"))
 _DIALOG, _DETAILS, _SUMMARY, _SCRIPT = map(key_of, ("dialog", "details", "summary", "script"))
 _SELECT, _OPTION, _OPTGROUP = map(key_of, ("select", "option", "optgroup"))
+_TEXTAREA, _DATETIME, _DESCRIPTION = map(key_of, ("textarea", "datetime", "aria-description"))
 _TAG_MARK = ord("\f")
 
 
@@ -68,6 +69,10 @@ class Reader(Flow):
     def text_of(self, box: Box) -> bytes:
         return self.text[box.text_start : box.text_end]
 
+    def asides(self) -> bytes:
+        """The words that are not in its text: of attributes, menus' options, drawings and titles."""
+        return without_entities(b"\n".join(self.aside_parts))
+
     def source_of(self, box: Box) -> bytes:
         """The HTML between its tags."""
         return self.scanner.html[box.source_start : box.source_end]
@@ -83,6 +88,7 @@ class Reader(Flow):
         self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
         self.links = 0
+        self.aside_parts: list[bytes] = []
         self.read()
         self.text = self.finish()
         lines = without_entities(b"\f".join(self.hidden)).split(b"\f\n\f")
@@ -98,6 +104,8 @@ class Reader(Flow):
                 end = scanner.find(60, at + 1)
                 if not self.box.is_unseen:
                     self.add_text(scanner, at, end)
+                elif scanner.after_spaces(at) < end:
+                    self.aside_parts.append(scanner.html[at:end])
                 at = end
             elif _is_letter(byte):
                 at = self.start_tag(at + 1)
@@ -140,6 +148,7 @@ class Reader(Flow):
         if key == _BR:
             self.break_line()
             return at
+        self.keep_asides()
         self.close_implied(tag)
         self.divide(tag)
         effects = self.effects()
@@ -155,6 +164,8 @@ class Reader(Flow):
                 box = self.new_box(tag, at, effects)
                 box.source_end = end
                 self.notable.append(box)
+            if key in (_TITLE, _TEXTAREA):
+                self.aside_parts.append(scanner.html[at:end])
             if key == _TITLE and not self.title and not self.box.is_unseen:
                 self.title = scanner.html[at : min(end, at + 4000)]
             return at if end == at else scanner.find(62, end) + 1
@@ -164,6 +175,14 @@ class Reader(Flow):
             if is_notable:
                 self.notable.append(self.box)
         return at
+
+    def keep_asides(self) -> None:
+        scanner = self.scanner
+        for at in range(0, scanner.end, 2):
+            key = scanner.attributes[at]
+            is_name = key in (_ALT, _TITLE, _LABEL, _ARIA_LABEL, _DESCRIPTION, _PLACEHOLDER)
+            if is_name or key in (_VALUE, _CONTENT, _DATETIME):
+                self.aside_parts.append(scanner.text(scanner.attributes[at + 1]))
 
     def effects(self) -> int:
         """Of the tag's inline style and its `hidden`, as the bits of `hiding`."""

@@ -11,6 +11,10 @@ from unicodedata import category
 
 from wtb_async.page.content.page import MainContent
 from wtb_async.page.measures.actions import Reach
+from wtb_async.page.facts.places import Fact
+from wtb_async.page.measures import unseen
+from wtb_async.page.measures.fact_check import lost_facts
+from wtb_async.page.measures.markup import Marks
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.code_lines import PrintedCode, is_code
 from wtb_async.page.measures.number_check import check_numbers
@@ -66,6 +70,38 @@ class Kept:
         count = self.output.words.count
         return 1 - self.found.matched / count if count and self.words.count else None
 
+    @property
+    def invented(self) -> float | None:
+        return unseen.invented(self.taken["invented"], self.output.words)
+
+    @property
+    def hidden_shown(self) -> float | None:
+        return unseen.hidden_shown(self.taken["invented"], self.output.words)
+
+    @property
+    def facts(self) -> float | None:
+        count = len(self.taken["facts_kept"])
+        return 1 - len(self.lost_facts) / count if count else None
+
+    @cached_property
+    def lost_facts(self) -> list[Fact]:
+        return lost_facts(self.taken["facts_kept"], self.output.words)
+
+    @property
+    def markup(self) -> float | None:
+        marks, firsts = Marks(self.output.words), self._firsts
+        marked = [
+            any(claim(*place) for place in self._openings(*firsts[line : line + 2]))
+            for lines, claim in (
+                (self.main.headings, marks.claim_heading),
+                (self.main.items, marks.claim_item),
+                (self.main.code, marks.is_listing),
+            )
+            for line in lines
+            if firsts[line] < firsts[line + 1]
+        ]
+        return sum(marked) / len(marked) if marked else None
+
     @cached_property
     def text(self) -> Tally:
         lost = [self._span(*words) for words in self.found.lost_spans()]
@@ -91,6 +127,12 @@ class Kept:
             if not any(self._claim_heading(*place, claimed) for place in self._places(first, end)):
                 lost.append(self._span(first, end))
         return self._tally(lines, lost)
+
+    def _openings(self, first: int, end: int) -> Iterator[tuple[int, int]]:
+        """Where the output has the block, if only in part, and then its other copies."""
+        if (start := self.found.place(first, end)) >= 0:
+            yield start, max(self.found.place(end - 1, end), start) + 1
+        yield from self.found.occurrences(self.words, first, end)
 
     def _places(self, first: int, end: int) -> Iterator[tuple[int, int]]:
         start, last = self.found.place(first, end), self.found.place(end - 1, end)

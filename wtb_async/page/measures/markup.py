@@ -32,8 +32,8 @@ class Marks:
         )
         return bool(is_marked) and _claim(self._headings, line)
 
-    def claim_item(self, first: int) -> bool:
-        line, _ = self._line_of(first)
+    def claim_item(self, first: int, _end: int) -> bool:
+        line = self._line_of(first)[0]
         for _ in range(_LINES_TO_BULLET):
             if _ITEM.match(self._text, line):
                 return _claim(self._items, line)
@@ -42,14 +42,14 @@ class Marks:
             line = self._text.rfind(b"\n", 0, line - 1) + 1
         return False
 
-    def is_listing(self, first: int, indent: int) -> bool:
-        """Fenced, between backticks, or indented beyond the `indent` that the page gives it."""
+    def is_listing(self, first: int, end: int) -> bool:
+        """Fenced, between backticks, or with every line indented."""
         line, start = self._line_of(first)
         before = self._text[line:start]
         if bisect_right(self._fences, start) % 2 or b"`" in before:
             return True
-        margin = before.expandtabs(4)
-        return bool(_INDENTED.match(before)) and len(margin) - len(margin.lstrip(b" >")) > indent
+        lines = self._text[line : self._words.start(end - 1) + 1].split(b"\n")
+        return all(_INDENTED.match(each) for each in lines if each.strip(b" >\r"))
 
     @cached_property
     def _fences(self) -> list[int]:

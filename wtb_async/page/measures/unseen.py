@@ -6,7 +6,8 @@ from bisect import bisect_right
 
 import msgspec
 
-from wtb_async.page.content.page import Page
+from wtb_async.page.html.reader import Reader
+from wtb_async.page.facts.declared import is_json_ld
 from wtb_async.page.measures.added_text import (
     count_shown,
     phrase_counts,
@@ -14,7 +15,7 @@ from wtb_async.page.measures.added_text import (
     vocabulary,
 )
 from wtb_async.page.text.word_scan import Words
-from wtb_async.page.text.words import without_entities
+from wtb_async.page.text.words import unescape, without_entities
 
 # What formats write of their own, within a line.
 _SYNTAX = re.compile(
@@ -33,11 +34,14 @@ class PageWords(msgspec.Struct):
     visible_counts: "array[int]"  # of the hidden text's phrases, in the rest of the page
 
 
-def words_of(page: Page) -> PageWords:
-    hidden, asides = (page.reader.hidden_text, page.reader.asides) if page.reader else (b"", b"")
-    seen = Words(b"\n".join([without_entities(page.text), asides]))
+def words_of(text: bytes, reader: Reader | None) -> PageWords:
+    hidden, asides = (reader.hidden_text, reader.asides()) if reader else (b"", b"")
+    seen = Words(b"\n".join([without_entities(text), asides]))
     hidden_words = Words(hidden)
     known = vocabulary(seen) + vocabulary(hidden_words)
+    if reader:
+        scripts = [reader.source_of(box) for box in reader.notable if is_json_ld(reader, box)]
+        known += vocabulary(Words(unescape(b"\n".join(scripts))))
     return PageWords(known, hidden, phrase_counts(hidden_words, seen))
 
 

@@ -173,6 +173,9 @@ class Words:
                 line += 1
         return firsts + [self.count] * (lines + 1 - line)
 
+    def hash_bytes(self) -> bytes:
+        return bytes(self.hashes[: self.count])
+
     def start(self, word: int) -> int:
         return self.starts[word] if word < self.count else self.size
 
