@@ -103,7 +103,7 @@ def dates_in(text: str, declared: str) -> Iterator[Span]:
     for year in re.finditer(rf"(?<!\d){date[1]}(?!\d)", text):
         start = max(year.start() - _DATE_CHARS, 0)
         found = [each.search(text, start, year.start()) for each in _BEFORE_YEAR]
-        for each in (*found, _AFTER_YEAR.match(text, year.end())):
+        for each in found if any(found) else [_AFTER_YEAR.match(text, year.end())]:
             if each and int(each["day"]) == day and _is_month(each["month"], month):
                 yield min(each.start(), year.start()), max(each.end(), year.end())
                 break

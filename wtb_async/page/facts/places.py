@@ -15,8 +15,8 @@ from wtb_async.page.facts.declared import Declared
 from wtb_async.page.html.boxes import Block
 from wtb_async.page.html.tags import landmark
 from wtb_async.page.measures.alignment import Alignment
-from wtb_async.page.text.phrases import Phrases, Setting
-from wtb_async.page.text.word_scan import Words
+from wtb_async.page.text.phrases import PhraseFinder, Setting
+from wtb_async.page.text.word_scan import GLUED, Words
 
 SHORT_WORDS = 12  # a fact of no more words may stand elsewhere by chance
 _LINE_WORDS = 25  # a block with no more words than these beside a fact is there to show it
@@ -30,6 +30,7 @@ class Fact(msgspec.Struct):
     text: bytes  # as the page shows it, with the reader's marks
     quote: bytes  # with the rest of its line, if that is short
     start: int  # in the page's text
+    run_on: bytes = b""  # with the words that only a tag divides from it, if there are any
     settings: list[Setting] = []  # of a short fact: the words around each place that shows it
     rivals: list[Setting] = []  # and around the other places that have the same words
 
@@ -45,7 +46,7 @@ class Places:
     def __init__(self, text: bytes, blocks: list[Block], declared: list[Declared]) -> None:
         self._text, self._all_blocks = text, blocks
         self._words = Words(text)
-        self._phrases = Phrases(self._words)
+        self._phrases = PhraseFinder(self._words)
         self._starts = [block.start for block in blocks]
         self._anchor = next((each.start for each in blocks if each.box.within & _IN_H1), 0)
         self._taken: dict[_Place, str] = {}  # with the kind of fact
@@ -166,6 +167,13 @@ class Places:
         is_in_line = self._block(place.end - 1) is block and block.words - count <= _LINE_WORDS
         quote = self._text[block.start : block.end] if is_in_line else text
         fact = Fact(text, quote, self._words.start(place.first))
+        first, end = place
+        while first > max(place.first - SHORT_WORDS, 0) and self._words.has(first, GLUED):
+            first -= 1
+        while end < min(place.end + SHORT_WORDS, self._words.count) and self._words.has(end, GLUED):
+            end += 1
+        if (first, end) != place:
+            fact.run_on = self._shown(_Place(first, end))
         if count <= SHORT_WORDS:
             for other in map(_Place._make, self._phrases.find(text)):
                 setting = self._phrases.setting(*other)

@@ -29,7 +29,8 @@ class Reference(NamedTuple):
 class Assessment:
     """Each measure is an attribute: a share from 0 to 1, or None if the page has none of the kind.
 
-    `lost` is the passages of main content that the output lacks, in page order.
+    `lost` is the passages of main content that the output lacks, in page order, and then any
+    lost fact that they do not quote.
     """
 
     def __init__(self, scores: dict[str, float | None], lost: tuple[str, ...]) -> None:
@@ -53,7 +54,10 @@ def assess(html: str | bytes, output: str | bytes, url: str = "") -> Assessment:
     With the page's `url`, a relative link also counts when the output writes it in full.
     """
     kept = _compare(html, output, url)
-    return Assessment(scores_of(kept), tuple(_text(kept, span) for span in kept.text.lost))
+    lost = [_text(kept, span) for span in kept.text.lost]
+    quoted = " ".join(lost)
+    lost += [fact.text for fact in _lost_facts(kept) if fact.text not in quoted]
+    return Assessment(scores_of(kept), tuple(lost))
 
 
 def content_kept(html: str | bytes, output: str | bytes) -> float | None:
@@ -75,7 +79,7 @@ def losses_of(kept: Kept) -> list[Loss]:
     lost = [
         Loss(kind, _text(kept, span)) for kind, spans in lost_spans(kept).items() for span in spans
     ]
-    lost += _wrong_passages(kept)
+    lost += _lost_facts(kept) + _wrong_passages(kept)
     for kind, actions in kept.reach.lost.items():
         lost += (Loss(kind, described(action)) for action in actions)
     return lost
@@ -102,7 +106,7 @@ def some_losses(kept: Kept) -> tuple[Loss, ...]:
         for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
             text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
             losses.append(Loss(kind, _shortened(text)))
-    for loss in _wrong_passages(kept)[:_MOST_PASSAGES]:
+    for loss in (_lost_facts(kept) + _wrong_passages(kept))[:_MOST_PASSAGES]:
         losses.append(Loss(loss.kind, _shortened(loss.text)))
     for kind, actions in kept.reach.lost.items():
         if actions:  # the first in the main content, or else the first with a name
@@ -113,6 +117,13 @@ def some_losses(kept: Kept) -> tuple[Loss, ...]:
 
 def _shortened(text: str) -> str:
     return f"{text[: _MAX_LOSS_CHARS - 1]}…" if len(text) > _MAX_LOSS_CHARS else text
+
+
+def _lost_facts(kept: Kept) -> list[Loss]:
+    """A label's passages replace those that the page declares."""
+    if (truth := kept.taken.get(LABEL)) and truth.label.wanted:
+        return []
+    return [Loss("fact", readable(fact.quote)) for fact in kept.lost_facts]
 
 
 def _wrong_passages(kept: Kept) -> list[Loss]:

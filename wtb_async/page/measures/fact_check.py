@@ -4,7 +4,7 @@ import re
 
 from wtb_async.page.facts.places import Fact
 from wtb_async.page.measures.alignment import Alignment
-from wtb_async.page.text.phrases import Phrases
+from wtb_async.page.text.phrases import PhraseFinder
 from wtb_async.page.text.word_scan import NUMBER, Words
 from wtb_async.page.text.words import without_entities
 
@@ -14,11 +14,13 @@ _DIGITS_RUN_ON = re.compile(rb"\d[.,]\d")
 
 
 def lost_facts(facts: list[Fact], output: Words) -> list[Fact]:
-    phrases = Phrases(output)
+    phrases = PhraseFinder(output)
     claimed: set[tuple[int, int]] = set()
     lost, not_whole = [], []
     for fact in facts:
         places = phrases.find(without_entities(fact.text))
+        if fact.run_on and phrases.find(fact.run_on):
+            continue
         if not places:
             not_whole.append(fact)
         elif fact.settings and not _claim(fact, places, phrases, output, claimed):
@@ -29,7 +31,7 @@ def lost_facts(facts: list[Fact], output: Words) -> list[Fact]:
 def _claim(
     fact: Fact,
     places: list[tuple[int, int]],
-    phrases: Phrases,
+    phrases: PhraseFinder,
     output: Words,
     claimed: set[tuple[int, int]],
 ) -> bool:

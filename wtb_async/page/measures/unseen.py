@@ -21,7 +21,7 @@ from wtb_async.page.text.words import unescape, without_entities
 _SYNTAX = re.compile(
     rb"""^[\s>#*+-]*+(?:\d++|[a-zA-Z]|[ivxIVX]++)\\?[.)](?!\S)"""  # a list's number
     rb"|^[\s>]*+(?:```|~~~).*"
-    rb"|^(?:[a-z][\w:.-]*+|Title|URL Source|Published Time|Markdown Content):"  # front matter
+    rb"|^(?:[a-z][\w:.-]*|Title|URL Source|Published Time|Markdown Content):"  # front matter
     rb"|\[(?:[xX]|\^?\d++|/?code)\]|!\[(?:Image|SVG Image)[ \d]*+"
     rb"|\]\([^\s)]*+|\]: \S++|\b(?:https?|mailto|tel|data):[^\s<>]++|\bwww\.\S++"
     rb"|</?[a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++"  # tags, attributes, TeX's commands

@@ -20,7 +20,7 @@ class Setting(NamedTuple):
         return _shared(self.before[::-1], other.before[::-1]) + _shared(self.after, other.after)
 
 
-class Phrases:
+class PhraseFinder:
     def __init__(self, words: Words) -> None:
         self._hashes = words.hash_bytes()
 
