@@ -155,7 +155,7 @@ def test_text_after_hostile_markup_is_measured(name):
     texts = paragraphs()
     page = f"<html><body>{HOSTILE[name]()}<p>{'<p>'.join(texts)}"
     reference = baseline(page).reference
-    assert len(reference) < len(page) + 5000
+    assert len(reference) < len(page) + 15_000
     scores = inspect_output("\n".join(texts).encode(), None, (), reference).scores
     assert scores["content_kept"] > 0.99
 

@@ -174,7 +174,9 @@ def _main_content(
     # Outputs have their entities undone, so those that the page shows must be too.
     main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
     main.weights = [weight_of(block.chance) for block in blocks]
-    main.items = [line for line in item_starts(blocks) if blocks[line].box.cell is None or blocks[line].box.cell.table not in tables]
+    for line in item_starts(blocks):
+        if not ((cell := blocks[line].box.cell) and cell.table in tables):
+            main.items.append(line)
     last = None
     for line, block in enumerate(blocks):
         box = block.box

@@ -87,8 +87,12 @@ def _values(page: Reader) -> Iterator[_Value]:
             yield from _microdata(page, box, owners)
         elif is_json_ld(page, box):
             yield from _json_ld(page.source_of(box).decode(errors="replace"))
-        elif box.tag.name == "meta" and _attribute(page, box, "property").endswith(b":price:amount"):
-            yield _Value("Offer", "price", _attribute(page, box, "content").decode(errors="replace"))
+        elif box.tag.name == "meta" and _attribute(page, box, "property").endswith(
+            b":price:amount"
+        ):
+            yield _Value(
+                "Offer", "price", _attribute(page, box, "content").decode(errors="replace")
+            )
 
 
 def _json_ld(source: str) -> Iterator[_Value]:
@@ -114,7 +118,9 @@ def _parsed(source: str) -> object:
     """Also from inside a comment, and with a comma after the last member."""
     for is_mended in (False, True):
         try:
-            return _JSON.raw_decode(_WRAPPING.sub(r"\1", source) if is_mended else source.strip())[0]
+            return _JSON.raw_decode(_WRAPPING.sub(r"\1", source) if is_mended else source.strip())[
+                0
+            ]
         except (ValueError, RecursionError):
             continue
     return None
@@ -136,7 +142,9 @@ def _microdata(page: Reader, box: Box, owners: dict[Box, str]) -> Iterator[_Valu
         if name in _PROPERTIES and page.attribute(box, "itemscope") is None:
             value = _attribute(page, box, "content") or _attribute(page, box, "datetime")
             shown = box if page.text_of(box).strip() else None
-            yield _Value(_owner(page, box.parent, owners), name, value.decode(errors="replace"), shown)
+            yield _Value(
+                _owner(page, box.parent, owners), name, value.decode(errors="replace"), shown
+            )
 
 
 def _owner(page: Reader, box: Box, owners: dict[Box, str]) -> str:

@@ -64,11 +64,10 @@ class Places:
 
     def _place(self, fact: Declared) -> _Place | None:
         if fact.box:
-            place = _Place(self._word_at(fact.box.text_start), self._word_at(fact.box.text_end))
-            if fact.kind == "price":
-                prices = self._numbers(fact, within=place)
-                place = next(prices, place)
-            return place if place.first < place.end else None
+            own = _Place(self._word_at(fact.box.text_start), self._word_at(fact.box.text_end))
+            if own.first == own.end:
+                return None
+            return next(self._numbers(fact, own), own) if fact.kind == "price" else own
         if fact.kind in ("price", "rating"):
             found = list(self._numbers(fact))
         elif fact.kind == "date":
@@ -151,7 +150,9 @@ class Places:
             count = end - first
             if found.count_kept(first, end) < max(_SHOWN_SHARE * count, 2):
                 continue
-            places = sorted(at for word in range(first, end) if (at := found.place(word, word + 1)) >= 0)
+            places = sorted(
+                at for word in range(first, end) if (at := found.place(word, word + 1)) >= 0
+            )
             middle = places[len(places) // 2]
             places = [at for at in places if abs(at - middle) <= count]
             if len(places) < _SHOWN_SHARE * count:
@@ -186,7 +187,9 @@ class Places:
         """Whether the page says the same thing again, as in a bar that stays in view."""
         if self._block(place.first).words - (place.end - place.first) > 2:
             return False
-        is_after_name = any(setting.before.endswith(name[-len(setting.before) :]) for name in self._names)
+        is_after_name = any(
+            setting.before.endswith(name[-len(setting.before) :]) for name in self._names
+        )
         return kind == "name" or (is_after_name and place not in self._taken)
 
     def _showing(self, place: _Place) -> list[Block]:

@@ -70,7 +70,7 @@ class Reader(Flow):
         return self.text[box.text_start : box.text_end]
 
     def asides(self) -> bytes:
-        """The words that are not in its text: of attributes, menus' options, drawings and titles."""
+        """The words beside its text: of attributes, menus' options, drawings and titles."""
         return without_entities(b"\n".join(self.aside_parts))
 
     def source_of(self, box: Box) -> bytes:

@@ -61,7 +61,7 @@ def unknown_words(output: Words, known: "array[int]") -> list[int]:
     unknown = []
     for word in range(output.count):
         if not seen.counts[seen.slot(output.hashes[word])]:
-            unknown.append(word)  # noqa: PERF401
+            unknown.append(word)
     return unknown
 
 

@@ -13,10 +13,10 @@ from wtb_async.page.content.page import MainContent
 from wtb_async.page.measures.actions import Reach
 from wtb_async.page.facts.places import Fact
 from wtb_async.page.measures import unseen
-from wtb_async.page.measures.fact_check import lost_facts
-from wtb_async.page.measures.markup import Marks
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.code_lines import PrintedCode, is_code
+from wtb_async.page.measures.fact_check import lost_facts
+from wtb_async.page.measures.markup import Marks
 from wtb_async.page.measures.number_check import check_numbers
 from wtb_async.page.measures.table_rows import Cell, cells_in_place
 from wtb_async.page.outputs.rendering import Rendering
@@ -49,7 +49,8 @@ class Tally(NamedTuple):
 
 class Kept:
     def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
-        self.main, self.taken, self.output = main, taken, output
+        self.main, self.output = main, output
+        self.taken: Mapping[str, Any] = taken
         self.words = Words(main.text)
         if self.words.count < MIN_WORDS:
             self.main, self.words = MainContent(), Words(b"")

@@ -6,8 +6,8 @@ from bisect import bisect_right
 
 import msgspec
 
-from wtb_async.page.html.reader import Reader
 from wtb_async.page.facts.declared import is_json_ld
+from wtb_async.page.html.reader import Reader
 from wtb_async.page.measures.added_text import (
     count_shown,
     phrase_counts,
