@@ -250,7 +250,11 @@ def test_every_format_can_keep_everything(name):
     shares = {each.name: getattr(found, each.name) for each in MEASURES}
     assert shares.pop("noise") < 0.2
     assert shares.pop("links_kept") == (name == "HTML")
+    assert shares.pop("invented") == 0
+    assert (shares.pop("markup_kept") == 1) != name.startswith(("text", "records", "SOM"))
     for other in (
+        "facts_kept",
+        "hidden_shown",
         "controls_kept",
         "actions_kept",
         "content_links_kept",

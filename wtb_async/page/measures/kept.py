@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from unicodedata import category
 
 from wtb_async.page.content.page import MainContent
-from wtb_async.page.measures.actions import Reach
 from wtb_async.page.facts.places import Fact
 from wtb_async.page.measures import unseen
+from wtb_async.page.measures.actions import Reach
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.code_lines import PrintedCode, is_code
 from wtb_async.page.measures.fact_check import lost_facts

@@ -11,11 +11,13 @@ from wtb_async.page.html.action import ROLES
 from wtb_async.page.html.boxes import Table
 from wtb_async.page.outputs import node_facts
 
+FENCED = b"```\n%b\n```"
 _MAX_NESTING = 300
 _MAX_COLUMNS = 1000
 _TABLE_ROLES = frozenset({"table", "grid", "layouttable"})
 _ROW_ROLES = frozenset({"row", "tr", "layouttablerow"})
 _DESCRIBED_ROLES = frozenset({*ROLES, "option"})
+_ITEM_ROLES = frozenset({"listitem", "list_item", "li"})
 _CODE_ROLES = frozenset({"code", "pre"})
 _HEADING_ROLES = frozenset({"heading", "h1", "h2", "h3", "h4", "h5", "h6"})
 _ROOT_ROLES = frozenset({"rootwebarea", "webarea"})
@@ -42,7 +44,8 @@ _TARGET_KEYS = frozenset({"href", "url", "link", "uri"})
 _ROLES_BY_KEY = {"title": "title", "structured_data": "head"}
 _FORMAT_KEY = re.compile(
     r"\w*(?:_id|Id|version)|id|ref|role|type|tag|kind|lang|level|actions|meta|src"
-    r"|node(?:Name|Type)|xpath|class|style|(?:col|row)span"
+    r"|node(?:Name|Type)|xpath|class|style|(?:col|row)span|\w+_(?:type|role)|hints|rel|target"
+    r"|aria|tabindex|hreflang|autocomplete|enctype|sandbox|maxlength"
 )
 _FORMAT_NAME = re.compile(r"[a-z_]\w*")
 
@@ -61,18 +64,23 @@ class Node(msgspec.Struct):
 
 
 def text_of(node: Node | bytes, table: Table | None = None, in_code: bool = False) -> bytes:
-    """With `#` before a heading, and a row's cells on one line."""
+    """With Markdown's marks for headings, items and code, and a row's cells on one line."""
     if isinstance(node, bytes):
         return node
     if node.role in _ROW_ROLES and node.children:
         return _row(node, table or Table())
     table = Table() if node.role in _TABLE_ROLES else table
-    in_code = in_code or node.role in _CODE_ROLES
+    opens_code = not in_code and node.role in _CODE_ROLES
+    in_code = in_code or opens_code
     parts = [text for child in node.children if (text := text_of(child, table, in_code))]
     # A highlighted listing comes in pieces, which hold its own line breaks.
     is_pieces = in_code and all(isinstance(child, Node) for child in node.children)
     is_pieces = is_pieces and (node.role not in _CODE_ROLES or any(b"\n" in at for at in parts))
     text = _with_name(node, (b"" if is_pieces else b"\n").join(parts))
+    if text and opens_code:
+        return FENCED % text if b"\n" in text else b"`%b`" % text
+    if text and node.role in _ITEM_ROLES and not in_code:
+        return b"- " + text
     return b"# " + _on_one_line(text) if node.role in _HEADING_ROLES else text
 
 
@@ -83,7 +91,7 @@ def as_markdown(node: Node | bytes) -> Node | bytes:
     if node.role == "head":
         return b""
     if node.role in _MARKS:
-        return _MARKS[node.role] % _on_one_line(text_of(node)).translate(None, b"[]")
+        return _MARKS[node.role] % _on_one_line(text_of(node)).translate(None, b"[]`")
     children = list(map(as_markdown, node.children))
     if node.role in _ROOT_ROLES:
         return Node(children=[_MARKS["title"] % node.name, *children])
@@ -183,7 +191,7 @@ class JsonTree:
         self._read_text = read_text
 
     def nodes(self, value: object, depth: int = 0, within: str = "") -> list[Node | bytes]:
-        """`within` is the role of the listing, table or row that holds the value."""
+        """`within` is the role of the listing, list, table or row that holds the value."""
         if depth > _MAX_NESTING:
             raise TooLargeToScoreError(_MAX_NESTING, "levels of JSON")
         if value is None or isinstance(value, bool):
@@ -224,6 +232,7 @@ class JsonTree:
             "" if is_row else role, b"", [], _span(members, "colspan"), _span(members, "rowspan")
         )
         within = "code" if role in _CODE_ROLES else "table" if role in _TABLE_ROLES else within
+        within = within or ("list" if role == "list" else "")
         if role in _DESCRIBED_ROLES or members.get("tag") == "input":
             node.facts = node_facts.of_object(members)
         for key, value in members.items():
@@ -241,6 +250,8 @@ class JsonTree:
                     node.children.append(key.encode())
                 inner = "table" if key in _TABLE_KEYS else "code" if key == "code" else within
                 nodes = self.nodes(value, depth, inner)
+                if key == "items" and within == "list":
+                    nodes = [Node("listitem", b"", [each]) for each in nodes]
                 if key in node_facts.HOLDERS and nodes and isinstance(nodes[0], Node):
                     nodes[0].facts = None  # they are the holder's
                 is_envelope = key in _ROLES_BY_KEY and not within

@@ -1,7 +1,7 @@
 """A tool's output, read once for both its verdict and its measures, whatever its format.
 
 Markdown and plain text stay as they are. HTML, JSON and accessibility trees lose their syntax,
-and keep what Markdown would: `#` before a heading, a table's row on a line, and lines of code.
+and keep what Markdown would: marks for headings and items, a row on a line, and fenced code.
 """
 
 import re
@@ -10,12 +10,13 @@ from contextlib import suppress
 import msgspec
 
 from wtb_async.page.html.action import Action
+from wtb_async.page.html.boxes import item_starts
 from wtb_async.page.html.markup import is_html
 from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.html.tags import landmark
 from wtb_async.page.outputs import output_actions
-from wtb_async.page.outputs.output_trees import JsonTree, Node, accessibility_tree, text_of
+from wtb_async.page.outputs.output_trees import FENCED, JsonTree, Node, accessibility_tree, text_of
 from wtb_async.page.text.word_scan import Words
 from wtb_async.page.text.words import unescape, without_entities
 
@@ -96,12 +97,15 @@ class Rendering:
         self.html = html, page
         self.fragments.append(page)
         parts = [page.title]
-        for block in page.blocks:
+        items = set(item_starts(page.blocks))
+        for index, block in enumerate(page.blocks):
             text, cell = page.text[block.start : block.end], block.box.cell
             is_code = block.box.within & _IN_PRE
             if not cell or cell.table.is_layout or cell.table.columns < 2 or is_code:
-                mark, last = b"\n# " if block.box.in_heading else b"\n", None
-                parts += mark, text.replace(b"\r", b"\n" if is_code else b" ")
+                mark = b"\n" + b"- " * (index in items) + b"# " * block.box.in_heading
+                text = text.replace(b"\r", b"\n" if is_code else b" ")
+                parts += mark, FENCED % text if is_code else text
+                last = None
                 continue
             if last and last.table is cell.table and last.row == cell.row:
                 mark = b"\t" * min(cell.column - last.column, _MAX_COLUMNS) or b" "
