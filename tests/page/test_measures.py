@@ -251,7 +251,7 @@ def test_every_format_can_keep_everything(name):
     assert shares.pop("noise") < 0.2
     assert shares.pop("links_kept") == (name == "HTML")
     assert shares.pop("invented") == 0
-    assert (shares.pop("markup_kept") == 1) != name.startswith(("text", "records", "SOM"))
+    assert (shares.pop("markup_kept") == 1) != name.startswith(("text", "records", "SOM", "XML"))
     for other in (
         "facts_kept",
         "hidden_shown",

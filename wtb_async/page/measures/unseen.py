@@ -25,7 +25,7 @@ _SYNTAX = re.compile(
     rb"|\[(?:[xX]|\^?\d++|/?code)\]|!\[(?:Image|SVG Image)[ \d]*+"
     rb"|\[\d++ (?:more|duplicate) [^\]]*+\]|\w++\.\.\.$"  # where a tool says that it cut
     rb"|\]\([^\s)]*+|\]: \S++|\b(?:https?|mailto|tel|data):[^\s<>]++|\bwww\.\S++"
-    rb"|</?[a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++"  # tags, attributes, TeX's commands
+    rb"|<[/!]?[-a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++"  # tags, attributes, TeX's commands
 )
 
 

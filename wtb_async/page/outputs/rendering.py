@@ -40,8 +40,8 @@ _HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li
 _MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
 _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
 # trafilatura's XML has its own names for these. A listing is code that has a line break.
-_XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
-_HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br"}
+_XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb|item)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
+_HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br", b"item": b"li"}
 
 
 class Rendering:
