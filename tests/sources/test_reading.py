@@ -113,6 +113,22 @@ def test_lists_without_categories_are_general(read, text):
     assert read(text)[0] == [Site(A), Site(B)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"url;Group;category\n{A}; API docs ;\n{B};;\n",
+        json.dumps([{"url": A, "group": "API docs"}, {"url": B, "group": None}]),
+    ],
+    ids=["table", "JSON"],
+)
+def test_a_group_is_any_name(read, text):
+    assert read(text) == ([Site(A, group="API docs"), Site(B)], "")
+
+
+def test_a_group_that_reads_like_a_category_is_none(read):
+    assert read(f"url,group\n{A},Dev Tools\n")[0] == [Site(A, group="Dev Tools")]
+
+
 @pytest.mark.parametrize("header", ["", "URL\n"])
 def test_a_plain_list_keeps_delimiters_in_urls(read, header):
     urls = [f"{B},1,2.html", f"{B};id=3", f"{B}?to=a,c.example", f"{B}|y#top", f"{B},"]
@@ -128,7 +144,7 @@ def test_a_category_far_down_a_list_is_not_taken_into_the_url(read):
 BAD_LISTS = {
     "stray word": (f"oops\n{A}\n", "line 1: 'oops' is not a usable URL"),
     "mistyped scheme": (f"htps://x.example,Blogs\n{A},General\n", "line 1: .*only http"),
-    "unknown category": (f"url,category\n\n{A},Blogs\n", "line 3: unknown category 'Blogs'"),
+    "unknown category": (f"url,category\n\n{A},Blogs\n", "line 3: .*'Blogs'.*headed 'group'"),
     "unknown category with no header": (f"{A},Blogs\n", "line 1: unknown category 'Blogs'"),
     "two hosts on a line": ("a.example,b.example\n", "line 1: unknown category"),
     "missing URL": ("url,category\n,General\n", "line 2: the URL is missing"),

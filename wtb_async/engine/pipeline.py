@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 import anyio
+import msgspec
 
 from wtb_async.drivers.calling import ToolCaller, ToolStoppedError
 from wtb_async.drivers.registry import ReadyTool
@@ -30,6 +31,7 @@ from wtb_async.records.settings import Settings
 from wtb_async.runtime.limits import taking_turns
 from wtb_async.runtime.tasks import task_group
 from wtb_async.sources.base import Source
+from wtb_async.sources.truth import listed_group
 
 T = TypeVar("T")
 
@@ -124,8 +126,9 @@ class Pipeline:
     async def _read(self, page: FetchedPage) -> None:
         stage, session = self._reading, page.session
         if self._records:
+            listed = msgspec.structs.replace(session, group=listed_group(page.job.site))
             session.html_sha256 = await self._archive(
-                self._records.response_record, session, page.response
+                self._records.response_record, listed, page.response
             )
         try:
             await self._inspector.read(page)

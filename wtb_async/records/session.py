@@ -29,6 +29,11 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     unwanted: tuple[str, ...] = msgspec.field(default=(), name="without")
     group: str | None = None
 
+    @property
+    def scores(self) -> bool:
+        """False if it gives only a group."""
+        return bool(self.main_content or self.wanted or self.unwanted)
+
 
 class Site(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """A plan's digest is of these as JSON: always with a category, and the rest only if given."""

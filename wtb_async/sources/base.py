@@ -31,8 +31,8 @@ class Source(ABC):
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
         """The last response of `url`'s redirects, whatever its status. Raises SessionError."""
 
-    def sites(self) -> Iterator[tuple[str, str]] | None:
-        """Its own URLs with their categories, for a run that is given no list."""
+    def sites(self) -> Iterator[tuple[str, ...]] | None:
+        """Its own URLs with their categories and any groups, for a run that is given no list."""
         return None
 
     def named(self, sites: Iterable[Site]) -> Iterator[Site]:

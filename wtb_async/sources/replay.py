@@ -23,12 +23,12 @@ class Replay(Source):
         self._pages = open_pages(path, max_bytes, self._notify)
         self.sha256 = self._pages.sha256
 
-    def sites(self) -> Iterator[tuple[str, str]]:
+    def sites(self) -> Iterator[tuple[str, ...]]:
         found, unusable = False, []
-        for url, category in self._pages.sites():
+        for url, *kinds in self._pages.sites():
             if is_url(url):
                 found = True
-                yield url, category
+                yield url, *kinds
             else:
                 unusable.append(url)
         if unusable:

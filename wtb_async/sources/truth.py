@@ -82,7 +82,10 @@ class Truth:
                 f"as in {quoted(saved_path(listed[0].url) or listed[0].url)}."
             )
         self.unused += [name for names in unused.values() for name in names]
-        return [_with_label(site, labels.get(at)) for at, site in enumerate(listed)]
+        return [
+            Site(site.url, site.category, listed_group(site), labels.get(at))
+            for at, site in enumerate(listed)
+        ]
 
 
 def grouped(site: Site) -> Site:
@@ -96,9 +99,9 @@ def _subfolder(site: Site) -> str | None:
     return folder if slash else None
 
 
-def _with_label(site: Site, label: Label | None) -> Site:
-    derived = _subfolder(site), site.label and site.label.group
-    return Site(site.url, site.category, None if site.group in derived else site.group, label)
+def listed_group(site: Site) -> str | None:
+    """Its group, unless `grouped` gave it that."""
+    return None if site.group in (_subfolder(site), site.label and site.label.group) else site.group
 
 
 def _joined(labels: list[Label]) -> Label | None:

@@ -31,6 +31,7 @@ LISTED_URL = "WTB-URL"
 FINAL_URL = "WTB-Final-URL"
 INDEX = "WTB-Index"
 CATEGORY = "WTB-Category"
+GROUP = "WTB-Group"
 TOOL = "WTB-Tool"
 
 # What reading and judging a page need. Any other header may hold a cookie or a key.
@@ -64,6 +65,7 @@ def response_record(session: Session, response: Response) -> tuple[bytes, str]:
         FINAL_URL: quote(response.url, safe=":/?=&"),
         INDEX: str(session.index),
         CATEGORY: quote(session.category, safe=" &"),
+        **({GROUP: quote(session.group)} if session.group else {}),
         "WARC-Date": f"{captured_at:%Y-%m-%dT%H:%M:%SZ}",
     }
     head = StatusAndHeaders(f"{response.http_status} ", headers, protocol="HTTP/1.1")

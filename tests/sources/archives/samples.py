@@ -45,4 +45,4 @@ def pages(source):
         except SessionError as error:
             return error.reason
 
-    return {url: anyio.run(read, url) for url, _ in source.sites()}
+    return {url: anyio.run(read, url) for url, *_ in source.sites()}

@@ -48,15 +48,17 @@ class Assessment:
         return f"Assessment({scores}lost=<{len(self.lost)} passages>)"
 
 
-def assess(html: str | bytes, output: str | bytes, url: str = "") -> Assessment:
+def assess(
+    html: str | bytes, output: str | bytes, url: str = "", label: Label | None = None
+) -> Assessment:
     """What a tool's output kept of a page, as a sweep records it. Bytes are read as UTF-8.
 
     With the page's `url`, a relative link also counts when the output writes it in full.
     """
-    kept = _compare(html, output, url)
+    kept = _compare(html, output, url, label)
     lost = [_text(kept, span) for span in kept.text.lost]
     quoted = " ".join(lost)
-    lost += [fact.text for fact in _lost_facts(kept) if fact.text not in quoted]
+    lost += [fact.text for fact in _lost_facts(kept) + _wrong_passages(kept) if fact.kind == "fact" and fact.text not in quoted]
     return Assessment(scores_of(kept), tuple(lost))
 
 
@@ -87,7 +89,7 @@ def losses_of(kept: Kept) -> list[Loss]:
 
 def reference_of(page: Page, label: Label | None = None) -> Reference:
     taken = {each.name: each.take(page) for each in MEASURES if each.take}
-    if not (label and (label.main_content or label.wanted or label.unwanted)):
+    if not (label and label.scores):
         return Reference(page.main, taken)
     taken[LABEL] = truth = labelled(page, label)
     return Reference(truth.main or page.main, taken)

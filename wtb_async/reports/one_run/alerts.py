@@ -6,6 +6,7 @@ from wtb_async.records.failure import Side
 from wtb_async.records.purposes import READ
 from wtb_async.reports.document import Alert
 from wtb_async.reports.method import deviations, is_replayed
+from wtb_async.reports.one_run.labels import label_warnings
 from wtb_async.reports.one_run.report import RESCORE, Report
 from wtb_async.reports.table.figures import HIGH_RATIO, LITTLE_KEPT
 from wtb_async.reports.table.ranking import Standing
@@ -26,6 +27,7 @@ def run_alerts(report: Report) -> Iterator[Alert]:
             f"COUNTER FAULT: {run.counter_fault.rstrip('.')}. No count of the native counter is "
             "published; --resume measures those sessions again with tiktoken."
         )
+    yield from map(Alert, label_warnings(report.journal))
     if run.shard:
         yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
     if 0 < report.measures_version < READ.since:

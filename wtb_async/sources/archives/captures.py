@@ -37,7 +37,7 @@ class Capture:
     empty: bool = False
     flaw: str | None = None  # why it cannot be measured
     # Only in our own archives, which keep each site's last response under its listed URL.
-    listed_as: tuple[int, str] | None = None
+    listed_as: tuple[int, str, str] | None = None  # its place, category and group
     is_part: bool = False  # a browser asked for it for another page: as a frame, or by a script
 
     @property
@@ -116,16 +116,19 @@ class Archive:
         self.hosts = set(map(host_of, self._captures))
         best = [rivals[0] for rivals in self._captures.values()]
         ours = sorted((each.listed_as, each.url) for each in best if each.listed_as)
-        found = {url: category for (_, category), url in ours}
+        found = {url: listed_as[1:] for listed_as, url in ours}
         # A page is named by where it ended: the redirects before it may be those of a login.
         for each in best:
             if each.is_page and not (each.is_part or each.leads_to):
-                found.setdefault(each.url, Category.GENERAL)
-        self._sites = {self._ending(url): str(Category.GENERAL) for url in page_urls} or found
+                found.setdefault(each.url, ("", ""))
+        self._sites = {self._ending(url): ("", "") for url in page_urls} or found
         self.unlisted_count = len(found.keys() - self._sites.keys())
 
-    def sites(self) -> Iterator[tuple[str, str]]:
-        return iter(self._sites.items())
+    def sites(self) -> Iterator[tuple[str, ...]]:
+        return (
+            (url, category or Category.GENERAL, group)
+            for url, (category, group) in self._sites.items()
+        )
 
     def _ending(self, url: str) -> str:
         with suppress(SessionError):

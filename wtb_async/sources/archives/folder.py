@@ -150,7 +150,7 @@ class SavedPages:
             elif entry.name != "index.html" or not _has_near_start(entry, _HTTRACK_INDEX, 8192):
                 self.pages.append(name)
 
-    def sites(self) -> Iterator[tuple[str, str]]:
+    def sites(self) -> Iterator[tuple[str, ...]]:
         return ((saved_url(name), Category.GENERAL) for name in self.pages)
 
     def read(self, url: str) -> Response:

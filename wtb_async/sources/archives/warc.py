@@ -29,7 +29,7 @@ from wtb_async.sources.archives.captures import (
 )
 from wtb_async.sources.archives.unpacking import Extent, PieceReader, Unpacker, UnusableError
 from wtb_async.sources.urls import SAVED_ORIGIN, quoted, saved_url
-from wtb_async.store.archive import CATEGORY, FINAL_URL, INDEX, LISTED_URL
+from wtb_async.store.archive import CATEGORY, FINAL_URL, GROUP, INDEX, LISTED_URL
 
 _CHUNK_HEAD = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 _INTERIM = re.compile(r"1(?!01)\d\d\b")
@@ -164,7 +164,7 @@ class WarcIndex:
         size_bytes = record.raw_stream.limit
         is_revisit = record.rec_type == "revisit"
         if listed_url := unquote(field(LISTED_URL, "")):
-            listed_as = int(field(INDEX)), unquote(field(CATEGORY))
+            listed_as = int(field(INDEX)), unquote(field(CATEGORY)), unquote(field(GROUP, ""))
             capture = Capture(listed_url, read, None, True, None, not size_bytes, None, listed_as)
         else:
             capture = capture_of(head, read, empty=not (size_bytes or is_revisit))

@@ -1,0 +1,67 @@
+import pytest
+
+from wtb_async.page.measures.assessment import all_losses, assess
+from wtb_async.page.measures.labels import Phrases
+from wtb_async.records.session import Label, Loss
+
+TEXT = "The kettle holds two litres and boils them in four minutes on a cold morning."
+CODE = "if hot:\n    pour(kettle, cup)"
+PAGE = f"""<!doctype html><title>Kettle</title><nav><a href="/">Back to the shop</a></nav>
+<h2>About it</h2><p>{TEXT.replace("litres", '<a href="/l">litres</a>')}</p><pre>{CODE}</pre>
+<p>Now only <b>$48</b>.99</p>"""
+
+
+def scores(output, **label):
+    return assess(PAGE, output, label=Label(**label))
+
+
+def test_word_f1_is_over_bags_of_lower_cased_words():
+    # Two of the output's four words are among the label's three.
+    found = scores("KETTLE, kettle; kettle pot_2", main_content="the kettle kettle")
+    assert found.word_f1 == round(2 * (2 / 4) * (2 / 3) / (2 / 4 + 2 / 3), 4)
+    assert found.fidelity == round(2 / 3, 4)
+    assert assess(PAGE, TEXT).word_f1 is None
+
+
+def test_a_format_may_put_its_own_words_where_the_page_has_a_tag():
+    assert scores(TEXT.replace("litres", "link 7 litres"), main_content=TEXT).fidelity == 1
+    assert scores(TEXT.replace("boils", "never boils"), main_content=TEXT).fidelity < 1
+
+
+def test_structure_is_the_pages_own_however_the_label_flattens_it():
+    label = f"About it {TEXT} {' '.join(CODE.split())}"
+    flat, whole = (scores(x, main_content=label) for x in (label, f"## About it\n{TEXT}\n{CODE}"))
+    assert (flat.fidelity, flat.code_kept, flat.headings_kept) == (1, 0, 0)
+    assert (whole.fidelity, whole.code_kept, whole.headings_kept) == (1, 1, 1)
+    assert scores(TEXT, main_content=TEXT).code_kept is None
+
+
+def test_a_wrong_passage_costs_as_much_as_its_words():
+    label = {
+        "main_content": TEXT,
+        "wanted": ("Now only", "kettle"),
+        "unwanted": ("the shop", "cold"),
+    }
+    right = scores(f"{TEXT} Now only", **label)
+    assert (right.fidelity, right.facts_kept, right.without_shown) == (1, 1, 0)
+    wrong = scores(output := f"Back to the shop\n{TEXT}", **label)
+    assert (wrong.fidelity, wrong.facts_kept, wrong.without_shown) == (round(15 / 19, 4), 0.5, 0.5)
+    lost = all_losses(PAGE, output, label=Label(**label))
+    assert {Loss("fact", "Now only"), Loss("unwanted", "the shop")} <= set(lost)
+
+
+@pytest.mark.parametrize(
+    ("passage", "text", "count"),
+    [
+        ("Two litres, and more", '**two** [litres](/a_(b) "c")\nand mo*re*', 1),
+        ("$48.99", "$\f48\f.99 or $ 48,99", 2),
+        ("$48.99", "$4899, €48.99 or $148.99", 0),
+        ("-5 degrees", "5 degrees", 0),
+        ("Reply", "Replying", 0),
+        ("神道", "日本の神道は", 1),
+        ("http://a.example", "see <http://a.example>", 1),
+        ("©", "© 2020", 1),
+    ],
+)
+def test_a_passage_is_found_by_its_words(passage, text, count):
+    assert Phrases(text).count(passage) == count
