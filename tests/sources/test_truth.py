@@ -103,6 +103,13 @@ def test_a_label_in_doubt_is_reported_and_not_used(tmp_path):
         assert cause in notices
 
 
+def test_the_label_of_an_absent_page_does_not_go_to_its_namesake(tmp_path):
+    rows = [{"file": "index.html", "with": "top"}, {"file": "blog/index.html", "with": "blog"}]
+    labels, notices = attach(tmp_path, rows, [Site(saved_url("index.html"))])
+    assert labels == [Label(wanted=("top",))]
+    assert "match no page, as 'blog/index.html'" in notices
+
+
 BAD_FILES = {
     "empty": (b"", "no header names"),
     "no page": (b'{"file": "0001", "group": "a"}\n{"with": ["a"]}', "line 2: .* names no page"),
@@ -132,5 +139,6 @@ def test_a_cell_may_hold_a_long_page(tmp_path):
 def test_the_list_comes_before_the_label_and_the_label_before_the_folder():
     page, label = saved_url("my docs/api/a.html"), Label(group="labelled")
     sites = [Site(page, group="listed", label=label), Site(page, label=label), Site(page)]
-    groups = [grouped(site).group for site in (*sites, Site(saved_url("a.html")), Site(URL))]
-    assert groups == ["listed", "labelled", "my docs", None, None]
+    sites += Site(saved_url("a.html")), Site(URL), Site(URL, group="LISTED")
+    groups = [site.group for site in grouped(sites)]
+    assert groups == ["listed", "labelled", "my docs", None, None, "listed"]

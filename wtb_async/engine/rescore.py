@@ -67,7 +67,7 @@ async def rescore(
         stored = msgspec.structs.replace(stored, budget=budget or None)
     labels = await anyio.to_thread.run_sync(Truth, truth) if truth else None
     listed = journal.whole_list()
-    plan = list(map(grouped, labels.attach(listed, notify) if labels else listed))
+    plan = list(grouped(labels.attach(listed, notify) if labels else listed))
     counter = await anyio.to_thread.run_sync(choose_counter, "auto", stored.encoding, notify)
     inspector = Inspector(msgspec.structs.replace(stored, counter=counter, workers=None))
     archive = await anyio.to_thread.run_sync(check_archive, journal)

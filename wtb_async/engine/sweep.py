@@ -171,7 +171,7 @@ def _planned_sites(
         listed = read_sites(settings.sites or None, observer.notice, settings, source)
     named = _cancellable(source.named(listed))
     yield from select(
-        map(grouped, truth.attach(named, observer.notice) if truth else named),
+        grouped(truth.attach(named, observer.notice) if truth else named),
         categories=settings.category,
         sample=settings.sample,
         seed=settings.seed,

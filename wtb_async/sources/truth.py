@@ -61,14 +61,15 @@ class Truth:
         """The sites with these labels in place of any that they had."""
         listed = list(sites)
         finder = _Finder(listed)
+        fits = [finder.fit(named.names) for named in self._labels]
+        taken = {fit.pages[0] for fit in fits if fit.is_exact and len(fit.pages) == 1}
         claims: dict[int, list[_Named]] = {}
         unused: dict[str, list[str]] = {}
-        for named in self._labels:
-            found = next(filter(None, map(finder.find, named.names)), [])
-            if len(found) == 1:
-                claims.setdefault(found[0], []).append(named)
+        for named, (pages, is_exact) in zip(self._labels, fits, strict=True):
+            if len(pages) == 1 and (is_exact or pages[0] not in taken):
+                claims.setdefault(pages[0], []).append(named)
             else:
-                cause = "fit several pages" if found else "match no page"
+                cause = "fit several pages" if len(pages) > 1 else "match no page"
                 unused.setdefault(cause, []).append(named.names[0])
         labels = {at: _joined([each.label for each in rivals]) for at, rivals in claims.items()}
         for at in (at for at, label in labels.items() if label is None):
@@ -88,10 +89,18 @@ class Truth:
         ]
 
 
-def grouped(site: Site) -> Site:
+def grouped(sites: Iterable[Site]) -> Iterator[Site]:
     """A page with no group in its list takes its label's, or else its first subfolder."""
-    group = site.group or (site.label and site.label.group) or _subfolder(site)
-    return site if group == site.group else msgspec.structs.replace(site, group=group)
+    spellings: dict[str, str] = {}
+    for site in sites:
+        if group := site.group or (site.label and site.label.group) or _subfolder(site):
+            yield msgspec.structs.replace(site, group=spellings.setdefault(_key(group), group))
+        else:
+            yield site
+
+
+def _key(group: str | None) -> str:
+    return unicodedata.normalize("NFKC", group or "").casefold()
 
 
 def _subfolder(site: Site) -> str | None:
@@ -101,7 +110,8 @@ def _subfolder(site: Site) -> str | None:
 
 def listed_group(site: Site) -> str | None:
     """Its group, unless `grouped` gave it that."""
-    return None if site.group in (_subfolder(site), site.label and site.label.group) else site.group
+    derived = _subfolder(site), site.label.group if site.label else None
+    return None if _key(site.group) in map(_key, derived) else site.group
 
 
 def _joined(labels: list[Label]) -> Label | None:
@@ -119,30 +129,43 @@ def _joined(labels: list[Label]) -> Label | None:
     )
 
 
+class _Fit(NamedTuple):
+    pages: list[int]
+    is_exact: bool  # or else the name has more or fewer folders than the page's path
+
+
 class _Finder:
     def __init__(self, sites: list[Site]) -> None:
-        self._by_url: dict[str, list[int]] = {}
-        self._by_stem: dict[str, dict[str, int]] = {}
+        self._exact: dict[str, list[int]] = {}  # by URL, by path, and by path less its ending
+        self._tails: dict[str, list[int]] = {}
         for at, site in enumerate(sites):
-            self._by_url.setdefault(url_key(site.url), []).append(at)
-            if path := saved_path(site.url):
-                self._by_stem.setdefault(_stem(path).rpartition("/")[2], {})[path] = at
+            path = saved_path(site.url) or ""
+            for key in {url_key(site.url), path, _stem(path)}:
+                self._exact.setdefault(key, []).append(at)
+            for tail in _tails(path):
+                self._tails.setdefault(tail, []).append(at)
 
-    def find(self, name: str) -> list[int]:
-        """The pages that best fit a URL, or a path that may lack folders or its ending."""
-        if has_scheme(name):
-            return self._by_url.get(url_key(name), [])
-        path = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
-        stem = _stem(path)
-        files = self._by_stem.get(stem.rpartition("/")[2], {})
-        if path in files:
-            return [files[path]]
-        stems = [(f"/{_stem(each)}", at) for each, at in files.items()]
-        return (
-            [at for each, at in stems if each == f"/{stem}"]
-            or [at for each, at in stems if each.endswith(f"/{stem}") or f"/{stem}".endswith(each)]
-            or self._by_url.get(url_key(f"https://{name}"), [])
+    def fit(self, names: list[str]) -> _Fit:
+        """The pages that the first telling name fits."""
+        return next(
+            (fit for name in names for fit in self._fits(name) if fit.pages), _Fit([], True)
         )
+
+    def _fits(self, name: str) -> Iterator[_Fit]:
+        if has_scheme(name):
+            yield _Fit(self._exact.get(url_key(name), []), True)
+            return
+        path = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+        for key in filter(None, (path, _stem(path), url_key(f"https://{name}"))):
+            yield _Fit(self._exact.get(key, []), True)
+        yield _Fit(self._tails.get(_stem(path), []), False)
+        yield from (_Fit(self._exact.get(tail, []), False) for tail in _tails(path))
+
+
+def _tails(path: str) -> list[str]:
+    """The path less its ending, and less one or more of its folders."""
+    parts = _stem(path).split("/")
+    return ["/".join(parts[at:]) for at in range(1, len(parts)) if parts[-1]]
 
 
 def _stem(path: str) -> str:
@@ -184,7 +207,8 @@ def _table_rows(text: str) -> Iterator[tuple[int, _Pairs]]:
         if len(fields := set(map(_field, header)) - {None}) > 1 and fields & set(_NAMES):
             break
     else:
-        raise LineError(1, "no header names url or file, and main_content, with, without or group")
+        wanted = "url or file, and main_content, with, without or group"
+        raise LineError(1, f"it does not begin as JSON, and no header names {wanted}")
     old_limit = csv.field_size_limit(MAX_TRUTH_BYTES)
     try:
         for number, line in lines:

@@ -98,7 +98,8 @@ def reference_of(page: Page, label: Label | None = None) -> Reference:
 def scores_of(kept: Kept) -> dict[str, float | None]:
     shares = {each.name: each.score(kept) for each in MEASURES}
     if truth := kept.taken.get(LABEL):
-        shares |= label_scores(truth, kept, shares["fidelity"])
+        changed = label_scores(truth, kept, shares["fidelity"])
+        shares = {name: changed.get(name, share) for name, share in shares.items()}
     return {name: None if at is None else round(at, _DIGITS) for name, at in shares.items()}
 
 
