@@ -13,7 +13,7 @@ from wtb_async.errors import InputError
 
 ASIDE = "Our reporter adds that the ferry will run every hour until the end of the summer season."
 LABELS = [
-    {"file": "news/a.html", "main_content": ASIDE, "with": ["every hour"], "without": ["Events"]},
+    {"file": "news/a.html", "main_content": ASIDE, "with": ["every hour"], "without": ["repairs"]},
     {"file": "b", "main_content": "Nothing like this stands on the page " * 3, "group": "odd"},
     {"file": "gone.html", "main_content": ASIDE},
 ]
@@ -52,7 +52,7 @@ def test_labels_are_the_referee_of_a_run_and_of_a_rescore(folder):
     assert found["aside", 2][:3] == ["shop", 0, None]
     for text in "such as gone.html", "1 of 3 pages", "such as news/b.html (100% of its main":
         assert text in " ".join(done.stdout.split())
-    assert "Events" in cli("show", "truth", "news/a.html", "--lost", cwd=folder).stdout
+    assert "repairs" in cli("show", "truth", "news/a.html", "--lost", cwd=folder).stdout
 
     cli(*run, "--out", "model", cwd=folder)
     assert scored(folder / "model")["aside", 0][:3] == ["news", 0, None]

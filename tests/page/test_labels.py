@@ -50,6 +50,15 @@ def test_a_wrong_passage_costs_as_much_as_its_words():
     assert {Loss("fact", "Now only"), Loss("unwanted", "the shop")} <= set(lost)
 
 
+def test_with_replaces_the_facts_that_a_page_declares():
+    price = '<footer itemscope itemtype="https://schema.org/Offer">$<b itemprop="price">7.25</b>'
+    page = f"<main><h1>Kettle</h1>{f'<p>{TEXT}</p>' * 5}</main>{price}</footer>"
+    output = "# Kettle" + f"\n\n{TEXT}" * 5
+    declared, given = assess(page, output), assess(page, output, label=Label(wanted=("litres",)))
+    assert declared.facts_kept == 0 < declared.fidelity < 1
+    assert (given.facts_kept, given.fidelity, given.lost) == (1, 1, ())
+
+
 @pytest.mark.parametrize(
     ("passage", "text", "count"),
     [

@@ -50,6 +50,7 @@ class Page(msgspec.Struct):
     blocks: list[Block] = []  # none unless it is HTML
     main: MainContent = msgspec.field(default_factory=MainContent)
     facts: list[Fact] = []
+    modelled: list[Block] = []  # the main content's blocks, less those that only a fact brings in
     threshold: int = 0  # a block with this chance or more is main content
     words: int = 0  # in the main content
     links: int = 0
@@ -103,6 +104,7 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     for block in page.blocks[: max(page.preamble, 0)]:
         block.chance = 0
     threshold = threshold_for(page.blocks)
+    modelled = [block for block in page.blocks if block.chance >= threshold]
     facts = _with_facts(page)
     chosen = [block for block in page.blocks if block.chance >= threshold]
     return Page(
@@ -111,6 +113,7 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
         blocks=page.blocks,
         main=_main_content(page.text, chosen, tables),
         facts=facts,
+        modelled=modelled,
         threshold=threshold,
         words=sum(block.words for block in chosen),
         links=page.links,

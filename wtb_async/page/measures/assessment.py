@@ -3,7 +3,7 @@
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from wtb_async.page.content.page import MainContent, Page, read_page, readable
+from wtb_async.page.content.page import MainContent, Page, main_of, read_page, readable
 from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.actions import described
 from wtb_async.page.measures.kept import Kept, Span
@@ -58,7 +58,8 @@ def assess(
     kept = _compare(html, output, url, label)
     lost = [_text(kept, span) for span in kept.text.lost]
     quoted = " ".join(lost)
-    lost += [fact.text for fact in _lost_facts(kept) + _wrong_passages(kept) if fact.kind == "fact" and fact.text not in quoted]
+    facts = [each for each in _lost_facts(kept) + _wrong_passages(kept) if each.kind == "fact"]
+    lost += [fact.text for fact in facts if fact.text not in quoted]
     return Assessment(scores_of(kept), tuple(lost))
 
 
@@ -92,14 +93,15 @@ def reference_of(page: Page, label: Label | None = None) -> Reference:
     if not (label and label.scores):
         return Reference(page.main, taken)
     taken[LABEL] = truth = labelled(page, label)
+    if label.wanted and page.facts:  # they no longer make a block main content
+        return Reference(truth.main or main_of(page, page.modelled), taken)
     return Reference(truth.main or page.main, taken)
 
 
 def scores_of(kept: Kept) -> dict[str, float | None]:
     shares = {each.name: each.score(kept) for each in MEASURES}
     if truth := kept.taken.get(LABEL):
-        changed = label_scores(truth, kept, shares["fidelity"])
-        shares = {name: changed.get(name, share) for name, share in shares.items()}
+        shares |= label_scores(truth, kept, shares["fidelity"])
     return {name: None if at is None else round(at, _DIGITS) for name, at in shares.items()}
 
 
