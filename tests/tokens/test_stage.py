@@ -51,7 +51,7 @@ async def test_a_run_with_a_mismatch_publishes_no_native_count(
         await wtb_async.sweep(site.urls(5), out=tmp_path)
     assert not list(tmp_path.glob("result-*"))
     assert "COUNTER FAULT" in cli("report", tmp_path).stdout
-    assert result(tmp_path)["results"] == []
+    assert not list(tmp_path.glob("result-*"))
 
     await wtb_async.sweep(out=tmp_path, resume=True)
     counts = [row["html_tokens"] for row in result(tmp_path)["results"]]

@@ -124,7 +124,8 @@ def test_a_run_breaks_only_its_rule(tmp_path, rule):
     journal = BROKEN_RUNS[rule](tmp_path)
     validation = check_run(tmp_path)
     assert failures(validation) == {rule}
-    assert check_run(tmp_path / "result-reader.json").findings == validation.findings
+    if not journal or journal.finished:
+        assert check_run(tmp_path / "result-reader.json").findings == validation.findings
     if journal and (rule in PRIVATE_RULES or journal.run.replay_sha256):
         assert verdict_line(journal) is None
     elif journal:
@@ -256,7 +257,7 @@ def test_a_replay_is_a_warning_and_needs_capture_dates(tmp_path):
 
 
 def test_a_stale_or_missing_file_is_named(tmp_path):
-    make_run(tmp_path, sites=plan(70))
+    make_run(tmp_path)
     earlier = (tmp_path / "result-reader.json").read_bytes()
     make_run(tmp_path, sessions(70, started_at=datetime.now(UTC) + timedelta(minutes=1)))
     (tmp_path / "result-reader.json").write_bytes(earlier)

@@ -65,13 +65,13 @@ class Validator:
         if path.exists():
             text, document = read_result(path)
             return Validation(path, self._judge(document, RunFacts(journal, tool))), text
-        remedy = REBUILD if journal.has_finished(tool.key) else "Finish the run with --resume."
-        absent = not_checkable("There is no result file", remedy)
+        finished = journal.has_finished(tool.key)
+        absent = not_checkable("There is no result file", REBUILD if finished else "Use --resume.")
         findings = {
             **dict.fromkeys(("version", "schema"), absent),
             **judge(journal_facts(journal, tool, self.as_of, self.tokenizer_justification)),
             **dict.fromkeys(("ratios", "summary"), absent),
-            "journal": failed(f"{path.name} is missing", remedy),
+            "journal": failed(f"{path.name} is missing", REBUILD) if finished else absent,
         }
         return Validation(path, findings), ""
 
