@@ -319,6 +319,6 @@ def test_the_verdict_of_a_good_run(tmp_path):
 
 
 def test_a_run_with_no_sessions_is_unfinished(tmp_path):
-    journal = make_run(tmp_path, [], sites=plan(60), tools=[make_tool()])
+    make_run(tmp_path, [], sites=plan(60), tools=[make_tool()])
     assert failures(check_run(tmp_path)) == {"finished", "sites", "categories"}
-    assert "unfinished: 0 of 60" in verdict_line(journal)
+    assert "unfinished: 0 of 60" in check_run(tmp_path).findings["finished"].detail
