@@ -175,15 +175,15 @@ def test_a_page_with_no_capture_date_has_no_age(tmp_path):
 
 
 def test_each_purpose_has_its_ranking(tmp_path, reader):
-    agent = scored_run(tmp_path / "a", tool="agent", fidelity=0.5, facts_kept=1)
-    board = build(tmp_path / "site", reader, agent, "--for", "facts")
+    agent = scored_run(tmp_path / "a", tool="agent", fidelity=0.5, actions_kept=1)
+    board = build(tmp_path / "site", reader, agent, "--for", "act")
     assert [(t["tool"], round(t["net_ratio"])) for t in board["tools"]] == [
         ("agent", 10),
         ("reader", 5),
     ]
     page = (tmp_path / "site/index.html").read_text("utf-8")
     assert page.index("agent 1.0 is first with 10.0x") < page.index("reader 2.0 is first with 5.0x")
-    assert "for facts, rank 1 of 2" in (tmp_path / "site/badges/agent.svg").read_text()
+    assert "for acting, rank 1 of 2" in (tmp_path / "site/badges/agent.svg").read_text()
 
 
 def test_the_evidence_is_copied_and_leaves_with_its_entry(tmp_path, reader):
