@@ -37,7 +37,8 @@ def test_pages_depend_on_the_seed_alone(pages):
 
 
 def test_pages_refer_to_no_other_host(pages):
-    assert [page.path for page in pages if re.search(rb"""://|["'(]//""", page.body)] == []
+    address = rb"""://(?!schema.org")|["'(]//"""  # that one only names a vocabulary
+    assert [page.path for page in pages if re.search(address, page.body)] == []
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -136,6 +136,7 @@ async def test_geminis_wait_is_read_from_the_body(client, model, holds_s):
         await ask(client)
 
 
+@pytest.mark.slow
 async def test_a_slow_reply_is_asked_for_once_and_paid_for(client, model):
     released, usage = threading.Event(), Usage()
     model.agent = lambda _: released.wait(60) and completion()

@@ -15,6 +15,8 @@ from wtb_async.webbench.records import Action, Download, Requirement, Task, Trac
 from wtb_async.webbench.report import viewer
 from wtb_async.webbench.report.publish import publish
 
+pytestmark = pytest.mark.slow
+
 playwright = pytest.importorskip("playwright.sync_api")
 playwright.expect.set_options(timeout=60_000)  # for a busy machine
 

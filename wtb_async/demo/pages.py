@@ -1,5 +1,6 @@
 """Pages of a chosen kind and size, and the demo's own: always the same, fifteen a category."""
 
+import json
 from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
@@ -66,6 +67,12 @@ def _render(kind: Kind, rng: Random, size_bytes: int) -> bytes:
         for slot, share in zip(("style", "menu", kind.content, "script"), shares, strict=True)
     )
     title, publisher, lead = (draw(rng, slot, 1)[0] for slot in ("heading", "Name", "paragraph"))
+    if kind.category is Category.SAAS:  # it declares facts, as a shop's page does
+        price = f"{rng.randint(9, 99)}.50"
+        offer = {"@type": "Offer", "price": price, "priceCurrency": "USD"}
+        facts = {"@context": "https://schema.org", "@type": "Product", "name": title}
+        facts_json = json.dumps(facts | {"offers": offer})
+        lead += f'<p>${price} a month</p><script type="application/ld+json">{facts_json}</script>'
     body = (
         f'<header><a href="/">{publisher}</a>\n{menus}<form action="/search">'
         '<input name="q" aria-label="Search"><button>Go</button></form></header>\n'

@@ -73,6 +73,7 @@ async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, sc
     assert situation["content"][1]["image_url"]["url"].startswith("data:image/jpeg")
 
 
+@pytest.mark.slow
 async def test_playwright_mcp_accepts_only_what_the_model_saw_and_accepted(
     work, site, playwright_mcp, scripted
 ):
