@@ -78,14 +78,18 @@ def test_the_gate_checks_what_the_purpose_needs_and_nothing_else(usual, run, pur
         for it in verdict["failures"]
         if each.label + " " in it[: len(each.label) + 1]
     }
-    assert failed - {"invented", "hidden_shown", "without_shown"} == {
-        "read": {
-            *("fidelity", "content_kept", "numbers_kept", "tables_kept", "code_kept"),
-            *("headings_kept", "facts_kept", "markup_kept", "content_links_kept"),
-        },
-        "act": {"actions_kept", "links_kept", "controls_kept"},
-        "facts": {"facts_kept"},
-    }[purpose.name] & {each.name for each in MEASURES}
+    assert (
+        failed - {"invented", "hidden_shown", "without_shown"}
+        == {
+            "read": {
+                *("fidelity", "content_kept", "numbers_kept", "tables_kept", "code_kept"),
+                *("headings_kept", "facts_kept", "markup_kept", "content_links_kept"),
+            },
+            "act": {"actions_kept", "links_kept", "controls_kept"},
+            "facts": {"facts_kept"},
+        }[purpose.name]
+    )
+    assert failed >= {"invented", "hidden_shown"}
     assert all("https://www.site-0.com/" in each for each in verdict["failures"][1:])
 
 
@@ -144,7 +148,7 @@ def test_runs_under_different_truths_or_budgets_are_refused(usual, run):
 
 def test_a_purpose_that_cannot_be_checked_does_not_pass(usual, run):
     assert "rescore" in compare(usual, run(measures_version=2), "--for", "act").stderr
-    bare = run(**{each.name: None for each in MEASURES})
+    bare = run(facts_kept=None)
     assert compare(bare, bare, "--for", "facts", "--gate", 2).exit_code == 1
 
 

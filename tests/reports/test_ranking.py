@@ -11,14 +11,12 @@ import pytest
 from tests.support.journals import failure, make_tool, scored, success, write_journal
 from tests.support.runs import cli, result
 from wtb_async.records.failure import Code, Side
-from wtb_async.records.purposes import FACTS
 from wtb_async.records.run import Sitting
 from wtb_async.reports.document import terminal_lines
 from wtb_async.reports.one_run.as_json import report_as_json
 from wtb_async.reports.one_run.summary import terminal_summary
 from wtb_async.reports.publish import publish
 from wtb_async.reports.table.columns import net_ratio
-from wtb_async.reports.table.ranking import rank
 
 tool_failure = partial(failure, side=Side.TOOL, code=Code.TOOL_ERROR, measures_version=2)
 
@@ -240,26 +238,3 @@ def test_with_no_usable_site_no_tool_is_shown_as_failing(reported):
     text = reported([failure(0, measures_version=2)])["text"]
     assert "No session succeeded" in text
     assert "0%" not in text
-
-
-def test_the_measure_and_the_group_are_arguments(tmp_path):
-    sessions = []
-    for index in range(8):
-        code = 1 if index % 4 == 2 else None  # Dev Tools
-        sessions.append(
-            scored(index, 1000, 100, 1, tool="prose", code_kept=code and 0, measures_version=3)
-        )
-        sessions.append(
-            scored(
-                index, 1000, 50 if index % 4 == 1 else 250, 1, code_kept=code, measures_version=3
-            )
-        )
-    table = publish(write_journal(tmp_path, sessions)).table
-
-    def first(**question):
-        best = rank(table, **question).standings[0]
-        return best.name, round(best.net_ratio.value, 6), list(best.net_rows)
-
-    assert first() == ("prose", 10, list(range(8)))
-    assert first(purpose=FACTS._replace(measure="code_kept")) == ("reader", 4, [2, 6])
-    assert first(group="News & Media") == ("reader", 20, [1, 5])

@@ -154,7 +154,7 @@ def pages(count: int) -> str:
 
 
 def main_label(report: Report) -> str:
-    return next((each.label for each in MEASURES if each.name == report.ranking.measure), "Kept")
+    return next(each.label for each in MEASURES if each.name == report.ranking.measure)
 
 
 def _rival(ranking: Ranking) -> Standing | None:

@@ -152,8 +152,6 @@ class Column:
         return array("d", (self.html_tokens[row] / self.tool_tokens[row] for row in rows))
 
     def scores(self, measure: str, rows: Rows) -> Sequence[float]:
-        if measure not in _NAMES:
-            return array("d", [nan]) * len(rows)
         at, version = _NAMES.index(measure), self.basis.measures_version
         scores, versions, step = self._scores, self.versions, len(_NAMES)
         found = (scores[r * step + at] / _WHOLE if versions[r] == version else nan for r in rows)
