@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from tests.support.journals import failure, scored, write_journal
 from tests.support.runs import result
+from wtb_async.engine.config import make_settings
 from wtb_async.commands import main
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.records.failure import Side
@@ -73,7 +74,14 @@ def test_the_summary_opens_with_every_purposes_answer(run):
         "For facts: Pick markdown",
     ]
     assert report(run, "--for", "act").stdout.startswith("For acting")
-    assert "ublishable" not in lines[-1]
+
+
+def test_the_purpose_of_a_run_is_its_reports_default(tmp_path):
+    settings = make_settings({"for": "act"})
+    sessions = [page(0, 1000, 100, 1, actions_kept=0.9)]
+    write_journal(tmp_path, sessions, settings={"purpose": settings.purpose})
+    assert order(figures(tmp_path)) == [("reader", 5)]
+    assert order(figures(tmp_path, "--for", "read")) == [("reader", 10)]
 
 
 def test_each_group_has_its_own_ranking_and_the_result_file_stays_whole(run):
@@ -161,6 +169,7 @@ def test_the_summary_of_ten_tools_fits_a_screen_and_says_when_pages_are_few(tmp_
     assert len(printed.splitlines()) <= 32
     assert "Pick tool-0" in printed
     assert (printed.count("Warning"), "only 6 pages" in printed, "Noise" in printed) == (1, 1, 1)
+    assert "publishable" not in printed
 
 
 def test_an_older_run_says_that_the_new_purposes_need_a_rescore(two_tools):

@@ -28,6 +28,10 @@ USUAL_FLOORS = (0.9, 0.95, 0.99)
 _WORTH_USING = 1.05
 _WEAK_SHARE = 0.9
 _NOTABLE_SHARE = 0.05
+_HARMS = {
+    "invented": " {} of its words are not on the page.",
+    "hidden_shown": " It shows {} of the hidden text.",
+}
 
 
 def answer(report: Report) -> Iterator[Block]:
@@ -80,7 +84,7 @@ def verdict(ranking: Ranking) -> str:
         return headline(ranking)
     figures = f"Net ratio {_with_interval(best.net_ratio)} on {pages(len(ranking.rows))}"
     if (rival := _rival(ranking)) and (lead := best.lead_over(rival)):
-        figures += f", lead {_with_interval(lead)}"
+        figures += f", {_with_interval(lead)} ahead of {rival.name}"
     return f"{headline(ranking)} {figures}."
 
 
@@ -190,8 +194,8 @@ def _loss(figures: Figures, ranking: Ranking) -> str:
             count = figures.pages[each.name]
             few = f" (on {counted(count, 'page')})" if count < min(MIN_SITES, figures.sites) else ""
             weak.append(f"{_amount(share)} of {each.subject}{few}")
-        elif each.name in ("invented", "hidden_shown") and share >= _NOTABLE_SHARE:
-            harms.append(f" {each.label} is {percent(share)}.")
+        elif each.name in _HARMS and share >= _NOTABLE_SHARE:
+            harms.append(_HARMS[each.name].format(percent(share)))
     whole = "the main content's information" if purpose is READ else purpose.subject
     kept = f" It keeps {listed(weak)}." if weak else ""
     return f"It loses {_amount(1 - figures.kept.value)} of {whole}.{kept}{''.join(harms)}"
