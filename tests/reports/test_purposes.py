@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from tests.support.journals import failure, scored, write_journal
 from tests.support.runs import result
-from wtb_async.engine.config import make_settings
 from wtb_async.commands import main
+from wtb_async.engine.config import make_settings
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.records.failure import Side
 from wtb_async.reports.table.columns import Table
