@@ -52,15 +52,18 @@ def test_labels_are_the_referee_of_a_run_and_of_a_rescore(folder):
     assert found["aside", 2][:3] == ["shop", 0, None]
     for text in "such as gone.html", "1 of 3 pages", "such as news/b.html (100% of its main":
         assert text in " ".join(done.stdout.split())
-    assert "repairs" in cli("show", "truth", "news/a.html", "--lost", cwd=folder).stdout
+    assert (
+        "unwanted (1) ---\n- repairs"
+        in cli("show", "truth", "news/a.html", "--lost", cwd=folder).stdout
+    )
 
     cli(*run, "--out", "model", cwd=folder)
     assert scored(folder / "model")["aside", 0][:3] == ["news", 0, None]
     cli("rescore", "model", "--truth", "labels.jsonl", "--out", "rescored", cwd=folder)
     cli("rescore", "rescored", "--out", "again", cwd=folder)
     assert scored(folder / "rescored") == scored(folder / "again") == found
-    assert cli("compare", "truth", "again", "--tool", "aside", cwd=folder).returncode == 0
-    refused = cli("compare", "truth", "model", "--tool", "aside", cwd=folder)
+    assert cli("compare", "truth", "again", cwd=folder).returncode == 0
+    refused = cli("compare", "truth", "model", cwd=folder)
     assert (refused.returncode, "truth" in refused.stderr) == (2, True)
 
 

@@ -28,6 +28,11 @@ def test_a_format_may_put_its_own_words_where_the_page_has_a_tag():
     assert scores(TEXT.replace("boils", "never boils"), main_content=TEXT).fidelity < 1
 
 
+def test_text_that_the_page_lacks_is_not_pieced_together_from_stray_words():
+    label = "On the cold kettle a morning boils in them four and holds"
+    assert scores(TEXT, main_content=label).fidelity < 0.2
+
+
 def test_structure_is_the_pages_own_however_the_label_flattens_it():
     label = f"About it {TEXT} {' '.join(CODE.split())}"
     flat, whole = (scores(x, main_content=label) for x in (label, f"## About it\n{TEXT}\n{CODE}"))

@@ -12,7 +12,7 @@ from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.session import RENDERING, Label, Loss, Session
 from wtb_async.reports.failures import reason_with_error
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
-from wtb_async.reports.wording import percent
+from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
@@ -66,7 +66,8 @@ def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str
         yield "\n".join(lines)
         for kind in dict.fromkeys(loss.kind for loss in losses):
             texts = [loss.text.replace("\n", "\n  ") for loss in losses if loss.kind == kind]
-            yield "\n- ".join([f"--- Lost: {_KINDS.get(kind, kind)} ({len(texts):,}) ---", *texts])
+            title = f"Lost: {_KINDS.get(kind, kind)}" if kind != "unwanted" else loss_title(kind)
+            yield "\n- ".join([f"--- {title} ({len(texts):,}) ---", *texts])
 
 
 def _all_losses(

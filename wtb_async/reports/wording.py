@@ -25,6 +25,11 @@ def fine_times(ratio: float) -> str:
     return f"{ratio:.{places}f}x" if ratio < 1.995 else times(ratio)
 
 
+def loss_title(kind: str) -> str:
+    """One kind of loss is a passage that a label says must not be there."""
+    return "Shown, though unwanted" if kind == "unwanted" else f"Lost {kind}"
+
+
 def percent(share: float, places: int = 0) -> str:
     """Never 0% or 100% for a share that is only near them."""
     text, step = f"{share:.{places}%}", 0.01 / 10**places

@@ -84,7 +84,8 @@ def _with_tags(found: Alignment) -> bytes:
     cuts = [0]
     for word in range(label.count):
         place = found.place(word, word + 1)
-        if place < 0 or place != previous + 1 or page.has(place, AFTER_TAG):
+        is_joined = place == previous + 1 and not page.has(place, AFTER_TAG)
+        if not is_joined and max(place, previous) >= 0:
             cuts.append(label.start(word))
         previous = place
     ends = [*cuts[1:], len(label.text)]

@@ -21,6 +21,7 @@ from wtb_async.reports.wording import (
     counted,
     interval,
     listed,
+    loss_title,
     percent,
     points,
     relative,
@@ -205,7 +206,7 @@ def _damaged_pages(found: Comparison) -> Iterator[Block]:
         fell = found.fell_with(page).items()
         shares = ((each.label.lower(), percent(a), percent(b)) for each, (a, b) in fell)
         falls = ", ".join(f"{name} {a} to {b}" for name, a, b in shares if a != b)
-        lost = [f"Lost {loss.kind}: {_short(loss.text)}" for loss in found.lost_on(page)]
+        lost = [f"{loss_title(loss.kind)}: {_short(loss.text)}" for loss in found.lost_on(page)]
         yield Paragraph(f"{_short(page.old.url)} ({falls}){':' if lost else ''}")
         if lost:
             yield Bullets(lost)

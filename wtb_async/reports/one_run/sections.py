@@ -33,6 +33,7 @@ from wtb_async.reports.wording import (
     fine_times,
     interval,
     listed,
+    loss_title,
     money,
     percent,
     times,
@@ -281,7 +282,9 @@ def worst_loss(report: Report, session: Session) -> tuple[str, str]:
 
 def worst_line(report: Report, session: Session) -> str:
     kind, text = worst_loss(report, session)
-    return f"{session.url}, {worst_score(report, session)}." + (text and f' Lost {kind}: "{text}"')
+    return f"{session.url}, {worst_score(report, session)}." + (
+        text and f' {loss_title(kind)}: "{text}"'
+    )
 
 
 def deviation_section(report: Report) -> Iterator[Block]:
