@@ -203,6 +203,12 @@ def test_taken_alone_a_column_does_not_depend_on_the_others(tmp_path):
     assert found["few"].left_out == "It has only 11 of the 20 sites."
 
 
+def test_what_a_budget_cuts_off_is_not_blamed_on_the_mean_ratio(tmp_path):
+    session = page(0, 100_000, 5000, 0.2, charged_tokens=1000)
+    write_journal(tmp_path, [session], settings={"budget": 1000})
+    assert "Warning" not in report(tmp_path).stdout + (tmp_path / "report.md").read_text()
+
+
 def test_a_groups_report_tells_only_of_its_own_failures(tmp_path):
     write_journal(tmp_path, [page(0, 1000, 100, 1, group="a"), tool_failure(1, group="b")])
     assert figures(tmp_path, "--group", "a")["notes"] == []

@@ -90,7 +90,7 @@ def _unfinished(report: Report) -> Iterator[Alert]:
 
 def ratio_warning(report: Report, each: Standing) -> Iterator[str]:
     """Whether a tool's mean ratio on the ranking's sites comes of dropping the page."""
-    if (figures := each.ranked) is None:
+    if (figures := each.ranked) is None or each.column.results.budget:
         return
     mean, subject = figures.points.ratio, report.ranking.purpose.subject
     gutted, others_mean = figures.gutted

@@ -26,7 +26,7 @@ USUAL_FLOORS = (0.9, 0.95, 0.99)
 
 # Below this net ratio, a tool saves next to nothing.
 _WORTH_USING = 1.05
-_WEAK_SHARE = 0.9
+_WEAK_SHARE, _WEAK_NAMED = 0.9, 3
 _NOTABLE_SHARE = 0.05
 _HARMS = {
     "invented": " {} of its words are not on the page.",
@@ -197,7 +197,7 @@ def _loss(figures: Figures, ranking: Ranking) -> str:
         elif each.name in _HARMS and share >= _NOTABLE_SHARE:
             harms.append(_HARMS[each.name].format(percent(share)))
     whole = "the main content's information" if purpose is READ else purpose.subject
-    kept = f" It keeps {listed(weak)}." if weak else ""
+    kept = f" It keeps {listed(weak[:_WEAK_NAMED])}." if weak else ""
     return f"It loses {_amount(1 - figures.kept.value)} of {whole}.{kept}{''.join(harms)}"
 
 

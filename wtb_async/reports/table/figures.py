@@ -121,7 +121,8 @@ class Figures:
     @property
     def guts_pages(self) -> bool:
         """Whether it shrinks pages by dropping most of them."""
-        kept = self.points.kept
+        # Under a budget, the scores are not those of the whole output whose ratio this is.
+        kept = None if self.column.results.budget else self.points.kept
         return kept is not None and kept < LITTLE_KEPT and self.geometric_mean.value > 1
 
     @cached_property
