@@ -262,6 +262,7 @@ def test_every_format_can_keep_everything(name):
         "without_shown",
     ):
         shares.pop(other, None)
+    assert shares.pop("meaning_kept") is None
     assert shares == dict.fromkeys(shares, 1)
     assert found.lost == ()
 

@@ -58,7 +58,7 @@ def inspect_baseline(response: Response, label: Label | None = None) -> Inspecte
         raise SessionError(Code.EMPTY, "Empty page", f"{len(response.body)} bytes")
     check_first_bytes(response.body)
     check_is_text(utf8, response.header("content-type"))
-    page = read_page(utf8, response.url)
+    page = read_page(utf8, response.url, content_type=response.header("content-type"))
     measured = reference_of(page, label)
     reference = _Reference(page.words, page.title, ends_of(page.text, _END_BYTES), measured)
     if may_be_notice(page, utf8) and (notice := find_notice(outline_of(utf8, page), response.url)):

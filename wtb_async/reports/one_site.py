@@ -83,7 +83,8 @@ def _all_losses(
     if output is None or page is None:
         return None
     html = to_counted_text(page.response)[1] if page.response else page.payload
-    return all_losses(html, output.payload, session.final_url or session.url, label)
+    content_type = page.response.header("content-type") if page.response else "text/html"
+    return all_losses(html, output.payload, session.final_url or session.url, label, content_type)
 
 
 def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:

@@ -13,14 +13,16 @@ from wtb_async.page.content.main_content import (
     threshold_for,
     weight_of,
 )
+from wtb_async.page.content.text_signs import signs_in, with_text_signs
 from wtb_async.page.facts.declared import declared_facts
 from wtb_async.page.facts.places import Fact, Places
 from wtb_async.page.html import tags
 from wtb_async.page.html.action import Action
 from wtb_async.page.html.boxes import Block, Cell, Table, item_starts
-from wtb_async.page.html.markup import is_html, tidy_title
+from wtb_async.page.html.markup import is_html, media_type, tidy_title
 from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
+from wtb_async.page.html.signs import Sign
 from wtb_async.page.measures.unseen import PageWords, words_of
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import without_entities
@@ -42,6 +44,7 @@ class MainContent(msgspec.Struct):
     items: list[int] = []  # the first line of each item of a list
     tables: list[list[Row]] = []
     weights: list[int] = []  # of each line; none if they all count alike
+    signs: list[Sign] = []
 
 
 class Page(msgspec.Struct):
@@ -79,11 +82,13 @@ class Page(msgspec.Struct):
         return actions_in(self.reader, main)
 
 
-def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
+def read_page(
+    utf8: bytes, url: str = "", model: Model | None = None, content_type: str | None = None
+) -> Page:
     """All of a page that is not HTML is main content."""
-    if not is_html(utf8):
-        read = Rendering(utf8)
-        main = MainContent(read.words.text)
+    if not is_html(utf8, content_type):
+        read = Rendering(utf8, is_text=is_html(utf8) or b"</table>" in utf8)
+        main = MainContent(read.words.text, signs=with_text_signs(read.words.text, [], []))
         return Page(
             text=main.text,
             main=main,
@@ -92,7 +97,8 @@ def read_page(utf8: bytes, url: str = "", model: Model | None = None) -> Page:
             url=url,
             rendering=read,
         )
-    return page_of(utf8, Reader(utf8), url, model)
+    is_xml = media_type(content_type) == "application/xhtml+xml"
+    return page_of(utf8, Reader(utf8, is_xml), url, model)
 
 
 def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None) -> Page:
@@ -107,13 +113,15 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     modelled = [block for block in page.blocks if block.chance >= threshold]
     facts = _with_facts(page)
     chosen = [block for block in page.blocks if block.chance >= threshold]
+    main = _main_content(page.text, chosen, tables)
+    main.signs = signs_in(main.text, page, chosen)
     return Page(
         title=tidy_title(unescape(page.title.decode(errors="replace"))),
         text=page.text,
         blocks=page.blocks,
-        main=_main_content(page.text, chosen, tables),
         facts=facts,
         modelled=modelled,
+        main=main,
         threshold=threshold,
         words=sum(block.words for block in chosen),
         links=page.links,

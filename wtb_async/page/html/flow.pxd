@@ -14,11 +14,12 @@ cdef class Flow:
     cdef Block block
     cdef bint is_bold
     cdef list hidden
-    cdef readonly list blocks
+    cdef readonly list blocks, inserted
     cdef begin(self, long html_bytes, Box root)
     cdef bytes finish(self)
     @cython.locals(byte=long, decoded=long, letters=long, stop=long, length=long)
     cdef add_text(self, Scanner scanner, long at, long end)
+    cdef insert(self, bytes html, str kind, str other_form)
     cdef mark(self, long byte)
     cdef divide(self, Tag tag)
     cdef bint ends_in_line_break(self) except -1

@@ -19,7 +19,7 @@ _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE = b"\f\r\n "
 
 class Flow:
     def begin(self, html_bytes: int, root: Box) -> None:
-        self.room = min(html_bytes * 5 // 4 + 8, _MAX_TEXT_BYTES)  # an entity may grow by a fifth
+        self.room = min(html_bytes * 3 // 2 + 8, _MAX_TEXT_BYTES)  # entities and `<q>` may grow
         self.buffer = bytearray(self.room + 4 * _ENTITY_BYTES)
         self.written = self.buffer
         self.length = 0
@@ -29,10 +29,11 @@ class Flow:
         self.is_bold = False
         self.hidden: list[bytes] = []  # pieces of the text that no visitor sees
         self.hidden_bytes = 0
+        self.inserted: list[tuple[int, int, str, str]] = []  # as the fields of a `Sign`
 
     def finish(self) -> bytes:
-        if self.length >= _MAX_TEXT_BYTES:
-            raise TooLargeToScoreError(_MAX_TEXT_BYTES, "bytes of text")
+        if self.length >= self.room:
+            raise TooLargeToScoreError(self.room, "bytes of text")
         self.end_block()
         return bytes(self.buffer[: self.length])
 
@@ -83,6 +84,15 @@ class Flow:
             block.letters += letters
             block.linked_letters += letters if self.box.within & _IN_LINK else 0
             block.bold_letters += letters if self.is_bold else 0
+
+    def insert(self, html: bytes, kind: str, other_form: str) -> None:
+        """Adds text that stands for something drawn."""
+        self.mark(_TAG_MARK)
+        start = self.length
+        self.add_text(Scanner(html), 0, len(html))
+        if kind and self.length > start:
+            self.inserted.append((start, self.length, kind, other_form))
+        self.mark(_TAG_MARK)
 
     def mark(self, byte: int) -> None:
         if self.block is None or self.box.is_unseen or self.box.hiding or self.length >= self.room:

@@ -13,6 +13,8 @@ cdef long _CLASS, _ID, _ROLE, _ITEMPROP, _FOR, _TEST_ID, _HREF, _TYPE, _NAME, _A
 cdef long _PLACEHOLDER, _CONTENT, _COLSPAN, _ROWSPAN, _ALT, _PROPERTY, _SHADOW
 cdef long _NOTABLE, _ENDS_P, _INVISIBLE, _TINY, _GONE, _STRUCK, _VISIBLE, _DISPLAYED, _TAG_MARK
 cdef long _STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE, _EDITABLE, _DIALOG, _DETAILS
+cdef frozenset _DRAWINGS
+cdef long _MATH, _MJX, _Q, _DD, _IN_LINK
 cdef long _SUMMARY, _SCRIPT, _SELECT, _OPTION, _OPTGROUP
 cdef long _TEXTAREA, _DATETIME, _DESCRIPTION
 
@@ -23,7 +25,7 @@ cdef class Reader(Flow):
     cdef dict tags
     cdef Box wrapper
     cdef list aside_parts
-    cdef bint is_xml
+    cdef bint is_xml, has_open_formula
     cdef long at, revealed_at, wrapper_bytes, hidden_before, select_end
     cdef readonly long preamble, links
     cdef readonly list boxes, notable
@@ -36,10 +38,14 @@ cdef class Reader(Flow):
     @cython.locals(tag=Tag, at=long, byte=long)
     cdef read(self)
     cdef begin_document(self)
-    @cython.locals(tag=Tag, is_empty=bint, is_notable=bint, is_plain=bint, end=long)
+    @cython.locals(tag=Tag, is_empty=bint, is_notable=bint, is_plain=bint, is_shown=bint, end=long)
     cdef long start_tag(self, long start) except -1
     @cython.locals(at=long, key=long, is_name=bint)
     cdef keep_asides(self)
+    @cython.locals(is_drawing=bint, classes=long, end=long)
+    cdef long formula_end(self, Tag tag, long at) except -1
+    @cython.locals(is_first=bint, in_line=bint, holder=Box, box=Box)
+    cdef stand_in(self, Tag tag, long at)
     @cython.locals(effects=long)
     cdef long effects(self) except -1
     cdef bint is_notable(self, Tag tag) except -1

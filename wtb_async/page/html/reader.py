@@ -5,7 +5,7 @@ a tag is bounded, so time and memory grow in line with the page.
 """
 
 from wtb_async.errors import TooLargeToScoreError
-from wtb_async.page.html import hiding, tags
+from wtb_async.page.html import hiding, stand_ins, tags
 from wtb_async.page.html.boxes import Box, Table
 from wtb_async.page.html.flow import Flow
 from wtb_async.page.html.tag_scan import TAGS, Scanner, Tag, key_of
@@ -38,6 +38,9 @@ _OPEN, _ITEMSCOPE, _EDITABLE = map(key_of, ("open", "itemscope", "contenteditabl
 _DIALOG, _DETAILS, _SUMMARY, _SCRIPT = map(key_of, ("dialog", "details", "summary", "script"))
 _SELECT, _OPTION, _OPTGROUP = map(key_of, ("select", "option", "optgroup"))
 _TEXTAREA, _DATETIME, _DESCRIPTION = map(key_of, ("textarea", "datetime", "aria-description"))
+_MATH, _MJX, _Q, _DD = map(key_of, ("math", "mjx-container", "q", "dd"))
+_DRAWINGS = frozenset(map(key_of, stand_ins.DRAWINGS))
+_IN_LINK = tags.landmark("a")
 _TAG_MARK = ord("\f")
 
 
@@ -85,6 +88,7 @@ class Reader(Flow):
         self.boxes = [self.box]
         self.notable: list[Box] = []  # in page order, with void and raw ones, which `boxes` lacks
         self.at = self.wrapper_bytes = self.hidden_before = self.select_end = 0
+        self.has_open_formula = False
         self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
         self.links = 0
@@ -150,8 +154,13 @@ class Reader(Flow):
             return at
         self.keep_asides()
         self.close_implied(tag)
-        self.divide(tag)
         effects = self.effects()
+        is_shown = not (self.box.is_unseen or self.box.hiding or effects & _GONE)
+        if is_shown and (end := self.formula_end(tag, at)):
+            return end
+        self.divide(tag)
+        if is_shown:
+            self.stand_in(tag, at)
         self.note(tag, effects)
         is_empty = tag.kinds & _VOID or (
             scanner.closes_itself and (self.box.is_unseen or key == _SVG or self.is_xml)
@@ -183,6 +192,49 @@ class Reader(Flow):
             is_name = key in (_ALT, _TITLE, _LABEL, _ARIA_LABEL, _DESCRIPTION, _PLACEHOLDER)
             if is_name or key in (_VALUE, _CONTENT, _DATETIME):
                 self.aside_parts.append(scanner.text(scanner.attributes[at + 1]))
+
+    def formula_end(self, tag: Tag, at: int) -> int:
+        """Reads the element as one formula, if it is one. Else 0."""
+        scanner = self.scanner
+        classes = scanner.span(_CLASS)
+        is_drawing = tag.key in (_MATH, _MJX) or (
+            classes & 65535 > 4
+            and scanner.data[classes >> 16] in (77, 107, 109)
+            and scanner.first_word(classes) in _DRAWINGS
+        )
+        if not is_drawing or self.has_open_formula:
+            return 0
+        end = scanner.element_end(tag.key, at)
+        self.has_open_formula = not end  # or each would search the rest of the page
+        forms = stand_ins.drawn_formula(scanner.html, self.at, end) if end else None
+        if forms:
+            self.insert(forms[0].replace("&", "&amp;").encode(), "formula", forms[len(forms) - 1])
+        return 0 if forms is None else end
+
+    def stand_in(self, tag: Tag, at: int) -> None:
+        """Adds the text for a quotation mark, a formula's script or picture, or a telling icon."""
+        scanner, box = self.scanner, self.box
+        if tag.key == _Q:
+            self.insert(b'"', "", "")
+        elif tag.key == _SCRIPT and scanner.value(_TYPE).startswith(b"math/tex"):
+            tex = scanner.html[at : scanner.raw_end(_SCRIPT, at, False)]
+            self.insert(stand_ins.without_cdata(tex).replace(b"&", b"&amp;"), "formula", "")
+        elif tag.key == _IMG or (box.cell is not None and tag.kinds & _INLINE and tag.key != _A):
+            name = scanner.value(_ALT if tag.key == _IMG else _ARIA_LABEL)
+            if not name or tag.kinds & _FIELD:
+                return
+            holder = self.past_inline(-1)
+            is_first = self.block is None and (
+                box.cell is not None or box.in_heading or holder.tag.key == _DD
+            )
+            is_first = is_first and holder.text_start >= self.length
+            in_line = tag.key == _IMG and self.block is not None and not self.ends_in_line_break()
+            if tag.key == _IMG and stand_ins.is_formula(scanner.value(_CLASS), name):
+                self.insert(name, "formula", "")
+            elif not box.within & (_IN_LINK | _IN_BUTTON) and stand_ins.tells_something(
+                name, scanner.html, at, tag.key == _IMG, is_first, in_line
+            ):
+                self.insert(name, "picture", "")
 
     def effects(self) -> int:
         """Of the tag's inline style and its `hidden`, as the bits of `hiding`."""
@@ -385,6 +437,8 @@ class Reader(Flow):
                 return
             if box.hiding and self.hidden_bytes - self.hidden_before >= self.wrapper_bytes:
                 self.wrapper, self.wrapper_bytes = box, self.hidden_bytes - self.hidden_before
+            if box.tag.key == _Q and not (box.is_unseen or box.hiding):
+                self.insert(b'"', "", "")
             self.divide(box.tag)
             self.box = box.parent
             if self.common is box:

@@ -26,7 +26,11 @@ cdef class Scanner:
     cdef long find(self, long byte, long at) except -1
     @cython.locals(at=long, escapes=long)
     cdef long raw_end(self, long key, long start, bint may_be_empty) except -1
-    @cython.locals(found=long, each=long)
+    @cython.locals(depth=long)
+    cdef long element_end(self, long key, long at) except -1
+    cdef long first_word(self, long span) except -1
+    @cython.locals(key=long, at=long)
+    cdef long key_at(self, long start, long most) except -1
     cdef bint is_name(self, long key, long at) except -1
     cdef long comment_end(self, long at) except -1
     cdef bytes text(self, long span)

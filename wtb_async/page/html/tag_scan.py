@@ -118,13 +118,31 @@ class Scanner:
                     return start
                 escapes = 1 if b"-->" in self.html[max(start, at - 2000) : at] else 2
 
+    def element_end(self, key: int, at: int) -> int:
+        """The offset after the end tag of an element whose content starts there, or 0."""
+        depth = 1
+        while depth and at + 2 < self.size:
+            at = self.find(60, at) + 1
+            if at < self.size and self.data[at] == _SLASH:
+                depth -= self.is_name(key, at + 1)
+            else:
+                depth += self.is_name(key, at)
+        return 0 if depth else self.find(_CLOSE, at) + 1
+
+    def first_word(self, span: int) -> int:
+        """The key of an attribute's first word."""
+        return self.key_at(span >> 16, min(span & 65535, 24))
+
     def is_name(self, key: int, at: int) -> bool:
-        found = 0
-        for each in range(at, min(at + 20, self.size)):
-            if self.data[each] <= _SPACE or self.data[each] in (_CLOSE, _SLASH):
+        return self.key_at(at, 24) == key
+
+    def key_at(self, start: int, most: int) -> int:
+        key = 0
+        for at in range(start, min(start + most, self.size)):
+            if self.data[at] <= _SPACE or self.data[at] in (_CLOSE, _SLASH):
                 break
-            found = (found * 67 + (self.data[each] | 32)) & _KEY_MASK
-        return found == key
+            key = (key * 67 + (self.data[at] | 32)) & _KEY_MASK
+        return key
 
     def comment_end(self, at: int) -> int:
         """`at` is the offset of `<!`, `<?` or a `</` with no name."""

@@ -19,7 +19,7 @@ _FORMATTING = "b big em font i nobr s small strike strong sub sup tt u wbr"
 _MEMBERS = {
     INLINE: f"{_FORMATTING} a abbr acronym annotation bdi bdo br cite code data del dfn img input "
     "ins kbd label link mark math meta mi mn mo mrow msub msup picture q rb rp rt ruby samp script "
-    "semantics slot source span style svg time var",
+    "mjx-container semantics slot source span style svg time var",
     FORMATTING: _FORMATTING,
     VOID: "area base br col embed frame hr img input link meta param source track wbr",
     RAW: "iframe noembed noframes script style textarea title",

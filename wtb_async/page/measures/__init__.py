@@ -153,6 +153,14 @@ MEASURES = (
         lower_is_better=True,
     ),
     Measure(
+        "meaning_kept",
+        "Meaning kept",
+        lambda kept: kept.meaning.share,
+        meaning="the share of its formulas, powers, struck text, ticks, list numbers, telling "
+        "icons, quotations and operators that still say the same",
+        subject="the meaning outside the words",
+    ),
+    Measure(
         "noise",
         "Noise",
         lambda kept: kept.noise,
@@ -180,8 +188,8 @@ MEASURES = (
         "fidelity",
         "Fidelity",
         lambda kept: kept.fidelity,
-        meaning="the share of the main content's words, headings, numbers, cells and lines of "
-        "code that survived",
+        meaning="the share of the main content's words, headings, numbers, cells, lines of "
+        "code and signs, such as formulas and ticks, that survived",
         subject="the information",
     ),
 )

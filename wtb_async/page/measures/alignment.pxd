@@ -31,6 +31,7 @@ cdef class Alignment:
     cdef long words_to_end(self, long word, bint is_far) except -1
     cdef extend_backwards(self)
     cpdef long place(self, long first, long end) except -2
+    cpdef long place_before(self, long end, long most) except -2
     @cython.locals(count=long)
     cpdef long count_kept(self, long first, long end) except -1
     cpdef bint is_taken(self, long at) except -1

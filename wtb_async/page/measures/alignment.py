@@ -191,6 +191,13 @@ class Alignment:
                 return self.places[word] - 1
         return -1
 
+    def place_before(self, end: int, most: int) -> int:
+        """The same for the last that is kept of so many words before that one."""
+        for word in range(end - 1, max(end - most, 0) - 1, -1):
+            if self.places[word]:
+                return self.places[word] - 1
+        return -1
+
     def count_kept(self, first: int, end: int) -> int:
         count = 0
         for word in range(first, end):

@@ -1,5 +1,6 @@
 """An output's scores and losses, for a sweep and for anyone who has a page and an output."""
 
+from bisect import bisect_left
 from heapq import nlargest
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.actions import described
 from wtb_async.page.measures.kept import Kept, Span
 from wtb_async.page.measures.labels import label_losses, label_scores, labelled
+from wtb_async.page.measures.quotes import Quoter
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.records.session import Label, Loss
 
@@ -15,7 +17,7 @@ LABEL = "label"  # its key in `Reference.taken`
 _DIGITS = 4
 _MOST_PASSAGES = 4
 # A session keeps the longest few of each kind, cut short.
-_MOST_LOSSES = {"passage": 3, "heading": 1, "number": 1, "cell": 1, "code": 1}
+_MOST_LOSSES = {"passage": 3, "heading": 1, "number": 1, "cell": 1, "code": 1, "meaning": 1}
 _MAX_LOSS_CHARS = 120
 
 
@@ -49,14 +51,19 @@ class Assessment:
 
 
 def assess(
-    html: str | bytes, output: str | bytes, url: str = "", label: Label | None = None
+    html: str | bytes,
+    output: str | bytes,
+    url: str = "",
+    label: Label | None = None,
+    content_type: str | None = None,
 ) -> Assessment:
     """What a tool's output kept of a page, as a sweep records it. Bytes are read as UTF-8.
 
-    With the page's `url`, a relative link also counts when the output writes it in full.
+    With the page's `url`, a relative link also counts when the output writes it in full. With
+    the `content_type` that it was served as, it is not guessed whether the page is HTML.
     """
-    kept = _compare(html, output, url, label)
-    lost = [_text(kept, span) for span in kept.text.lost]
+    kept = _compare(html, output, url, label, content_type)
+    lost = _lost_text(kept)
     quoted = " ".join(lost)
     facts = [each for each in _lost_facts(kept) + _wrong_passages(kept) if each.kind == "fact"]
     lost += [fact.text for fact in facts if fact.text not in quoted]
@@ -72,16 +79,19 @@ def content_kept(html: str | bytes, output: str | bytes) -> float | None:
 
 
 def all_losses(
-    html: str | bytes, output: str | bytes, url: str = "", label: Label | None = None
+    html: str | bytes,
+    output: str | bytes,
+    url: str = "",
+    label: Label | None = None,
+    content_type: str | None = None,
 ) -> list[Loss]:
     """Whole, kind by kind, and within a kind in page order."""
-    return losses_of(_compare(html, output, url, label))
+    return losses_of(_compare(html, output, url, label, content_type))
 
 
 def losses_of(kept: Kept) -> list[Loss]:
-    lost = [
-        Loss(kind, _text(kept, span)) for kind, spans in lost_spans(kept).items() for span in spans
-    ]
+    quote = Quoter(kept).quote
+    lost = [Loss(kind, quote(kind, at)) for kind, spans in lost_spans(kept).items() for at in spans]
     lost += _lost_facts(kept) + _wrong_passages(kept)
     for kind, actions in kept.reach.lost.items():
         lost += (Loss(kind, described(action)) for action in actions)
@@ -102,15 +112,19 @@ def scores_of(kept: Kept) -> dict[str, float | None]:
     shares = {each.name: each.score(kept) for each in MEASURES}
     if truth := kept.taken.get(LABEL):
         shares |= label_scores(truth, kept, shares["fidelity"])
-    return {name: None if at is None else round(at, _DIGITS) for name, at in shares.items()}
+    return {name: None if at is None else _rounded(at) for name, at in shares.items()}
+
+
+def _rounded(share: float) -> float:
+    """Never up to 1, which on a long page would hide a lost passage."""
+    return min(round(share, _DIGITS), 1 - 10**-_DIGITS) if share < 1 else share
 
 
 def some_losses(kept: Kept) -> tuple[Loss, ...]:
-    losses: list[Loss] = []
+    losses, quote = list[Loss](), Quoter(kept).quote
     for kind, spans in lost_spans(kept).items():
-        for start, end in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
-            text = _text(kept, (start, min(end, start + 8 * _MAX_LOSS_CHARS)))
-            losses.append(Loss(kind, _shortened(text)))
+        for span in sorted(nlargest(_MOST_LOSSES[kind], spans, key=lambda at: at[1] - at[0])):
+            losses.append(Loss(kind, quote(kind, span, _MAX_LOSS_CHARS)))
     for loss in (_lost_facts(kept) + _wrong_passages(kept))[:_MOST_PASSAGES]:
         losses.append(Loss(loss.kind, _shortened(loss.text)))
     for kind, actions in kept.reach.lost.items():
@@ -135,18 +149,35 @@ def _wrong_passages(kept: Kept) -> list[Loss]:
     return label_losses(truth, kept) if (truth := kept.taken.get(LABEL)) else []
 
 
-def _compare(html: str | bytes, output: str | bytes, url: str, label: Label | None = None) -> Kept:
+def _compare(
+    html: str | bytes,
+    output: str | bytes,
+    url: str,
+    label: Label | None = None,
+    content_type: str | None = None,
+) -> Kept:
     page, text = (
         each.encode(errors="replace") if isinstance(each, str) else bytes(each)
         for each in (html, output)
     )
-    return Kept(*reference_of(read_page(page, url), label), Rendering(text))
+    return Kept(
+        *reference_of(read_page(page, url, content_type=content_type), label), Rendering(text)
+    )
 
 
 def lost_spans(kept: Kept) -> dict[str, list[Span]]:
-    tallies = kept.text, kept.headings, kept.numbers, kept.cells, kept.code
+    tallies = kept.text, kept.headings, kept.numbers, kept.cells, kept.code, kept.meaning
     return {kind: tally.lost for kind, tally in zip(_MOST_LOSSES, tallies, strict=True)}
 
 
-def _text(kept: Kept, span: Span) -> str:
-    return readable(kept.main.text[span[0] : span[1]])
+def _lost_text(kept: Kept) -> list[str]:
+    """The passages, and the numbers and signs that are lost where no word is."""
+    passages = kept.text.lost
+    spans = [(span, "passage") for span in passages]
+    for kind, tally in (("number", kept.numbers), ("meaning", kept.meaning)):
+        for start, end in tally.lost:
+            before = bisect_left(passages, (end, 0))
+            if not before or passages[before - 1][1] <= start:
+                spans.append(((start, end), kind))
+    quote = Quoter(kept).quote
+    return [quote(kind, span) for span, kind in sorted(spans)]

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from unicodedata import category
 
 from wtb_async.page.content.page import MainContent
+from wtb_async.page.content.text_signs import blanked
 from wtb_async.page.facts.places import Fact
+from wtb_async.page.html.signs import Sign
 from wtb_async.page.measures import unseen
 from wtb_async.page.measures.actions import Reach
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.code_lines import PrintedCode, is_code
 from wtb_async.page.measures.fact_check import lost_facts
 from wtb_async.page.measures.markup import Marks
+from wtb_async.page.measures.meaning import Meaning, worth_of
 from wtb_async.page.measures.number_check import check_numbers
 from wtb_async.page.measures.table_rows import Cell, cells_in_place
 from wtb_async.page.outputs.rendering import Rendering
@@ -28,6 +31,7 @@ ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity'
 _CELL_SHARE = 0.75  # of its words
 _MAX_PREFIX_BYTES = 2000
 _BESIDE_HEADING_WORDS = 12  # that may follow it on its line, as the label of an anchor does
+_TAG = re.compile(rb"<[a-zA-Z!?/]")
 _HEADING_MARK = re.compile(rb"#+ |^(?:[Tt]itle|[Hh]eading):")
 _LIST_NUMBER = re.compile(rb"\s*\d+\. +")
 _LISTED_LINK = re.compile(rb"\s*(?:[-*+]|\d+\.) +\[")  # as in a list of contents
@@ -51,10 +55,20 @@ class Kept:
     def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
         self.main, self.output = main, output
         self.taken: Mapping[str, Any] = taken
-        self.words = Words(main.text)
+        formulas = [sign[:2] for sign in main.signs if sign.kind == "formula"]
+        self.words = Words(blanked(main.text, formulas) if formulas else main.text)
+        for sign in main.signs:
+            if sign.kind in ("sup", "sub"):  # as TeX, it and its base stand between dollars
+                self.words.loosen(self.words.word_at(sign.start) - 1)
+                self.words.loosen(self.words.word_at(sign.end))
         if self.words.count < MIN_WORDS:
             self.main, self.words = MainContent(), Words(b"")
         self.found = Alignment(self.words, output.words)
+        if output.fragments and _TAG.search(main.text):
+            # The page quotes tags, so those in the output may be its text.
+            as_text = Rendering(output.source, is_text=True)
+            if (found := Alignment(self.words, as_text.words)).matched > self.found.matched:
+                self.output, self.found = as_text, found
         lines = main.text.count(b"\n") + 1
         self._firsts = self.words.line_starts(lines)
         self._weights = array("i", main.weights or [1] * lines)
@@ -62,14 +76,21 @@ class Kept:
     @property
     def fidelity(self) -> float | None:
         items = self.headings, self.numbers, self.cells, self.code
-        count = self.text.weight + ITEM_WORDS * sum(each.weight for each in items)
-        kept = self.text.weight_kept + ITEM_WORDS * sum(each.weight_kept for each in items)
+        count = ITEM_WORDS * sum(each.weight for each in items)
+        kept = ITEM_WORDS * sum(each.weight_kept for each in items)
+        for each in (self.text, self.meaning):
+            count, kept = count + each.weight, kept + each.weight_kept
         return kept / count if count else None
 
     @property
     def noise(self) -> float | None:
         count = self.output.words.count
-        return 1 - self.found.matched / count if count and self.words.count else None
+        written = sum(self._words_for(sign) for sign, is_kept in self._signs if is_kept)
+        return (
+            max(1 - (self.found.matched + written) / count, 0)
+            if count and self.words.count
+            else None
+        )
 
     @property
     def invented(self) -> float | None:
@@ -109,6 +130,41 @@ class Kept:
         weight = self.found.weight_of_words(self._weights)
         kept = self.found.words_kept(self._weights)
         return Tally(weight, kept, lost, weight, kept)
+
+    @cached_property
+    def meaning(self) -> Tally:
+        weight = weight_kept = 0
+        lost = []
+        for sign, is_kept in self._signs:
+            line = bisect_right(self._starts, sign.start) - 1
+            worth = self._weights[line] * (worth_of(sign, self.main.text) + self._words_for(sign))
+            weight, weight_kept = weight + worth, weight_kept + worth * is_kept
+            if not is_kept:
+                lost.append(self._sign_span(sign, line))
+        return Tally(len(self._signs), len(self._signs) - len(lost), lost, weight, weight_kept)
+
+    @cached_property
+    def _signs(self) -> list[tuple[Sign, bool]]:
+        return Meaning(self.main.text, self.main.signs, self.found).verdicts()
+
+    def _words_for(self, sign: Sign) -> int:
+        """How many an output spends on it, beyond the words of the page."""
+        if sign.kind == "formula":
+            return Words(self.main.text[sign.start : sign.end]).count
+        return sign.kind == "item" or (sign.kind, sign.value) == ("tick", "x")
+
+    def lost_signs(self) -> dict[Span, Sign]:
+        lost = (sign for sign, is_kept in self._signs if not is_kept)
+        return dict(zip(self.meaning.lost, lost, strict=True))
+
+    def _sign_span(self, sign: Sign, line: int) -> Span:
+        """With the word that it belongs to, or with its line if it has no text of its own."""
+        if sign.start == sign.end:
+            return self._starts[line], self._starts[line + 1] - 1
+        if sign.kind not in ("sup", "sub", "joiner"):
+            return sign.start, sign.end
+        first = max(self.words.word_at(sign.start) - 1, self._firsts[line])
+        return self._span(first, max(self.words.word_at(sign.end), first + 1))
 
     @cached_property
     def numbers(self) -> Tally:
@@ -175,7 +231,7 @@ class Kept:
 
     def _cell(self, column: int, span: Span, first: int, end: int) -> Cell | None:
         """None if it shows nothing."""
-        text = self.main.text[span[0] : span[1]].replace(b"\f", b"")
+        text = self.words.text[span[0] : span[1]].replace(b"\f", b"")
         if first == end:
             marks = (each for each in text.decode(errors="ignore") if category(each)[0] in "PS")
             return next((Cell(column, mark.encode(), None) for mark in marks), None)

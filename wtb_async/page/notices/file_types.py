@@ -3,7 +3,7 @@
 import re
 
 from wtb_async.errors import SessionError
-from wtb_async.page.html.markup import is_html
+from wtb_async.page.html import markup
 from wtb_async.records.failure import Code
 
 _SNIFFED_BYTES = 2048
@@ -41,15 +41,19 @@ def check_is_text(utf8: bytes, content_type: str | None) -> None:
     """Raises SessionError unless it is HTML, or plain text or Markdown that is served as such."""
     start = utf8[:_SNIFFED_BYTES]
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
-    if controls > len(start) / 20 and not is_html(utf8):
+    if controls > len(start) / 20 and not markup.is_html(utf8):
         raise _not_a_page("binary file", f"{controls} control bytes in the first {len(start)}")
-    media_type = (content_type or "").partition(";")[0].strip().lower()[:100]
-    if not media_type or media_type in _TEXT_TYPES or (is_html(utf8) and _XHTML.search(start)):
+    media_type = markup.media_type(content_type)
+    if (
+        not media_type
+        or media_type in _TEXT_TYPES
+        or (markup.is_html(utf8) and _XHTML.search(start))
+    ):
         return
     for kind, (_, types) in _KINDS.items():
         if re.search(types, media_type):
             raise _not_a_page(kind, f"Content-Type: {media_type}")
-    if "/" in media_type and not media_type.startswith("text/") and not is_html(utf8):
+    if "/" in media_type and not media_type.startswith("text/") and not markup.is_html(utf8):
         raise _not_a_page("download", f"Content-Type: {media_type}")
 
 

@@ -10,6 +10,7 @@ from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html.action import ROLES
 from wtb_async.page.html.boxes import Table
 from wtb_async.page.outputs import node_facts
+from wtb_async.page.text.formulas import tex_of_element
 
 FENCED = b"```\n%b\n```"
 _MAX_NESTING = 300
@@ -22,6 +23,17 @@ _CODE_ROLES = frozenset({"code", "pre"})
 _HEADING_ROLES = frozenset({"heading", "h1", "h2", "h3", "h4", "h5", "h6"})
 _ROOT_ROLES = frozenset({"rootwebarea", "webarea"})
 _MARKS = {"title": b"Title: %b", "link": b"[%b]()", "code": b"`%b`", "address": b"address%b"}
+_SIGNS = {
+    **dict.fromkeys(("superscript", "sup"), b"^{%b}"),
+    **dict.fromkeys(("subscript", "sub"), b"_{%b}"),
+    **dict.fromkeys(("deletion", "contentdeletion", "del", "s", "strike"), b"~~%b~~"),
+}
+_MATHML = {
+    **{f"mathml{name}": f"m{name}" for name in ("sup", "sub", "subsup", "over", "under", "root")},
+    "mathmlunderover": "munderover",
+    "mathmlfraction": "mfrac",
+    "mathmlsquareroot": "msqrt",
+}
 _NAMED_BY_CONTENT = {"cell", "gridcell", "columnheader", "rowheader", "listitem", *_HEADING_ROLES}
 
 # Playwright's, with groups for the indent, the role, the name, the facts and the text.
@@ -45,7 +57,7 @@ _ROLES_BY_KEY = {"title": "title", "structured_data": "head"}
 _FORMAT_KEY = re.compile(
     r"\w*(?:_id|Id|version)|id|ref|role|type|tag|kind|lang|level|actions|meta|src"
     r"|node(?:Name|Type)|xpath|class|style|(?:col|row)span|\w+_(?:type|role)|hints|rel|target"
-    r"|aria|tabindex|hreflang|autocomplete|enctype|sandbox|maxlength"
+    r"|aria|tabindex|hreflang|autocomplete|enctype|sandbox|maxlength|start"
 )
 _FORMAT_NAME = re.compile(r"[a-z_]\w*")
 
@@ -81,6 +93,13 @@ def text_of(node: Node | bytes, table: Table | None = None, in_code: bool = Fals
         return FENCED % text if b"\n" in text else b"`%b`" % text
     if text and node.role in _ITEM_ROLES and not in_code:
         return b"- " + text
+    if node.role in _SIGNS:
+        return _SIGNS[node.role] % _on_one_line(text) if text else b""
+    if node.role == "checkbox":
+        return (b"[x] " if node.is_set("checked") else b"[ ] ") + text
+    if element := _MATHML.get(node.role):
+        tex = tex_of_element(element, [part.decode(errors="replace") for part in parts])
+        return _on_one_line(tex.encode() or text)
     return b"# " + _on_one_line(text) if node.role in _HEADING_ROLES else text
 
 
@@ -250,6 +269,8 @@ class JsonTree:
                     node.children.append(key.encode())
                 inner = "table" if key in _TABLE_KEYS else "code" if key == "code" else within
                 nodes = self.nodes(value, depth, inner)
+                if isinstance(value, list) and (members.get("ordered") is True or role == "ol"):
+                    nodes = _numbered(nodes, _span(members, "start"))
                 if key == "items" and within == "list":
                     nodes = [Node("listitem", b"", [each]) for each in nodes]
                 if key in node_facts.HOLDERS and nodes and isinstance(nodes[0], Node):
@@ -259,6 +280,10 @@ class JsonTree:
         if is_row and node.children:
             node.name = b""
         return node
+
+
+def _numbered(items: list[Node | bytes], start: int) -> list[Node | bytes]:
+    return [Node(children=[b"%d." % number, item]) for number, item in enumerate(items, start)]
 
 
 def _span(members: dict[str, object], key: str) -> int:

@@ -14,6 +14,7 @@ from wtb_async.page.html.boxes import item_starts
 from wtb_async.page.html.markup import is_html
 from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
+from wtb_async.page.html.signs import signs_by_block, with_signs
 from wtb_async.page.html.tags import landmark
 from wtb_async.page.outputs import output_actions
 from wtb_async.page.outputs.output_trees import FENCED, JsonTree, Node, accessibility_tree, text_of
@@ -45,12 +46,14 @@ _HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br", b"it
 
 
 class Rendering:
-    def __init__(self, output: bytes) -> None:
+    def __init__(self, output: bytes, is_text: bool = False) -> None:
+        """With `is_text`, any tags in it are quoted, and are not its own markup."""
         self.source = output
         self.fragments: list[Reader] = []  # all the HTML in it
         self.tree: Node | None = None  # if it is JSON or an accessibility tree
         self.html: tuple[bytes, Reader] | None = None  # if it is HTML
         output = output.removeprefix(b"\xef\xbb\xbf")
+        self._is_text = is_text
         self.words = Words(without_entities(self.of_json(output) or self.of_text(output)))
 
     def actions(self) -> list[Action]:
@@ -75,6 +78,8 @@ class Rendering:
         return unescape(output) if values.startswith((b"{", b"[{", b"[\n")) else None  # damaged
 
     def of_text(self, text: bytes) -> bytes:
+        if self._is_text:
+            return text
         if text.startswith(b"<doc "):
             text = text.replace(b"<ref target=", b"<a href=").replace(b"</ref>", b"</a>")
             return self.of_html(_XML_TAG.sub(_as_html, text))
@@ -96,10 +101,11 @@ class Rendering:
         page, last = Reader(html), None
         self.html = html, page
         self.fragments.append(page)
-        parts = [page.title]
+        parts, signs = [page.title], signs_by_block(page)
         items = set(item_starts(page.blocks))
         for index, block in enumerate(page.blocks):
             text, cell = page.text[block.start : block.end], block.box.cell
+            text = with_signs(page.text, block, signs[block]) if block in signs else text
             is_code = block.box.within & _IN_PRE
             if not cell or cell.table.is_layout or cell.table.columns < 2 or is_code:
                 mark = b"\n" + b"- " * (index in items) + b"# " * block.box.in_heading

@@ -43,6 +43,7 @@ _kinds = bytearray(_CHARACTERS)
 _factors = array("i", [0]) * _CHARACTERS
 _terms = array("i", [0]) * _CHARACTERS
 _traits = array("h", [0]) * _CHARACTERS  # the flags of a word that it begins, or that follows it
+_levels = bytearray(_CHARACTERS)  # 1 for a raised character, 2 for a lowered one
 _ZERO = array("i", [0])
 
 
@@ -67,7 +68,7 @@ class Words:
         self.scan()
 
     def scan(self) -> None:
-        at = line = digest = factor = lead = 0
+        at = line = digest = factor = lead = level = 0
         coming = _AFTER_TAG | _EDGE  # the next word's flags
         last = _SPACE  # the kind of the last character, tags aside
         is_open = ends_word = False
@@ -88,10 +89,12 @@ class Words:
                 kind = _SYMBOL if is_sign else _OTHER
             if kind == _IGNORED:
                 continue
-            if is_open and (kind == _MARK or (_LETTER <= kind < _MARK and last < _ALONE)):
+            if _LETTER <= kind < _MARK and _levels[code] != level:
+                coming, level = coming | _AFTER_TAG, _levels[code]  # as at `<sup>` and `</sup>`
+            elif is_open and (kind == _MARK or (_LETTER <= kind < _MARK and last < _ALONE)):
                 digest = (digest * _factors[code] + _terms[code]) & _MASK
                 factor = factor * _factors[code] & _MASK
-                while at < self.size and 97 <= self.data[at] <= 122 and last < _ALONE:
+                while at < self.size and 97 <= self.data[at] <= 122 and last < _ALONE and not level:
                     digest, factor = (
                         (digest * _BASE + self.data[at]) & _MASK,
                         factor * _BASE & _MASK,
@@ -173,6 +176,19 @@ class Words:
                 line += 1
         return firsts + [self.count] * (lines + 1 - line)
 
+    def word_at(self, offset: int) -> int:
+        """The first that starts there or later."""
+        low, high = 0, self.count
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.starts[middle] < offset else (low, middle)
+        return low
+
+    def loosen(self, word: int) -> None:
+        """Lets a format put words of its own before this one."""
+        if 0 <= word < self.count:
+            self.flags[word] |= _AFTER_TAG
+
     def hash_bytes(self) -> bytes:
         return bytes(self.hashes[: self.count])
 
@@ -194,6 +210,8 @@ def _learn(code: int) -> int:
     for part in plain:
         factor, term = factor * _BASE & _MASK, (term * _BASE + ord(part)) & _MASK
     _factors[code], _terms[code] = factor, term
+    form = unicodedata.decomposition(character).partition(" ")[0]
+    _levels[code] = {"<super>": 1, "<sub>": 2}.get(form, 0)
     kind = _kinds[code] = _kind_of(character, plain[0])
     _traits[code] = _traits_of(character, plain[0], kind)
     return kind
@@ -212,8 +230,8 @@ def _kind_of(character: str, plain: str) -> int:
     category = unicodedata.category(character)
     if character in "\f\r\n-":
         return (_TAG, _LINE, _LINE, _MINUS)["\f\r\n-".index(character)]
-    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
-        return _IGNORED  # soft hyphens and the like, which a tool may drop
+    if category == "Cf" or "\ufe00" <= character <= "\ufe0f" or character in "\u0335\u0336":
+        return _IGNORED  # soft hyphens and the like, and the stroke through a struck letter
     if category == "Sc" or plain in _SYMBOLS:
         return _SYMBOL
     if category[0] == "L":
