@@ -149,6 +149,8 @@ def main() -> int:
         print_figures(usages, len(paths), FLOOR, median(floors_s) if floors_s else None)
         if floors_s:
             print(f"Floor: {median(floors_s):.2f} s, the tool's own CPU time over the cores.")
+            times = usages[ENGINE].cpu_s / (median(floors_s) * support.core_count())
+            print(f"The whole sweep's CPU time is {times:.2f}x the tool's own.")
 
     for outcome in dict.fromkeys(map(support.describe_outcome, journals)):
         print(outcome)

@@ -3,8 +3,10 @@
 A file of the user's own goes by its path and digest, and a library by its name and version.
 """
 
+import glob
 import hashlib
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
@@ -34,7 +36,9 @@ def of_files(paths: Iterable[Path], folder: Path) -> Code:
 
 
 def as_it_is_now(names: Iterable[str]) -> Code:
-    return {name: _digest(Path(name)) if is_file(name) else _version(name) for name in names}
+    return {
+        name: _digest(Path(name)) if is_file(name) else _version(name, sys.path) for name in names
+    }
 
 
 def changed(before: Mapping[str, str], after: Mapping[str, str]) -> str:
@@ -92,7 +96,7 @@ def _owners(folder: Path, top: str) -> Code:
     """The libraries that installed this package or module."""
     marks = [f"\n{top}{end}".encode() for end in "/,"]
     found = [name for name, files in _installed(folder) if any(mark in files for mark in marks)]
-    return {name: _version(name) for name in found}
+    return {name: _version(name, [folder]) for name in found}
 
 
 @cache
@@ -101,11 +105,12 @@ def _installed(folder: Path) -> list[tuple[str, bytes]]:
     return [(each.parent.name.partition("-")[0], b"\n" + each.read_bytes()) for each in records]
 
 
-def _version(library: str) -> str:
-    from importlib import metadata
-
-    with suppress(metadata.PackageNotFoundError, ValueError):
-        return metadata.version(library)
+def _version(library: str, folders: Iterable[str | Path]) -> str:
+    """Without importlib.metadata, whose own imports could find the user's modules."""
+    for folder in folders:
+        for path in Path(folder).glob(f"{glob.escape(library)}-*.dist-info/METADATA"):
+            if found := re.search(rb"^Version: *(\S+)", path.read_bytes(), re.MULTILINE):
+                return found[1].decode()
     return ""
 
 

@@ -40,6 +40,7 @@ _QUEUED_BYTES = 512 * 1024
 # Code that runs many times in a row stays in the processor's caches, and is up to twice as fast.
 # So small calls wait this long for others, and their replies are read as seldom.
 _GATHERING_S = 0.02
+_FEW_CALLS = 4
 _SMALL_BYTES = 32 * 1024
 _WORKER_ENV = {
     # By default glibc returns each page-sized buffer to the kernel, then faults it in again.
@@ -146,7 +147,7 @@ class _Worker(asyncio.Protocol):
             self.stop(error)
 
     async def _start(self, custody: ExitStack) -> tuple[asyncio.SubprocessTransport, _Exit]:
-        search_path = os.pathsep.join(filter(None, sys.path))
+        search_path = os.pathsep.join(filter(None, [self._pool.env.get("PYTHONPATH"), *sys.path]))
         env = {**_WORKER_ENV, **os.environ, **self._pool.env, "PYTHONPATH": search_path}
         argv = [sys.executable, "-P", "-c", "from wtb_async.runtime.worker import serve; serve()"]
         ours, theirs = socket.socketpair()
@@ -198,12 +199,9 @@ class _Worker(asyncio.Protocol):
                 self.ready, self._pool.failed_starts = True, 0
             self.calls.popleft().end(value, worked_s)
             self._begin_call()
-        if (
-            self._channel
-            and len(self.calls) > 4
-            and (ahead_s := len(self.calls) * worked_s / 2) > 0
-        ):
+        if self._channel and worked_s and len(self.calls) > _FEW_CALLS:
             self._channel.pause_reading()
+            ahead_s = len(self.calls) * worked_s / 2  # soon enough to keep it in work
             self._loop.call_later(min(ahead_s, _GATHERING_S), self._resume_reading)
         self._pool.dispatch()
 
