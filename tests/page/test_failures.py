@@ -227,4 +227,5 @@ def test_part_of_a_page_about_errors_is_no_failure():
 def test_every_code_is_documented():
     text = (Path(__file__).parents[2] / "docs/failures.md").read_text(encoding="utf-8")
     codes = text.partition("## Codes")[2].partition("\n## ")[0]
-    assert set(re.findall(r"^\| `(\w+)` \|", codes, re.MULTILINE)) == set(Code)
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", codes, re.MULTILINE))
+    assert sorted(re.findall(r"\w+", first_cells)) == sorted(Code)
