@@ -40,7 +40,7 @@ from wtb_async.page.notices.outline import outline_of
 
 HERE = Path(__file__).parent
 WEIGHTS = {"saved": 1, "ordinary": 1, "rendered": 0.3, "cut short": 0.5, "written": 0.5}
-CAUGHT = 0.945  # the threshold is the highest that catches this share of the saved notices
+CAUGHT = 0.955  # the threshold catches this share of the saved notices that no rule does
 LOST_AT_GATE = 0.04  # of the longer notices
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s")
 

@@ -17,6 +17,7 @@ _MAX_HEADLINE_CHARS = 120
 _MAX_STATEMENT_CHARS = 200
 _SPECIFIC_BYTES = 20  # a phrase so long does not turn up by chance
 _FEW_WORDS = 9
+_SURE_MARGIN = 3500
 _BARE_LINKS = 6
 _CAPTION_WORDS = 60
 _MAX_UNTITLED_WORDS = 450
@@ -27,11 +28,12 @@ _TITLE_PARTS = re.compile(r" (?:[-–—·•»›/]|::) |[|｜]|(?<=[^ -~])[_-]
 _QUOTED = re.compile(r'(?<=\w )["“„«][^"“”«»\n]{3,120}["”“»]|`[^`\n]{3,120}`|「[^「」]{2,60}」')
 # "Page 404" may be one of a thousand numbered pages.
 _ERROR = re.compile(r"(?:^|http |status |code )(?:40[01348]|410|429|451|50[0234]|52\d)\b|\bo+ps\b")
+_STATUS_LINE = re.compile(r"[45]\d\d [a-z]")
 _SECTION_NUMBER = re.compile(r"\d{1,2} ")
 _404 = re.compile(r"(?<![\d.,/#(-])404(?![\w/)]|[.,-]\d| \d)")
 _IP_ADDRESS = re.compile(r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)")
 _REQUEST_ID = re.compile(r"\b(?:[0-9a-f]{16,40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b")
-_HOST_NAME = re.compile(r"(?<![\w-])(?:[\w-]{1,63}\.){1,4}[a-z]{2,}\b", re.IGNORECASE)
+HOST_NAME = re.compile(r"(?<![\w-])(?:[\w-]{1,63}\.){1,4}[a-z]{2,}\b", re.IGNORECASE)
 _NAMED_ERROR = re.compile(
     rb"""(?:class|id|src|alt)=["'][^"'<>]{0,200}?"""
     rb"(?:(?<![\da-f])404(?![\da-f])|not[-_ ]?found|error[-_]?page|page[-_]error|maintenance)"
@@ -45,8 +47,8 @@ class Clues:
         text, self.sentences = plain(own), sentences(own)[:_MAX_SENTENCES]
         titles = [*_TITLE_PARTS.split(page.title), *page.headings]
         # A placeholder is often headed by its own address.
-        first = self.sentences[: 2 if _HOST_NAME.search(own.partition("\n")[0]) else 1]
-        self._titles = [*map(plain, titles), *(plain(_HOST_NAME.sub("", line)) for line in titles)]
+        first = self.sentences[: 2 if HOST_NAME.search(own.partition("\n")[0]) else 1]
+        self._titles = [*map(plain, titles), *(plain(HOST_NAME.sub("", line)) for line in titles)]
         leads = list(dict.fromkeys([*self._titles, *first]))
         headline = " ".join([page.title, *page.headings[:2]])
         self.passages = headline, f"{page.title} {page.main[:_OPENING_CHARS]}", f"{headline} {own}"
@@ -70,10 +72,21 @@ class Clues:
             "usual wording": weighed // (sum(map(len, self.sentences)) or 1),
         } | {name: 1000 * count for name, count in self._counts.items()}
 
-    def is_excused(self) -> bool:
-        """Whether it is content whatever the model says."""
+    def is_notice(self, margin: int) -> bool:
+        """`margin` is how far the model's score passes its threshold."""
+        is_status_line = _STATUS_LINE.match(plain(self._page.title)) and self._counts["headline"]
+        if is_status_line and self._page.words <= _FEW_WORDS:
+            return True
+        return margin > 0 and not self._is_excused(margin)
+
+    def _is_excused(self, margin: int) -> bool:
+        """Whether it is content although the model says otherwise."""
         page = self._page
-        if page.words <= _FEW_WORDS and not self._names_trouble():
+        lines = [*self._titles, *self.sentences]
+        groups = ("entry",) if self._counts["headline"] else ("entry", "report")
+        if any(phrases(group).search(line) for group in groups for line in lines):
+            return True
+        if page.words <= _FEW_WORDS and margin < _SURE_MARGIN and not self._names_trouble():
             return True  # a word such as "page" weighs much in so short a text
         if page.shows_code and page.links > _BARE_LINKS and page.words > _CAPTION_WORDS:
             return True  # a manual
@@ -95,7 +108,7 @@ class Clues:
         }
         if not self._headlines["error_page"]:
             weights["challenge"] += 3 * (self._traces == 2)
-        weights["parked"] += bool(weights["parked"] and _HOST_NAME.search(self._page.title))
+        weights["parked"] += bool(weights["parked"] and HOST_NAME.search(self._page.title))
         kind = max(KINDS, key=weights.__getitem__) if any(weights.values()) else "error_page"
         # Block pages are often headed "Access denied" or "Error".
         return "challenge" if kind == "error_page" and self._said["challenge"] else kind
@@ -135,9 +148,9 @@ class Clues:
             "404": any(map(_404.search, leads)),
             "address or id": self._traces,
             "error in the markup": bool(_NAMED_ERROR.search(page.markup)),
-            "host for a title": bool(_HOST_NAME.search(f"{page.title} {heading}")),
+            "host for a title": bool(HOST_NAME.search(f"{page.title} {heading}")),
             "own heading": bool(heading) and not (is_headed or in_lead),
-            "own title": is_named and not is_headed and not _HOST_NAME.search(heading),
+            "own title": is_named and not is_headed and not HOST_NAME.search(heading),
             # A film or a word may have a notice's name, but then the text goes on differently.
             "goes on": len(self.sentences) > 2 and not any(map(_is_on_topic, self.sentences[1:])),
             "form": page.has_form,

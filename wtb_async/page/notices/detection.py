@@ -19,6 +19,7 @@ _MAX_DETAIL_CHARS = 500
 _CUE_BYTES = 2000
 # Parts of "cookie" and "consent" in the languages of phrases.toml, without a first capital.
 _CONSENT_CUES = ("ookie", "onsent", "kakor", "väste", "süti", "erez", "куки", "クッキー", "쿠키")
+_DOMAIN_CUES = ("omain", "omein", "omena", "omini", "омен", "域名", "ドメイン")
 
 _FAILURES = {
     "challenge": (Code.CHALLENGE, "Anti-bot detection"),
@@ -44,8 +45,8 @@ def may_be_notice(page: Page, html: bytes) -> bool:
     if not SHORT_WORDS < page.words <= _MAX_WALL_WORDS:
         return page.words <= SHORT_WORDS
     if page.links <= _MAX_WALL_LINKS:
-        opening = page.main.text[:_CUE_BYTES].decode(errors="ignore")
-        if any(cue in opening for cue in _CONSENT_CUES):
+        opening = page.title + page.main.text[:_CUE_BYTES].decode(errors="ignore")
+        if any(cue in opening for cue in (*_CONSENT_CUES, *_DOMAIN_CUES)):
             return True
         if page.words <= _MAX_SIGNED_WORDS and signed_by(ends_of(html)):
             return True
@@ -73,8 +74,8 @@ def find_notice(page: Outline, url: str = "") -> SessionError | None:
     if page.words <= MAX_NOTICE_WORDS and kind in ("", "script_shell", "empty"):
         model, clues = shipped_model(), Clues(page)
         named = clues.kind()
-        is_likely = not kind and model.is_notice(clues.measured(model.weights))
-        if clues.announces(named) if kind else is_likely and not clues.is_excused():
+        margin = model.margin(clues.measured(model.weights))
+        if clues.announces(named) if kind else clues.is_notice(margin):
             kind, evidence = named, clues.evidence(named, model.weights)
     return _attributed(kind, evidence, page) if kind else None
 

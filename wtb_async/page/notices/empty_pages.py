@@ -1,8 +1,8 @@
-"""Pages told by what they lack: bare captchas, walls, script shells and empty pages."""
+"""Pages told by what they lack: bare captchas, walls, vacant sites, script shells, empty pages."""
 
 import re
 
-from wtb_async.page.notices.clues import explains, is_headline
+from wtb_async.page.notices.clues import HOST_NAME, explains, is_headline
 from wtb_async.page.notices.outline import Outline
 from wtb_async.page.notices.signatures import phrases, plain, sentences
 from wtb_async.page.text.words import count_words
@@ -13,6 +13,9 @@ _BARE_WORDS = 6
 _STUB_WORDS = 25
 _CAPTION_WORDS = 60
 _MAX_LOGIN_WORDS = 200
+_MAX_VACANT_WORDS = 300
+_MAX_VACANT_LINKS = 30
+_LEAD_SENTENCES = 4
 _MAX_SHELL_WORDS = 100
 _MAX_MENU_WORDS = 300
 _MAX_BUTTON_CHARS = 40
@@ -43,7 +46,9 @@ def what_is_lacking(page: Outline, url: str) -> tuple[str, str]:
     found = {
         "challenge": _bare_challenge(page),
         "login_wall": _login_wall(page, url),
-        "consent_wall": _consent_wall(page),
+        "consent_wall": _consent_wall(page) or _age_gate(page),
+        "parked": _vacant(page, "for_sale") or _parked_by_name(page),
+        "placeholder": _vacant(page, "vacant"),
         "script_shell": _script_shell(page),
         "empty": _empty_page(page),
     }
@@ -70,10 +75,43 @@ def _login_wall(page: Outline, url: str) -> str | None:
     if _RETURN_ADDRESS.search(url) and _PASSWORD.search(page.markup):
         return "a password form, reached with a return address"
     leads = [plain(line) for line in (page.title, *page.headings[:1])]
-    if page.words <= _CAPTION_WORDS and (not page.headings or _PASSWORD.search(page.markup)):
+    is_bare = not page.headings or page.words <= _STUB_WORDS or _PASSWORD.search(page.markup)
+    if page.words <= _CAPTION_WORDS and is_bare:
         leads += sentences(page.text)[:2]
-    demand = next(filter(None, map(phrases("login_wall").search, leads)), None)
-    return demand and f'says "{demand[0]}"'
+    return _first_said("login_wall", leads)
+
+
+def _leads(page: Outline) -> list[str]:
+    titles = [plain(line) for line in (*page.title.split(" - "), *page.headings)]
+    return [*titles, *sentences(page.text)[:_LEAD_SENTENCES]]
+
+
+def _first_said(group: str, lines: list[str]) -> str | None:
+    said = next(filter(None, map(phrases(group).search, lines)), None)
+    return said and f'says "{said[0]}"'
+
+
+def _vacant(page: Outline, group: str) -> str | None:
+    if page.words > _MAX_VACANT_WORDS or page.links > _MAX_VACANT_LINKS or explains(page):
+        return None
+    # A real site may announce its successor, but then it has more to say.
+    is_short = page.words <= _CAPTION_WORDS or group == "for_sale"
+    lines = _leads(page) if is_short else [plain(page.title), *map(plain, page.headings[:1])]
+    return None if page.shows_code else _first_said(group, lines)
+
+
+def _parked_by_name(page: Outline) -> str | None:
+    """Under its bare address, even "related searches" or "make an offer" tells."""
+    is_named = page.headings and HOST_NAME.fullmatch(page.headings[0])
+    if not (is_named or HOST_NAME.fullmatch(page.title)) or page.words > _CAPTION_WORDS:
+        return None
+    return _first_said("parked", sentences(page.text)) if page.links <= _MAX_VACANT_LINKS else None
+
+
+def _age_gate(page: Outline) -> str | None:
+    if page.words > _CAPTION_WORDS or page.own_links > _BARE_LINKS or explains(page):
+        return None
+    return _first_said("age", _leads(page)[:_LEAD_SENTENCES])
 
 
 def _consent_wall(page: Outline) -> str | None:

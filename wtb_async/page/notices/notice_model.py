@@ -37,9 +37,10 @@ class NoticeModel(NamedTuple):
     def suspects(self, page: Page) -> bool:
         return any(Wording(text).score(self.weights) >= self.gate for text in openings_of(page))
 
-    def is_notice(self, measured: dict[str, int]) -> bool:
+    def margin(self, measured: dict[str, int]) -> int:
+        """Above 0 for a notice."""
         score = sum(measured[name] * by for name, by in zip(FEATURES, self.factors, strict=True))
-        return score > 1000 * self.threshold
+        return score // 1000 - self.threshold
 
 
 def header() -> Header:
