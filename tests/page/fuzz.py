@@ -25,6 +25,8 @@ PIECES = [
     <button> </button> <label/for=a> <label> <input/id="a"placeholder=Name> <span/hidden> </span>
     <main> <nav> <b> <base/href= <meta/name="description"content=x> &amp; &nGt; &#10; &#xD800; &
     &#99999999999; ]( ) ( | - -$ 12 3.5 % ✓ − 語 ก ั ß ﷺ \xad \U0002f800 # ``` { } [ ] : , \\
+    <sup> </sup> <del> ~~ <q> <ol/start=3> <input/type=checkbox/checked> <math> </math> <mfrac> $
+    <span/class=katex> <img/alt=Yes> <code> </code> != \\( \\frac ^ _ “ ” ⁶ [x] 1. <option>
     https://a.test/ //www. %2F %e9 ? ../ \\ud83d""".encode().split(),
     *(b" ", b"\n", b"\r", b"\t", b"\f", b"\0", b"\xe2", b"\xff", b"\xed\xa0\x80", b"    "),
     *(
@@ -49,6 +51,8 @@ HUGE = {
     "headings": lambda n: f"<h2>Storms</h2>{_PROSE}" * (n // 10),
     "attributes": lambda n: f"<p {'a=1 ' * n}>",
     "brackets": lambda n: _PROSE + "](" * n + "](" + "(" * n,
+    "signs": lambda n: f"{_PROSE}<ol>" + '<li>The "log" has 10<sup>6</sup> and $x^2$.' * (n // 10),
+    "formulas alone": lambda n: _PROSE + "<p>$$x^2 + 1$$</p>" * (n // 10),
     "buttons": lambda n: "<button><label for=a>Go<input id=a></button>" * (n // 4),
 }
 

@@ -31,6 +31,12 @@ def test_half_of_a_long_table_is_half():
     assert (found.fidelity, found.tables_kept) == pytest.approx((0.5, 0.5), abs=0.01)
 
 
+def test_one_lost_passage_is_not_rounded_away():
+    texts = notes(25_000, 1)
+    found = assess(page("<p>" + "<p>".join(texts)), OPENING + "\n".join(texts[:-1]))
+    assert found.fidelity == 0.9999
+
+
 def test_every_link_counts():
     html = page("".join(f"<a href=/hive/{at}>Hive {at}</a> " for at in range(4000)))
     output = "\n".join(f"[Hive {at}](/hive/{at})" for at in range(3000))

@@ -40,6 +40,54 @@ def test_text_is_what_a_browser_shows(html, expected):
     assert "|".join(text for text, _ in blocks(html)) == expected
 
 
+@pytest.mark.parametrize("name", ["div", "p", "span", "b", "li", "h2", "x-note"])
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        *("hidden", "HIDDEN='hidden'", "style='DISPLAY : None !important; display: block'"),
+        *("style='color:red;visibility:Hidden'", "style=opacity:0", "style='font-size:0px'"),
+        *("style='position:absolute;left:-9999px'", "style='height:0;overflow:hidden'"),
+    ],
+)
+def test_hidden_text_is_set_aside(name, attribute):
+    page = Reader(
+        f"<div>one <{name} {attribute}>un<i>seen</i> &amp; gone</{name}> two</div>".encode()
+    )
+    assert readable(page.text) == "one two"
+    assert page.hidden_text.split()[-2:] == [b"&", b"gone"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div hidden=until-found>there</div>",
+        "<details><summary></summary>there</details>",
+        "<div role=tabpanel hidden>there</div>",
+        "<div class=faq__answer style='display:none'>there</div>",
+        "<span class=readMore hidden>there</span>",
+        "<button aria-controls='p1'></button><div id='p1' hidden>there</div>",
+        "<h3><button aria-expanded=false></button></h3> <div hidden>there</div>",
+        "<div id='late' hidden>there</div><script>move('late')</script>",
+        "<div style='display:none'><h1>there</h1></div>",
+        "<div style='visibility:hidden'>not<p style='visibility:visible'>there</div>",
+        "<div style='display:none; display:block'>there</div>",
+        "<div style='opacity:0;transform:translateY(9px)'>there</div>",
+        "<div style='font-size:0'><span class=cell>there</span></div>",
+        "<select><option>a<option>b<div>there</div>",
+        "<script src='a.js'/>there<script>go()</script>",
+        "<script><!-- write('<script>go()</script>') --></script>there",
+        "<?xml version='1.0'?><div hidden=''/>there",
+    ],
+)
+def test_what_a_visitor_sees_or_can_open_is_text(html):
+    assert readable(Reader(html.encode()).text) == "there"
+
+
+def test_a_hidden_cell_takes_no_column():
+    html = "<table><tr><td>a<td hidden>key<td>b</table>"
+    assert [box.cell.column for _, box in blocks(html)] == [0, 1]
+
+
 def test_elements_left_open_are_closed():
     html = "<ul><li>a<li>b</ul><dl><dt>c<dd>d</dl><nav><span><p>e</nav><p>f<p>g<h2>h</h3>i"
     assert [box.depth for _, box in blocks(html)] == [2, 2, 2, 2, 3, 1, 1, 1, 0]

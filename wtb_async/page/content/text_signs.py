@@ -23,7 +23,7 @@ _TEX = (
 )
 _PAIRS = {"“": "”", "„": "“|”", "«": "»", "»": "«", "‘": "’(?!\\w)", "「": "」", "『": "』"}
 _QUOTATIONS = (
-    re.compile(rb'"(?<!\w")\f?[^"\s][^"\n]{0,2000}+"'),
+    re.compile(rb'"(?<![\w:,={\[\\]")\f?[^"\s][^"\n]{0,2000}+"'),  # but not data's
     re.compile(rb"""'(?<![^\s("]')(?<!\f')\w(?:[^\n']|'\w){1,500}+'"""),
     *(
         re.compile(f"{opening}[^ \n][^\n]{{0,2000}}?(?:{closing})".encode())
@@ -32,7 +32,7 @@ _QUOTATIONS = (
     re.compile("«[ ][^\n]{1,2000}?»".encode()),
 )
 _SCRIPTS = re.compile(f"(?<=[\\w)])(?:([{RAISED}]+)|[{LOWERED}]+)(?<=[^\\W])")
-_SCRIPT_BYTES = re.compile(rb"\xc2[\xb2\xb3\xb9]|\xe2\x81[\xb0-\xbf]|\xe2\x82[\x80-\x9c]")
+_SCRIPT_BYTES = re.compile(rb"\xc2[\xb2\xb3\xb9]"), re.compile(rb"\xe2[\x81\x82]")
 # Between two letters of a script from Arabic to Sinhala, or after a virama.
 _JOINER = re.compile(
     rb"\xe2\x80[\x8c\x8d](?:(?<=[\xd8-\xdb]....)[\xd8-\xdb].|(?<=\xe0[\xa4-\xb7]....))", re.DOTALL
@@ -75,7 +75,7 @@ def with_text_signs(text: bytes, marked: list[Sign], listings: list[tuple[int, i
     for pattern in _QUOTATIONS:
         signs += [Sign(*each.span(), "quotation") for each in pattern.finditer(text)]
     signs += [Sign(*each.span(), "joiner") for each in _JOINER.finditer(text)]
-    if not text.isascii() and _SCRIPT_BYTES.search(text):
+    if any(pattern.search(text) for pattern in _SCRIPT_BYTES):
         signs += _scripts(text.decode(errors="surrogateescape"))
     if not any(sign.kind == "tick" and sign.value == "x" for sign in signs):
         return sorted(signs, key=lambda sign: sign.start)

@@ -14,7 +14,7 @@ cdef long _PLACEHOLDER, _CONTENT, _COLSPAN, _ROWSPAN, _ALT, _PROPERTY, _SHADOW
 cdef long _NOTABLE, _ENDS_P, _INVISIBLE, _TINY, _GONE, _STRUCK, _VISIBLE, _DISPLAYED, _TAG_MARK
 cdef long _STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE, _EDITABLE, _DIALOG, _DETAILS
 cdef frozenset _DRAWINGS
-cdef long _MATH, _MJX, _Q, _DD, _IN_LINK
+cdef long _MATH, _MJX, _Q, _DD, _IN_LINK, _OL, _CHECKBOX, _SIGN
 cdef long _SUMMARY, _SCRIPT, _SELECT, _OPTION, _OPTGROUP
 cdef long _TEXTAREA, _DATETIME, _DESCRIPTION
 
@@ -28,7 +28,7 @@ cdef class Reader(Flow):
     cdef bint is_xml, has_open_formula
     cdef long at, revealed_at, wrapper_bytes, hidden_before, select_end
     cdef readonly long preamble, links
-    cdef readonly list boxes, notable
+    cdef readonly list boxes, notable, marked
     cdef readonly bytes html, text, hidden_text, title, description, kind, base
     cdef bint is_wrapped(self) except -1
     cpdef attribute(self, Box box, str name)
@@ -40,6 +40,8 @@ cdef class Reader(Flow):
     cdef begin_document(self)
     @cython.locals(tag=Tag, is_empty=bint, is_notable=bint, is_plain=bint, is_shown=bint, end=long)
     cdef long start_tag(self, long start) except -1
+    @cython.locals(is_tick=bint, is_item=bint, kind=long)
+    cdef list_box(self, Box box, bint is_notable)
     @cython.locals(at=long, key=long, is_name=bint)
     cdef keep_asides(self)
     @cython.locals(is_drawing=bint, classes=long, end=long)

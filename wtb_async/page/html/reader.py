@@ -18,7 +18,7 @@ _PREAMBLE_BYTES = 4096
 _INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
 _UNSEEN, _SCOPE, _HEADING, _CELL = tags.UNSEEN, tags.SCOPE, tags.HEADING, tags.CELL
 _FIELD, _BOLD, _LIST, _TERM = tags.FIELD, tags.BOLD, tags.LIST, tags.TERM
-_NOTABLE, _ENDS_P = tags.NOTABLE, tags.ENDS_P
+_NOTABLE, _ENDS_P, _SIGN = tags.NOTABLE, tags.ENDS_P, tags.SIGN
 _INVISIBLE, _TINY, _GONE, _STRUCK = hiding.INVISIBLE, hiding.TINY, hiding.GONE, hiding.STRUCK
 _VISIBLE, _DISPLAYED = hiding.VISIBLE, hiding.DISPLAYED
 _IN_H1, _IN_PRE, _IN_MAIN, _IN_HIDDEN = map(tags.landmark, ("h1", "pre", "main", "hidden"))
@@ -39,6 +39,7 @@ _DIALOG, _DETAILS, _SUMMARY, _SCRIPT = map(key_of, ("dialog", "details", "summar
 _SELECT, _OPTION, _OPTGROUP = map(key_of, ("select", "option", "optgroup"))
 _TEXTAREA, _DATETIME, _DESCRIPTION = map(key_of, ("textarea", "datetime", "aria-description"))
 _MATH, _MJX, _Q, _DD = map(key_of, ("math", "mjx-container", "q", "dd"))
+_OL, _CHECKBOX = key_of("ol"), key_of("checkbox")
 _DRAWINGS = frozenset(map(key_of, stand_ins.DRAWINGS))
 _IN_LINK = tags.landmark("a")
 _TAG_MARK = ord("\f")
@@ -88,6 +89,7 @@ class Reader(Flow):
         self.boxes = [self.box]
         self.notable: list[Box] = []  # in page order, with void and raw ones, which `boxes` lacks
         self.at = self.wrapper_bytes = self.hidden_before = self.select_end = 0
+        self.marked: list[Box] = []  # the same, of those that may be signs
         self.has_open_formula = False
         self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
@@ -166,24 +168,33 @@ class Reader(Flow):
             scanner.closes_itself and (self.box.is_unseen or key == _SVG or self.is_xml)
         )
         self.is_bold = self.is_bold or tag.kinds & _BOLD != 0
-        is_notable = self.is_notable(tag) or effects & _STRUCK != 0
+        is_notable = self.is_notable(tag)
         if is_empty or tag.kinds & _RAW:
             end = at if is_empty else scanner.raw_end(key, at, scanner.closes_itself)
             if is_notable:
                 box = self.new_box(tag, at, effects)
                 box.source_end = end
-                self.notable.append(box)
+                self.list_box(box, True)
             if key in (_TITLE, _TEXTAREA):
                 self.aside_parts.append(scanner.html[at:end])
             if key == _TITLE and not self.title and not self.box.is_unseen:
                 self.title = scanner.html[at : min(end, at + 4000)]
             return at if end == at else scanner.find(62, end) + 1
-        is_plain = tag.kinds & _FORMATTING and not (is_notable or effects)
+        is_plain = tag.kinds & _FORMATTING and not (is_notable or effects or tag.kinds & _SIGN)
         if not is_plain and self.has_room_for(tag, effects):
             self.open(self.new_box(tag, at, effects))
-            if is_notable:
-                self.notable.append(self.box)
+            self.list_box(self.box, is_notable)
         return at
+
+    def list_box(self, box: Box, is_notable: bool) -> None:
+        is_tick = False
+        if is_notable:
+            self.notable.append(box)
+            kind = self.scanner.span(_TYPE if box.tag.kinds & _FIELD else _ROLE)
+            is_tick = self.scanner.first_word(kind) == _CHECKBOX
+        is_item = box.tag.key == _LI and box.parent.tag.key == _OL
+        if is_tick or is_item or box.tag.kinds & _SIGN or box.effects & _STRUCK:
+            self.marked.append(box)
 
     def keep_asides(self) -> None:
         scanner = self.scanner
@@ -258,7 +269,13 @@ class Reader(Flow):
             raise TooLargeToScoreError(_MAX_BOXES, "elements")
         if self.box.depth < _MAX_DEPTH // 2:
             return True
-        has_meaning = tag.kinds & ~(_INLINE | _LIST | _ENDS_P) != 0 or tag.key in (_TR, _P, _PRE)
+        has_meaning = tag.kinds & ~(_INLINE | _LIST | _ENDS_P) != 0 or tag.key in (
+            _TR,
+            _P,
+            _PRE,
+            _LI,
+            _OL,
+        )
         return self.box.depth < _MAX_DEPTH and (has_meaning or effects & _GONE != 0)
 
     def note(self, tag: Tag, effects: int) -> None:

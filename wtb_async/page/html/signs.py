@@ -13,6 +13,7 @@ from wtb_async.page.html.tags import landmark
 _IN_PRE, _IN_LINK, _IN_NAV = map(landmark, ("pre", "a", "nav"))
 _MAX_SCRIPT_BYTES = 40
 _BASE = re.compile(rb"[\w)\]\xb0-\xbf\x80-\x93\x95-\x98\x9e-\xaf]\f?\Z")
+_NOTE = re.compile(rb"[a-zA-Z]{4}\f(?![23]\Z)[\w,]+\Z")  # after a word, which is no variable
 _ISOTOPE = re.compile(rb"\f?[A-Z][a-z]?\b")
 _ORNAMENT = re.compile(
     rb"(?i)st|nd|rd|th|e|er|re|[\xc3\xa8]*me|o|a|tm|sm|r|\[.*|\W*|\xc2\xae|\xe2.."
@@ -69,7 +70,7 @@ def with_signs(text: bytes, block: Block, signs: list[Sign]) -> bytes:
 def _marked(page: Reader) -> Iterator[Sign]:
     items: dict[Box, list[Box]] = {}
     struck_to = 0
-    for box in page.notable:
+    for box in page.marked:
         name, start, end = box.tag.name, box.text_start, box.text_end
         if box.is_unseen or box.hiding & hiding.GONE:
             continue
@@ -100,6 +101,8 @@ def _is_script(page: Reader, box: Box) -> bool:
     base = _BASE.search(page.text, max(box.text_start - 2, 0), box.text_start)
     if not base:
         return text.isdigit() and bool(_ISOTOPE.match(page.text, box.text_end))
+    if box.tag.name == "sup" and _NOTE.search(page.text, max(box.text_start - 5, 0), box.text_end):
+        return False
     is_letter = text.isalpha() and (box.tag.name == "sub" or not base[0][:1].isdigit())
     return (is_letter and len(text) == 1) or not _ORNAMENT.fullmatch(text)
 

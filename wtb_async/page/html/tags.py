@@ -12,8 +12,9 @@ FIELD = 256
 BOLD = 512
 LIST = 1024
 TERM = 2048
-NOTABLE = 4096  # it can be operated, or says something that is not in its words
+NOTABLE = 4096  # it can be operated, names what can, or holds data
 ENDS_P = 8192
+SIGN = 16384  # it says something that is not in its words
 
 _FORMATTING = "b big em font i nobr s small strike strong sub sup tt u wbr"
 _MEMBERS = {
@@ -31,8 +32,8 @@ _MEMBERS = {
     BOLD: "b strong",
     LIST: "dl menu ol ul",
     TERM: "dd dt",
-    NOTABLE: "a area button code del img input kbd label li meta ol option s samp select strike "
-    "sub summary sup svg textarea tt",
+    NOTABLE: "a area button img input label meta option select summary svg textarea",
+    SIGN: "code del kbd s samp strike sub sup tt",
     ENDS_P: "address article aside blockquote center dd details div dt fieldset figure footer form "
     "header hr li main nav p pre section table",
 }

@@ -5,6 +5,7 @@ A sign is looked for where the output has the words in it or around it.
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 
@@ -52,6 +53,7 @@ _MARKDOWN_ITEM = re.compile(rb"[\s>]*(\d+)[.)] ")
 _ENDS_LIST = re.compile(rb"\n\s*\n[^\s>]")
 _QUOTE = re.compile("[\"']|</?q\\b|“|”|„|‘|’|‚|«|»|‹|›|「|」|『|』|＂".encode())
 _NOT_CODE = re.compile(rb"[\s`]|\xc2\xa0|</?(?:code|kbd|samp|tt)>")
+_LINK = re.compile(rb"\[([^\[\]]*+)\]\((?:[^()]|\([^()]*+\))*+\)")
 _ESCAPE = re.compile(rb"\\(\W|_)")
 
 
@@ -250,9 +252,9 @@ class Meaning:
 
     def _code(self, sign: Sign, first: int, end: int) -> bool:
         code = _NOT_CODE.sub(b"", self._text[sign.start : sign.end])
-        for start, stop in self._around(first, end, 3 * len(code)):
+        for start, stop in self._around(first, end, 10 * len(code)):
             printed = self._printed[start:stop]
-            for text in (printed, _ESCAPE.sub(rb"\1", printed)):
+            for text in _readings(printed):
                 before, is_there, after = _NOT_CODE.sub(b"", text).partition(code or b" ")
                 if is_there and not (before.endswith((b"=", b"!")) and code[:1] == b"="):
                     return not (after.startswith(b"=") and code[-1:] in b"=<>!")
@@ -262,6 +264,12 @@ class Meaning:
         at = self._at(first - 1)
         size = sign.end - self._page.start(first - 1) + 20
         return at >= 0 and self._text[sign.start - 2 : sign.end] in self._printed[at : at + size]
+
+
+def _readings(markdown: bytes) -> Iterator[bytes]:
+    yield markdown
+    yield _ESCAPE.sub(rb"\1", markdown)
+    yield _LINK.sub(rb"\1", markdown)
 
 
 def _start(found: re.Match[bytes]) -> int:
