@@ -175,6 +175,11 @@ BLOCKS = {
         f"<ol type=a>{ITEMS}</ol>",
         *([listed("a) {}", "b) {}", "c) {}"), listed(*["1. {}"] * 3)], [listed(*["{}"] * 3)]),
     ),
+    "a matrix": (
+        r"<p>$$\begin{matrix} a &amp; b \\ c &amp; d \end{matrix}$$",
+        [r"\[\begin{matrix}a&b\\c&d\end{matrix}\]"],
+        [r"$$\begin{matrix} a & b \ c & d \end{matrix}$$"],
+    ),
     "formulas in a row": (
         r"<p>\[a^2 + b^2\]<p>\[\sum_{k=1}^n k\]",
         *([r"$$a^2+b^2$$ $$\sum_{k=1}^{n} k$$"], ["$$a^2+b^2$$", r"$$a2+b2$$ $$\sum_{k=1}^n k$$"]),

@@ -1,51 +1,40 @@
 """One pass over HTML that finds its blocks of text and notable elements. Compiled where it can be.
 
-It closes elements as browsers do in the common cases, and keeps no tree of the text. Its work on
-a tag is bounded, so time and memory grow in line with the page.
+It keeps no tree of the text. Its work on a tag is bounded, so time and memory grow in line
+with the page.
 """
 
-from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html import hiding, stand_ins, tags
-from wtb_async.page.html.boxes import Box, Table
-from wtb_async.page.html.flow import Flow
-from wtb_async.page.html.tag_scan import TAGS, Scanner, Tag, key_of
+from wtb_async.page.html.boxes import Box
+from wtb_async.page.html.nesting import Nesting
+from wtb_async.page.html.tag_scan import TAGS, Tag, key_of
 from wtb_async.page.text.words import without_entities
 
-_MAX_BOXES = 1_000_000
-_MAX_DEPTH = 512  # as in Chromium; deeper elements still divide the text
 _PREAMBLE_BYTES = 4096
-
-_INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
-_UNSEEN, _SCOPE, _HEADING, _CELL = tags.UNSEEN, tags.SCOPE, tags.HEADING, tags.CELL
-_FIELD, _BOLD, _LIST, _TERM = tags.FIELD, tags.BOLD, tags.LIST, tags.TERM
-_NOTABLE, _ENDS_P, _SIGN = tags.NOTABLE, tags.ENDS_P, tags.SIGN
-_INVISIBLE, _TINY, _GONE, _STRUCK = hiding.INVISIBLE, hiding.TINY, hiding.GONE, hiding.STRUCK
-_VISIBLE, _DISPLAYED = hiding.VISIBLE, hiding.DISPLAYED
-_IN_H1, _IN_PRE, _IN_MAIN, _IN_HIDDEN = map(tags.landmark, ("h1", "pre", "main", "hidden"))
-_IN_BUTTON, _IN_ANCHOR = map(tags.landmark, ("button", "anchor"))
-_A, _P, _LI, _BR, _WBR, _IMG, _SVG = map(key_of, ("a", "p", "li", "br", "wbr", "img", "svg"))
-_TABLE, _TR, _BUTTON, _LABEL, _RT = map(key_of, ("table", "tr", "button", "label", "rt"))
-_HTML, _HEAD, _BODY, _TITLE, _META = map(key_of, ("html", "head", "body", "title", "meta"))
-_BASE, _TEMPLATE, _RP, _DIV = map(key_of, ("base", "template", "rp", "div"))
-_TBODY, _THEAD, _FOREIGN, _PRE = map(key_of, ("tbody", "thead", "foreignobject", "pre"))
-_CLASS, _ID, _ROLE, _ITEMPROP, _FOR = map(key_of, ("class", "id", "role", "itemprop", "for"))
-_TEST_ID, _HREF, _TYPE, _NAME = map(key_of, ("data-testid", "href", "type", "name"))
-_ARIA_LABEL, _VALUE, _PLACEHOLDER = map(key_of, ("aria-label", "value", "placeholder"))
-_CONTENT, _COLSPAN, _ROWSPAN, _ALT = map(key_of, ("content", "colspan", "rowspan", "alt"))
-_PROPERTY, _SHADOW = map(key_of, ("property", "shadowrootmode"))
-_STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT = map(key_of, ("style", "hidden", "aria-hidden", "inert"))
-_OPEN, _ITEMSCOPE, _EDITABLE = map(key_of, ("open", "itemscope", "contenteditable"))
-_DIALOG, _DETAILS, _SUMMARY, _SCRIPT = map(key_of, ("dialog", "details", "summary", "script"))
-_SELECT, _OPTION, _OPTGROUP = map(key_of, ("select", "option", "optgroup"))
-_TEXTAREA, _DATETIME, _DESCRIPTION = map(key_of, ("textarea", "datetime", "aria-description"))
-_MATH, _MJX, _Q, _DD = map(key_of, ("math", "mjx-container", "q", "dd"))
-_OL, _CHECKBOX = key_of("ol"), key_of("checkbox")
 _DRAWINGS = frozenset(map(key_of, stand_ins.DRAWINGS))
-_IN_LINK = tags.landmark("a")
 _TAG_MARK = ord("\f")
 
+_INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
+_UNSEEN, _HEADING, _FIELD, _BOLD = tags.UNSEEN, tags.HEADING, tags.FIELD, tags.BOLD
+_NOTABLE, _SIGN, _INVISIBLE, _TINY = tags.NOTABLE, tags.SIGN, hiding.INVISIBLE, hiding.TINY
+_GONE, _STRUCK, _VISIBLE, _DISPLAYED = hiding.GONE, hiding.STRUCK, hiding.VISIBLE, hiding.DISPLAYED
+_IN_H1, _IN_MAIN, _IN_HIDDEN, _IN_BUTTON = map(tags.landmark, ("h1", "main", "hidden", "button"))
+_IN_ANCHOR, _IN_LINK = map(tags.landmark, ("anchor", "a"))
+_A, _LI, _BR, _WBR, _IMG, _SVG = map(key_of, ("a", "li", "br", "wbr", "img", "svg"))
+_LABEL, _HTML, _HEAD, _BODY, _TITLE = map(key_of, ("label", "html", "head", "body", "title"))
+_META, _BASE, _CLASS, _ID, _ROLE = map(key_of, ("meta", "base", "class", "id", "role"))
+_ITEMPROP, _TEST_ID, _HREF, _TYPE = map(key_of, ("itemprop", "data-testid", "href", "type"))
+_NAME, _ARIA_LABEL, _VALUE = map(key_of, ("name", "aria-label", "value"))
+_PLACEHOLDER, _CONTENT, _ALT, _PROPERTY = map(key_of, ("placeholder", "content", "alt", "property"))
+_SHADOW, _STYLE, _HIDDEN = map(key_of, ("shadowrootmode", "style", "hidden"))
+_ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE = map(key_of, ("aria-hidden", "inert", "open", "itemscope"))
+_EDITABLE, _DIALOG, _DETAILS = map(key_of, ("contenteditable", "dialog", "details"))
+_SUMMARY, _SCRIPT, _TEXTAREA, _DATETIME = map(key_of, ("summary", "script", "textarea", "datetime"))
+_DESCRIPTION, _MATH, _MJX, _Q = map(key_of, ("aria-description", "math", "mjx-container", "q"))
+_DD, _OL, _CHECKBOX = map(key_of, ("dd", "ol", "checkbox"))
 
-class Reader(Flow):
+
+class Reader(Nesting):
     """`text` is what a visitor sees or can open, and `hidden_text` what the markup hides."""
 
     def __init__(self, html: bytes, is_xml: bool = False) -> None:
@@ -82,13 +71,10 @@ class Reader(Flow):
         return self.scanner.html[box.source_start : box.source_end]
 
     def read_all(self, html: bytes) -> None:
-        self.scanner, self.openers = Scanner(html), hiding.Openers(html)
+        self.begin_boxes(html)
+        self.openers = hiding.Openers(html)
         self.tags = dict(TAGS)
-        self.wrapper = Box(TAGS[_BODY], None)  # the box that hides the most
-        self.begin(len(html), self.wrapper)
-        self.boxes = [self.box]
         self.notable: list[Box] = []  # in page order, with void and raw ones, which `boxes` lacks
-        self.at = self.wrapper_bytes = self.hidden_before = self.select_end = 0
         self.marked: list[Box] = []  # the same, of those that may be signs
         self.has_open_formula = False
         self.preamble = -1  # how many blocks were printed before the document began
@@ -263,21 +249,6 @@ class Reader(Flow):
             or scanner.span(_EDITABLE) != 0
         )
 
-    def has_room_for(self, tag: Tag, effects: int) -> bool:
-        """Wrappers that a page leaves open get half the depth, so that what they hold has some."""
-        if len(self.boxes) > _MAX_BOXES:
-            raise TooLargeToScoreError(_MAX_BOXES, "elements")
-        if self.box.depth < _MAX_DEPTH // 2:
-            return True
-        has_meaning = tag.kinds & ~(_INLINE | _LIST | _ENDS_P) != 0 or tag.key in (
-            _TR,
-            _P,
-            _PRE,
-            _LI,
-            _OL,
-        )
-        return self.box.depth < _MAX_DEPTH and (has_meaning or effects & _GONE != 0)
-
     def note(self, tag: Tag, effects: int) -> None:
         """Keeps what a tag says apart from its text."""
         scanner = self.scanner
@@ -352,116 +323,6 @@ class Reader(Flow):
 
     def names_of(self, box: Box) -> bytes:
         return b" ".join([self.scanner.text(at) for at in (box.classes, box.identifier, box.role)])
-
-    def open(self, box: Box) -> None:
-        scanner, tag = self.scanner, box.tag
-        self.box = box
-        self.boxes.append(box)
-        role = scanner.text(box.role) if box.role else b""
-        table = box.table
-        if tag.key == _TABLE:
-            box.table, box.cell = Table(), None
-            box.table.is_layout = role in (b"presentation", b"none")
-        if table is not None and not box.hiding & _GONE:
-            if tag.key == _TABLE or (tag.kinds & _HEADING and table.rows > 1):
-                table.is_layout = True
-            elif tag.key == _TR:
-                table.add_row()
-            elif tag.kinds & _CELL:
-                colspan = scanner.number(_COLSPAN, 1000)
-                box.cell = table.place(colspan, scanner.number(_ROWSPAN, 65534))
-
-    def close_implied(self, tag: Tag) -> None:
-        """Closes what HTML lets a page leave open."""
-        if self.box.is_unseen and self.box.tag.key in (_SELECT, _OPTION, _OPTGROUP):
-            self.close_in_select(tag)
-        if tag.kinds & _CELL:
-            self.close_nearest(0, _CELL, _TR, _SCOPE)
-        elif tag.key == _TR:
-            self.close_nearest(_TR, 0, _TABLE, 0)
-        elif tag.key == _LI:
-            self.close_nearest(_LI, 0, 0, _LIST | _SCOPE)
-        elif tag.kinds & _TERM:
-            self.close_nearest(0, _TERM, 0, _LIST | _SCOPE)
-        elif tag.key in (_A, _BUTTON) and self.box.within & tag.landmark:
-            self.close_nearest(tag.key, 0, 0, _SCOPE)
-        elif tag.key in (_RT, _RP) and self.box.tag.key in (_RT, _RP):
-            self.close(self.box)
-        if tag.kinds & (_ENDS_P | _HEADING | _LIST):
-            if self.box.is_unseen:
-                self.close_nearest(_SVG, 0, _FOREIGN, _SCOPE)
-            box = self.past_inline(-1)
-            if box.tag.key == _P or box.tag.kinds & tag.kinds & _HEADING:
-                self.close(box)
-
-    def close_in_select(self, tag: Tag) -> None:
-        if tag.key in (_OPTION, _OPTGROUP):
-            self.close_nearest(tag.key, 0, _SELECT, 0)
-            self.close_nearest(_OPTION, 0, _SELECT, 0)
-            return
-        if self.select_end <= self.at:
-            self.select_end = self.scanner.raw_end(_SELECT, self.at, True)
-        if tag.kinds & _FIELD or self.select_end == self.at:
-            self.close_nearest(_SELECT, 0, 0, _SCOPE)
-
-    def end_tag(self, tag: Tag) -> None:
-        if tag.key in (_HTML, _HEAD, _BODY, _WBR):
-            return
-        if tag.kinds & (_FORMATTING | _VOID):
-            self.is_bold = self.is_bold and not tag.kinds & _BOLD
-            box = self.past_inline(tag.key)
-            if box.tag is tag:
-                self.close(box)
-            elif self.box.hiding:
-                self.close_nearest(tag.key, 0, 0, _SCOPE)
-        elif tag.key in (_TABLE, _TEMPLATE):
-            self.close_nearest(tag.key, 0, _TEMPLATE, 0)
-        elif tag.key in (_TR, _TBODY, _THEAD):
-            self.close_nearest(tag.key, 0, _TABLE, 0)
-        elif tag.kinds & _INLINE and tag.key not in (_A, _SVG):
-            box = self.past_inline(tag.key)
-            if box.tag is tag:
-                self.close(box)
-            elif self.box.is_unseen or self.box.hiding:
-                self.close_nearest(tag.key, 0, 0, _SCOPE)
-        else:
-            self.close_nearest(tag.key, tag.kinds & _HEADING, 0, _SCOPE)
-        self.divide(tag)
-
-    def past_inline(self, key: int) -> Box:
-        """The nearest open box that has that key or is not inline."""
-        box = self.box
-        while box.tag.kinds & _INLINE and box.tag.key != key:
-            box = box.parent
-        return box
-
-    def close_nearest(self, key: int, kinds: int, outer_key: int, outer_kinds: int) -> None:
-        """Closes the nearest box of that key or kinds, unless an outer one is nearer."""
-        box = self.box
-        while box.depth:
-            if box.tag.key == key or box.tag.kinds & kinds:
-                self.close(box)
-                return
-            if box.tag.key == outer_key or box.tag.kinds & outer_kinds:
-                return
-            box = box.parent
-
-    def close(self, outermost: Box) -> None:
-        while True:
-            box = self.box
-            box.last, box.text_end, box.source_end = len(self.boxes) - 1, self.length, self.at
-            if not box.depth:
-                return
-            if box.hiding and self.hidden_bytes - self.hidden_before >= self.wrapper_bytes:
-                self.wrapper, self.wrapper_bytes = box, self.hidden_bytes - self.hidden_before
-            if box.tag.key == _Q and not (box.is_unseen or box.hiding):
-                self.insert(b'"', "", "")
-            self.divide(box.tag)
-            self.box = box.parent
-            if self.common is box:
-                self.common = self.box
-            if box is outermost:
-                return
 
 
 def _is_letter(byte: int) -> bool:

@@ -18,7 +18,7 @@ _ISOTOPE = re.compile(rb"\f?[A-Z][a-z]?\b")
 _ORNAMENT = re.compile(
     rb"(?i)st|nd|rd|th|e|er|re|[\xc3\xa8]*me|o|a|tm|sm|r|\[.*|\W*|\xc2\xae|\xe2.."
 )
-_OPERATOR = re.compile(rb"[=<>!&|^~%*+\[\\]|--|::|^[-/?]| [-/?] ")
+_OPERATOR = re.compile(rb"[=<>!&|^~%*+\[\\]|--|::|^[-/?]| [-/?] |(?<![\w.])\w\w?[-/]\w\w?\b")
 _ROMAN = {50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _WRITTEN = {"sup": (b"^{", b"}"), "sub": (b"_{", b"}"), "struck": (b"~~", b"~~")}
 _WRITTEN["formula"] = b"\\(", b"\\)"

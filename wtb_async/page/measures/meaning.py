@@ -155,7 +155,7 @@ class Meaning:
             return True
         if not (opener := _BEFORE_SCRIPT[sign.kind].search(before)):
             return written.isdigit() and before.endswith(b"[")  # as a footnote
-        is_sum = re.search(rb".(?:[-+/ ]|\xe2\x88\x92)", written)
+        is_sum = re.search(rb".(?:[-+/ ]|\xe2\x88\x92).", written)
         is_closed = self._printed[self._after(last) :][:1] in (b"^", b"~") if is_sum else True
         return is_closed or bool(re.search(rb"[{(<\[]", opener[0]))
 

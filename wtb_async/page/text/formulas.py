@@ -55,7 +55,8 @@ _ALIKE = str.maketrans(
         "−": "-",
         "–": "-",
         "∣": "|",
-        "∥": "‖",
+        "∥": "|",
+        "‖": "|",
         "′": "'",
         "’": "'",
         "⋯": "...",
@@ -72,8 +73,9 @@ _LAYOUT = re.compile(
     r"\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:display|text|script)style|(?:no)?limits|rm|bf"
     r"|nonumber|notag|hline|math[a-z]+|text[a-z]{0,6}|operatorname\*?|boldsymbol|bm|mbox|ce)"
     r"(?![a-zA-Z])(?:(?<=left)\.|(?<=right)\.)?|\\begin\{array\}\{[^{}]*\}"
-    r"|\\(?:begin|end|label|tag|hspace|color)\{[^{}]*\}|\\\\(?![a-zA-Z]{2})|\\[,;:! ]|(?<!\\)&"
+    r"|\\(?:begin|end|label|tag|hspace|color)\{[^{}]*\}|\\[,;:! ]|(?<!\\)&"
 )
+_ROW_END = re.compile(r"\\\\(?:\[\d[^\[\]]*\])?")
 _SPELT = {"<=": "≤", ">=": "≥", "!=": "≠", "\\not=": "≠", "->": "→", "+/-": "±", "**": "^"}
 _SPELT |= {"<sup>": "^{", "<sub>": "_{", "</sup>": "}", "</sub>": "}", "^\\circ": "°"}
 _SPELLING = re.compile("|".join(map(re.escape, _SPELT)) + r"|(?<![a-zA-Z\\])sqrt")
@@ -136,6 +138,8 @@ def tex_of_element(name: str, parts: list[str]) -> str:
                 return f"\\{accent}{{{parts[0]}}}"
     if name in _SHAPES:
         return _SHAPES[name].format(*parts, "", "", "")
+    if name == "mtable":
+        return " \\\\ ".join(parts)
     if name == "mfenced":
         return f"({', '.join(parts)})"
     inside = "" if name in _UNSHOWN else " ".join(filter(None, parts))
@@ -148,6 +152,7 @@ def plain_form(formula: bytes) -> str:
     text = formula.decode(errors="replace")
     text = _SCRIPT.sub(lambda run: f"{'^' if run[1] else '_'}{{{run[0]}}}", text)
     text = unicodedata.normalize("NFKC", text).replace("\\$", "")
+    text = _ROW_END.sub(";", text)
     text = _SPELLING.sub(lambda found: _SPELT.get(found[0], "√"), text)
     tokens = _TOKEN.findall(_LAYOUT.sub(" ", text).translate(_ALIKE))[::-1]
     try:
