@@ -12,9 +12,6 @@ from wtb_async.demo.pages import demo_pages
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 
-# The wrong verdicts that docs/failures.md states under Limits.
-LIMITS = {"status-page": "error_page"}
-
 
 def jina_text(warning, content):
     header = f"Title: \n\nURL Source: https://a.test/\n\nWarning: {warning}"
@@ -27,12 +24,7 @@ def failure(*args, **kwargs):
     return raised.value
 
 
-@pytest.mark.parametrize("name", LIMITS)
-def test_stated_limit(name):
-    assert verdict(baseline, PAGES[name]) == LIMITS[name] != EXPECTED[name]
-
-
-@pytest.mark.parametrize("name", [name for name in PAGES if name not in LIMITS])
+@pytest.mark.parametrize("name", PAGES)
 def test_page_gets_its_code(name):
     assert verdict(baseline, PAGES[name]) == EXPECTED[name]
 

@@ -66,6 +66,29 @@ def test_tiny_or_numbered_page_is_content(page):
     assert verdict(baseline, page) == "content"
 
 
+@pytest.mark.parametrize(
+    ("heading", "text", "expected"),
+    [
+        ("Interested in this domain?", "Our broker will send you a price.", "parked"),
+        ("acme.test", "A short name for your brand.<p>Make an offer.", "parked"),
+        ("Acme", "Our new website is on its way.", "parked"),
+        ("Stiamo arrivando", "Il nostro sito sarà presto online.", "parked"),
+        ("Success!", "Your new web server is ready to use.", "parked"),
+        ("Subscribe to unlock this article", "Only $1 for four weeks.", "login_wall"),
+        ("Members", "This content is for members.", "login_wall"),
+        ("Are you over 18?", "<button>Yes</button><button>No</button>", "consent_wall"),
+        ("502 Bad Gateway", "nginx/1.11.10", "error_page"),
+        ("error", "noun.<p>A mistake.<p>An error occurred while loading the page.", "content"),
+        ("API up", "No incidents today.<p>On 2 May the site was unavailable. Sorry.", "content"),
+        ("Our wines", "Red and white.<p>You must be over 18 to order.", "content"),
+        ("Van for sale", "One owner.<p>Make an offer.", "content"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_short_page(heading, text, expected):
+    assert verdict(baseline, f"<title>{heading}</title><h1>{heading}</h1><p>{text}") == expected
+
+
 def test_login_form_is_a_wall_when_it_stands_for_another_page():
     url = "https://www.site.test/login?next=/orders"
     assert verdict(baseline, PAGES["login"], url=url) == "login_wall"

@@ -3,7 +3,8 @@ cimport cython
 from wtb_async.page.html.boxes cimport Block, Box
 from wtb_async.page.html.tag_scan cimport Scanner
 
-cdef long _MAX_NAME_BYTES, _MAX_NAME_BOXES, _MAX_LABELS, _IN_HIDDEN, _IN_LABEL
+cdef long _MAX_NAME_BYTES, _MAX_ALL_NAMES_BYTES, _MAX_NAME_BOXES
+cdef long _MAX_LABELS, _IN_HIDDEN, _IN_LABEL
 cdef long _A, _BUTTON, _INPUT, _SELECT, _TEXTAREA, _OPTION, _LABEL, _IMG, _SVG
 cdef long _HREF, _TYPE, _VALUE, _ALT, _TITLE, _FOR, _ARIA_LABEL, _LABELLED_BY, _PLACEHOLDER
 cdef long _CHECKED, _DISABLED, _SELECTED, _MULTIPLE, _LIST, _VALUE_NOW
@@ -15,6 +16,7 @@ cpdef list actions_in(page, list main)
 cdef class _Finder:
     cdef Scanner scanner
     cdef bytes text
+    cdef long named_bytes
     cdef list boxes, notable
     cdef dict by_id, labels, places
     @cython.locals(box=Box)

@@ -5,6 +5,7 @@ Roles and names follow the W3C's HTML-AAM and accname, as far as the markup alon
 
 import re
 
+from wtb_async.errors import TooLargeToScoreError
 from wtb_async.page.html.action import LINK, ROLES, STATES, Action
 from wtb_async.page.html.boxes import Block, Box
 from wtb_async.page.html.reader import Reader
@@ -12,6 +13,7 @@ from wtb_async.page.html.tag_scan import Scanner, key_of
 from wtb_async.page.html.tags import landmark
 
 _MAX_NAME_BYTES = 20_000
+_MAX_ALL_NAMES_BYTES = 256_000_000  # as nested elements repeat one another's text
 _MAX_NAME_BOXES = 1000
 _MAX_LABELS = 20
 _IN_HIDDEN, _IN_LABEL = landmark("hidden"), landmark("label")
@@ -82,6 +84,7 @@ class _Finder:
         self.by_id: dict[bytes, Box] | None = None
         self.labels: dict[bytes, list[int]] = {}  # by their fields' ids, as places in `notable`
         self.places: dict[Box, int] = {}  # of every label
+        self.named_bytes = 0
         self.find_labels()
 
     def find_labels(self) -> None:
@@ -129,6 +132,9 @@ class _Finder:
         for name in names + fallbacks:
             if _has_text(name) and name not in shown:
                 shown.append(name)
+                self.named_bytes += len(name)
+        if self.named_bytes > _MAX_ALL_NAMES_BYTES:
+            raise TooLargeToScoreError(_MAX_ALL_NAMES_BYTES, "bytes of names")
         return Action(roles, shown or [b""], target, values, states)
 
     def roles(self, box: Box, kind: bytes) -> tuple[str, ...]:
@@ -194,15 +200,15 @@ class _Finder:
         return b" ".join(texts), b" ".join(values)
 
     def label_texts(self, box: Box) -> list[bytes]:
-        """All of its labels together, and each alone."""
+        """All of its labels together, and each alone. A label names only its first field."""
         identifier = self.scanner.text(box.identifier)
-        places = self.labels.get(identifier, [])[:_MAX_LABELS] if identifier else []
+        places = self.labels.pop(identifier, [])[:_MAX_LABELS] if identifier else []
         outer = box
         while outer.within & _IN_LABEL and outer.tag.key != _LABEL:
             outer = outer.parent
-        if outer in self.places and self.places[outer] not in places:
-            places.append(self.places[outer])
-        texts = [self.content(place) for place in places]
+        if outer in self.places and (place := self.places.pop(outer)) not in places:
+            places.append(place)
+        texts = [self.content(each) for each in places]
         return [b" ".join(texts), *texts]
 
     def content(self, index: int) -> bytes:

@@ -83,8 +83,9 @@ class Clues:
         """Whether it is content although the model says otherwise."""
         page = self._page
         lines = [*self._titles, *self.sentences]
-        groups = ("entry",) if self._counts["headline"] else ("entry", "report")
-        if any(phrases(group).search(line) for group in groups for line in lines):
+        # Under a notice's headline, only the first heading can say that it is a report.
+        reports = map(plain, page.headings[:1]) if self._counts["headline"] else lines
+        if any(map(phrases("entry").search, lines)) or any(map(phrases("report").search, reports)):
             return True
         if page.words <= _FEW_WORDS and margin < _SURE_MARGIN and not self._names_trouble():
             return True  # a word such as "page" weighs much in so short a text
