@@ -82,7 +82,7 @@ def is_json_ld(page: Reader, box: Box) -> bool:
 
 def _values(page: Reader) -> Iterator[_Value]:
     owners: dict[Box, str] = {}
-    for box in page.notable:
+    for box in page.declaring():
         if box.itemprop:
             yield from _microdata(page, box, owners)
         elif is_json_ld(page, box):

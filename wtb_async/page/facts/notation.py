@@ -24,6 +24,7 @@ _CURRENCY_AFTER = re.compile(rf"(?:[.,:][-–—]+)?{_GAP}(?:{_CURRENCY}|(?:zł|
 _SCALE = re.compile(r"\s*(?:/\s*\d|[★⭐]|(?:out of|of|von|sur|de|su|van|z|из)\s+\d|stars?\b)", re.I)
 _RATED = re.compile(r"(?:[★⭐]|\brat(?:ed|ing):?)\s*\Z", re.I)
 _CURRENCY_CHARS = 10
+_MAX_AMOUNT = 10**15
 
 _ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 # How the months' names begin in the larger languages of Europe.
@@ -57,8 +58,8 @@ def amount_of(declared: str) -> Decimal | None:
         amount = Decimal(declared)
     except InvalidOperation:
         found = _NUMBER.search(declared)
-        return next(_readings(found))[0] if found else None
-    return amount if amount.is_finite() else None
+        amount = next(_readings(found))[0] if found else Decimal(0)
+    return amount if amount.is_finite() and 0 < amount < _MAX_AMOUNT else None
 
 
 def numbers_in(text: str) -> Iterator[tuple[Decimal, Span]]:

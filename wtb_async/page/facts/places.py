@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
@@ -23,7 +22,11 @@ _LINE_WORDS = 25  # a block with no more words than these beside a fact is there
 _SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or word it anew
 _IN_H1, _IN_LINK = landmark("h1"), landmark("a")
 _AROUND = landmark("nav") | landmark("footer") | landmark("aside")
-_DIGIT = re.compile(r"\d")
+_MAX_BLOCKS = 500  # in which a number is looked for
+# In UTF-8: Arabic, Persian, Indian, Thai and full-width.
+_OTHER_DIGIT = re.compile(
+    rb"\xd9[\xa0-\xa9]|\xdb[\xb0-\xb9]|\xe0[\xa5\xa7][\xa6-\xaf]|\xe0\xb9[\x90-\x99]|\xef\xbc[\x90-\x99]"
+)
 
 
 class Fact(msgspec.Struct):
@@ -51,6 +54,7 @@ class Places:
         self._anchor = next((each.start for each in blocks if each.box.within & _IN_H1), 0)
         self._taken: dict[_Place, str] = {}  # with the kind of fact
         self._names: list[bytes] = []
+        self._numbers_in: dict[int, list[tuple[Decimal, notation.Span]]] = {}  # by block
         missing = []
         for each in sorted(_distinct(declared), key=lambda fact: fact.kind != "name"):
             if place := self._place(each):
@@ -104,7 +108,7 @@ class Places:
 
     def _numbers(self, fact: Declared, within: _Place | None = None) -> Iterator[_Place]:
         amount = notation.amount_of(fact.value or self._shown(within).decode(errors="replace"))
-        for block, text, span in self._amounts.get(amount, ()) if amount else ():
+        for block, text, span in self._amounts(amount) if amount else ():
             if fact.kind == "price":
                 marked = notation.with_currency(text, span)
             else:
@@ -118,15 +122,22 @@ class Places:
             elif marked or is_apart or (fact.kind == "price" and block.words == 1):
                 yield place
 
+    def _amounts(self, amount: Decimal) -> Iterator[tuple[Block, str, notation.Span]]:
+        """Looks in the blocks that have its last digits, or another script's."""
+        digits = re.finditer(rb"%d(?!\d)" % (int(amount) % 1000), self._text)
+        indexes = {bisect_right(self._starts, at.start()) - 1 for at in digits}
+        for index in sorted(indexes | self._other_digits)[:_MAX_BLOCKS]:
+            block = self._all_blocks[index]
+            if index not in self._numbers_in:
+                self._numbers_in[index] = list(notation.numbers_in(self._text_of(block)))
+            for number, span in self._numbers_in[index]:
+                if number == amount:
+                    yield block, self._text_of(block), span
+
     @cached_property
-    def _amounts(self) -> dict[Decimal, list[tuple[Block, str, notation.Span]]]:
-        amounts = defaultdict(list)
-        for block in self._all_blocks:
-            text = self._text_of(block)
-            if _DIGIT.search(text):
-                for amount, span in notation.numbers_in(text):
-                    amounts[amount].append((block, text, span))
-        return amounts
+    def _other_digits(self) -> set[int]:
+        found = _OTHER_DIGIT.finditer(self._text)
+        return {bisect_right(self._starts, at.start()) - 1 for at in found}
 
     def _dates(self, declared: str) -> Iterator[_Place]:
         years = self._phrases.find(declared[:4].encode(errors="replace"))

@@ -26,6 +26,8 @@ cdef class Reader(Nesting):
     cdef readonly bytes html, text, hidden_text, title, description, kind, base
     cdef bint is_wrapped(self) except -1
     cpdef attribute(self, Box box, str name)
+    @cython.locals(box=Box)
+    cpdef list declaring(self)
     cpdef bytes text_of(self, Box box)
     cpdef bytes source_of(self, Box box)
     cdef read_all(self, bytes html)

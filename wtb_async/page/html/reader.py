@@ -62,6 +62,14 @@ class Reader(Nesting):
     def text_of(self, box: Box) -> bytes:
         return self.text[box.text_start : box.text_end]
 
+    def declaring(self) -> list[Box]:
+        """The elements that may declare something of the page: microdata, scripts and `meta`."""
+        found = []
+        for box in self.notable:
+            if box.itemprop or box.tag.key in (_SCRIPT, _META):
+                found.append(box)
+        return found
+
     def asides(self) -> bytes:
         """The words beside its text: of attributes, menus' options, drawings and titles."""
         return without_entities(b"\n".join(self.aside_parts))

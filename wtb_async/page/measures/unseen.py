@@ -41,7 +41,7 @@ def words_of(text: bytes, reader: Reader | None) -> PageWords:
     hidden_words = Words(hidden)
     known = vocabulary(seen) + vocabulary(hidden_words)
     if reader:
-        scripts = [reader.source_of(box) for box in reader.notable if is_json_ld(reader, box)]
+        scripts = [reader.source_of(box) for box in reader.declaring() if is_json_ld(reader, box)]
         known += vocabulary(Words(unescape(b"\n".join(scripts))))
     return PageWords(known, hidden, phrase_counts(hidden_words, seen))
 
