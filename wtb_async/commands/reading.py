@@ -59,17 +59,37 @@ def report_command(out: Path, as_json: bool, **asked: Any) -> None:
 @click.option("--tool", metavar="NAME", help="Only this tool's sessions.")
 @click.option("--html", is_flag=True, help="Print the baseline's body too.")
 @click.option("--lost", is_flag=True, help="Print what each tool lost, in place of its output.")
-def show_command(out: Path, url: str, tool: str | None, html: bool, lost: bool) -> None:
+@click.option(
+    "--marked",
+    is_flag=True,
+    help="Print the page with each tool's losses marked, and its output with its clutter marked.",
+)
+@click.option(
+    "--out",
+    "page",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write what --marked prints as a web page, side by side.",
+)
+def show_command(
+    out: Path, url: str, tool: str | None, html: bool, lost: bool, marked: bool, page: Path | None
+) -> None:
     """Print a site's sessions with their evidence and the tool's output."""
-    from wtb_async.reports.one_site import explain, explain_losses
+    from wtb_async.reports.one_site import explain, explain_losses, explain_marks, write_marks
     from wtb_async.store.journal import Journal
 
     if html and lost:
         raise click.UsageError("--html and --lost cannot be used together.")
+    if (marked or page) and (html or lost):
+        raise click.UsageError("--marked and --out cannot be used with --html or --lost.")
     journal = Journal(out)
-    blocks = (
-        explain_losses(journal, url, tool) if lost else explain(journal, url, tool, with_html=html)
-    )
+    if page:
+        write_marks(journal, url, tool, page)
+        click.echo(f"Wrote {page}")
+        return
+    blocks = explain(journal, url, tool, with_html=html)
+    if lost or marked:
+        blocks = (explain_losses if lost else explain_marks)(journal, url, tool)
     for block in blocks:
         text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", block) + "\n"
         click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))

@@ -4,6 +4,7 @@ Across, every position is a percentage, so a chart fills any width while its tex
 """
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _FILE_WIDTH_PX = 720
 _NARROWEST_PX = 330  # labels are fitted to a phone
 _CHAR_PX, _LINE_PX = 7, 15
 _BAR_ROW_PX = 46
+_MAX_LABEL_CHARS, _MAX_NAME_CHARS = 200, 40  # of a bar, on several lines; of a point
 _PLOT_LEFT, _PLOT_RIGHT = 13, 96  # percent
 _PLOT_TOP_PX, _PLOT_BOTTOM_PX = 44, 284
 
@@ -91,14 +93,17 @@ def bar_chart(title: str, bars: Sequence[Bar], whole: float | None = None) -> Ch
     """
     longest = max((bar.size.high or bar.size.value for bar in bars), default=1)
     axis = Axis("", 0, whole or longest, ())
-    marks = []
-    for row, (label, size, figure, colour) in enumerate(bars):
-        top = row * _BAR_ROW_PX
+    marks, top = [], 0
+    for label, size, figure, colour in bars:
         value, low, high = size.through(lambda end: axis.place(end, 0, 99.5))
-        shown = shortened(label, max(12, _NARROWEST_PX // _CHAR_PX - len(figure) - 1))
+        width = max(12, _NARROWEST_PX // _CHAR_PX - len(figure) - 1)
+        lines = textwrap.wrap(shortened(label, _MAX_LABEL_CHARS), width) or [""]
+        marks.append(f'<g class="{_colour(colour)}"><title>{html_text(f"{label}: {figure}")}</title>')
+        for line in lines:
+            marks.append(f'<text class="label" y="{top + 13}">{html_text(line)}</text>')
+            top += _LINE_PX
+        top -= _LINE_PX
         marks += [
-            f'<g class="{_colour(colour)}"><title>{html_text(f"{label}: {figure}")}</title>',
-            f'<text class="label" y="{top + 13}">{html_text(shown)}</text>',
             _text(100, top + 13, figure, "end"),
             f'<rect class="mark" y="{top + 20}" width="{value:.2f}%" height="14" rx="3"/>',
         ]
@@ -106,7 +111,8 @@ def bar_chart(title: str, bars: Sequence[Bar], whole: float | None = None) -> Ch
             marks.append(_line(low, top + 27, high, top + 27, "whisker"))
             marks += [_line(end, top + 23, end, top + 31, "whisker") for end in (low, high)]
         marks.append("</g>")
-    return Chart(title, max(0, len(bars) * _BAR_ROW_PX - 8), "".join(marks))
+        top += _BAR_ROW_PX
+    return Chart(title, max(0, top - 8), "".join(marks))
 
 
 class Point(NamedTuple):
@@ -142,7 +148,7 @@ def point_chart(title: str, series: Sequence[Series], across: Axis, up: Axis) ->
     ]
     taken = [_Span(p.x.value - 1, p.x.value + 1, p.y.value) for _, run in placed for p in run]
     for each, points in placed:
-        name = _point_name(shortened(each.label, 24), points[-1], taken)
+        name = _point_name(shortened(each.label, _MAX_NAME_CHARS), points[-1], taken)
         marks += [f'<g class="{_colour(each.colour)}">', *_point_marks(points), name, "</g>"]
     return Chart(title, _PLOT_BOTTOM_PX + 44, "".join(marks))
 

@@ -3,7 +3,7 @@
 A piece's text is raw: each form escapes it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wtb_async.reports.escaping import html_text, markdown_text, one_line
@@ -36,6 +36,7 @@ class Table(NamedTuple):
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: Mapping[str, str] = {}  # by a row's name; a page shows them under it
 
 
 Block = Heading | Paragraph | Alert | Bullets | Table
@@ -84,8 +85,8 @@ def _html(block: Block) -> str:
             return f'<div class="alert">{_tagged("p", [text])}</div>'
         case Bullets(items):
             return f"<ul>{_tagged('li', items)}</ul>"
-        case Table(columns, rows):
-            body = "".join(f"<tr>{''.join(map(_html_cell, columns, row))}</tr>" for row in rows)
+        case Table(columns, rows, notes):
+            body = "".join(_html_row(columns, row, notes.get(row[0])) for row in rows)
             classes = "scroll wide" if len(columns) > _MAX_PHONE_COLUMNS else "scroll"
             return (
                 f'<div class="{classes}"><table><thead><tr>{_tagged("th", columns)}</tr></thead>'
@@ -93,8 +94,11 @@ def _html(block: Block) -> str:
             )
 
 
-def _html_cell(column: str, text: str) -> str:
-    return f'<td data-label="{html_text(column)}">{html_text(text)}</td>'
+def _html_row(columns: Sequence[str], row: Sequence[str], note: str | None) -> str:
+    texts = list(map(html_text, row))
+    texts[0] += f' <small class="note">{html_text(note)}</small>' if note else ""
+    cells = map('<td data-label="{}">{}</td>'.format, map(html_text, columns), texts)
+    return f"<tr>{''.join(cells)}</tr>"
 
 
 def _tagged(tag: str, texts: Sequence[str]) -> str:

@@ -9,12 +9,21 @@ from wtb_async.records.session import Failure
 from wtb_async.reports.wording import shortened
 
 MAX_CAUSES_SHOWN = 12
+WHOSE_FAULT = {
+    Side.TOOL: ("The tool's fault", "We could read the page, and the tool gave no content for it."),
+    Side.BASELINE: (
+        "No tool's fault",
+        "The site gave us no usable page, so there was nothing to hold a tool against.",
+    ),
+    Side.HARNESS: ("Our fault", "wtb-async itself failed, and no tool gains by it."),
+}
 
 _MAX_KINDS = 200
 _MAX_QUOTE_CHARS = 160
 # What differs between two tellings of one error.
 _PARTICULARS = re.compile(r"\S*[/\d]\S*")
 _NAMES_AN_ERROR = re.compile(r"error|exception|fatal|panic", re.IGNORECASE)
+_SUM = re.compile(r"(?:All other causes|Other \(\w+\))$")
 _STACK_FRAME = re.compile(r"at |File \"")
 
 
@@ -22,6 +31,11 @@ class Cause(NamedTuple):
     side: Side
     reason: str  # as published
     sites: int
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether it stands for several rarer causes."""
+        return bool(_SUM.search(self.reason))
 
 
 class Failures:
@@ -31,6 +45,7 @@ class Failures:
         self._causes: Counter[tuple[Side, str]] = Counter()
         self._errors: Counter[tuple[str, str]] = Counter()
         self._quotes: dict[tuple[str, str], str] = {}
+        self._varied: set[tuple[str, str]] = set()  # kinds whose tellings are not all the same
 
     def add(self, failure: Failure) -> None:
         side, code = failure.side, failure.code
@@ -56,6 +71,10 @@ class Failures:
         """What the tool itself said most often, and on how many sites."""
         return next(((self._quotes[kind], n) for kind, n in self._errors.most_common(1)), None)
 
+    def is_commonest_exact(self) -> bool:
+        """Whether those sites had the very same message, and not only a like one."""
+        return self._varied.isdisjoint(kind for kind, _ in self._errors.most_common(1))
+
     def _add_error(self, failure: Failure) -> None:
         said = _telling_line(failure.detail)
         # Any other detail, such as "0 bytes", is ours, and means little without its reason.
@@ -64,7 +83,8 @@ class Failures:
         kind = (failure.reason, _PARTICULARS.sub("", quote))
         if kind in self._errors or len(self._errors) < _MAX_KINDS:
             self._errors[kind] += 1
-            self._quotes.setdefault(kind, quote)
+            if self._quotes.setdefault(kind, quote) != quote:
+                self._varied.add(kind)
 
 
 def reason_with_error(failure: Failure) -> str:

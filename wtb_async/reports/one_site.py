@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
@@ -10,19 +11,26 @@ from wtb_async.page.html.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.session import RENDERING, Label, Loss, Session
-from wtb_async.reports.failures import reason_with_error
+from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
+from wtb_async.records.evidence import MarkedPage
+from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
+from wtb_async.reports.html_page import PageShell, asset, section
+from wtb_async.reports.marked import as_html, as_text, from_archive
+from wtb_async.store.evidence import read_marked
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
-from wtb_async.store.files import ARCHIVE_FILE
+from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
 from wtb_async.store.journal import Journal
 
+_MARKED_TITLE = "What was lost, and what is clutter"
 _SHOWN_APART = {
     *("format", "index", "url", "tool", "attempt", "status"),
     *("timings", "failure", "scores", "lost"),
 }
 _KINDS = {"passage": "passages", "heading": "headings", "number": "numbers", "cell": "table cells"}
+_KINDS |= {"fact": "facts"}
 _KINDS |= {"link": "links that cannot be followed", "control": "controls that cannot be operated"}
 # What the archive holds of one site, by the tool and the digest.
 _Archived = Mapping[tuple[str | None, str | None], Evidence]
@@ -56,18 +64,59 @@ def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str
             continue
         whole = _all_losses(session, evidence, label)
         losses = session.lost if whole is None else whole
-        scores = (
-            f"{each.label} {percent(score)}"
-            for each in MEASURES
-            if (score := session.scores[each.name]) is not None
-        )
-        lines = [head, ", ".join(scores) or "The page has nothing to measure."]
+        lines = [head, _scores(session)]
         lines += _loss_notes(session, losses, is_whole=whole is not None)
         yield "\n".join(lines)
         for kind in dict.fromkeys(loss.kind for loss in losses):
             texts = [loss.text.replace("\n", "\n  ") for loss in losses if loss.kind == kind]
             title = f"Lost: {_KINDS.get(kind, kind)}" if kind != "unwanted" else loss_title(kind)
             yield "\n- ".join([f"--- {title} ({len(texts):,}) ---", *texts])
+
+
+def explain_marks(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
+    """The page with each tool's losses marked, and its output with its clutter marked."""
+    for session, marked in _marked(journal, url, tool):
+        yield f"=== {session.url}: {session.tool} ===\n{_scores(session)}"
+        yield from [marked] if isinstance(marked, str) else as_text(marked)
+
+
+def write_marks(journal: Journal, url: str, tool: str | None, path: Path) -> None:
+    """The same as a web page, side by side."""
+    found, cards = list(_marked(journal, url, tool)), []
+    for session, marked in found:
+        notes: list[Block] = [Heading(session.tool), Paragraph(_scores(session))]
+        text = html_fragment([Paragraph(marked)]) if isinstance(marked, str) else as_html(marked)
+        cards.append(section(html_fragment(notes), text))
+    page = PageShell(_MARKED_TITLE, style=asset("marked.css")).page(found[0][0].url, "".join(cards))
+    refuse_foreign(path, f"<title>{_MARKED_TITLE}".encode())
+    with replacing(path) as stream:
+        stream.write(page.encode())
+
+
+def _marked(
+    journal: Journal, url: str, tool: str | None
+) -> Iterator[tuple[Session, MarkedPage | str]]:
+    """Each tool's last attempt, with its evidence or the reason that it has none."""
+    sessions, _ = _look_up(journal, url, tool)
+    stored = {(page.tool, page.index): page for page in read_marked(journal)}
+    for session in {each.tool: each for each in sessions}.values():
+        if marked := from_archive(journal, session) or stored.get((session.tool, session.index)):
+            yield session, marked
+        elif session.failure:
+            yield session, "There is no output to judge."
+        else:
+            yield session, "Only each tool's worst pages were kept. Run with --archive for all."
+
+
+def _scores(session: Session) -> str:
+    if failure := session.failure:
+        return f"{WHOSE_FAULT[failure.side][0]}. {reason_with_error(failure)}"
+    scores = (
+        f"{each.label} {percent(score)}"
+        for each in MEASURES
+        if (score := session.scores[each.name]) is not None
+    )
+    return ", ".join(scores) or "The page has nothing to measure."
 
 
 def _all_losses(

@@ -131,7 +131,8 @@ def failure_notes(report: Report) -> Iterator[str]:
             quote, sites = error
             failed = report.failures[key].by_side[Side.TOOL]
             share = "" if sites == failed else f"{sites:,} of them "
-            yield f'{key} failed on {counted(failed, "site")}, {share}with "{quote}"'
+            like = "" if report.failures[key].is_commonest_exact() else "errors like "
+            yield f'{key} failed on {counted(failed, "site")}, {share}with {like}"{quote}"'
         if retried := journal.retried(key):
             yield f"{key} was retried on {counted(retried, 'site')} after a failure."
     # Every tool shares a site's baseline, so the tool that went furthest has seen them all.

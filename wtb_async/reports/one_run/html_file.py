@@ -1,33 +1,34 @@
 """`report.html`: the figures as markup, and the sessions as data for its script."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from wtb_async.page.measures import MEASURES
-from wtb_async.records.failure import Side
+from wtb_async.records.evidence import MarkedPage
+from wtb_async.records.purposes import PURPOSES
 from wtb_async.records.session import Session
-from wtb_async.reports import charts
-from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.charts import Bar, Chart, Point, Series
-from wtb_async.reports.document import Alert, Block, Heading, Paragraph, html_fragment
+from wtb_async.reports.document import Alert, Block, Heading, html_fragment
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.html_page import PageShell, asset, script_json, section, side_by_side
-from wtb_async.reports.one_run import sections
-from wtb_async.reports.one_run.answer import main_label
+from wtb_async.reports.marked import as_html
+from wtb_async.reports.one_run import sections, to_fix
+from wtb_async.reports.one_run.html_views import fault_cards, verdict_cards
 from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.one_run.time_spent import time_section
 from wtb_async.reports.table.columns import net_ratio
 from wtb_async.reports.table.figures import LITTLE_KEPT
-from wtb_async.reports.table.ranking import Standing
-from wtb_async.reports.wording import counted, percent, times
+from wtb_async.reports.wording import counted
+from wtb_async.store.evidence import REFUSED, read_marked
 
 MAX_ROWS = 200_000
 MAX_LOST_BYTES = 8 * 2**20
+MAX_MARKED_CHARS = 12 * 2**20
 
 _MAX_NOTE_CHARS = 300
 _LINKS = {
     "ranking": "Ranking",
     "lost": "Lost",
+    "fix": "Fix",
     "failures": "Failures",
     "tools": "Tools",
     "sessions": "Sessions",
@@ -42,7 +43,7 @@ class HtmlWriter:
         self._stream = stream
         self._rows = self._lost_bytes = 0
         scripts = [asset("sessions.js")]
-        self._shell = PageShell(sections.TITLE, scripts=scripts, style=asset("report.css"))
+        self._shell = PageShell(sections.TITLE, scripts=scripts, style=asset("marked.css") + asset("report.css"))
         stream.write(self._shell.head().encode() + b'<script type="application/json" id="rows">[')
 
     def add(self, session: Session) -> None:
@@ -56,31 +57,31 @@ class HtmlWriter:
         self._rows += 1
 
     def finish(self, report: Report) -> None:
+        marked, views = read_marked(report.journal), _views(report)
+        proofs = list(_within_bounds(report, marked))
+        worst = [at for view in views for each in view.tools if each.own for at in each.own.worst]
+        named = {(at.tool, at.index): at for at in [*worst, *(at for at, _ in proofs)]}
         facts = {
             "tools": [each.name for each in report.tools],
             "measures": [[each.name, each.label] for each in MEASURES],
+            "kinds": [each.name for each in to_fix.KINDS],
+            "purposes": {name: each.measure for name, each in PURPOSES.items()},
             "mainMeasure": report.ranking.measure,
             "version": report.measures_version,
             "hasNetRatio": report.ranking.has_net_ratio,
+            "hasArchive": report.journal.run.settings.archive,
             "littleKept": LITTLE_KEPT,
-            "worstRows": [_row(at) for each in report.tools if each.own for at in each.own.worst],
+            "slightLoss": to_fix.SLIGHT_LOSS,
+            "worstRows": [_row(each) for each in named.values()],
         }
         self._stream.write(b']</script>\n<script type="application/json" id="facts">')
         self._stream.write(script_json(facts) + b"</script>\n")
-        content = "".join(self._cards(report))
-        self._stream.write(self._shell.body(_subtitle(report), content, _LINKS).encode())
+        content = [*_chosen_parts(report, views, marked), *self._cards(report), asset("site.html")]
+        content += (_template(text, url=at.url, tool=at.tool) for at, text in proofs)
+        self._stream.write(self._shell.body(_subtitle(report), "".join(content), _LINKS).encode())
 
     def _cards(self, report: Report) -> Iterator[str]:
-        yield section(html_fragment(sections.opening(report)), anchor="answer")
-        yield section(html_fragment(sections.ranking_section(report)), anchor="ranking")
-        yield side_by_side(_ranking_cards(report))
-        yield side_by_side(_tradeoff_card(report))
-        if groups := html_fragment(sections.group_section(report)):
-            yield section(groups)
-        yield section(html_fragment(sections.kept_section(report)), anchor="lost")
-        yield side_by_side(_worst_card(report, each) for each in report.tools)
         yield section(html_fragment(sections.size_section(report)))
-        yield section(_failures(report), anchor="failures")
         cards = (html_fragment(sections.tool_section(report, each)) for each in report.tools)
         yield side_by_side(map(section, cards), anchor="tools")
         head = html_fragment([Heading("Sessions"), *self._row_limit(report)])
@@ -98,19 +99,84 @@ class HtmlWriter:
             )
 
 
+def _views(report: Report) -> list[Report]:
+    """One for each purpose and group that the page offers, and this one first."""
+    if not report.ranking.has_net_ratio:
+        return [report]
+    views = {(report.ranking.purpose.name, report.ranking.group): report}
+    for whole in report.about(report.ranking.purpose, None).purposes:
+        purpose = whole.ranking.purpose
+        if report.measures_version >= purpose.since:
+            names = list(whole.groups)[: sections.MAX_GROUPS_SHOWN] if len(whole.groups) > 1 else []
+            names += filter(None, [report.ranking.group])
+            for view in (whole, *(whole.groups[name] for name in names)):
+                views.setdefault((purpose.name, view.ranking.group), view)
+    return list(views.values())
+
+
+def _chosen_parts(report: Report, views: list[Report], marked: list[MarkedPage]) -> Iterator[str]:
+    """The report's own view is in place, and the script swaps the others in."""
+    chosen = report.ranking
+    offered = {view.ranking.purpose for view in views}
+    purposes = [(name, each.activity.title()) for name, each in PURPOSES.items() if each in offered]
+    by_group = [view for view in views if view.ranking.purpose is chosen.purpose]
+    groups = [
+        (view.ranking.group or "", f"{view.ranking.group or 'All'} ({len(view.rows):,})")
+        for view in sorted(by_group, key=lambda view: -len(view.rows))
+    ]
+    yield '<div class="controls" id="choice">'
+    yield _menu("for", "Purpose", purposes, chosen.purpose.name)
+    yield _menu("group", "Pages", groups, chosen.group or "")
+    yield f'</div><div class="slot" id="verdict">{"".join(verdict_cards(report))}</div>'
+    yield f'<div class="slot" id="faults">{"".join(fault_cards(report, marked))}</div>'
+    for view in views[1:]:
+        purpose, group = view.ranking.purpose, view.ranking.group or ""
+        yield _template("".join(verdict_cards(view)), slot="verdict", key=f"{purpose.name} {group}")
+        if purpose is chosen.purpose:
+            yield _template("".join(fault_cards(view, marked)), slot="faults", key=group)
+
+
+def _menu(name: str, label: str, options: Iterable[tuple[str, str]], chosen: str) -> str:
+    listed = [
+        f'<option value="{html_text(key)}"{" selected" * (key == chosen)}>{html_text(text)}</option>'
+        for key, text in options
+    ]
+    return (
+        f"<label{' hidden' * (len(listed) < 2)}>{label} "
+        f'<select id="{name}" autocomplete="off">{"".join(listed)}</select></label>'
+    )
+
+
+def _template(markup: str, **data: str) -> str:
+    attributes = "".join(f' data-{name}="{html_text(value)}"' for name, value in data.items())
+    return f"<template{attributes}>{markup}</template>\n"
+
+
+def _within_bounds(report: Report, marked: list[MarkedPage]) -> Iterator[tuple[Session, str]]:
+    """Each tool has an equal share of the room, and the worst for the purpose come first."""
+    room = {each.name: MAX_MARKED_CHARS // len(report.tools) for each in report.tools}
+    reasons = report.ranking.measure, REFUSED
+    for page in sorted(marked, key=lambda page: [page.standing.get(at, 1) for at in reasons]):
+        if len(text := as_html(page)) <= room[page.tool]:
+            room[page.tool] -= len(text)
+            yield next(report.journal.sessions(page.tool, [page.index])), text
+
+
 def _row(session: Session, *, with_lost: bool = True) -> Sequence[object]:
     """In the order of FIELDS in sessions.js. Losses that are left out are null."""
-    failure, ratio, net = session.failure, session.ratio, net_ratio(session)
+    failure, ratio = session.failure, session.ratio
+    nets = (net_ratio(session, purpose) for purpose in PURPOSES.values())
     note = (failure.detail if failure else session.title) or ""
     lost = [(each.kind, each.text) for each in session.lost] if with_lost else None
     return (
         one_line(session.url),
         session.tool,
         session.category,
+        session.group and one_line(session.group),
         session.html_tokens,
         session.tool_tokens,
         ratio and round(ratio, 1),
-        net and round(net, 1),
+        [net and round(net, 1) for net in nets],
         session.timings.tool_ms,
         failure and one_line(failure.published_reason),
         one_line(note[:_MAX_NOTE_CHARS]),
@@ -126,76 +192,3 @@ def _subtitle(report: Report) -> str:
         f"{counted(report.journal.planned, 'site')}, {counted(len(run.tools), 'tool')}, "
         f"{run.encoding_name} tokens. Run begun on {run.created_at:%Y-%m-%d}."
     )
-
-
-def _titled(chart: Chart, caption: str) -> str:
-    return html_fragment([Heading(chart.title), Paragraph(caption)]) + chart.inline()
-
-
-def _ranking_cards(report: Report) -> Iterator[str]:
-    def chart(title: str, ratio_of: Callable[[Standing], Estimate | None]) -> Chart:
-        bars = [
-            Bar(each.name, ratio, times(ratio.value), report.colour(each))
-            for each in report.tools
-            if (ratio := ratio_of(each))
-        ]
-        return charts.bar_chart(title, bars)
-
-    if report.ranking.rows:
-        ranking = chart(sections.ranking_label(report), report.ranking.figure)
-        means = chart("Mean ratio", lambda each: each.ranked.mean if each.ranked else None)
-        yield section(_titled(ranking, "Longer is better. The whiskers are 95% intervals."))
-        yield section(_titled(means, "The protocol's figure, which takes no account of loss."))
-
-
-def _tradeoff_card(report: Report) -> Iterator[str]:
-    series = []
-    for each in report.tools:
-        if each.ranked and (kept := each.ranked.kept):
-            key, ratio = each.name, each.ranked.geometric_mean
-            hint = f"{key}: {times(ratio.value)}, {percent(kept.value)}"
-            series.append(Series(key, [Point(ratio, kept, hint)], report.colour(each)))
-    if series:
-        label = main_label(report)
-        across = charts.ratio_axis("Geometric mean ratio", (each.points[0].x for each in series))
-        title = f"Compression against {label.lower()}"
-        up = charts.share_axis(label, (each.points[0].y for each in series))
-        chart = charts.point_chart(title, series, across, up)
-        yield section(_titled(chart, "Up and to the right is better. The lines are 95% intervals."))
-
-
-def _failures(report: Report) -> str:
-    bars = [
-        Bar(each.name, Estimate(failed), f"{failed:,}", report.colour(each))
-        for each in report.tools
-        if (failed := report.failures[each.name].by_side[Side.TOOL])
-    ]
-    # The tools share a site's failure, so it has one bar, and no tool's colour.
-    shared: dict[str, int] = {}
-    for each in report.tools:
-        for side, reason, sites in report.failures[each.name].commonest():
-            if side is not Side.TOOL:
-                shared[reason] = max(sites, shared.get(reason, 0))
-    bars += [Bar(reason, Estimate(sites), f"{sites:,}") for reason, sites in shared.items()]
-    if not bars:
-        return html_fragment([Heading("Failures"), Paragraph("No session failed.")])
-    notes = html_fragment(sections.failure_section(report))
-    failed_in_all = sum(bar.size.value for bar in bars)
-    chart = charts.bar_chart("Failed sites, by tool or by cause", bars, failed_in_all)
-    return notes + chart.inline()
-
-
-def _worst_card(report: Report, each: Standing) -> str:
-    if not (each.own and each.own.worst):
-        return ""
-    heading = Heading(f"Worst pages of {each.name}")
-    items = []
-    for session in each.own.worst:
-        kind, text = sections.worst_loss(report, session)
-        note = sections.worst_score(report, session) + (kind and f", lost {kind}:")
-        items.append(
-            f'<li><button class="site">{html_text(session.url)}</button> '
-            f"<small>{html_text(note)}</small>"
-            f'<blockquote dir="auto">{html_text(text)}</blockquote></li>'
-        )
-    return section(html_fragment([heading]), '<ol class="worst">', *items, "</ol>")

@@ -1,0 +1,62 @@
+"""What a tool's maker should fix next: its losses by kind across pages, and its clutter."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from math import fsum
+from typing import NamedTuple
+
+from wtb_async.page.measures import MEASURES, Measure
+from wtb_async.records.evidence import CLUTTER, MarkedPage
+from wtb_async.reports.one_run.report import Report
+from wtb_async.reports.table.ranking import Standing
+from wtb_async.store.evidence import clutter_shares
+
+SLIGHT_LOSS = 0.01  # of a page's score; less is not worth opening the page for
+
+_PAGES_TO_OPEN = 3
+_SUMS_OF_OTHERS = ("fidelity", "actions_kept", "word_f1", "noise")
+KINDS = [each for each in MEASURES if each.name not in _SUMS_OF_OTHERS]
+
+
+class Fault(NamedTuple):
+    measure: Measure
+    pages: int  # that have it
+    of_pages: int  # that could
+    share: float  # lost, or wrongly shown, on average over the latter
+    urls: list[str]  # of pages to open
+
+
+class Clutter(NamedTuple):
+    label: str
+    share: float  # of the tool's clutter tokens in the whole run
+    urls: list[str]
+
+
+def faults(each: Standing, marked: Sequence[MarkedPage]) -> list[Fault]:
+    """The largest in all first. The pages to open are the worst of those that have evidence."""
+    rows, found = each.own.rows if each.own else (), []
+    shown = {page.index for page in marked if page.tool == each.name}
+    for measure in KINDS:
+        perfect = 0 if measure.lower_is_better else 1
+        scores = zip(each.column.scores(measure.name, rows), rows, strict=True)
+        losses = [(abs(perfect - score), row) for score, row in scores if score >= 0]  # not NaN
+        if hit := [(row not in shown, -loss, row) for loss, row in losses if loss >= SLIGHT_LOSS]:
+            worst = [row for *_, row in heapq.nsmallest(_PAGES_TO_OPEN, hit)]
+            share = fsum(loss for loss, _ in losses) / len(losses)
+            found.append(Fault(measure, len(hit), len(losses), share, _urls(each, worst)))
+    return sorted(found, key=lambda fault: -fault.share * fault.of_pages)
+
+
+def clutter(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> Iterator[Clutter]:
+    """The costliest first."""
+    rows = set(report.rows)
+    own = [page for page in marked if page.tool == each.name and page.index in rows]
+    for kind, share in clutter_shares(marked, each.name).items():
+        tokens = [(count, page.index) for page in own if (count := page.clutter.get(kind))]
+        most = [index for _, index in heapq.nlargest(_PAGES_TO_OPEN, tokens)]
+        if share >= SLIGHT_LOSS:
+            yield Clutter(CLUTTER.get(kind, kind), share, _urls(each, most))
+
+
+def _urls(each: Standing, rows: Sequence[int]) -> list[str]:
+    return [session.url for row in rows for session in each.column.sessions([row])]
