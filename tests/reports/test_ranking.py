@@ -181,7 +181,10 @@ def test_the_rest_of_many_causes_stay_with_their_own_side(reported):
 def test_the_summary_quotes_a_tools_commonest_real_error(reported, trace):
     details = ["odd", "odd", *(trace.format(f"ValueError: no body in /{n}") for n in "abc")]
     sessions = [tool_failure(at, "Tool error", detail=text) for at, text in enumerate(details)]
-    assert '5 sites, 3 of them with errors like "ValueError: no body in /a"' in reported(sessions)["text"]
+    assert (
+        '5 sites, 3 of them with errors like "ValueError: no body in /a"'
+        in reported(sessions)["text"]
+    )
 
 
 def test_a_detail_of_ours_is_quoted_with_its_reason(reported):

@@ -98,7 +98,9 @@ def bar_chart(title: str, bars: Sequence[Bar], whole: float | None = None) -> Ch
         value, low, high = size.through(lambda end: axis.place(end, 0, 99.5))
         width = max(12, _NARROWEST_PX // _CHAR_PX - len(figure) - 1)
         lines = textwrap.wrap(shortened(label, _MAX_LABEL_CHARS), width) or [""]
-        marks.append(f'<g class="{_colour(colour)}"><title>{html_text(f"{label}: {figure}")}</title>')
+        marks.append(
+            f'<g class="{_colour(colour)}"><title>{html_text(f"{label}: {figure}")}</title>'
+        )
         for line in lines:
             marks.append(f'<text class="label" y="{top + 13}">{html_text(line)}</text>')
             top += _LINE_PX

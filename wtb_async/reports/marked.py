@@ -68,7 +68,8 @@ def as_html(marked: MarkedPage) -> str:
         for title, key, text in panes
     )
     others = "".join(
-        f"<li><small>{html_text(loss.kind)}</small> {html_text(loss.text)}</li>"
+        f"<li><small>{html_text(loss.kind)}</small> "
+        f"{html_text(loss.text.removeprefix(f'{loss.kind} '))}</li>"
         for loss in marked.lost
         if loss.kind not in lost
     )

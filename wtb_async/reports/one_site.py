@@ -10,17 +10,17 @@ from wtb_async.errors import InputError
 from wtb_async.page.html.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
-from wtb_async.records.session import RENDERING, Label, Loss, Session
-from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.records.evidence import MarkedPage
+from wtb_async.records.session import RENDERING, Label, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
+from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.reports.html_page import PageShell, asset, section
 from wtb_async.reports.marked import as_html, as_text, from_archive
-from wtb_async.store.evidence import read_marked
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
 from wtb_async.store.archive import Evidence, read_evidence
+from wtb_async.store.evidence import read_marked
 from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
 from wtb_async.store.journal import Journal
 

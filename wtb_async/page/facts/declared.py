@@ -29,7 +29,6 @@ _FACTS = (
     ("text", "recipeInstructions step", ""),
     ("text", "text", "HowToStep HowToDirection Question Answer Comment"),
     ("text", "text articleBody", _POSTS),
-    ("text", "reviewBody", ""),
 )
 _KINDS = {
     (owner, name): kind
@@ -39,7 +38,7 @@ _KINDS = {
 }
 _PROPERTIES = frozenset(name for _, name in _KINDS)
 _BESIDE_THE_PAGE = frozenset(
-    {"ImageObject", "VideoObject", "WPHeader", "WebSite", "DeliveryChargeSpecification"}
+    {"ImageObject", "VideoObject", "WPHeader", "WebSite", "Review", "DeliveryChargeSpecification"}
 )
 _ARTICLES = ("Article", "BlogPosting")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")

@@ -15,12 +15,12 @@ from wtb_async.page.html.boxes import Block
 from wtb_async.page.html.tags import landmark
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.text.phrases import PhraseFinder, Setting
-from wtb_async.page.text.word_scan import GLUED, Words
+from wtb_async.page.text.word_scan import CURRENCY, GLUED, Words
 
 SHORT_WORDS = 12  # a fact of no more words may stand elsewhere by chance
 _LINE_WORDS = 25  # a block with no more words than these beside a fact is there to show it
 _SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or word it anew
-_IN_H1, _IN_LINK = landmark("h1"), landmark("a")
+_IN_H1, _IN_QUOTE = landmark("h1"), landmark("blockquote")
 _AROUND = landmark("nav") | landmark("footer") | landmark("aside")
 _MAX_BLOCKS = 500  # in which a number is looked for
 # In UTF-8: Arabic, Persian, Indian, Thai and full-width.
@@ -69,7 +69,7 @@ class Places:
     def _place(self, fact: Declared) -> _Place | None:
         if fact.box:
             own = _Place(self._word_at(fact.box.text_start), self._word_at(fact.box.text_end))
-            if own.first == own.end:
+            if own.first == own.end or self._is_teaser(own):
                 return None
             return next(self._numbers(fact, own), own) if fact.kind == "price" else own
         if fact.kind in ("price", "rating"):
@@ -86,10 +86,15 @@ class Places:
             self._names.append(self._phrases.key(*place))
         return place
 
+    def _is_teaser(self, place: _Place) -> bool:
+        """Whether it is in a menu or a side bar, where other pages' facts stand."""
+        block = self._block(place.first)
+        return bool(block.box.within & _AROUND) and not block.box.within & _IN_H1
+
     def _is_own(self, place: _Place, kind: str) -> bool:
         """A few words in passing are not, unless a currency or the calendar tells them apart."""
         count, block = place.end - place.first, self._block(place.first)
-        if block.box.within & _AROUND and not block.box.within & _IN_H1 and kind == "date":
+        if kind == "date" and self._is_teaser(place):
             return False
         return count > 3 or kind in ("price", "date") or block.words - count <= _LINE_WORDS
 
@@ -119,8 +124,13 @@ class Places:
             if within:
                 if place.first < within.end and within.first < place.end:
                     yield place
-            elif marked or is_apart or (fact.kind == "price" and block.words == 1):
+            elif marked or is_apart or (fact.kind == "price" and self._is_by_currency(place)):
                 yield place
+
+    def _is_by_currency(self, place: _Place) -> bool:
+        """Its sign may have a block of its own."""
+        beside = (at for at in (place.first - 1, place.end) if 0 <= at < self._words.count)
+        return any(self._words.has(at, CURRENCY) and self._block(at).words <= 1 for at in beside)
 
     def _amounts(self, amount: Decimal) -> Iterator[tuple[Block, str, notation.Span]]:
         """Looks in the blocks that have its last digits, or another script's."""
@@ -208,7 +218,10 @@ class Places:
         blocks = self._all_blocks[first : last + 1]
         count = place.end - place.first
         others = sum(block.words for block in blocks) - count
-        return blocks if others <= max(_LINE_WORDS, 4 * count) else []
+        if others > max(_LINE_WORDS, 4 * count):
+            return []
+        # A post that quotes another does not make that one main content twice.
+        return [block for block in blocks if not block.box.within & _IN_QUOTE] or blocks
 
     def _shown(self, place: _Place | None) -> bytes:
         if not place:

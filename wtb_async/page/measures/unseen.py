@@ -19,14 +19,16 @@ from wtb_async.page.text.words import unescape, without_entities
 
 # What formats write of their own, within a line.
 _SYNTAX = re.compile(
-    rb"""^[\s>#*+-]*+(?:\d++|[a-zA-Z]|[ivxIVX]++)\\?[.)](?!\S)"""  # a list's number
-    rb"|^[\s>]*+(?:```|~~~).*"
+    rb"""^[ \t>#*+-]*+(?:\d++|[a-zA-Z]|[ivxIVX]++)\\?[.)](?!\S)"""  # a list's number
+    rb"|^[ \t>]*+(?:```|~~~).*"
     rb"|^(?:[a-z][\w:.-]*|Title|URL Source|Published Time|Markdown Content):"  # front matter
     rb"|\[(?:[xX]|\^?\d++|/?code)\]|!\[(?:Image|SVG Image)[ \d]*+"
     rb"|\[\d++ (?:more|duplicate) [^\]]*+\]|\w++\.\.\.$"  # where a tool says that it cut
-    rb"|\]\([^\s)]*+|\]: \S++|\b(?:https?|mailto|tel|data):[^\s<>]++|\bwww\.\S++"
-    rb"|<[/!]?[-a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++"  # tags, attributes, TeX's commands
+    rb"|\]\([^ )]*+|(?:\]: |\b(?:https?|mailto|tel|data):|\bwww\.)(?:-\n|[^\s<>])++"
+    rb"|<[/!]?[-a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++",  # tags, attributes, TeX's commands
+    re.MULTILINE,
 )
+_LINE_END = re.compile(rb"\n(?<!-\n)")
 
 
 class PageWords(msgspec.Struct):
@@ -53,8 +55,7 @@ def invented(page: PageWords, output: Words) -> float | None:
     for word in unknown_words(output, page.known):
         start = output.start(word)
         if start > line_end:
-            line_start, line_end = text.rfind(b"\n", 0, start) + 1, text.find(b"\n", start)
-            line_end = len(text) if line_end < 0 else line_end
+            line_start, line_end = _unwrapped_line(text, start)
             pieces = _SYNTAX.finditer(text[line_start:line_end])
             edges = [line_start + at for piece in pieces for at in piece.span()]
         if bisect_right(edges, start) % 2:
@@ -62,6 +63,15 @@ def invented(page: PageWords, output: Words) -> float | None:
         else:
             count += 1
     return count / (output.count - syntax) if output.count > syntax else None
+
+
+def _unwrapped_line(text: bytes, at: int) -> tuple[int, int]:
+    """Some tools wrap their lines after a hyphen, even in an address."""
+    start = text.rfind(b"\n", 0, at)
+    while start > 0 and text[start - 1 : start] == b"-":
+        start = text.rfind(b"\n", 0, start)
+    end = _LINE_END.search(text, at)
+    return start + 1, end.start() if end else len(text)
 
 
 def hidden_shown(page: PageWords, output: Words) -> float | None:

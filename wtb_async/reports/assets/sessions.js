@@ -239,7 +239,7 @@
     const success = sessions.find(OUTCOMES.success);
     const about = success ? [success[AT.note], `${whole(success[AT.html_tokens])} tokens of HTML`] : [];
     byId("site-url").textContent = url;
-    byId("site-facts").textContent = [sessions[0][AT.category], ...about].filter(Boolean).join(" · ");
+    byId("site-facts").textContent = [sessions[0][groupAt], ...about].filter(Boolean).join(" · ");
     byId("site-tools").replaceChildren(...sessions.map((row) => toolCard(row, figures)));
     if (!dialog.open) dialog.showModal();
     drawMarked(url, tool);
@@ -258,7 +258,9 @@
   function change(changes, anchor = "#sessions") {
     const url = new URL(location);
     for (const [name, value] of Object.entries(changes)) {
-      if (value || (name === "group" && byId(name).querySelector("[selected]").value)) url.searchParams.set(name, value);
+      // A report of one group needs `group=` to show them all.
+      const overrides = name === "group" && byId(name).querySelector("[selected]").value;
+      if (value || overrides) url.searchParams.set(name, value);
       else url.searchParams.delete(name);
     }
     url.hash = anchor;
@@ -274,10 +276,10 @@
       change({ sort: currentView().get("sort") === first ? second : first, page: null });
     });
   }
-  for (const { name, title } of MEASURES.filter((each) => facts.kinds.includes(each.name))) {
+  for (const [name, label] of Object.entries(facts.kinds)) {
     const perfect = name.endsWith("_kept") ? 1 : 0;
     const falls = (row) => Math.abs(perfect - (score(row, name) ?? perfect)) >= facts.slightLoss;
-    addOutcome("kinds", `lost:${name}`, title.replace(/ kept$/, " lost"), falls);
+    addOutcome("kinds", `lost:${name}`, label, falls);
   }
   for (const reason of new Set(rows.map((row) => row[AT.reason]).filter(Boolean))) {
     addOutcome("causes", `cause:${reason}`, reason, (row) => row[AT.reason] === reason);

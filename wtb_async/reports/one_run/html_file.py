@@ -43,7 +43,9 @@ class HtmlWriter:
         self._stream = stream
         self._rows = self._lost_bytes = 0
         scripts = [asset("sessions.js")]
-        self._shell = PageShell(sections.TITLE, scripts=scripts, style=asset("marked.css") + asset("report.css"))
+        self._shell = PageShell(
+            sections.TITLE, scripts=scripts, style=asset("marked.css") + asset("report.css")
+        )
         stream.write(self._shell.head().encode() + b'<script type="application/json" id="rows">[')
 
     def add(self, session: Session) -> None:
@@ -64,7 +66,7 @@ class HtmlWriter:
         facts = {
             "tools": [each.name for each in report.tools],
             "measures": [[each.name, each.label] for each in MEASURES],
-            "kinds": [each.name for each in to_fix.KINDS],
+            "kinds": to_fix.KINDS,
             "purposes": {name: each.measure for name, each in PURPOSES.items()},
             "mainMeasure": report.ranking.measure,
             "version": report.measures_version,

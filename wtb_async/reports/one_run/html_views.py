@@ -97,7 +97,7 @@ def _worst_card(report: Report, each: Standing) -> str:
 def _fix_card(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> str:
     losses = [
         (
-            html_text(fault.measure.label.removesuffix(" kept")),
+            html_text(to_fix.KINDS[fault.measure.name]),
             html_text(percent(fault.share)),
             _link(f"{fault.pages:,} of {fault.of_pages:,}", each, f"lost:{fault.measure.name}"),
             _sites(fault.urls, each),
@@ -112,7 +112,7 @@ def _fix_card(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> s
         return ""
     parts = [html_fragment([Heading(f"What to fix in {each.name}")])]
     if losses:
-        parts.append("<p>What it loses or adds, with the most in all first.</p>")
+        parts.append("<p>Its faults by kind, the largest in all first.</p>")
         parts.append(_table(["Kind", "Mean share", "Pages", "Open"], losses))
     if clutter:
         parts.append("<p>Where its clutter's tokens go, as estimated over the whole run.</p>")
@@ -160,7 +160,9 @@ def _link(label: str, each: Standing | None, status: str) -> str:
 
 
 def _sites(urls: Sequence[str], each: Standing) -> str:
-    names = (url.partition("://")[2].removeprefix("www.").removeprefix("saved.invalid/") for url in urls)
+    names = (
+        url.partition("://")[2].removeprefix("www.").removeprefix("saved.invalid/") for url in urls
+    )
     labels = (shortened(name, _MAX_NAME_CHARS) for name in names)
     return " ".join(_site(url, each, label) for url, label in zip(urls, labels, strict=True))
 

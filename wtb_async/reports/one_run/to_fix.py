@@ -15,7 +15,18 @@ SLIGHT_LOSS = 0.01  # of a page's score; less is not worth opening the page for
 
 _PAGES_TO_OPEN = 3
 _SUMS_OF_OTHERS = ("fidelity", "actions_kept", "word_f1", "noise")
-KINDS = [each for each in MEASURES if each.name not in _SUMS_OF_OTHERS]
+_LABELS = {
+    "content_kept": "Text lost",
+    "meaning_kept": "Formulas and signs lost",
+    "invented": "Text invented",
+    "hidden_shown": "Hidden text shown",
+}
+# What to call a fault, by the measure that finds it.
+KINDS = {
+    each.name: _LABELS.get(each.name) or each.label.replace(" kept", " lost")
+    for each in MEASURES
+    if each.name not in _SUMS_OF_OTHERS
+}
 
 
 class Fault(NamedTuple):
@@ -36,7 +47,7 @@ def faults(each: Standing, marked: Sequence[MarkedPage]) -> list[Fault]:
     """The largest in all first. The pages to open are the worst of those that have evidence."""
     rows, found = each.own.rows if each.own else (), []
     shown = {page.index for page in marked if page.tool == each.name}
-    for measure in KINDS:
+    for measure in (each for each in MEASURES if each.name in KINDS):
         perfect = 0 if measure.lower_is_better else 1
         scores = zip(each.column.scores(measure.name, rows), rows, strict=True)
         losses = [(abs(perfect - score), row) for score, row in scores if score >= 0]  # not NaN
