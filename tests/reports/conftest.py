@@ -6,6 +6,7 @@ from tests.support.journals import failure, make_tool, scored, write_journal
 from wtb_async.records.failure import Side
 from wtb_async.records.run import Identity, Sitting
 from wtb_async.records.session import Loss
+from wtb_async.reports.publish import publish
 
 _ATTACKS = (
     "</script><script>window.hacked=1</script>",
@@ -24,6 +25,31 @@ def browser():
     with playwright.sync_playwright() as driver:
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
         yield driver.chromium.launch(executable_path=program, args=offline)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Fails the test on any error in the page, and on any request but that for the page."""
+    pages, trouble = [], []
+
+    def open_page(journal, **options):
+        publish(journal)
+        address = (journal.folder / "report.html").as_uri()
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda said: said.type == "error" and trouble.append(said.text))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(address) or trouble.append(request.url),
+        )
+        page.goto(address)
+        page.trouble = trouble
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not trouble
 
 
 @pytest.fixture

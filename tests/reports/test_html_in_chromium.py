@@ -11,31 +11,6 @@ OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("
 CONTROLS = """() => ["search", "tool", "status"].map((id) => document.getElementById(id).value)"""
 
 
-@pytest.fixture
-def open_report(browser):
-    """Fails the test on any error in the page, and on any request but that for the page."""
-    pages, trouble = [], []
-
-    def open_page(journal, **options):
-        publish(journal)
-        address = (journal.folder / "report.html").as_uri()
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda said: said.type == "error" and trouble.append(said.text))
-        page.on(
-            "request",
-            lambda request: request.url.startswith(address) or trouble.append(request.url),
-        )
-        page.goto(address)
-        page.trouble = trouble
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not trouble
-
-
 def column(page, number):
     return page.locator(f"#listing td:nth-child({number})").all_inner_texts()
 
@@ -47,7 +22,7 @@ def view(page):
 
 def test_it_opens_with_the_answer_and_draws_it_to_scale(open_report, two_tools):
     page = open_report(two_tools)
-    assert page.inner_text("main").startswith("Pick honest.")
+    assert page.inner_text("#verdict").startswith("Pick honest.")
     honest, gutter = (each.net_ratio.value for each in publish(two_tools).tools)
     bars = page.get_by_role("img", name="Net ratio").locator("rect").all()
     long, short = (bar.bounding_box()["width"] for bar in bars)
@@ -111,7 +86,9 @@ def test_a_site_opens_to_what_each_tool_lost(open_report, two_tools):
 def test_losses_are_bounded_but_the_worst_pages_keep_theirs(open_report, two_tools, monkeypatch):
     monkeypatch.setattr(html_file, "MAX_LOST_BYTES", 0)
     page = open_report(two_tools)
-    page.locator("#listing .site").last.click()
+    page.select_option("#tool", "gutter")
+    page.click("#next")
+    page.locator("#listing .site").nth(-2).click()
     assert "--lost prints them" in page.inner_text("dialog")
     page.click("#close")
     page.locator(".worst .site").last.click()
@@ -191,9 +168,13 @@ def test_the_policy_would_stop_a_script_that_got_in(open_report, two_tools):
     page.trouble.clear()
 
 
-def test_a_run_with_no_success_charts_its_failures_alone(open_report, tmp_path):
+def test_a_run_with_no_success_says_whose_fault_it_was(open_report, tmp_path):
     page = open_report(write_journal(tmp_path, [failure(0)]))
-    assert page.locator(".chart .label").all_text_contents() == ["Baseline: HTTP 404"]
+    assert page.locator("#failures :is(h3, td)").all_inner_texts() == [
+        "No tool's fault",
+        "HTTP 404",
+        "1 site",
+    ]
     assert "No session succeeded" in page.inner_text("main")
 
 

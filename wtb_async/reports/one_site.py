@@ -11,6 +11,7 @@ from wtb_async.page.html.decoding import decode, to_counted_text
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.evidence import MarkedPage
+from wtb_async.records.purposes import READ
 from wtb_async.records.session import RENDERING, Label, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
@@ -138,7 +139,8 @@ def _all_losses(
 
 def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:
     is_old = session.measures_version < MEASURES_VERSION
-    if is_old and not is_whole and not losses:
+    had_none = session.measures_version < READ.since
+    if had_none and not is_whole and not losses:
         yield "This run recorded no losses, and has no archive in which to find them."
         return
     if is_old and is_whole:
@@ -148,7 +150,7 @@ def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> 
             yield "The journal keeps only these few, cut short. A run with --archive has them all."
     elif session.scores[CONTENT] is None:
         yield "The page has no main content to lose."
-    elif is_old or session.scores[FIDELITY] == 1:
+    elif had_none or session.scores[FIDELITY] == 1:
         yield "Nothing of the main content was lost."
     else:
         yield "What it lost is too slight to quote."

@@ -140,7 +140,8 @@ def _chosen_parts(report: Report, views: list[Report], marked: list[MarkedPage])
 
 def _menu(name: str, label: str, options: Iterable[tuple[str, str]], chosen: str) -> str:
     listed = [
-        f'<option value="{html_text(key)}"{" selected" * (key == chosen)}>{html_text(text)}</option>'
+        f'<option value="{html_text(key)}"{" selected" * (key == chosen)}>'
+        f"{html_text(text)}</option>"
         for key, text in options
     ]
     return (
