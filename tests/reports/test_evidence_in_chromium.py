@@ -81,9 +81,7 @@ def test_a_fault_leads_to_the_marked_page_which_prints_alone(open_report, run, t
     assert (text.count("The output of gutter"), "Ranking" in text) == (1, False)
 
 
-def test_a_cause_leads_to_its_sites_and_a_printed_table_names_its_filter(
-    open_report, run, tmp_path
-):
+def test_a_cause_leads_to_its_sites_and_print_names_the_filter(open_report, run, tmp_path):
     page = open_report(run)
     page.click("#failures tr:has-text('whole: Empty output') a")
     assert page.inner_text("#shown") == "1 to 1 of 1"

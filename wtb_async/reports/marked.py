@@ -40,12 +40,19 @@ def from_archive(journal: Journal, session: Session) -> MarkedPage | None:
         reference = inspect_baseline(response, journal.label(session.index)).reference
     except SessionError:
         return None
-    counting, head = Counting.of("auto", settings.encoding), output.payload
-    head = first_tokens(head, settings.budget, counting) if settings.budget else head
+    counting, head = Counting.of("auto", settings.encoding), within_budget(journal, output.payload)
     marked = MarkedPage(index=session.index, tool=session.tool, started_at=session.started_at)
     return mark_output(
         marked, head, reference, counting.tokens, partial(redact, secrets=known_secrets())
     )
+
+
+def within_budget(journal: Journal, output: bytes) -> bytes:
+    """As much of an output as the run scored."""
+    settings = journal.run.settings
+    if not settings.budget:
+        return output
+    return first_tokens(output, settings.budget, Counting.of("auto", settings.encoding))
 
 
 def as_html(marked: MarkedPage) -> str:

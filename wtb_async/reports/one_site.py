@@ -57,13 +57,14 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
 def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
     """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
     sessions, evidence = _look_up(journal, url, tool)
-    label = journal.label(sessions[0].index)
-    for session in {each.tool: each for each in sessions}.values():
+def _all_losses(
+    session: Session, evidence: _Archived, label: Label | None
+)    for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:
             yield f"{head}\nThere is no output to judge. {reason_with_error(failure)}"
             continue
-        whole = _all_losses(session, evidence, label)
+        whole = _all_losses(journal, session, evidence)
         losses = session.lost if whole is None else whole
         lines = [head, _scores(session)]
         lines += _loss_notes(session, losses, is_whole=whole is not None)
