@@ -53,6 +53,20 @@ def test_a_short_fact_must_be_in_its_own_place(other):
     assert assess(html, f"# Oak Table\n\n{TEXT}\n\n{other}").facts_kept == 0.5
 
 
+@pytest.mark.parametrize(
+    ("shown", "printed", "kept"),
+    [
+        ("$48<sup>99</sup>", "$48<sup>99</sup>", 1),
+        ("$48<sup>99</sup>", "$4899", 0.5),
+        ("48,99 €", "€48.99", 1),
+        ("48,99 €", "48,99", 0.5),
+    ],
+)
+def test_a_price_keeps_its_amount_and_its_currency(shown, printed, kept):
+    html = page(f"<h1>Oak Table</h1><p>{shown}</p>", product(48.99))
+    assert assess(html, f"{TEXT}\n\n# Oak Table\n\n{printed}").facts_kept == kept
+
+
 def test_what_is_not_shown_is_no_fact():
     html = page("<p>It seats 20 people.</p><div hidden>$20</div>", product(20))
     assert assess(html, TEXT).facts_kept is None

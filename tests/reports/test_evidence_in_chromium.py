@@ -74,7 +74,7 @@ def test_a_fault_leads_to_the_marked_page_which_prints_alone(open_report, run, t
     page.reload()
     lost = " ".join(page.locator(".pane [class^=lost]").all_inner_texts())
     assert "$48.99" in lost and ATTACK in lost and page.evaluate("window.hacked") is None
-    assert "Chairs and stools" in page.inner_text(".pane .clutter-menus")
+    assert "Chairs and stools" in page.inner_text(".pane [class^=clutter]")
     page.locator("dialog article").last.scroll_into_view_if_needed()
     assert 0 < page.locator("#close").bounding_box()["y"] < 100
     text = "".join(printed(page, tmp_path / "page.pdf"))

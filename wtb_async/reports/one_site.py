@@ -12,7 +12,7 @@ from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.purposes import READ
-from wtb_async.records.session import RENDERING, Label, Loss, Session
+from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.reports.html_page import PageShell, asset, section
@@ -57,9 +57,7 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
 def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
     """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
     sessions, evidence = _look_up(journal, url, tool)
-def _all_losses(
-    session: Session, evidence: _Archived, label: Label | None
-)    for session in {each.tool: each for each in sessions}.values():
+    for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:
             yield f"{head}\nThere is no output to judge. {reason_with_error(failure)}"
@@ -121,9 +119,7 @@ def _scores(session: Session) -> str:
     return ", ".join(scores) or "The page has nothing to measure."
 
 
-def _all_losses(
-    session: Session, evidence: _Archived, label: Label | None
-) -> Sequence[Loss] | None:
+def _all_losses(journal: Journal, session: Session, evidence: _Archived) -> Sequence[Loss] | None:
     output = evidence.get((session.tool, session.output_sha256))
     key = (
         (RENDERING, session.rendered_sha256)
@@ -135,7 +131,8 @@ def _all_losses(
         return None
     html = to_counted_text(page.response)[1] if page.response else page.payload
     content_type = page.response.header("content-type") if page.response else "text/html"
-    return all_losses(html, output.payload, session.final_url or session.url, label, content_type)
+    head, label = within_budget(journal, output.payload), journal.label(session.index)
+    return all_losses(html, head, session.final_url or session.url, label, content_type)
 
 
 def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:

@@ -22,6 +22,7 @@ _LINE_WORDS = 25  # a block with no more words than these beside a fact is there
 _SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or word it anew
 _IN_H1, _IN_QUOTE = landmark("h1"), landmark("blockquote")
 _AROUND = landmark("nav") | landmark("footer") | landmark("aside")
+_UNIT = re.compile(rb"(?<=\d)(?=[a-zA-Z])")  # the page may have `200 g` for `200g`
 _MAX_BLOCKS = 500  # in which a number is looked for
 # In UTF-8: Arabic, Persian, Indian, Thai and full-width.
 _OTHER_DIGIT = re.compile(
@@ -33,7 +34,7 @@ class Fact(msgspec.Struct):
     text: bytes  # as the page shows it, with the reader's marks
     quote: bytes  # with the rest of its line, if that is short
     start: int  # in the page's text
-    run_on: bytes = b""  # with the words that only a tag divides from it, if there are any
+    variants: list[bytes] = []  # run into the words beside it, or with its currency moved
     settings: list[Setting] = []  # of a short fact: the words around each place that shows it
     rivals: list[Setting] = []  # and around the other places that have the same words
 
@@ -77,7 +78,9 @@ class Places:
         elif fact.kind == "date":
             found = list(self._dates(fact.value))
         else:
-            found = [_Place(*at) for at in self._phrases.find(fact.value.encode(errors="replace"))]
+            value = fact.value.encode(errors="replace")
+            spans = self._phrases.find(value) or self._phrases.find(_UNIT.sub(b"\f", value))
+            found = [_Place(*at) for at in spans]
         found = [at for at in found if self._is_own(at, fact.kind)]
         if fact.kind == "ingredient":
             found = [at for at in found if at not in self._taken]
@@ -195,7 +198,11 @@ class Places:
         while end < min(place.end + SHORT_WORDS, self._words.count) and self._words.has(end, GLUED):
             end += 1
         if (first, end) != place:
-            fact.run_on = self._shown(_Place(first, end))
+            fact.variants.append(self._shown(_Place(first, end)))
+        if self._taken[place] == "price" and self._words.has(place.end - 1, CURRENCY):
+            sign = self._shown(_Place(place.end - 1, place.end))
+            moved = b"%b %b" % (sign, text.removesuffix(sign))
+            fact.variants += [] if self._phrases.find(moved) else [moved]
         if count <= SHORT_WORDS:
             for other in map(_Place._make, self._phrases.find(text)):
                 setting = self._phrases.setting(*other)

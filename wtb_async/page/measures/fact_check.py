@@ -10,16 +10,21 @@ from wtb_async.page.text.words import without_entities
 
 _KEPT_SHARE = 0.9  # of a fact's words, with all its numbers
 _TELLING_WORDS = 4
+_INLINE_TAG = re.compile(rb"</?(?:su[bp]|span|[biu]|em|strong|small|ins|mark)>")
 _DIGITS_RUN_ON = re.compile(rb"\d[.,]\d")
 
 
 def lost_facts(facts: list[Fact], output: Words) -> list[Fact]:
+    if not facts:
+        return []
+    if b"</" in output.text:  # Markdown keeps the tags that it has no mark for
+        output = Words(_INLINE_TAG.sub(b"\f", output.text))
     phrases = PhraseFinder(output)
     claimed: set[tuple[int, int]] = set()
     lost, not_whole = [], []
     for fact in facts:
         places = phrases.find(without_entities(fact.text))
-        if fact.run_on and phrases.find(fact.run_on):
+        if any(map(phrases.find, fact.variants)):
             continue
         if not places:
             not_whole.append(fact)

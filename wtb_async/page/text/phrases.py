@@ -1,5 +1,6 @@
 """Finding a run of words in a text, and comparing the words around two such runs."""
 
+import re
 from typing import NamedTuple
 
 from wtb_async.page.text.word_scan import Words
@@ -7,6 +8,7 @@ from wtb_async.page.text.word_scan import Words
 _WORD_BYTES = 4  # of a word's hash
 _SETTING_WORDS = 8
 _MOST_PLACES = 200
+_JOINABLE = re.compile(rb"(?<![\d\f])\f+|\f++(?!\d)")  # digits that a tag divides are two numbers
 
 
 class Setting(NamedTuple):
@@ -27,7 +29,7 @@ class PhraseFinder:
     def find(self, phrase: bytes) -> list[tuple[int, int]]:
         """The first word and the end of each place, whether or not its tags divide words."""
         places: list[tuple[int, int]] = []
-        spellings = dict.fromkeys((phrase, phrase.replace(b"\f", b"")))
+        spellings = dict.fromkeys((phrase, _JOINABLE.sub(b"", phrase)))
         for key in dict.fromkeys(Words(each).hash_bytes() for each in spellings):
             at = self._hashes.find(key) if key else -1
             while at >= 0 and len(places) < _MOST_PLACES:
