@@ -16,7 +16,7 @@ from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.reports.html_page import PageShell, asset, section
-from wtb_async.reports.marked import as_html, as_text, from_archive
+from wtb_async.reports.marked import as_html, as_text, from_archive, within_budget
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
