@@ -50,7 +50,9 @@ def test_a_price_in_any_notation_is_main_content(declared, shown):
 def test_a_short_fact_must_be_in_its_own_place(other):
     html = page(f"<p>{other}</p>", product(20), "<h1>Oak Table</h1><p>$20</p>")
     assert assess(html, f"# Oak Table\n\n$20\n\n{TEXT}").facts_kept == 1
-    assert assess(html, f"# Oak Table\n\n{TEXT}\n\n{other}").facts_kept == 0.5
+    found = assess(html, f"# Oak Table\n\n{TEXT}\n\n{other}")
+    assert found.facts_kept == 0.5
+    assert any(each.startswith("$20 (this copy") for each in found.lost)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_a_broken_declaration_is_passed_over(source):
 def test_invented_counts_words_that_are_nowhere_on_the_page():
     html = page('<img alt="Sawdust"><select><option>Walnut</select><p><b>Hand</b>made</p>')
     syntax = (
-        "17. ![Sawdust](img/x-\ny.png) Walnut <br> Handmade https://a.test/zebra\n```python\n```"
+        "17. ![Sawdust](img/x-\ny.png) $Walnut$ <br> Handmade https://a.test/zebra\n```python\n```"
     )
     assert assess(html, f"---\nauthor: we\n---\n{TEXT}\n{syntax}").invented == 0
     assert assess(html, "The table is cheap").invented == 0.25

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from wtb_async.page.content.page import MainContent, Page, main_of, read_page, readable
+from wtb_async.page.content.page import MainContent, Page, main_of, read_page
 from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.actions import described
 from wtb_async.page.measures.kept import Kept, Span
@@ -66,7 +66,7 @@ def assess(
     lost = _lost_text(kept)
     quoted = " ".join(lost)
     facts = [each for each in _lost_facts(kept) + _wrong_passages(kept) if each.kind == "fact"]
-    lost += [fact.text for fact in facts if fact.text not in quoted]
+    lost += [fact.text for fact in facts if fact.text.partition(" (this copy")[0] not in quoted]
     return Assessment(scores_of(kept), tuple(lost))
 
 
@@ -142,7 +142,8 @@ def _lost_facts(kept: Kept) -> list[Loss]:
     """A label's passages replace those that the page declares."""
     if (truth := kept.taken.get(LABEL)) and truth.label.wanted:
         return []
-    return [Loss("fact", readable(fact.quote)) for fact in kept.lost_facts]
+    quoter = Quoter(kept)
+    return [Loss("fact", quoter.quote_fact(fact.quote)) for fact in kept.lost_facts]
 
 
 def _wrong_passages(kept: Kept) -> list[Loss]:

@@ -49,6 +49,10 @@ class Quoter:
         fate = _fate(sign) if sign else _COPIES[kind] if self._is_printed(text) else ""
         return text + "…" * is_cut + (f" (this copy {fate})" if fate else "")
 
+    def quote_fact(self, marked: bytes) -> str:
+        text = readable(marked)
+        return f"{text} (this copy {_COPIES['number']})" if self._is_printed(text) else text
+
     @cached_property
     def _signs(self) -> dict[Span, Sign]:
         return self._kept.lost_signs()

@@ -14,7 +14,7 @@ from wtb_async.page.measures.added_text import (
     unknown_words,
     vocabulary,
 )
-from wtb_async.page.text.word_scan import Words
+from wtb_async.page.text.word_scan import SYMBOL, Words
 from wtb_async.page.text.words import unescape, without_entities
 
 # What formats write of their own, within a line.
@@ -58,7 +58,7 @@ def invented(page: PageWords, output: Words) -> float | None:
             line_start, line_end = _unwrapped_line(text, start)
             pieces = _SYNTAX.finditer(text[line_start:line_end])
             edges = [line_start + at for piece in pieces for at in piece.span()]
-        if bisect_right(edges, start) % 2:
+        if bisect_right(edges, start) % 2 or output.has(word, SYMBOL):  # as TeX's `$`, or a tick
             syntax += 1
         else:
             count += 1
