@@ -26,8 +26,11 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 def test_every_output_warns_of_the_tool_that_drops_the_page(two_tools):
     printed = cli("report", two_tools.folder).stdout
-    written = [(two_tools.folder / name).read_text() for name in ("report.md", "report.html")]
-    for text in (printed, *written):
+    markdown, page = (
+        (two_tools.folder / name).read_text() for name in ("report.md", "report.html")
+    )
+    assert 'gutter <small class="note">Guts pages: keeps 4%' in page
+    for text in (printed, markdown):
         warning = re.search(r"Warning: .*", text)[0]
         assert re.search("gutter has the highest ratio.*keeps only 4%", warning)
 
