@@ -2,13 +2,14 @@
 
 usage: python benchmarks/visible_text.py [--pages FOLDER] [--made N] [--cache FILE]
 
-Needs the playwright extra, and `chromium` on the PATH. Chromium's text is `innerText`, with every
-`details` and `dialog` opened and without the options of menus. Ours leaves out the hidden panels
-that a visitor can open.
+Needs the playwright extra, and `chromium` or WTB_CHROMIUM. Chromium's text is `innerText`, with
+every `details` and `dialog` opened and without the options of menus. Ours leaves out the hidden
+panels that a visitor can open.
 """
 
 import argparse
 import json
+import os
 import re
 import shutil
 from collections import Counter
@@ -26,6 +27,7 @@ from wtb_async.page.html.reader import Reader
 from wtb_async.page.html.tags import landmark
 
 _URL = "https://saved.invalid/"
+_CHROMIUM = os.environ.get("WTB_CHROMIUM") or shutil.which("chromium")
 _SWITCHES = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 _TEXTS = """() => {
   document.querySelectorAll("details, dialog").forEach((each) => each.setAttribute("open", ""));
@@ -69,9 +71,7 @@ def made_page(seed):
 def shown_by_chromium(pages):
     """For each page, its text with its own style sheets and without."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_SWITCHES
-        )
+        browser = playwright.chromium.launch(executable_path=_CHROMIUM, args=_SWITCHES)
         tab = browser.new_context(java_script_enabled=False, offline=True).new_page()
         for name, html in pages.items():
             tab.unroute_all()
