@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
 
@@ -53,6 +53,8 @@ class Report:
     ranking: Ranking
     summaries: Mapping[str, Summary]  # by the tool's key
     price: float  # of a million tokens
+    # Shared by all that `about` makes, so that each question is ranked once.
+    asked: dict[tuple[Purpose, str | None], "Report"] = field(default_factory=dict, repr=False)
 
     @property
     def tools(self) -> list[Standing]:
@@ -88,10 +90,11 @@ class Report:
 
     def about(self, purpose: Purpose, group: str | None) -> "Report":
         """The same run, ranked for another purpose or group."""
-        if (purpose, group) == (self.ranking.purpose, self.ranking.group):
-            return self
-        ranking = rank(self.table, purpose, group, self.ranking.needs, sites=self.table.rows)
-        return replace(self, ranking=ranking)
+        self.asked.setdefault((self.ranking.purpose, self.ranking.group), self)
+        if (purpose, group) not in self.asked:
+            ranking = rank(self.table, purpose, group, self.ranking.needs, sites=self.table.rows)
+            self.asked[purpose, group] = replace(self, ranking=ranking)
+        return self.asked[purpose, group]
 
     @cached_property
     def purposes(self) -> list["Report"]:
