@@ -224,6 +224,13 @@ def test_a_tree_can_keep_every_sign(name):
     assert assess(SIGNED, TREES[name].replace("superscript", "text")).meaning_kept == 0.8333
 
 
+def test_a_flattened_power_is_another_number():
+    lost = all_losses(
+        page(f"<p>{SENTENCE.format('10<sup>6</sup> bees')}"), OPENING + SENTENCE.format("106 bees")
+    )
+    assert [each.text for each in lost if each.kind == "number"] == ["down 10^6 bees"]
+
+
 def test_a_lost_sign_is_named():
     output = f"{OPENING}Count 106 bees for £40 £25.\n{ticks('[x] {}', '[x] {}')}\n1. Rest"
     assert assess(SIGNED, output).lost == (

@@ -84,6 +84,7 @@ def test_the_gate_checks_what_the_purpose_needs_and_nothing_else(usual, run, pur
             "read": {
                 *("fidelity", "content_kept", "numbers_kept", "tables_kept", "code_kept"),
                 *("headings_kept", "facts_kept", "markup_kept", "content_links_kept"),
+                "meaning_kept",
             },
             "act": {"actions_kept", "links_kept", "controls_kept"},
             "facts": {"facts_kept"},

@@ -23,6 +23,7 @@ READ = Purpose(
     pages="with a usable baseline",
     parts=(
         *("content_kept", "numbers_kept", "tables_kept", "code_kept", "headings_kept"),
+        "meaning_kept",
         *("facts_kept", "markup_kept", "content_links_kept"),
     ),
 )

@@ -173,12 +173,12 @@ def lost_spans(kept: Kept) -> dict[str, list[Span]]:
 
 def _lost_text(kept: Kept) -> list[str]:
     """The passages, and the numbers and signs that are lost where no word is."""
-    passages = kept.text.lost
-    spans = [(span, "passage") for span in passages]
-    for kind, tally in (("number", kept.numbers), ("meaning", kept.meaning)):
+    spans = [(span, "passage") for span in kept.text.lost]
+    for kind, tally in (("meaning", kept.meaning), ("number", kept.numbers)):
+        quoted = sorted(span for span, _ in spans)
         for start, end in tally.lost:
-            before = bisect_left(passages, (end, 0))
-            if not before or passages[before - 1][1] <= start:
+            before = bisect_left(quoted, (end, 0))
+            if not before or quoted[before - 1][1] <= start:
                 spans.append(((start, end), kind))
     quote = Quoter(kept).quote
     return [quote(kind, span) for span, kind in sorted(spans)]

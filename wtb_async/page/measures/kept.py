@@ -169,7 +169,12 @@ class Kept:
     @cached_property
     def numbers(self) -> Tally:
         lost: list[tuple[int, int]] = []
-        lines = check_numbers(self.found, lost)
+        powers = {
+            self.words.word_at(sign.start)
+            for sign, is_kept in self._signs
+            if not is_kept and sign.kind in ("sup", "sub")
+        }
+        lines = check_numbers(self.found, powers, lost)
         return self._tally(lines, [self._span(*words) for words in lost])
 
     @cached_property

@@ -7,7 +7,7 @@ cdef long _AFTER_TAG, _NUMBER, _SYMBOL, _UNSPACED, _LEAD, _DASH, _POINT, _COMMA,
 cdef long _MAX_PARTS, _LABEL_WORDS
 
 @cython.locals(word=long, first=long, line=long, start=long, end=long, inner=long, is_kept=bint)
-cpdef list check_numbers(Alignment found, list lost)
+cpdef list check_numbers(Alignment found, set flattened, list lost)
 cdef bint _has(Words page, long word, long line, long flags) except -1
 @cython.locals(start=long)
 cdef long _start_of_words(Words page, long first) except -1

@@ -11,8 +11,11 @@ _MAX_PARTS = 6  # as of a date
 _LABEL_WORDS = 40  # how far from a number its label may be
 
 
-def check_numbers(found: Alignment, lost: list[tuple[int, int]]) -> list[int]:
-    """The line of each number. Lists those that are gone, changed or parted from their words."""
+def check_numbers(found: Alignment, flattened: set[int], lost: list[tuple[int, int]]) -> list[int]:
+    """The line of each number. Lists those that are gone, changed or parted from their words.
+
+    `flattened` has the words that are no longer raised or lowered.
+    """
     page, word = found.page, 0
     lines: list[int] = []
     while word < page.count:
@@ -27,6 +30,7 @@ def check_numbers(found: Alignment, lost: list[tuple[int, int]]) -> list[int]:
         is_kept = found.places[start] > 0
         for inner in range(start + 1, end):
             is_kept = is_kept and found.is_joined(inner)
+            is_kept = is_kept and not (first < inner < word and inner in flattened)
         is_kept = is_kept and _has_its_marks(found, first, word)
         if is_kept and page.line(start - 1) != line and page.line(end) != line:
             is_kept = _is_by_its_label(found, start, end)

@@ -1,7 +1,9 @@
 """Quoting a loss truly: the quote is absent from the output, or says what became of this copy."""
 
 import re
+from bisect import bisect_left
 from functools import cached_property
+from operator import itemgetter
 
 from wtb_async.page.content.page import readable
 from wtb_async.page.html.signs import Sign
@@ -41,8 +43,8 @@ class Quoter:
         marked = self._kept.main.text[
             start : min(end, start + 8 * most_chars) if most_chars else end
         ]
-        if sign := self._signs.get(span) if kind == "meaning" else None:
-            marked = self._with_script(marked, sign, start)
+        sign = self._signs.get(span) if kind == "meaning" else None
+        marked = self._with_scripts(marked, start)
         text = readable(marked)
         is_cut = most_chars is not None and len(text) > most_chars
         text = text[: (most_chars or 0) - 1] if is_cut else text
@@ -82,12 +84,16 @@ class Quoter:
             end = after.end() if after else end
         return start, end
 
-    def _with_script(self, marked: bytes, sign: Sign, start: int) -> bytes:
+    def _with_scripts(self, marked: bytes, start: int) -> bytes:
         """Or 10 to the 6th would be quoted as 106."""
-        at = sign.start - start
-        if sign.kind not in ("sup", "sub") or marked[at - 1 : at] != b"\f":
-            return marked
-        return marked[:at] + (b"^" if sign.kind == "sup" else b"_") + marked[at:]
+        signs, changed = self._kept.main.signs, bytearray(marked)
+        first, end = (
+            bisect_left(signs, at, key=itemgetter(0)) for at in (start + 1, start + len(marked))
+        )
+        for sign in signs[first:end]:
+            if sign.kind in ("sup", "sub") and marked[sign.start - start - 1] == ord("\f"):
+                changed[sign.start - start - 1] = ord("^" if sign.kind == "sup" else "_")
+        return bytes(changed)
 
 
 def _fate(sign: Sign) -> str:
