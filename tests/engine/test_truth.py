@@ -110,3 +110,27 @@ async def test_on_real_pages_the_label_beats_what_our_model_demands(data, tmp_pa
     assert first["tool"] == "label"
     assert first["fidelity"] >= 0.97 > second["fidelity"]
     assert first["word_f1"] == 1 > second["word_f1"]
+
+
+@pytest.mark.slow
+def test_a_failure_counts_for_a_purpose_only_where_the_page_bears_on_it(folder):
+    (folder / "aside/shop/c.txt").unlink()
+    run = "run", "--replay", "pages", "--truth", "labels.jsonl", "--tool", "aside=files:aside"
+    cli(*run, "--out", "out", cwd=folder)
+    report = json.loads(cli("report", "out", "--json", cwd=folder).stdout)
+    assert (report["sites_ranked"], report["purposes"]["facts"]["sites_ranked"]) == (3, 1)
+    rows = [*wtb_async.read_run(folder / "out")]
+    assert (rows[2]["net_ratio"], rows[2]["net_ratio_facts"]) == (1, None)
+
+
+@pytest.mark.slow
+def test_a_run_answers_for_a_group_and_a_need(folder):
+    run = "run", "--replay", "pages", "--need"
+    assert cli(*run, "fidelty=0.9", "--out", "slip", cwd=folder).returncode == 2
+    assert not (folder / "slip").exists()
+    said = cli(*run, "fidelity=0.5", "--group", "news", "--out", "news", cwd=folder).stdout
+    assert "with fidelity at least 50%" in said
+    assert "on only 2 pages" in said
+    done = cli(*run, "fidelity=0.5", "--group", "sport", "--out", "sport", cwd=folder)
+    assert (done.returncode, "It has news and shop" in done.stderr) == (2, True)
+    assert (folder / "sport/result-html-to-markdown.json").exists()

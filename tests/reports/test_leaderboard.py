@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 from click.testing import CliRunner
 
-from tests.support.journals import scored, write_journal
+from tests.support.journals import make_tool, scored, write_journal
 from tests.support.runs import result
 from tests.support.scored_runs import OLD, scored_run
 from wtb_async.commands import main
@@ -358,3 +359,21 @@ def test_the_page_in_chromium(browser, site, width_px, scheme, media):
         assert page.get_by_text("It fails the rule freshness").first.is_visible() == (
             media == "print"
         )
+
+
+def test_an_old_runs_credentials_stay_off_the_site(tmp_path):
+    pages = {3: {"url": "https://a.test/?access_token=hush4Zq81xw", "fidelity": 0.1}}
+    build(tmp_path / "site", scored_run(tmp_path / "old", pages))
+    files = [path for path in (tmp_path / "site").rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"hush4Zq81xw" in path.read_bytes()] == []
+    assert "result-reader.json" in [path.name for path in files]
+
+
+def test_a_board_states_its_budget_and_one_run_cannot_impose_it(tmp_path, reader):
+    tools = [make_tool(key) for key in "ab"]
+    own = [*Journal(reader).attempts()]
+    sessions = [msgspec.structs.replace(each, tool=key) for key in "ab" for each in own]
+    cut = write_journal(tmp_path / "cut", sessions, tools=tools, settings={"budget": 100})
+    assert "on the first 100 tokens" in leaderboard(cut.folder, "--out", tmp_path / "a").output
+    board = build(tmp_path / "b", reader, cut.folder)
+    assert [each["tool"] for each in board["tools"] if each["rank"]] == ["reader"]

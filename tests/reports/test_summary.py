@@ -1,6 +1,7 @@
 import json
 
 from wtb_async.records.result import Row
+from wtb_async.reports.document import Bullets, terminal_lines
 from wtb_async.reports.result_file import summarise
 
 
@@ -20,3 +21,9 @@ def test_rounding_comes_last_and_losses_count():
     assert (summary.avg_ratio, summary.median_ratio, summary.peak_url) == (0.2, 0.1, "top")
     assert (summary.sites_attempted, summary.sites_failed) == (4, 1)
     assert list(summary.by_category) == ["General"]
+
+
+def test_a_long_sentence_is_wrapped_between_its_words():
+    blocks = [Bullets(["see https://a.test/a-long-address or html-to-markdown"])]
+    lines = [line.text for line in terminal_lines(blocks, 20)]
+    assert lines == ["  see", "    https://a.test/a-long-address", "    or", "    html-to-markdown"]

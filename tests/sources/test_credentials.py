@@ -4,12 +4,17 @@ import gzip
 import re
 
 import pytest
+from click.testing import CliRunner
 
 import wtb_async
 from tests.sources.archives.samples import HTML, response
+from tests.support.journals import success
 from tests.support.quirk_server import article
 from tests.support.runs import python_tool, sessions, site_file
+from wtb_async.commands import main
+from wtb_async.records.response import Response
 from wtb_async.runtime.secrets import without_credentials
+from wtb_async.store import archive
 
 KEY = "hush4Zq81xw"
 
@@ -67,6 +72,32 @@ async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
         assert set(found) == {"n=REDACTED", "REDACTED-2"}
         assert len({*found.values()} - {None}) == 2
         assert KEY.encode() not in written(out)
+
+
+def test_a_copy_of_an_old_archive_leaves_its_cookies_behind(tmp_path, monkeypatch):
+    headers = ("Content-Type", "text/html"), ("Set-Cookie", KEY)
+    page = Response(url="https://a.test/", http_status=200, headers=headers, body=b"<p>Hello")
+    with monkeypatch.context() as as_it_was:
+        as_it_was.setattr(archive, "_KEPT_HEADERS", {"content-type", "set-cookie"})
+        record, sha256 = archive.response_record(success(0), page)
+    (tmp_path / "old").write_bytes(archive.info_record() + record + record[:-9])
+    with (tmp_path / "new").open("wb") as stream:
+        archive.copy_archive(tmp_path / "old", stream)
+    assert KEY.encode() in gzip.decompress(record)
+    assert KEY.encode() not in gzip.decompress((tmp_path / "new").read_bytes())
+    (found,) = archive.read_evidence(tmp_path / "new")
+    assert (found.sha256, found.response.header("content-type")) == (sha256, "text/html")
+
+
+@pytest.mark.parametrize("row", ["@,https://a.test,READ,Look", "1,https://a.test,@,Look"])
+def test_a_cell_of_a_task_file_is_masked_before_it_is_cut(row, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", secret := KEY * 9)
+    path = tmp_path / "tasks.csv"
+    path.write_text(f"ID,Starting URL,Category,Task\n{row.replace('@', secret)}\n")
+    given = ["webbench", "load", "--dataset", str(path), "--out", str(tmp_path)]
+    said = CliRunner().invoke(main, given).output
+    assert "[redacted]" in said
+    assert KEY not in said
 
 
 @pytest.mark.slow

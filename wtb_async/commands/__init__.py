@@ -19,13 +19,13 @@ EXIT_INTERRUPTED = 130
 RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
-_PURPOSES = {
+_SECTIONS = {
     "Commands that measure": ("demo", "run", "merge", "rescore", "webbench"),
     "Commands that read results": ("report", "show", "compare", "leaderboard"),
     "Commands for publishing": ("verify", "validate", "submit", "schema"),
     "Commands that look things up": ("sites", "tools", "count", "profile"),
 }
-_COMMANDS = [name for names in _PURPOSES.values() for name in names]
+_COMMANDS = [name for names in _SECTIONS.values() for name in names]
 # These modules hold a NAME_command for each name. Any other is `command` in its own module.
 _SHARED_MODULES = {
     "measuring": ("demo", "merge", "rescore"),
@@ -49,21 +49,32 @@ def purpose_option(default: str) -> Callable[[Any], Any]:
     )
 
 
-class GroupedCommand(click.Command):
-    """Its help lists the options by purpose. `purposes` gives each heading its options' names."""
+group_option = click.option("--group", metavar="NAME", help="Rank on this group's pages alone.")
+need_option = click.option(
+    "--need",
+    "needs",
+    multiple=True,
+    metavar="MEASURE=SHARE",
+    help="Rank the tools that keep this share first, cheapest first. For noise, invented and "
+    "hidden_shown it is a ceiling. Repeatable.",
+)
 
-    def __init__(self, *args: Any, purposes: dict[str, str], **kwargs: Any) -> None:
+
+class SectionedCommand(click.Command):
+    """Its help lists the options in sections. `sections` gives each heading its options' names."""
+
+    def __init__(self, *args: Any, sections: dict[str, str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._purposes = purposes
+        self._sections = sections
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         left = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
         groups = {
-            purpose: [left.pop(name) for name in names.split()]
-            for purpose, names in self._purposes.items()
+            heading: [left.pop(name) for name in names.split()]
+            for heading, names in self._sections.items()
         }
-        for purpose, records in (groups | {"Other options": list(left.values())}).items():
-            with formatter.section(purpose):
+        for heading, records in (groups | {"Other options": list(left.values())}).items():
+            with formatter.section(heading):
                 formatter.write_dl([record for record in records if record])
 
 
@@ -83,9 +94,9 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for purpose, names in _PURPOSES.items():
+        for heading, names in _SECTIONS.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
-            with formatter.section(purpose):
+            with formatter.section(heading):
                 formatter.write_dl(
                     [
                         (f"{name:<11}", each.get_short_help_str(120))

@@ -1,6 +1,7 @@
 """The end that `run`, `demo` and `report` share: write the outputs, print the summary."""
 
 import io
+import shutil
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from wtb_async.store.journal import Journal
 if TYPE_CHECKING:
     from wtb_async.reports.document import Block
 
+_PIPED_WIDTH = 160
+
 
 def publish_and_print(journal: Journal, **asked: Any) -> None:
     """The keywords are those of `publish`."""
@@ -22,10 +25,11 @@ def publish_and_print(journal: Journal, **asked: Any) -> None:
     from wtb_async.validation.verdict import verdict_line
 
     summary = terminal_summary(publish(journal, **asked))
-    print_blocks([*summary, *map(Paragraph, filter(None, [verdict_line(journal)]))])
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
+    print_blocks([*summary, *map(Paragraph, filter(None, [verdict_line(journal)]))], width)
 
 
-def print_blocks(blocks: Iterable["Block"]) -> None:
+def print_blocks(blocks: Iterable["Block"], width: int | None = None) -> None:
     from wtb_async.reports.document import terminal_lines
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -34,7 +38,7 @@ def print_blocks(blocks: Iterable["Block"]) -> None:
         click.style(line.text, bold=True, fg="red" if line.loud else None)
         if line.bold
         else line.text
-        for line in terminal_lines(blocks)
+        for line in terminal_lines(blocks, width)
     )
     click.echo("\n".join(lines))
 

@@ -11,7 +11,14 @@ from typing import Any
 
 import click
 
-from wtb_async.commands import EXIT_FAILED, NEW_FOLDER, RUN_FOLDER, purpose_option
+from wtb_async.commands import (
+    EXIT_FAILED,
+    NEW_FOLDER,
+    RUN_FOLDER,
+    group_option,
+    need_option,
+    purpose_option,
+)
 from wtb_async.commands.publishing import as_of_option
 from wtb_async.records.purposes import PURPOSES
 
@@ -22,15 +29,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 @click.command("report")
 @click.argument("out", type=RUN_FOLDER)
 @purpose_option("the run's own")
-@click.option("--group", metavar="NAME", help="Rank on this group's pages alone.")
-@click.option(
-    "--need",
-    "needs",
-    multiple=True,
-    metavar="MEASURE=SHARE",
-    help="Rank the tools that keep this share first, cheapest first. For noise, invented and "
-    "hidden_shown it is a ceiling. Repeatable.",
-)
+@group_option
+@need_option
 @click.option(
     "--price",
     type=click.FloatRange(0, 1e6),

@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from wtb_async.commands import GroupedCommand, purpose_option
+from wtb_async.commands import SectionedCommand, group_option, need_option, purpose_option
+from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -14,9 +15,9 @@ _DEFAULTS = Settings()
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
-_PURPOSES = {
+_SECTIONS = {
     "What to measure": "sites replay truth tool category sample seed budget lenient config",
-    "Where it goes": "out archive resume retry_failed purpose price",
+    "Where it goes": "out archive resume retry_failed purpose group needs price",
     "How it is measured": "timeout max_bytes baseline rendered encoding counter allow_private",
     "Politeness": "per_host rate respect_robots",
     "Speed and scale": "concurrency tool_concurrency workers shard cluster",
@@ -35,7 +36,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     return [name for name in installed_names() if name.startswith(typed)]
 
 
-@click.command("run", cls=GroupedCommand, purposes=_PURPOSES)
+@click.command("run", cls=SectionedCommand, sections=_SECTIONS)
 @_setting(
     "--sites",
     "Site list or sitemap.  [default: the bundled list]",
@@ -97,6 +98,8 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     metavar="NAME",
 )
 @purpose_option("read")
+@group_option
+@need_option
 @_setting("--price", "Price of a million tokens.", type=click.FloatRange(min=0), metavar="AMOUNT")
 @_setting("--rate", "Requests a second to all sites together.", type=_POSITIVE, metavar="N")
 @_setting("--respect-robots", "Record what robots.txt forbids as a failure.", is_flag=True)
@@ -118,14 +121,24 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
-def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
+def command(
+    ctx: click.Context,
+    /,
+    config: Path | None,
+    group: str | None,
+    needs: tuple[str, ...],
+    **flags: Any,
+) -> None:
     """Sweep sites, and write a protocol result for each tool."""
     from wtb_async.commands._loop import run_interruptibly
     from wtb_async.commands._progress import ProgressDisplay
     from wtb_async.commands._summary import exit_status, publish_and_print
     from wtb_async.engine.config import read_config
     from wtb_async.engine.sweep import run_sweep
+    from wtb_async.reports.table.needs import Need
 
+    for need in needs:  # a slip is told before anything is measured
+        Need.parse(need)
     given = read_config(config) if config else {}
     for name, value in flags.items():
         if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
@@ -134,5 +147,10 @@ def command(ctx: click.Context, /, config: Path | None, **flags: Any) -> None:
         journal, interrupted = run_interruptibly(
             lambda drain: run_sweep(given, observer=display, drain=drain), display.notice
         )
-    publish_and_print(journal)
+    try:
+        publish_and_print(journal, group=group, needs=needs)
+    except InputError:
+        if group or needs:  # a question that the run cannot answer must not cost it its reports
+            publish_and_print(journal)
+        raise
     ctx.exit(exit_status(journal, interrupted=interrupted))

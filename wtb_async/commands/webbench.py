@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import msgspec
 
-from wtb_async.commands import EXIT_INTERRUPTED, GroupedCommand
+from wtb_async.commands import EXIT_INTERRUPTED, SectionedCommand
 from wtb_async.errors import InputError, WtbError
 from wtb_async.reports.escaping import one_line
 from wtb_async.store.files import exclusive
@@ -27,7 +27,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _SECONDS = click.FloatRange(0, 86_400, min_open=True)
 _FLIPS_LISTED = 20
-_RUN_PURPOSES = {
+_RUN_SECTIONS = {
     "Which tasks": "dataset category allow block sample repeat resume retry_infrastructure",
     "The agent": "agent vision allow_domain upload storage_state tool config",
     "The models": "model judge_model judge_screenshots base_url",
@@ -139,7 +139,7 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     click.echo("\n".join(selection.describe(tasks)))
 
 
-@command.command(cls=GroupedCommand, purposes=_RUN_PURPOSES)
+@command.command(cls=SectionedCommand, sections=_RUN_SECTIONS)
 @_selection_options
 @click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
 @click.option(

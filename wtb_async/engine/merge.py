@@ -82,17 +82,13 @@ def _check_disjoint(journals: Sequence[Journal]) -> None:
 
 
 def _join_archives(journals: Sequence[Journal], path: Path) -> None:
-    from wtb_async.store.archive import whole_size
+    from wtb_async.store.archive import copy_archive
 
     with replacing(path) as stream:
         for journal in journals:
             check_archive(journal)
-            source = journal.folder / ARCHIVE_FILE
-            if source.exists():
-                end = stream.tell() + whole_size(source)
-                with source.open("rb") as records:
-                    shutil.copyfileobj(records, stream)
-                stream.truncate(stream.seek(end))
+            if (source := journal.folder / ARCHIVE_FILE).exists():
+                copy_archive(source, stream)
 
 
 def _joined(runs: Sequence[Run]) -> Run:

@@ -1,7 +1,6 @@
 """Counting and measuring an archived run's pages and outputs again, with no tool and no network."""
 
 import heapq
-import shutil
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -31,7 +30,7 @@ from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Session, Site
 from wtb_async.runtime.tasks import task_group
 from wtb_async.sources.truth import Truth, grouped
-from wtb_async.store.archive import ArchiveIndex, Evidence
+from wtb_async.store.archive import ArchiveIndex, Evidence, copy_archive
 from wtb_async.store.evidence import write_marked
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
@@ -43,7 +42,7 @@ _PAGES_PER_WORKER = 4
 _RESCORED = (
     *("format", "status", "failure", "html_tokens", "tool_tokens", "rendered_tokens"),
     *("counter", "title", "text_digest", "measures_version", "lost", "scores", "charged_tokens"),
-    *("group", "label_gaps"),
+    *("group", "label_gaps", "page_lacks"),
 )
 
 
@@ -79,11 +78,8 @@ async def rescore(
             await scorer.run(journal)
         with replacing(out / PLAN_FILE) as stream:
             _, sites_sha256 = digest_plan(plan, stream)
-        with (
-            replacing(out / ARCHIVE_FILE) as stream,
-            (folder / ARCHIVE_FILE).open("rb") as original,
-        ):
-            shutil.copyfileobj(original, stream)
+        with replacing(out / ARCHIVE_FILE) as stream:
+            await anyio.to_thread.run_sync(copy_archive, folder / ARCHIVE_FILE, stream)
         run = msgspec.structs.replace(
             journal.run,
             format=JOURNAL_FORMAT,

@@ -28,6 +28,7 @@ from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import fold
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
+from wtb_async.records.purposes import ACT, FACTS
 from wtb_async.records.response import Headers, Response
 from wtb_async.records.session import Label
 
@@ -63,12 +64,17 @@ def inspect_baseline(response: Response, label: Label | None = None) -> Inspecte
     reference = _Reference(page.words, page.title, ends_of(page.text, _END_BYTES), measured)
     if may_be_notice(page, utf8) and (notice := find_notice(outline_of(utf8, page), response.url)):
         raise notice
+    has = {
+        ACT.measure: measured.taken[ACT.measure].has_any,
+        FACTS.measure: measured.taken[FACTS.measure] or (label and label.wanted),
+    }
     return Inspected(
         charset=charset,
         utf8=None if utf8 == response.body else utf8,
         title=page.title or None,
         text_digest=hashlib.sha256(page.text).hexdigest()[:16],
         label_gaps=measured.taken[LABEL].gaps if LABEL in measured.taken else None,
+        page_lacks=tuple(name for name, found in has.items() if not found),
         reference=pickle.dumps(reference),
     )
 

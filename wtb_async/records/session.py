@@ -117,6 +117,7 @@ class Session(msgspec.Struct, kw_only=True):
     remeasured: Trouble | None = None  # why an attempt before this one was set aside
     measures_version: int = 1  # scores of two versions are never averaged or compared
     label_gaps: tuple[str, ...] | None = None  # if the page has a label: what of it is not there
+    page_lacks: tuple[str, ...] = ()  # the purposes' measures for which it has nothing to keep
     lost: tuple[Loss, ...] = ()  # a few short ones, in page order
     scores: dict[str, float | None] = {}  # by measure; in the journal, each is a key of its own
 

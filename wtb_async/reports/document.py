@@ -3,8 +3,9 @@
 A piece's text is raw: each form escapes it.
 """
 
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wtb_async.reports.escaping import html_text, markdown_text, one_line
 
@@ -111,20 +112,29 @@ class Line(NamedTuple):
     loud: bool = False
 
 
-def terminal_lines(blocks: Iterable[Block]) -> Iterator[Line]:
+def terminal_lines(blocks: Iterable[Block], width: int | None = None) -> Iterator[Line]:
+    """With a `width`, sentences are wrapped between their words."""
+
+    def lines(text: str, indent: str = "", **look: bool) -> list[Line]:
+        parts = [indent + one_line(text)]
+        if width and len(parts[0]) > width:
+            whole: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+            parts = textwrap.wrap(parts[0], width, subsequent_indent=f"{indent}  ", **whole)
+        return [Line(part, **look) for part in parts]
+
     previous: Block | None = None
     for block in blocks:
         if previous is not None and not _introduces(previous):
             yield Line()
         match block:
             case Heading(text):
-                yield Line(one_line(text), bold=True)
+                yield from lines(text, bold=True)
             case Paragraph(text):
-                yield Line(one_line(text))
+                yield from lines(text)
             case Alert(text):
-                yield Line(one_line(text), bold=True, loud=True)
+                yield from lines(text, bold=True, loud=True)
             case Bullets(items):
-                yield from (Line(f"  {one_line(item)}") for item in items)
+                yield from (line for item in items for line in lines(item, "  "))
             case Table():
                 yield from map(Line, _aligned(block))
         previous = block

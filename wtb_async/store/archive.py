@@ -4,13 +4,13 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
 from string import punctuation
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
 from warcio.archiveiterator import WARCIterator
@@ -23,6 +23,7 @@ from wtb_async.errors import InputError
 from wtb_async.page.notices.signatures import vendors
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Session
+from wtb_async.runtime.secrets import redact
 from wtb_async.store.files import AppendOnlyFile
 
 _FORMAT = 1
@@ -53,11 +54,9 @@ def info_record() -> bytes:
 
 def response_record(session: Session, response: Response) -> tuple[bytes, str]:
     """The record, and the digest that ties the session to it."""
-    kept = _KEPT_HEADERS.union(*(vendor.headers for vendor in vendors()))
     headers = [
         (name, quote(value, _PRINTABLE, errors="replace"))
-        for name, value in response.headers
-        if name.lower() in kept
+        for name, value in _useful(response.headers)
     ]
     headers.append(("Content-Length", str(len(response.body))))
     captured_at = (response.captured_at or session.started_at).astimezone(UTC)
@@ -70,6 +69,11 @@ def response_record(session: Session, response: Response) -> tuple[bytes, str]:
     }
     head = StatusAndHeaders(f"{response.http_status} ", headers, protocol="HTTP/1.1")
     return _record("response", session, response.body, fields, head)
+
+
+def _useful(headers: Iterable[tuple[str, str]], *also: str) -> list[tuple[str, str]]:
+    kept = _KEPT_HEADERS.union(also, *(vendor.headers for vendor in vendors()))
+    return [(name, value) for name, value in headers if name.lower() in kept]
 
 
 def output_record(session: Session, output: bytes) -> tuple[bytes, str]:
@@ -119,14 +123,24 @@ def whole_members(path: Path, start: int = 0) -> Iterator[tuple[int, int, bytes]
             start = end
 
 
-def whole_size(path: Path) -> int:
-    """The size of the archive, less a torn last record."""
-    return max((end for _, end, _ in whole_members(path)), default=0) if path.exists() else 0
+def copy_archive(path: Path, stream: BinaryIO) -> None:
+    """Its whole records, less the headers that earlier releases kept and we have no use for."""
+    with path.open("rb") as original:
+        for start, end, content in whole_members(path):
+            member, record = original.read(end - start), next(WARCIterator(io.BytesIO(content)))
+            head = record.http_headers
+            if head and (kept := _useful(head.headers, "content-length")) != head.headers:
+                head.headers = kept
+                record.rec_headers.remove_header("WARC-Block-Digest")
+                record.length = None  # has the writer work out both anew
+                member = _member(record)
+            stream.write(member)
 
 
 class ArchiveWriter(AppendOnlyFile):
     def _mend(self) -> None:
-        self._file.truncate(size_bytes := whole_size(self._path))
+        size_bytes = max((end for _, end, _ in whole_members(self._path)), default=0)
+        self._file.truncate(size_bytes)
         if not size_bytes:
             self.write(info_record())
 
@@ -183,7 +197,8 @@ def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Evidence]]:
             yield from ((offset, each) for each in _parse(record))
         except Exception as error:  # warcio's errors have no common root
             where = f"{path} is damaged in the record at byte {offset:,}"
-            raise DamagedArchiveError(f"{where}: {' '.join(str(error).split())[:300]}") from None
+            detail = " ".join(redact(str(error)).split())[:300]
+            raise DamagedArchiveError(f"{where}: {detail}") from None
 
 
 def _parse(records: bytes) -> Iterator[Evidence]:

@@ -11,6 +11,7 @@ import orjson
 from wtb_async.records.result import Row
 from wtb_async.reports.result_file import as_filled_in, result_head, result_path, summarise
 from wtb_async.reports.wording import counted
+from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import RunFacts
 from wtb_async.validation.findings import Examples, Finding, failed, passed
@@ -91,7 +92,9 @@ def _row_difference(row: Row, measured: Row) -> str:
 
 
 def _shown(value: object) -> str:
-    return quoted(value) if isinstance(value, str) else msgspec.json.encode(value).decode()[:100]
+    if isinstance(value, str):
+        return quoted(value)
+    return redact(msgspec.json.encode(value).decode())[:100]
 
 
 def _predates(published: str | None, moment: datetime | None) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from wtb_async.records.settings import PROTOCOL_ENCODING, PROTOCOL_TIMEOUT_S, USER_AGENT
 from wtb_async.reports.wording import counted
+from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import Facts, is_stated, locate
 from wtb_async.validation.findings import Finding, failed, passed, warned
@@ -72,7 +73,7 @@ def tokenizer(stated: Section, facts: Facts) -> Finding:
         reasons = (facts.tokenizer_justification, stated.get("justification"))
         if reason := next(filter(is_stated, reasons), None):
             return warned(
-                f"{found}, because: {reason[:1000]}",
+                f"{found}, because: {redact(reason)[:1000]}",
                 f"Do not compare these figures with {PROTOCOL_ENCODING} results.",
             )
         return failed(

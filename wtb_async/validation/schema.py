@@ -7,6 +7,7 @@ from importlib import resources
 from itertools import islice
 from typing import Any, NamedTuple
 
+from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.findings import Examples, Finding, failed, not_checkable, passed
 
@@ -92,5 +93,5 @@ def _explained(error: Any) -> str:
 
 
 def _spelt(path: Sequence[str | int]) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in path)
+    steps = (f"[{step}]" if isinstance(step, int) else f".{redact(step)[:60]}" for step in path)
     return "".join(steps).removeprefix(".") or "the file"

@@ -73,7 +73,7 @@ class Inspector:
         )
         session.charset, session.title = found.charset, _quotable(session, found.title)
         session.text_digest, page.reference = found.text_digest, found.reference
-        session.label_gaps = found.label_gaps
+        session.label_gaps, session.page_lacks = found.label_gaps, found.page_lacks
         page.html = body if found.utf8 is None else found.utf8
         session.html_tokens = await self._tokens(session, page.html, count)
 
@@ -97,6 +97,7 @@ class Inspector:
             raise SessionError(Code.SCRIPT_SHELL, "Empty script shell", detail) from None
         session.title, session.rendered_sha256 = _quotable(session, found.title), sha256
         page.reference, session.label_gaps = found.reference, found.label_gaps
+        session.page_lacks = found.page_lacks
         return html
 
     async def measure(self, session: Session, output: Rendered, reference: bytes) -> None:

@@ -24,6 +24,7 @@ class Inspected(msgspec.Struct, kw_only=True):
     title: str | None
     text_digest: str | None = None
     label_gaps: tuple[str, ...] | None = None
+    page_lacks: tuple[str, ...] = ()
     reference: bytes  # all that `inspect_output` needs to know of the page
 
 
@@ -181,7 +182,7 @@ MEASURES = (
         "Unwanted shown",
         lambda _: None,
         meaning="the share of a label's `without` passages that the output has",
-        subject="the unwanted passages",
+        subject="the unwanted text",
         lower_is_better=True,
     ),
     Measure(

@@ -20,6 +20,7 @@ class Demanded(NamedTuple):
     actions: bytes  # packed, which is several times quicker than pickling them
     url: str
     base_url: str
+    has_any: bool
 
 
 def demanded_of(page: Page) -> Demanded:
@@ -30,7 +31,7 @@ def demanded_of(page: Page) -> Demanded:
     actions = distinct(page.actions(), targets)
     for action in actions:
         action.is_main = action.is_main and targets.is_elsewhere(action.target or b"")
-    return Demanded(msgspec.msgpack.encode(actions), page.url, base_url)
+    return Demanded(msgspec.msgpack.encode(actions), page.url, base_url, bool(actions))
 
 
 class Reach:

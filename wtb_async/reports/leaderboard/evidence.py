@@ -16,6 +16,7 @@ from wtb_async.reports.result_file import read_result, result_path
 from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.runtime.secrets import redact, without_credentials
 from wtb_async.store.files import RUN_FILE, cannot_write, refuse_foreign, replacing
+from wtb_async.store.journal import Journal
 
 FOLDER = "evidence"
 SITES_FILE = "sites.csv"
@@ -60,11 +61,12 @@ def write_evidence(board: Leaderboard, site: Path) -> dict[Results, Links]:
 def listed_sites(results: Results) -> Iterator[tuple[str, ...]]:
     """Each URL, with its category where that is known."""
     if isinstance(results, RunResults):
-        yield from ((site.url, str(site.category)) for _, site in results.journal.sites())
+        sites = [site for _, site in results.journal.sites()]
     elif isinstance(results, GivenList):
-        yield from ((without_credentials(site.url), str(site.category)) for site in results.given)
+        sites = results.given
     else:
-        yield from ((each.url,) for each in results.sessions(at for at, _ in results.sites()))
+        return ((each.url,) for each in results.sessions(at for at, _ in results.sites()))
+    return ((without_credentials(site.url), str(site.category)) for site in sites)
 
 
 def _write_input(results: Results, evidence: Path) -> Path:
@@ -73,10 +75,16 @@ def _write_input(results: Results, evidence: Path) -> Path:
     name = file_name(results.source.resolve().stem)
     folder = evidence / f"{name}--{digest.hexdigest()[:12]}"
     _write(folder / SITES_FILE, _as_csv(results))
-    if isinstance(results, RunResults):
+    if isinstance(results, RunResults) and not _holds_credentials(results.journal):
         # Written afresh: a page that came with someone's run could do anything on our host.
         publish(results.journal, into=folder)
     return folder
+
+
+def _holds_credentials(journal: Journal) -> bool:
+    """Releases before 2.0 kept a URL's token, which their reports would show."""
+    urls = (url for each in journal.attempts() for url in (each.url, each.final_url or ""))
+    return any(without_credentials(url) != url for url in urls)
 
 
 def _write_result(results: Results, folder: Path) -> tuple[dict[str, Path], str]:
@@ -91,9 +99,8 @@ def _write_result(results: Results, folder: Path) -> tuple[dict[str, Path], str]
         _write(copy, redact(text))
         with suppress(LookupError, TypeError):
             source = str(document["tool"]["source"])
-    if copy.exists():
-        files["result"] = copy
-    return files | {"sites": folder / SITES_FILE}, source
+    files |= {"result": copy, "sites": folder / SITES_FILE}
+    return {kind: path for kind, path in files.items() if path.exists()}, source
 
 
 def _as_csv(results: Results) -> str:

@@ -57,9 +57,16 @@ def about_sites(board: Leaderboard) -> str:
     name = shortened(board.site_list.source.resolve().name, _MAX_TITLE_CHARS)
     is_given = isinstance(board.site_list, GivenList)
     origin = name if is_given else f"the one that most inputs ran, {name} among them"
+    basis = board.ranking.basis
+    terms = [
+        basis.budget and f"on the first {basis.budget:,} tokens of each output",
+        basis.truth and f"against labels (SHA-256 {basis.truth[:12]})",
+        basis.rendered and "against pages as Chromium renders them",
+    ]
+    how = listed([each for each in terms if isinstance(each, str)])
     return (
         f"Every entry is scored by itself on one list of {_sites(board)}: {origin}. No entry "
-        "changes another's figures."
+        f"changes another's figures.{how and f' Ranked entries are scored {how}.'}"
     )
 
 

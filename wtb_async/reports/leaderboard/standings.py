@@ -154,7 +154,7 @@ def _ranking(columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose)
         can_rank = READ.since <= version <= MEASURES_VERSION
         is_plain = basis == Basis(PROTOCOL_ENCODING, version)
         votes = len({column.results.source for column in inside})
-        return bool(inside), can_rank, votes, len(inside), is_plain, version
+        return bool(inside), can_rank, votes, is_plain, version, len(inside)
 
     main = max(rankings, key=merit)
     standings = [each for ranking in rankings for each in ranking.standings]

@@ -67,7 +67,7 @@ class Basis(NamedTuple):
 
 def net_ratio(session: Session, purpose: Purpose = READ) -> float | None:
     """A ratio that losing content cannot raise. None if the session does not count."""
-    if session.measures_version < purpose.since:
+    if session.measures_version < purpose.since or purpose.measure in session.page_lacks:
         return None
     measure = purpose.measure
     kept = nan if (score := session.scores.get(measure)) is None else score
@@ -107,6 +107,7 @@ class Column:
         self.charged_tokens = self.tool_tokens[:] if results.budget else self.tool_tokens
         self._scores = array("f", [nan]) * (size * len(_NAMES))  # one row's after another's
         self._version = (False, 0)
+        self._lacking = defaultdict[str, bytearray](lambda: bytearray(size))  # by measure
 
     def add(self, row: int, session: Session) -> None:
         self.provenance.add(session)
@@ -117,6 +118,8 @@ class Column:
         self.page_tokens[row] = _page_tokens(session) or nan
         if session.failure:
             self.failures.add(session.failure)
+            for measure in session.page_lacks:
+                self._lacking[measure][row] = True
             return
         self.html_tokens[row] = session.html_tokens or nan
         self.charged_tokens[row] = _charged(session)
@@ -160,9 +163,10 @@ class Column:
     def net_ratios(self, measure: str, rows: Rows) -> Sequence[float]:
         """A site that it did not run counts as a failure, so leaving one out cannot help."""
         version, nets = self.basis.measures_version, array("d")
+        lacking = self._lacking.get(measure)
         for row, kept in zip(rows, self.scores(measure, rows), strict=True):
             outcome, tokens = self.outcomes[row], self.charged_tokens[row]
-            if outcome and self.versions[row] != version:
+            if (outcome and self.versions[row] != version) or (lacking and lacking[row]):
                 outcome = Outcome.UNMEASURED
             nets.append(_net(outcome, self.page_tokens[row], tokens, kept, measure))
         return nets

@@ -80,7 +80,8 @@ class RunResults(Results):
     def sites(self) -> Iterator[tuple[int, str]]:
         for index, site in self.journal.sites():
             # Each demo serves the same pages on another port.
-            yield index, urlsplit(site.url).path if self.journal.run.demo else url_key(site.url)
+            url = without_credentials(site.url)
+            yield index, urlsplit(url).path if self.journal.run.demo else url_key(url)
 
     def sessions(self, indexes: Iterable[int]) -> Iterator[Session]:
         return self.journal.sessions(self.tool.key, indexes)

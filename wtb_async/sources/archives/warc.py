@@ -18,6 +18,7 @@ from wtb_async.net.inflate import inflate
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers, Response
 from wtb_async.runtime.limits import check_size
+from wtb_async.runtime.secrets import redact
 from wtb_async.sources.archives.captures import (
     CUT_SHORT,
     DAMAGED,
@@ -143,7 +144,7 @@ class WarcIndex:
         except Exception as error:  # warcio's errors have no common root
             where = f"record {number:,} of {quoted(name)}" if name else f"record {number:,}"
             if not isinstance(error, EOFError):
-                detail = ascii(" ".join(str(error).split())[:120])
+                detail = ascii(" ".join(redact(str(error)).split())[:120])
                 raise UnusableError(f"is damaged at {where}: {detail}") from None
             if not ours:
                 raise UnusableError(f"is cut short at {where}") from None

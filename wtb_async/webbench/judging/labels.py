@@ -16,6 +16,7 @@ from wtb_async.reports.escaping import spreadsheet_text
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.text_files import read_text
 from wtb_async.sources.tables import LineError, naming_the_line
+from wtb_async.sources.urls import quoted
 from wtb_async.store.ndjson import Appender, read_records
 from wtb_async.webbench.folder import (
     LABELS_FILE,
@@ -51,7 +52,7 @@ class Label(msgspec.Struct, kw_only=True):
 def parse_verdict(text: str) -> Verdict:
     if verdict := _WORDS.get(text.upper()):
         return verdict
-    raise ValueError(f"the verdict {text[:40]!r} is not PASS, PARTIAL, FAIL, Success or Failure")
+    raise ValueError(f"the verdict {quoted(text)} is not PASS, PARTIAL, FAIL, Success or Failure")
 
 
 def read_labels(folder: Path) -> dict[str, Label]:
@@ -158,7 +159,7 @@ def _parse_time(text: str) -> datetime:
     try:
         time = datetime.fromisoformat(text)
     except ValueError:
-        raise ValueError(f"`labelled` is {text[:40]!r}: give an ISO time, or none") from None
+        raise ValueError(f"`labelled` is {quoted(text)}: give an ISO time, or none") from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -168,7 +169,7 @@ def _attempts_of(id_text: str, by_id: Mapping[str, dict[str, Result]]) -> dict[s
         with suppress(ValueError):
             spelling = str(parse_number(id_text))
     if spelling not in by_id:
-        raise ValueError(f"no result has the id {id_text[:40]!r}")
+        raise ValueError(f"no result has the id {quoted(id_text)}")
     return by_id[spelling]
 
 
@@ -181,4 +182,4 @@ def _labelled_line(attempts: Mapping[str, Result], trace: str) -> Result:
         )
     if line := attempts.get(trace.removeprefix(f"{TRACES_FOLDER}/")) if trace else first:
         return line
-    raise ValueError(f"task {first.id} has no trace {trace[:100]!r}")
+    raise ValueError(f"task {first.id} has no trace {quoted(trace)}")

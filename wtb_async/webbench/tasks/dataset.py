@@ -15,7 +15,7 @@ from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.text_files import read_decoded
 from wtb_async.sources.tables import LineError, Row, naming_the_line, numbered_lines, read_columns
-from wtb_async.sources.urls import normalise_url
+from wtb_async.sources.urls import normalise_url, quoted
 from wtb_async.webbench.records import CATEGORIES, Category, Task, TaskId
 
 DATASET_URLS = (
@@ -40,7 +40,7 @@ def parse_category(text: str) -> Category:
     for category in CATEGORIES:
         if name == category:
             return category
-    raise ValueError(f"the category {text[:40]!r} is not one of {', '.join(CATEGORIES)}")
+    raise ValueError(f"the category {quoted(text)} is not one of {', '.join(CATEGORIES)}")
 
 
 def read_tasks(path: Path, notify: Notify) -> list[Task]:
@@ -163,5 +163,5 @@ def parse_number(text: str) -> int:
     """A numeric id, in any of the ways that a spreadsheet shows one."""
     digits = _NUMBER.fullmatch(text)
     if not digits:
-        raise ValueError(f"the ID {text[:40]!r} is not a whole number")
+        raise ValueError(f"the ID {quoted(text)} is not a whole number")
     return int(re.sub("[^0-9]", "", digits[1]))
