@@ -121,6 +121,8 @@ def test_a_failure_counts_for_a_purpose_only_where_the_page_bears_on_it(folder):
     assert (report["sites_ranked"], report["purposes"]["facts"]["sites_ranked"]) == (3, 1)
     rows = [*wtb_async.read_run(folder / "out")]
     assert (rows[2]["net_ratio"], rows[2]["net_ratio_facts"]) == (1, None)
+    resumed = cli("run", "--resume", "--out", "out", "--for", "facts", cwd=folder)
+    assert "Ranked for facts" in resumed.stdout
 
 
 @pytest.mark.slow

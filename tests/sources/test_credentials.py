@@ -74,6 +74,18 @@ async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
         assert KEY.encode() not in written(out)
 
 
+@pytest.mark.slow
+async def test_a_lost_links_token_is_not_quoted(tmp_path):
+    link = f'<a href="/export?access_token={KEY}">Export</a>'
+    for name, text in ("a.html", article("a").replace("</main>", f"{link}</main>")), ("a.md", "Hi"):
+        (tmp_path / name[2:]).mkdir()
+        (tmp_path / name[2:] / name).write_text(text)
+    tool = f"files:{tmp_path / 'md'}"
+    await wtb_async.sweep(replay=tmp_path / "html", out=tmp_path / "o", tool=tool)
+    assert b"access_token=REDACTED" in written(tmp_path / "o")
+    assert KEY.encode() not in written(tmp_path / "o")
+
+
 def test_a_copy_of_an_old_archive_leaves_its_cookies_behind(tmp_path, monkeypatch):
     headers = ("Content-Type", "text/html"), ("Set-Cookie", KEY)
     page = Response(url="https://a.test/", http_status=200, headers=headers, body=b"<p>Hello")

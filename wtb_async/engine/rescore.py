@@ -30,7 +30,7 @@ from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import JOURNAL_FORMAT, RENDERING, Session, Site
 from wtb_async.runtime.tasks import task_group
 from wtb_async.sources.truth import Truth, grouped
-from wtb_async.store.archive import ArchiveIndex, Evidence, copy_archive
+from wtb_async.store.archive import ArchiveIndex, Record, copy_archive
 from wtb_async.store.evidence import write_marked
 from wtb_async.store.files import ARCHIVE_FILE, PLAN_FILE, SESSIONS_FILE, exclusive, replacing
 from wtb_async.store.journal import Journal, encode_session
@@ -198,7 +198,7 @@ class _Scorer:
     async def _output(self, old: Session, tool: str, sha256: str | None) -> Rendered:
         return Rendered((await self._stored(old, tool, sha256)).payload, None, ())
 
-    async def _stored(self, old: Session, tool: str | None, sha256: str | None) -> Evidence:
+    async def _stored(self, old: Session, tool: str | None, sha256: str | None) -> Record:
         if sha256 is None:
             raise SessionError(Code.NOT_ARCHIVED, "Not in the archive")
         offset = self._archive.offset_of(old.url, tool, sha256)

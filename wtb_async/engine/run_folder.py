@@ -213,7 +213,9 @@ def resume_run(
     archive, before = check_archive(journal) if settings.archive else None, msgspec.json.encode(run)
     if new:
         _add_tools(journal, run, settings, new)
-    run.settings = msgspec.structs.replace(run.settings, price=settings.price)
+    run.settings = msgspec.structs.replace(
+        run.settings, price=settings.price, purpose=settings.purpose
+    )
     if msgspec.json.encode(run) != before:
         write_manifest(folder, run)
     return archive

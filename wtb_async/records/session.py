@@ -1,6 +1,6 @@
 """A site, and one line of the journal: one attempt to measure it with one tool."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -9,6 +9,7 @@ import msgspec
 from wtb_async.records.failure import Code, Side, Trouble
 
 JOURNAL_FORMAT = 3
+UNDATED = datetime.min.replace(tzinfo=UTC)  # sorts before every date
 RENDERING = "(rendered)"  # stands for a tool's key in the archive, and can be none
 
 

@@ -20,7 +20,7 @@ from wtb_async.reports.marked import as_html, as_text, from_archive, within_budg
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_url, url_key
-from wtb_async.store.archive import Evidence, read_evidence
+from wtb_async.store.archive import Record, read_evidence
 from wtb_async.store.evidence import read_marked
 from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
 from wtb_async.store.journal import Journal
@@ -34,7 +34,7 @@ _KINDS = {"passage": "passages", "heading": "headings", "number": "numbers", "ce
 _KINDS |= {"fact": "facts"}
 _KINDS |= {"link": "links that cannot be followed", "control": "controls that cannot be operated"}
 # What the archive holds of one site, by the tool and the digest.
-_Archived = Mapping[tuple[str | None, str | None], Evidence]
+_Archived = Mapping[tuple[str | None, str | None], Record]
 
 
 def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) -> Iterator[str]:
@@ -201,7 +201,7 @@ def _session_lines(session: Session) -> Iterator[str]:
             yield f"{name:<16} {' '.join(str(value).split())}"
 
 
-def _baseline_block(baseline: Evidence | None, with_html: bool) -> str:
+def _baseline_block(baseline: Record | None, with_html: bool) -> str:
     if baseline is None or baseline.response is None:
         return "--- Baseline ---\n(not in the archive)"
     response = baseline.response

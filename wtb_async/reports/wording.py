@@ -40,6 +40,10 @@ def percent(share: float, places: int = 0) -> str:
     return text
 
 
+def percent_if_known(share: float | None) -> str:
+    return NOT_KNOWN if share is None else percent(share)
+
+
 def chance_verdict(lead: Estimate) -> str:
     """Ends a sentence about the factor by which one ratio is above another."""
     return {

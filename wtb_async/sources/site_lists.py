@@ -144,9 +144,7 @@ def select(
     try:
         wanted = [parse_category(text) for text in categories]
     except ValueError as error:
-        raise InputError(
-            f"--category: {error}. For a list's `group` column, use `report --group`"
-        ) from None
+        raise InputError(f"--category: {error}. For a list's `group` column, use --group") from None
     if sample is not None and sample < 1:
         raise InputError(f"--sample must be at least 1, not {sample}")
     chosen = _in_categories(sites, wanted)

@@ -146,7 +146,7 @@ class ArchiveWriter(AppendOnlyFile):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Record:
     """An archived baseline, or a tool's output."""
 
     url: str  # as listed
@@ -156,7 +156,7 @@ class Evidence:
     response: Response | None
 
 
-def read_evidence(path: Path, url: str | None = None) -> Iterator[Evidence]:
+def read_evidence(path: Path, url: str | None = None) -> Iterator[Record]:
     """Every baseline and output, or those of one listed URL."""
     return (each for _, each in _located(path) if url in (None, each.url))
 
@@ -176,7 +176,7 @@ class ArchiveIndex:
     def offset_of(self, url: str, tool: str | None, sha256: str) -> int | None:
         return self._offsets.get(_key(url, tool, sha256))
 
-    def read(self, offset: int) -> Evidence:
+    def read(self, offset: int) -> Record:
         return next(_located(self._path, offset))[1]
 
 
@@ -191,7 +191,7 @@ def _key(url: str, tool: str | None, sha256: str) -> bytes:
     return hashlib.sha256(f"{url} {tool or ''} {sha256}".encode()).digest()[:16]
 
 
-def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Evidence]]:
+def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Record]]:
     for offset, _, record in whole_members(path, start):
         try:
             yield from ((offset, each) for each in _parse(record))
@@ -201,7 +201,7 @@ def _located(path: Path, start: int = 0) -> Iterator[tuple[int, Evidence]]:
             raise DamagedArchiveError(f"{where}: {detail}") from None
 
 
-def _parse(records: bytes) -> Iterator[Evidence]:
+def _parse(records: bytes) -> Iterator[Record]:
     for record in WARCIterator(io.BytesIO(records), check_digests=True):
         payload = record.raw_stream.read()
         url = unquote(record.rec_headers.get_header(LISTED_URL, ""))
@@ -216,4 +216,4 @@ def _parse(records: bytes) -> Iterator[Evidence]:
             body=payload,
         )
         digest = hashlib.sha256(payload).hexdigest()
-        yield Evidence(url, record.rec_headers.get_header(TOOL), digest, payload, response or None)
+        yield Record(url, record.rec_headers.get_header(TOOL), digest, payload, response or None)

@@ -12,7 +12,7 @@ from wtb_async.page.html.decoding import decode
 from wtb_async.records.session import RENDERING, Session
 from wtb_async.reports.result_file import result_path
 from wtb_async.runtime.limits import cores
-from wtb_async.store.archive import DamagedArchiveError, Evidence, read_evidence
+from wtb_async.store.archive import DamagedArchiveError, Record, read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import read_manifest
@@ -74,13 +74,13 @@ def verify(folder: Path) -> Verification:
 
 
 def _recount(archive: Path, encoding: str) -> dict[_Key, set[_Recount]]:
-    def count(evidence: Evidence) -> tuple[_Key, _Recount]:
-        response = evidence.response
-        utf8 = to_utf8(decode(response)[1]) if response else evidence.payload
+    def count(record: Record) -> tuple[_Key, _Recount]:
+        response = record.response
+        utf8 = to_utf8(decode(response)[1]) if response else record.payload
         tokens = count_utf8(utf8, "tiktoken", encoding)
         http_status = response.http_status if response else None
-        recount = _Recount(tokens, len(evidence.payload), http_status)
-        return (evidence.url, evidence.tool, evidence.sha256), recount
+        recount = _Recount(tokens, len(record.payload), http_status)
+        return (record.url, record.tool, record.sha256), recount
 
     # One body can have two counts, if a retry got it with another charset.
     recounts: dict[_Key, set[_Recount]] = defaultdict(set)

@@ -15,7 +15,7 @@ import msgspec
 
 from wtb_async.drivers.registry import ReadyTool
 from wtb_async.engine.cluster import worker
-from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements, divide
+from wtb_async.engine.cluster.messages import Batch, BatchLoad, Findings, Requirements, divide
 from wtb_async.engine.run_folder import library_versions, tokenizer_sha256
 from wtb_async.engine.stages.stage import Stage
 from wtb_async.engine.stages.work import Hooks, Job
@@ -155,7 +155,7 @@ class Cluster:
             message = msgspec.msgpack.encode(batch)
             future = self._client.submit(worker.measure_batch, message, pure=False)
             if await self._follow(future, partial(self._receive, queue, due)):
-                self._add(msgspec.msgpack.decode(await self._outcome(future), type=Outcome))
+                self._add(msgspec.msgpack.decode(await self._outcome(future), type=BatchLoad))
             queue.close()
         except WtbError:
             raise
@@ -219,7 +219,7 @@ class Cluster:
     async def _receive(self, queue: Any, due: set[tuple[int, str]]) -> bool:
         messages = await queue.get(batch=True)
         for message in messages:
-            report = msgspec.msgpack.decode(message, type=Report)
+            report = msgspec.msgpack.decode(message, type=Findings)
             for tool, code in report.code.items():
                 self._hooks.on_load(tool, code)
             for marked in report.marked:
@@ -242,7 +242,7 @@ class Cluster:
 
         await Event(self._drain_name, self._client).set()
 
-    def _add(self, outcome: Outcome) -> None:
+    def _add(self, outcome: BatchLoad) -> None:
         self.recounted_texts += outcome.recounted_texts
         self.loads = self.loads or [
             StageLoad(name=load.name, slots=load.slots * self._division.lanes)

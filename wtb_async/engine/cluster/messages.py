@@ -42,7 +42,7 @@ class Batch(msgspec.Struct):
     drain_name: str
 
 
-class Report(msgspec.Struct):
+class Findings(msgspec.Struct):
     """Sent as a batch goes on. The records are written before the sessions that cite them."""
 
     records: list[bytes] = []
@@ -52,7 +52,7 @@ class Report(msgspec.Struct):
     code: dict[str, dict[str, str]] = {}  # what each tool has loaded
 
 
-class Outcome(msgspec.Struct):
+class BatchLoad(msgspec.Struct):
     loads: list[StageLoad]
     recounted_texts: int
 

@@ -8,7 +8,7 @@ import anyio
 import msgspec
 
 from wtb_async.drivers.registry import ReadyTool, load_tools
-from wtb_async.engine.cluster.messages import Batch, Outcome, Report, Requirements
+from wtb_async.engine.cluster.messages import Batch, BatchLoad, Findings, Requirements
 from wtb_async.engine.config import within_file_limit
 from wtb_async.engine.pipeline import Pipeline
 from wtb_async.engine.run_folder import (
@@ -72,7 +72,7 @@ async def _meet(wanted: Requirements) -> tuple[Settings, list[ReadyTool]]:
     return msgspec.structs.replace(settings, counter=counter), ready
 
 
-async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
+async def _measure(batch: Batch, courier: "_Courier") -> BatchLoad:
     # Checked for every batch, since a worker may have joined after the start.
     settings, ready = await _meet(batch.requirements)
     for each in ready:
@@ -103,7 +103,7 @@ async def _measure(batch: Batch, courier: "_Courier") -> Outcome:
         await pipeline.run(jobs())
         await courier.send()
         tasks.cancel_scope.cancel()
-    return Outcome(pipeline.loads, pipeline.recounted_texts)
+    return BatchLoad(pipeline.loads, pipeline.recounted_texts)
 
 
 class _Courier:
@@ -113,7 +113,7 @@ class _Courier:
         self.drain = Drain()
         self._queue = queue
         self._drain_event = drain_event
-        self._unsent = Report()
+        self._unsent = Findings()
         self._unsent_bytes = 0
         self._sending = anyio.Lock()
 
@@ -143,6 +143,6 @@ class _Courier:
 
     async def send(self) -> None:
         async with self._sending:
-            report, self._unsent, self._unsent_bytes = self._unsent, Report(), 0
+            report, self._unsent, self._unsent_bytes = self._unsent, Findings(), 0
             message = msgspec.msgpack.encode(report)
             await anyio.to_thread.run_sync(self._queue.put, message, _CLIENT_PATIENCE_S)

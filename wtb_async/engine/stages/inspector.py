@@ -21,7 +21,13 @@ from wtb_async.records.session import Loss, Session, Timings
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
 from wtb_async.runtime.limits import worker_count
-from wtb_async.runtime.secrets import URL_MASK, about_page, known_secrets, redact
+from wtb_async.runtime.secrets import (
+    URL_MASK,
+    about_page,
+    known_secrets,
+    redact,
+    without_credentials,
+)
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.store.evidence import standing_of
 from wtb_async.tokens.counters import Counting
@@ -33,9 +39,12 @@ _CALLS_PER_WORKER = 64
 
 
 def _quotable(session: Session, text: str | None) -> str | None:
-    """A page may repeat the credential in its URL. A quote's last word may be half of it."""
+    """A page's links may hold credentials, and it may repeat that of its own URL.
+
+    A quote's last word may be half of that one.
+    """
     if not text or URL_MASK not in f"{session.url} {session.final_url}":
-        return text
+        return without_credentials(text) if text and ("=" in text or "@" in text) else text
     with about_page(session.url):
         return re.sub(r"\S+…$", "…", redact(text))
 

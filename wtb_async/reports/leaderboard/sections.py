@@ -17,6 +17,7 @@ from wtb_async.reports.wording import (
     interval,
     listed,
     percent,
+    percent_if_known,
     relative,
     shortened,
     times,
@@ -100,8 +101,8 @@ def _ranking_row(tool: Contender) -> list[str]:
         _net_ratio(entry),
         interval(entry.ranked_by, times),
         value(entry.standing.ratio, times),
-        _share(entry.kept),
-        _share(entry.success_rate),
+        percent_if_known(entry.kept),
+        percent_if_known(entry.success_rate),
         f"{len(entry.standing.net_rows) or entry.sites:,}",
         _age(entry),
         _validity(entry),
@@ -192,7 +193,7 @@ def history(tool: Contender) -> tuple[Heading, Table]:
             _day(entry),
             _net_ratio(entry),
             _change(lead) if (lead := leads.get(entry)) else NOT_KNOWN,
-            _share(entry.success_rate),
+            percent_if_known(entry.success_rate),
             f"{entry.own_sites:,}",
             value(own.geometric_mean if (own := entry.standing.own) else None, times),
             _age(entry),
@@ -255,10 +256,6 @@ def _net_ratio(entry: Entry) -> str:
     if entry.standing.left_out:
         return "apart"
     return "result file only" if entry.only_a_file else "not measured"
-
-
-def _share(share: float | None) -> str:
-    return NOT_KNOWN if share is None else percent(share)
 
 
 def _day(entry: Entry) -> str:

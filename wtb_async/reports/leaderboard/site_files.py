@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wtb_async.records.purposes import READ
+from wtb_async.records.session import UNDATED
 from wtb_async.reports.bootstrap import as_json
 from wtb_async.reports.leaderboard import badges, evidence, sections
 from wtb_async.reports.leaderboard.page import CHART_FILE, INDEX_FILE, JSON_FILE, TITLE, page
 from wtb_async.reports.leaderboard.standings import Entry, Leaderboard
-from wtb_async.reports.table.inputs import UNDATED, Results
+from wtb_async.reports.table.inputs import Results
 from wtb_async.store.files import cannot_write, refuse_foreign, replacing
 
 JSON_FORMAT = 1

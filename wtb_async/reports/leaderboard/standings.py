@@ -15,11 +15,11 @@ from packaging.version import InvalidVersion, Version
 
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.purposes import PURPOSES, READ, Purpose
-from wtb_async.records.session import Session, Site
+from wtb_async.records.session import UNDATED, Session, Site
 from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports.bootstrap import Estimate
 from wtb_async.reports.table.columns import Basis, Column, Outcome, Rows, Table
-from wtb_async.reports.table.inputs import UNDATED, FileResults, Results, read_results
+from wtb_async.reports.table.inputs import FileResults, Results, read_results
 from wtb_async.reports.table.ranking import Ranking, Standing, commonest_list, rank
 from wtb_async.runtime.secrets import without_credentials
 from wtb_async.sources.urls import url_key

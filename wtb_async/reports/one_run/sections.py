@@ -36,6 +36,7 @@ from wtb_async.reports.wording import (
     loss_title,
     money,
     percent,
+    percent_if_known,
     times,
     value,
 )
@@ -155,7 +156,9 @@ def _ranking_row(
         "95% interval": interval(ratio, times),
         "Lead over next": _lead(report, each) if with_lead else "",
         **{at.label.removesuffix(" kept"): _score(figures, at) for at in measures},
-        "Success" if net else "Success (all sites)": _share(succeeded / sites if sites else None),
+        "Success" if net else "Success (all sites)": percent_if_known(
+            succeeded / sites if sites else None
+        ),
         "Mean ratio": times(figures.points.ratio) if figures else NOT_KNOWN,
     }
     # A need is met at a cost, which includes the HTML of the pages on which a tool failed.
@@ -208,10 +211,6 @@ def kept_section(report: Report) -> Iterator[Block]:
         yield Heading("What was kept")
         yield Paragraph("Each is a mean over the ranked pages that have such a thing.")
         yield Table(["Tool", *(measure.label for measure in measures)], rows)
-
-
-def _share(share: float | None) -> str:
-    return NOT_KNOWN if share is None else percent(share)
 
 
 _SIZE_COLUMNS = ("p95 tokens", *(f"Fit {window // 1000}k" for window in WINDOWS_TOKENS))
@@ -270,7 +269,7 @@ def _figure_rows(report: Report, figures: Figures) -> Iterator[list[str]]:
 
 def worst_score(report: Report, session: Session) -> str:
     kept = session.scores[report.ranking.measure]
-    return f"{main_label(report).lower()} {_share(kept)}"
+    return f"{main_label(report).lower()} {percent_if_known(kept)}"
 
 
 def worst_loss(report: Report, session: Session) -> tuple[str, str]:

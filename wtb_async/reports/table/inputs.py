@@ -15,7 +15,7 @@ from wtb_async.errors import InputError
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.result import PROTOCOL_VERSION
 from wtb_async.records.run import Tool
-from wtb_async.records.session import Category, Failure, Session
+from wtb_async.records.session import UNDATED, Category, Failure, Session
 from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports.method import deviations
 from wtb_async.reports.result_file import UNKNOWN, is_bare_list, read_result
@@ -26,7 +26,6 @@ from wtb_async.store.journal import Journal
 
 T = TypeVar("T")
 
-UNDATED = datetime.min.replace(tzinfo=UTC)
 
 _MAJOR_VERSION = PROTOCOL_VERSION.partition(".")[0]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]

@@ -11,7 +11,7 @@ from wtb_async.net.request import MAX_REDIRECTS, location
 from wtb_async.net.urls import request_url
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
-from wtb_async.records.session import Category
+from wtb_async.records.session import UNDATED, Category
 from wtb_async.runtime.limits import check_size
 
 CUT_SHORT = "Cut short in the archive"
@@ -21,7 +21,6 @@ _PAGE_TYPES = ("text/html", "application/xhtml")
 _NOT_PAGES = ("/robots.txt", "/favicon.ico")  # crawlers ask for these, and get HTML errors
 # A broken link to one of these gets an HTML error too.
 _ASSET = re.compile(r"[^/]*//[^/]*/[^?]*\.(?:css|js|png|jpe?g|gif|svg|webp|ico|woff2?)(?:\?|$)")
-UNDATED = datetime.min.replace(tzinfo=UTC)
 _RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.IGNORECASE)
 
 

@@ -17,11 +17,11 @@ from wtb_async.errors import SessionError
 from wtb_async.net.inflate import inflate
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
+from wtb_async.records.session import UNDATED
 from wtb_async.runtime.limits import check_size
 from wtb_async.sources.archives.captures import (
     CUT_SHORT,
     DAMAGED,
-    UNDATED,
     Capture,
     asks_for_page,
     capture_of,
