@@ -78,6 +78,14 @@ async def test_playwright_reports_the_status_of_the_document_that_it_shows(site)
             await driver.render(request(site.url("/dropped")))
 
 
+async def test_a_frame_that_never_loads_does_not_fail_playwrights_form_for_models(site):
+    need("playwright")
+    site.routes["/a"] = '<h1>Tides</h1><p style="height:20000px"><iframe loading=lazy src="/b">'
+    driver = (await load("playwright", {"mode": "ai"})).driver
+    async with driver.running():
+        assert "Tides" in (await driver.render(request(site.url("/a"), timeout_s=10))).content
+
+
 async def test_a_server_slower_than_the_wait_of_lightpanda_is_a_time_out(site):
     need("lightpanda")
     site.routes["/"] = site.hang

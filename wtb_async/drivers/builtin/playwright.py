@@ -55,7 +55,9 @@ class Playwright(Driver):
                 return await self._snapshot(await context.new_page(), request)
 
     async def _read(self, page: "Page", request: Request) -> str:
-        return await page.aria_snapshot(mode=self._options.mode)
+        # The form for models waits for lazy frames, which never load, until it may leave them out.
+        wait_ms = request.timeout_s * 500 if self._options.mode == "ai" else 0
+        return await page.aria_snapshot(mode=self._options.mode, timeout=wait_ms)
 
     async def _snapshot(self, page: "Page", request: Request) -> Output:
         from playwright.async_api import Error
