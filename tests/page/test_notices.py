@@ -115,7 +115,7 @@ def test_article_gets_no_close_look():
 def test_page_is_read_once(monkeypatch):
     read, reader = [], Reader
     monkeypatch.setattr(
-        "wtb_async.page.content.page.Reader", lambda html: read.append(html) or reader(html)
+        "wtb_async.page.content.page.Reader", lambda *args: read.append(args) or reader(*args)
     )
     assert verdict(baseline, PAGES["soft-404-blog"]) == "error_page"
     assert len(read) == 1
