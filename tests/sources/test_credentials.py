@@ -76,8 +76,9 @@ async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
 
 @pytest.mark.slow
 async def test_a_lost_links_token_is_not_quoted(tmp_path):
-    link = f'<a href="/export?access_token={KEY}">Export</a>'
-    for name, text in ("a.html", article("a").replace("</main>", f"{link}</main>")), ("a.md", "Hi"):
+    prose = "The ferry leaves the north pier every hour until the end of the summer. " * 5
+    page = f'<html><body><p>{prose}<a href="/export?access_token={KEY}">Export</a></p></html>'
+    for name, text in ("a.html", page), ("a.md", prose):
         (tmp_path / name[2:]).mkdir()
         (tmp_path / name[2:] / name).write_text(text)
     tool = f"files:{tmp_path / 'md'}"

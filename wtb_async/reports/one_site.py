@@ -197,8 +197,9 @@ def _session_lines(session: Session) -> Iterator[str]:
     fields = msgspec.structs.asdict(session) | session.scores
     facts |= {name: value for name, value in fields.items() if name not in _SHOWN_APART}
     for name, value in (facts | msgspec.structs.asdict(session.timings)).items():
-        if value not in (None, ""):
-            yield f"{name:<16} {' '.join(str(value).split())}"
+        if value not in (None, "", ()):
+            text = "; ".join(value) if isinstance(value, tuple) else str(value)
+            yield f"{name:<16} {' '.join(text.split())}"
 
 
 def _baseline_block(baseline: Record | None, with_html: bool) -> str:

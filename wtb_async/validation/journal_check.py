@@ -60,7 +60,8 @@ def every_difference(run: RunFacts) -> Iterator[str]:
     if isinstance(stated, dict):
         due["published"] = stated.get("published")
     for place, found, wanted in _unequal("", stated, msgspec.to_builtins(due)):
-        yield f"{path.name}: {place or 'the file'} is {found!r:.200}, and should be {wanted!r:.200}"
+        is_now, should_be = (redact(repr(each))[:200] for each in (found, wanted))
+        yield f"{path.name}: {place or 'the file'} is {is_now}, and should be {should_be}"
 
 
 def _unequal(place: str, found: Any, wanted: Any) -> Iterator[tuple[str, Any, Any]]:
