@@ -6,14 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from wtb_async.errors import SessionError
-from wtb_async.page.inspect import inspect_baseline, mark_output
 from wtb_async.records.evidence import CLUTTER, GAP, MarkedPage, Piece
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Session
 from wtb_async.reports.escaping import html_text
 from wtb_async.reports.wording import counted
 from wtb_async.runtime.secrets import known_secrets, redact
-from wtb_async.store.archive import read_evidence
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.budget import first_tokens
@@ -27,6 +25,10 @@ def from_archive(journal: Journal, session: Session) -> MarkedPage | None:
     path, settings = journal.folder / ARCHIVE_FILE, journal.run.settings
     if not (session.output_sha256 and path.exists()):
         return None
+    # Both are slow to import, and a sweep's own report needs neither.
+    from wtb_async.page.inspect import inspect_baseline, mark_output
+    from wtb_async.store.archive import read_evidence
+
     records = {(each.tool, each.sha256): each for each in read_evidence(path, session.url)}
     served = records.get((None, session.html_sha256 or ""))
     output = records.get((session.tool, session.output_sha256))

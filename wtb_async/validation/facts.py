@@ -134,7 +134,7 @@ class RowFacts:
         origin, objection = locate(url)
         domain = origin and registered_domain(origin)
         if objection:
-            self.not_public.add(f"{quoted(url)} ({objection})")
+            self.not_public.add(lambda: f"{quoted(url)} ({objection})")
         self._domains.add(domain or url)
         key = url_key(url) if domain else url
         alike = self._loose_urls.again(key.partition("://")[2].removeprefix("www.").rstrip("/"))

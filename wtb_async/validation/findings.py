@@ -1,6 +1,6 @@
 """What a rule says about a result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 
 import msgspec
@@ -46,10 +46,11 @@ class Examples:
         for example in examples:
             self.add(example)
 
-    def add(self, example: str) -> None:
+    def add(self, example: str | Callable[[], str]) -> None:
+        """One that is costly to word may be a function, since most are only counted."""
         self.count += 1
         if self.count <= _MAX_EXAMPLES:
-            self._examples.append(example)
+            self._examples.append(example if isinstance(example, str) else example())
 
     def __bool__(self) -> bool:
         return self.count > 0

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from wtb_async.page.html.boxes import Block
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.html.signs import Sign, signs_by_block
@@ -57,15 +59,15 @@ def signs_in(text: bytes, page: Reader, blocks: list[Block]) -> list[Sign]:
         for sign in by_block.get(block, ()):
             start, end = sign.start - block.start, sign.end - block.start
             if size != block.end - block.start:
-                start, end = (len(without_entities(page.text[block.start : e])) for e in sign[:2])
-            marked.append(Sign(at + start, at + end, *sign[2:]))
+                start, end = (len(without_entities(page.text[block.start : e])) for e in sign.span)
+            marked.append(replace(sign, start=at + start, end=at + end))
         at += size + 1
     return with_text_signs(text, marked, listings)
 
 
 def with_text_signs(text: bytes, marked: list[Sign], listings: list[tuple[int, int]]) -> list[Sign]:
     """In order, with those that the markup gave. Code and formulas hold no others."""
-    closed = [sign[:2] for sign in marked if sign.kind in ("code", "operator", "formula")]
+    closed = [sign.span for sign in marked if sign.kind in ("code", "operator", "formula")]
     text = blanked(text, closed + listings)
     signs = [sign for sign in marked if sign.kind != "code"]
     for pattern in _TEX:
@@ -80,7 +82,7 @@ def with_text_signs(text: bytes, marked: list[Sign], listings: list[tuple[int, i
     if not any(sign.kind == "tick" and sign.value == "x" for sign in signs):
         return sorted(signs, key=lambda sign: sign.start)
     # Beside a ticked box, an empty one says something too.
-    signs = [s._replace(value=" ") if s.kind == "tick" and not s.value else s for s in signs]
+    signs = [replace(s, value=" ") if s.kind == "tick" and not s.value else s for s in signs]
     return sorted(signs, key=lambda sign: sign.start)
 
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from html import unescape
-from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from wtb_async.page.html import hiding
 from wtb_async.page.html.boxes import Block, Box
@@ -24,12 +26,16 @@ _WRITTEN = {"sup": (b"^{", b"}"), "sub": (b"_{", b"}"), "struck": (b"~~", b"~~")
 _WRITTEN["formula"] = b"\\(", b"\\)"
 
 
-class Sign(NamedTuple):
+class Sign(msgspec.Struct, frozen=True, gc=False):
     start: int  # in the text; a tick and an item's number take no room
     end: int
     kind: str  # sup, sub, formula, struck, tick, item, picture, quotation, operator or joiner
     value: str = ""  # a tick's state, an item's labels, or a formula's other form
     group: int = 0  # an item's list, or 1 for a tick that has a cell to itself
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
 
 
 def signs_by_block(page: Reader) -> dict[Block, list[Sign]]:
@@ -42,9 +48,9 @@ def signs_by_block(page: Reader) -> dict[Block, list[Sign]]:
             at += 1
         for index in range(at, len(blocks)):
             block = blocks[index]
-            start, end = (min(max(edge, block.start), block.end) for edge in sign[:2])
+            start, end = (min(max(edge, block.start), block.end) for edge in sign.span)
             if not block.box.within & _IN_PRE and (start < end or sign.start == sign.end):
-                found.setdefault(block, []).append(Sign(start, end, *sign[2:]))
+                found.setdefault(block, []).append(replace(sign, start=start, end=end))
             if sign.end <= block.end + 1 or sign.kind != "struck":
                 break
     return found
@@ -55,7 +61,7 @@ def with_signs(text: bytes, block: Block, signs: list[Sign]) -> bytes:
     marks: list[tuple[int, bytes]] = []
     for sign in signs:
         if sign.kind in _WRITTEN:
-            marks += zip(sign[:2], _WRITTEN[sign.kind], strict=True)
+            marks += zip(sign.span, _WRITTEN[sign.kind], strict=True)
         elif sign.kind == "tick":
             marks.append((sign.start, b" [x] " if sign.value == "x" else b" [ ] "))
         elif sign.kind == "item":

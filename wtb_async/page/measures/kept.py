@@ -55,7 +55,7 @@ class Kept:
     def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
         self.main, self.output = main, output
         self.taken: Mapping[str, Any] = taken
-        formulas = [sign[:2] for sign in main.signs if sign.kind == "formula"]
+        formulas = [sign.span for sign in main.signs if sign.kind == "formula"]
         self.words = Words(blanked(main.text, formulas) if formulas else main.text)
         for sign in main.signs:
             if sign.kind in ("sup", "sub"):  # as TeX, it and its base stand between dollars

@@ -23,7 +23,8 @@ _LOSSES_OF_A_KIND = 20
 _LOSS_CHARS = 200
 _SYNTAX_WORDS = 12  # that a format puts between two texts
 _MENU_WORDS_PER_LINK = 12
-_LINK = re.compile(rb'\]\(|\bhref\b|/url:|\blink ["\']')
+# Each choice begins with a literal, which `re` finds quickly.
+_LINK = re.compile(rb'\]\(|h(?<!\wh)ref\b|/url:|l(?<!\wl)ink ["\']')
 _ADDRESS = re.compile(rb"""(?:\]\(|/url: |href\\?"?[=:] ?\\?"|http)[^\s"<>)]{2,}+\)?""")
 _INLINE_IMAGE = re.compile(rb"""data:image/[^\s")]++""")
 

@@ -20,7 +20,9 @@ cdef bint _take_alike(
 cdef bint _is_alike(list wanted, list names, set known, bint is_sure) except -1
 @cython.locals(byte=cython.uchar, digest=long)
 cpdef long name_key(bytes name) except -1
+cdef bytes _letters(str text)
 @cython.locals(byte=cython.uchar, digest=long)
 cdef long _digest(bytes text) except -1
 cdef bytes _value_key(bytes value)
 cdef str _words(bytes name)
+cdef str _folded(bytes name)

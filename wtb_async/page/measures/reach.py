@@ -57,10 +57,12 @@ def reached(demanded: list[Action], offered: list[Action], targets: Targets) -> 
     found, waiting = [False] * len(demanded), []
     for index in range(len(demanded)):
         action = demanded[index]
-        slots = _demanded_slots(action, targets)
+        slots = [slot for slot in _demanded_slots(action, targets) if slot in by_slot]
+        if not slots:
+            continue
         if _take_named(action, slots, by_name, is_taken):
             found[index] = True
-        elif slots := [slot for slot in slots if slot in by_slot]:
+        else:
             waiting.append((not action.names[0], index, slots))
     names = {name_key(each.names[0]) for each in demanded} if waiting else set()
     for _, index, slots in sorted(waiting):  # the nameless take what is left
@@ -105,8 +107,9 @@ def _take_named(
     is_taken: bytearray,
 ) -> bool:
     for name in action.names:
+        key = name_key(name)
         for slot in slots:
-            indexes = by_name.get((slot, name_key(name)))
+            indexes = by_name.get((slot, key))
             while indexes:
                 index = indexes.pop()
                 if not is_taken[index]:
@@ -162,11 +165,15 @@ def name_key(name: bytes) -> int:
     digest = 0
     for byte in name:
         if byte >= 128 or byte == _ENTITY:
-            digest = _digest(_words(name).replace(" ", "").encode())
+            digest = _digest(_letters(_folded(name)))
             break
         if 48 <= byte <= 57 or 97 <= byte | 32 <= 122:
             digest = (digest * 131 + (byte | 32)) & _MASK
     return digest or _digest(without_entities(name).translate(None, _SYNTAX))
+
+
+def _letters(text: str) -> bytes:
+    return "".join([letter for letter in text if letter.isalnum()]).encode()
 
 
 def _digest(text: bytes) -> int:
@@ -182,5 +189,9 @@ def _value_key(value: bytes) -> bytes:
 
 
 def _words(name: bytes) -> str:
-    text = unicodedata.normalize("NFKC", without_entities(name).decode(errors="replace"))
-    return f" {_NOT_WORD.sub(' ', text.casefold()).strip()} "
+    return f" {_NOT_WORD.sub(' ', _folded(name)).strip()} "
+
+
+def _folded(name: bytes) -> str:
+    plain = without_entities(name) if _ENTITY in name else name
+    return unicodedata.normalize("NFKC", plain.decode(errors="replace")).casefold()

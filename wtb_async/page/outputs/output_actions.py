@@ -23,7 +23,8 @@ def in_text(text: bytes) -> list[Action]:
     """Markdown's links and tick boxes, and each address with the words before it."""
     found = []
     for name, target in markdown_links(text) if b"]" in text else ():
-        names = [_IMAGE.sub(rb" \1 ", name), _IMAGE.sub(b" ", name)] if b"![" in name else [name]
+        parts = _IMAGE.split(name)
+        names = [b" ".join(parts), b" ".join(parts[::2])] if len(parts) > 1 else parts
         found.append(Action((LINK,), names, target))
     for pattern in _ADDRESSES:
         end = 0

@@ -2,15 +2,15 @@
 
 import re
 from urllib.parse import unquote_to_bytes
-from zlib import crc32
 
 from wtb_async.page.text.words import unescape
 
 _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH = b"/?#%:;\\"
 _OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE = b"[]()!"
+_QUOTE, _APOSTROPHE = b"\"'"
+_MASK = 2**53 - 1
 _DEFINITION = re.compile(rb"\[([^\[\]\n]{1,200}+)\]: <?([^\s>]++)")
 _TITLE = re.compile(rb"""\s["']""")
-_HOST = re.compile(rb"//(?:www\.)?([^/?#]*)")
 _LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 
 
@@ -58,7 +58,8 @@ def _target_end(text: bytes, at: int) -> int:
 
 
 def _without_title(target: bytes) -> bytes:
-    title = _TITLE.search(target) if target.endswith((b'"', b"'")) else None
+    is_quoted = len(target) > 0 and target[len(target) - 1] in (_QUOTE, _APOSTROPHE)
+    title = _TITLE.search(target) if is_quoted else None
     return target[: title.start()] if title else target
 
 
@@ -67,7 +68,7 @@ class Targets:
 
     def __init__(self, url: str, base_url: str) -> None:
         own, self.base = _address(url), _address(base_url)
-        self.host = found[1] if (found := _HOST.match(own)) else b""
+        self.host = own[_host_start(own) : _host_end(own)]
         self.own = _digest(own, self.host) if own else -1
 
     def key(self, target: bytes) -> int:
@@ -119,10 +120,32 @@ def _resolve(target: bytes, base: bytes) -> bytes:
 
 def _digest(path: bytes, own_host: bytes) -> int:
     """Without percent escapes, line breaks, a bare `#` and the slashes that end the path."""
-    if found := _HOST.match(path):
-        is_own = found[1] == own_host or _LOOPBACK.fullmatch(found[1])
-        path = path[found.end() if is_own else found.start(1) :]
+    if path.startswith(b"//"):
+        start, end = _host_start(path), _host_end(path)
+        host = path[start:end]
+        is_own = host == own_host or (host and host[0] in b"1l[" and _LOOPBACK.fullmatch(host))
+        path = path[end if is_own else start :]
     if _PERCENT in path:
         path = unquote_to_bytes(path).lower()
-    path = path.translate(None, b"\t\n\r").rstrip(b"/#")
-    return crc32(path.replace(b"/?", b"?").replace(b"/#", b"#"))
+    digest = last = ended = before = 0
+    for byte in path:
+        if byte in (9, 10, 13):
+            continue
+        if last == _SLASH and byte in (_QUERY, _FRAGMENT):
+            digest = before
+        before, last = digest, byte
+        digest = (digest * 1021 + byte + 1) & _MASK
+        if byte not in (_SLASH, _FRAGMENT):
+            ended = digest
+    return ended
+
+
+def _host_start(path: bytes) -> int:
+    return 6 if path.startswith(b"//www.") else 2
+
+
+def _host_end(path: bytes) -> int:
+    for at in range(2, len(path)):
+        if path[at] in (_SLASH, _QUERY, _FRAGMENT):
+            return at
+    return len(path)

@@ -17,6 +17,8 @@ cdef class Words:
     cdef const unsigned char[::1] data
     cdef long size, room
     cdef int[::1] hashes, factors, starts, lines, flags
+    @cython.locals(table=int[::1])
+    cdef make_room(self, long room)
     @cython.locals(
         at=long, line=long, digest=long, factor=long, code=long, kind=long, more=long, lead=long, level=long,
         coming=long, last=long, start=long, is_open=bint, ends_word=bint,

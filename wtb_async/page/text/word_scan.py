@@ -62,10 +62,15 @@ class Words:
         self.data = text
         self.size = len(text)
         self.count = 0
-        self.room = min(self.size // 5 + 8, _MAX_WORDS)
-        self.hashes, self.factors = zeros(self.room), zeros(self.room)
-        self.starts, self.lines, self.flags = zeros(self.room), zeros(self.room), zeros(self.room)
+        self.make_room(min(self.size // 5 + 8, _MAX_WORDS))
         self.scan()
+
+    def make_room(self, room: int) -> None:
+        self.room = room
+        table = zeros(5 * room)  # compiled, a slice costs far less than an array
+        self.hashes, self.factors = table[:room], table[room : 2 * room]
+        self.starts, self.lines = table[2 * room : 3 * room], table[3 * room : 4 * room]
+        self.flags = table[4 * room :]
 
     def scan(self) -> None:
         at = line = digest = factor = lead = level = 0
