@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from functools import cached_property
-from operator import itemgetter
+from operator import attrgetter
 
 from wtb_async.page.content.page import readable
 from wtb_async.page.html.signs import Sign
@@ -88,7 +88,8 @@ class Quoter:
         """Or 10 to the 6th would be quoted as 106."""
         signs, changed = self._kept.main.signs, bytearray(marked)
         first, end = (
-            bisect_left(signs, at, key=itemgetter(0)) for at in (start + 1, start + len(marked))
+            bisect_left(signs, at, key=attrgetter("start"))
+            for at in (start + 1, start + len(marked))
         )
         for sign in signs[first:end]:
             if sign.kind in ("sup", "sub") and marked[sign.start - start - 1] == ord("\f"):
