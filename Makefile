@@ -6,13 +6,16 @@ BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard wtb_async/tokens/kernel/*.*) \
 	$(foreach types,$(shell find wtb_async/page -name '*.pxd'),$(types) $(types:.pxd=.py))
 
-.PHONY: demo test lower-bounds lint models install
+.PHONY: demo quick test lower-bounds lint models install
 
 demo: install
 	$(BIN)/wtb-async demo
 
 test: install
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadfile $(ARGS)
+
+quick: install
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 lower-bounds:
 	PYTHON=$(PYTHON) .ci/lower-bounds $(ARGS)
