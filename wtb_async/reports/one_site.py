@@ -19,7 +19,7 @@ from wtb_async.reports.html_page import PageShell, asset, section
 from wtb_async.reports.marked import as_html, as_text, from_archive, within_budget
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
-from wtb_async.sources.urls import normalise_url, saved_url, url_key
+from wtb_async.sources.urls import normalise_url, saved_path, saved_url, url_key
 from wtb_async.store.archive import Record, read_evidence
 from wtb_async.store.evidence import read_marked
 from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
@@ -178,7 +178,8 @@ def _find(journal: Journal, url: str) -> tuple[int, str]:
     for index, site in journal.sites():
         if url_key(site.url) in (wanted, saved_url(url)):
             return index, site.url
-        if url.rpartition("://")[2].rstrip("/") in site.url and len(similar) < 3:
+        is_its_file = (path := saved_path(site.url)) and url.endswith(f"/{path}")
+        if (is_its_file or url.rpartition("://")[2].rstrip("/") in site.url) and len(similar) < 3:
             similar.append(site.url)
     hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
     raise InputError(f"{url} is not a site of this run.{hint}")

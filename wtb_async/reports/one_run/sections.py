@@ -281,9 +281,9 @@ def worst_loss(report: Report, session: Session) -> tuple[str, str]:
 
 def worst_line(report: Report, session: Session) -> str:
     kind, text = worst_loss(report, session)
-    return f"{session.url}, {worst_score(report, session)}." + (
-        text and f' {loss_title(kind)}: "{text}"'
-    )
+    # The text of a link or a control names its own role, and quotes its own name.
+    loss = f" Lost: {text}" if kind in ("link", "control") else f' {loss_title(kind)}: "{text}"'
+    return f"{session.url}, {worst_score(report, session)}.{text and loss}"
 
 
 def deviation_section(report: Report) -> Iterator[Block]:
