@@ -11,6 +11,7 @@ from wtb_async.commands import main
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "docs/commands.md"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+HELP_FLAG = re.compile(r"(\n\n[\w ]+:)?\n  -h, --help .*")  # with its heading, if it stands alone
 
 
 def help_sections(command, parent=None, name="wtb-async"):
@@ -20,7 +21,8 @@ def help_sections(command, parent=None, name="wtb-async"):
             yield from help_sections(command.get_command(ctx, sub), ctx, sub)
     else:
         title = ctx.command_path.removeprefix("wtb-async ")
-        yield f"## {title}\n\n```text\n{command.get_help(ctx)}\n```\n"
+        text = HELP_FLAG.sub("", command.get_help(ctx))
+        yield f"## {title}\n\n```text\n{text}\n```\n"
 
 
 def reference():

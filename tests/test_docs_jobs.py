@@ -1,8 +1,7 @@
-"""The GitHub Actions jobs in the docs."""
+"""The GitHub Actions jobs that the docs offer."""
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,14 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-DOCS = Path(__file__).parents[1] / "docs"
+WORKFLOWS = Path(__file__).parents[1] / "configs/github"
 ARCHIVE = Path(__file__).parent / "store/v1/run/pages.warc.gz"
-JOBS = {
-    f"{page.stem}-{number}": job
-    for page in DOCS.glob("*.md")
-    for number, job in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.S))
-    if "\njobs:" in f"\n{job}"
-}
+JOBS = {path.stem: path.read_text("utf-8") for path in WORKFLOWS.glob("*.yml")}
 
 
 @pytest.mark.parametrize("name", sorted(JOBS))
@@ -31,7 +25,7 @@ def test_actionlint_finds_no_fault(name):
 def run_step(name, folder, **variables):
     [step] = [
         each
-        for each in yaml.safe_load(JOBS["comparing-0"])["jobs"]["gate"]["steps"]
+        for each in yaml.safe_load(JOBS["gate"])["jobs"]["gate"]["steps"]
         if each.get("name") == name
     ]
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -1,4 +1,4 @@
-"""The manual's adapter for browser-use, as it is printed there. Opt in as that page describes."""
+"""The adapter for browser-use in configs/. Opt in as its docstring describes."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 from tests.webbench.shop import Shop, page
 from tests.webbench.support import JSON
 
-MANUAL = Path(__file__).parents[2] / "docs/webbench-agents.md"
+ADAPTER = Path(__file__).parents[2] / "configs/browser_use_agent.py"
 DONE = {"done": {"text": "Made it.", "success": True}}
 
 
@@ -20,8 +20,7 @@ DONE = {"done": {"text": "Made it.", "success": True}}
 def run(bench, site):
     if not (python := os.environ.get("WTB_BROWSER_USE_PYTHON")):
         pytest.skip("WTB_BROWSER_USE_PYTHON is not set")
-    (adapter,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
-    (bench.folder / "adapter.py").write_text(adapter)
+    (bench.folder / "adapter.py").write_bytes(ADAPTER.read_bytes())
     bench.env["BROWSER_USE_CONFIG_DIR"] = str(bench.folder / "config")
     bench.load((site.url("/lists"), "CREATE", "Make a list named Gifts."))
     agent = "--agent", f"cmd:{shlex.quote(python)} adapter.py", "--model", "actor"

@@ -148,6 +148,9 @@ async def test_a_run_with_no_network_is_shown_resumed_and_replayed(
     assert session["html_tokens"] == tiktoken_count(page)
     shown = cli("show", out, "my docs/café.html").stdout
     assert f"text/html; charset=utf-8 {SAVED}my%20docs/a.css p {{ color: teal }}" in shown
+    assert (
+        f"Did you mean {session['url']}?" in cli("show", out, folder / "my docs/café.html").stderr
+    )
 
     await wtb_async.sweep(out=out, tool=tool, resume=True)
     assert sessions(out) == [session]
