@@ -56,8 +56,8 @@ def test_a_wrong_passage_costs_as_much_as_its_words():
 
 
 def test_with_replaces_the_facts_that_a_page_declares():
-    price = '<footer itemscope itemtype="https://schema.org/Offer">$<b itemprop="price">7.25</b>'
-    page = f"<main><h1>Kettle</h1>{f'<p>{TEXT}</p>' * 5}</main>{price}</footer>"
+    price = '<div itemscope itemtype="https://schema.org/Offer">$<b itemprop="price">7.25</b>'
+    page = f"<main><h1>Kettle</h1>{f'<p>{TEXT}</p>' * 5}</main>{price}</div>"
     output = "# Kettle" + f"\n\n{TEXT}" * 5
     declared, given = assess(page, output), assess(page, output, label=Label(wanted=("litres",)))
     assert declared.facts_kept == 0 < declared.fidelity < 1
