@@ -1,6 +1,7 @@
 """`python -m tests.test_docs` rewrites the command reference."""
 
 import re
+import shlex
 from pathlib import Path
 
 import click
@@ -30,6 +31,10 @@ def reference():
     return "\n".join([introduction, *help_sections(main)])
 
 
+def fenced(text):
+    return "".join(text.split("```")[1::2])
+
+
 def words(text):
     return text.split()
 
@@ -47,6 +52,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_use_real_commands_and_flags(page):
+    text = page.read_text("utf-8").replace("\\\n", "")
+    for line in re.findall(r"^(?:\$ )?wtb-async (\w.*)", fenced(text), re.MULTILINE):
+        command, given = main, shlex.split(line, comments=True)
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), given.pop(0))
+            assert command, line
+        flags = {"--help", *(flag for each in command.params for flag in each.opts)}
+        assert {word for word in given if word.startswith("--")} <= flags, line
 
 
 if __name__ == "__main__":
