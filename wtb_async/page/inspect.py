@@ -117,10 +117,11 @@ def mark_output(
     reference: bytes,
     count: Callable[[bytes], int],
     redact: Callable[[str], str],
+    most_losses: int | None = None,
 ) -> MarkedPage | None:
     """`marked`, filled in. None if the page has nothing to hold an output against."""
     measured = pickle.loads(reference).measured if reference else None
-    return mark(marked, measured, output, count, redact) if measured else None
+    return mark(marked, measured, output, count, redact, most_losses) if measured else None
 
 
 def _check_outline(outline: Outline, reference: _Reference, content: float) -> None:

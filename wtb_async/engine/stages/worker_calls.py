@@ -81,14 +81,14 @@ def mark(
     marked: MarkedPage, output: bytes, reference: bytes, secrets: set[str]
 ) -> MarkedPage | None:
     from wtb_async.page.inspect import mark_output
-    from wtb_async.page.measures.marking import bounded
+    from wtb_async.page.measures.marking import LOSSES_OF_A_KIND, bounded
 
     masked = partial(redact, secrets=secrets)
     # Masked before the budget cuts it, or half a secret would get through.
     if _budget and (head := _head(output)) != output:
         text = output[: len(head) + _SECRET_BYTES].decode(errors="replace")
         output = head if masked(text) == text else _head(masked(text).encode())
-    whole = mark_output(marked, output, reference, _counting.tokens, masked)
+    whole = mark_output(marked, output, reference, _counting.tokens, masked, LOSSES_OF_A_KIND)
     return whole and bounded(whole)
 
 

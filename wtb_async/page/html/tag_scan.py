@@ -155,7 +155,7 @@ class Scanner:
         return end + 1
 
     def text(self, span: int) -> bytes:
-        return self.html[span >> 16 : (span >> 16) + (span & 65535)]
+        return self.html[span >> 16 : (span >> 16) + (span & 65535)] if span else b""
 
     def number(self, key: int, most: int) -> int:
         digits = self.value(key).strip()[:6]

@@ -89,12 +89,14 @@ def all_losses(
     return losses_of(_compare(html, output, url, label, content_type))
 
 
-def losses_of(kept: Kept) -> list[Loss]:
-    quote = Quoter(kept).quote
-    lost = [Loss(kind, quote(kind, at)) for kind, spans in lost_spans(kept).items() for at in spans]
+def losses_of(kept: Kept, most: int | None = None) -> list[Loss]:
+    """`most` limits each of the kinds that a page may have thousands of."""
+    quote, lost = Quoter(kept).quote, list[Loss]()
+    for kind, spans in lost_spans(kept).items():
+        lost += (Loss(kind, quote(kind, span)) for span in spans[:most])
     lost += _lost_facts(kept) + _wrong_passages(kept)
     for kind, actions in kept.reach.lost.items():
-        lost += (Loss(kind, described(action)) for action in actions)
+        lost += (Loss(kind, described(action)) for action in actions[:most])
     return lost
 
 

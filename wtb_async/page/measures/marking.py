@@ -19,7 +19,7 @@ from wtb_async.records.session import Loss
 _SIDE_CHARS = 8000
 _CONTEXT_CHARS = 300
 _MIN_MARKED_CHARS = 600
-_LOSSES_OF_A_KIND = 20
+LOSSES_OF_A_KIND = 20
 _LOSS_CHARS = 200
 _SYNTAX_WORDS = 12  # that a format puts between two texts
 _MENU_WORDS_PER_LINK = 12
@@ -37,10 +37,11 @@ def mark(
     output: bytes,
     count: Callable[[bytes], int],
     redact: Callable[[str], str],
+    most_losses: int | None,
 ) -> MarkedPage:
     """Fill `marked` in. Secrets are masked before any text is divided."""
     kept = Kept(*reference, Rendering(output))
-    marked.lost = [Loss(each.kind, redact(each.text)) for each in losses_of(kept)]
+    marked.lost = [Loss(each.kind, redact(each.text)) for each in losses_of(kept, most_losses)]
     texts = kept.main.text, output
     text, shown = (redact(each.decode(errors="replace")).encode() for each in texts)
     if (text, shown) != texts:
@@ -62,7 +63,7 @@ def bounded(marked: MarkedPage) -> MarkedPage:
     lost = []
     for each in marked.lost:
         seen[each.kind] += 1
-        if seen[each.kind] <= _LOSSES_OF_A_KIND:
+        if seen[each.kind] <= LOSSES_OF_A_KIND:
             lost.append(
                 Loss(each.kind, each.text[:_LOSS_CHARS] + "…" * (len(each.text) > _LOSS_CHARS))
             )

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from bisect import bisect_right
+from collections.abc import Iterator
 
 import msgspec
 
@@ -51,14 +51,18 @@ def words_of(text: bytes, reader: Reader | None) -> PageWords:
 def invented(page: PageWords, output: Words) -> float | None:
     text, count, line_end = output.text, 0, -1
     syntax = 0
-    edges: list[int] = []  # where each piece of the line's syntax starts and ends
+    pieces: Iterator[re.Match[bytes]] = iter(())  # of the line's syntax, found as they are needed
+    line_start = piece_start = piece_end = 0
     for word in unknown_words(output, page.known):
         start = output.start(word)
         if start > line_end:
             line_start, line_end = _unwrapped_line(text, start)
             pieces = _SYNTAX.finditer(text[line_start:line_end])
-            edges = [line_start + at for piece in pieces for at in piece.span()]
-        if bisect_right(edges, start) % 2 or output.has(word, SYMBOL):  # as TeX's `$`, or a tick
+            piece_end = 0
+        while piece_end <= start - line_start:
+            piece = next(pieces, None)
+            piece_start, piece_end = piece.span() if piece else (len(text), len(text))
+        if piece_start <= start - line_start or output.has(word, SYMBOL):  # as TeX's `$`, or a tick
             syntax += 1
         else:
             count += 1

@@ -5,7 +5,7 @@ from array import array
 
 from wtb_async.page.notices.ngrams import Wording
 from wtb_async.page.notices.outline import Outline
-from wtb_async.page.notices.signatures import phrases, plain, sentences
+from wtb_async.page.notices.signatures import distinct_phrases, phrases, plain, sentences
 from wtb_async.page.text.words import count_words
 
 # Groups of phrases. On a tie the earlier one wins.
@@ -44,7 +44,7 @@ class Clues:
     def __init__(self, page: Outline) -> None:
         self._page = page
         own = _QUOTED.sub(" ", page.text[:_READ_CHARS])
-        text, self.sentences = plain(own), sentences(own)[:_MAX_SENTENCES]
+        text, self.sentences = plain(own), sentences(own, _MAX_SENTENCES)
         titles = [*_TITLE_PARTS.split(page.title), *page.headings]
         # A placeholder is often headed by its own address.
         first = self.sentences[: 2 if HOST_NAME.search(own.partition("\n")[0]) else 1]
@@ -52,8 +52,8 @@ class Clues:
         leads = list(dict.fromkeys([*self._titles, *first]))
         headline = " ".join([page.title, *page.headings[:2]])
         self.passages = headline, f"{page.title} {page.main[:_OPENING_CHARS]}", f"{headline} {own}"
-        self._said = {kind: _distinct(kind, text) for kind in KINDS}
-        self._hints = {kind: _distinct(f"{kind}_words", text) for kind in KINDS}
+        self._said = {kind: distinct_phrases(kind, text) for kind in KINDS}
+        self._hints = {kind: distinct_phrases(f"{kind}_words", text) for kind in KINDS}
         self._headlines = {
             kind: [line for line in leads if is_headline(line, kind)] for kind in KINDS
         }
@@ -190,7 +190,3 @@ def _is_statement(line: str) -> bool:
     if len(line) > _MAX_STATEMENT_CHARS or _SECTION_NUMBER.match(line):
         return False
     return bool(phrases("subject").search(line) and phrases("trouble").search(line))
-
-
-def _distinct(group: str, text: str) -> list[str]:
-    return list(dict.fromkeys(phrases(group).findall(text)))

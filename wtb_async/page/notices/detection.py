@@ -4,6 +4,7 @@ from itertools import accumulate
 
 from wtb_async.errors import SessionError
 from wtb_async.page.content.page import Page
+from wtb_async.page.notices.ngrams import found_in
 from wtb_async.page.notices.notice_model import shipped_model
 from wtb_async.page.notices.outline import Outline, ends_of
 from wtb_async.page.notices.signatures import Vendor, declared_by, signed_by, vendors
@@ -20,6 +21,7 @@ _CUE_BYTES = 2000
 # Parts of "cookie" and "consent" in the languages of phrases.toml, without a first capital.
 _CONSENT_CUES = ("ookie", "onsent", "kakor", "väste", "süti", "erez", "куки", "クッキー", "쿠키")
 _DOMAIN_CUES = ("omain", "omein", "omena", "omini", "омен", "域名", "ドメイン")
+_CUES = tuple(cue.encode() for cue in _CONSENT_CUES + _DOMAIN_CUES)
 
 _FAILURES = {
     "challenge": (Code.CHALLENGE, "Anti-bot detection"),
@@ -46,7 +48,7 @@ def may_be_notice(page: Page, html: bytes) -> bool:
         return page.words <= SHORT_WORDS
     if page.links <= _MAX_WALL_LINKS:
         opening = page.title + page.main.text[:_CUE_BYTES].decode(errors="ignore")
-        if any(cue in opening for cue in (*_CONSENT_CUES, *_DOMAIN_CUES)):
+        if found_in(opening.encode(errors="replace"), _CUES):
             return True
         if page.words <= _MAX_SIGNED_WORDS and signed_by(ends_of(html)):
             return True

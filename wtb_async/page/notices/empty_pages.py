@@ -4,7 +4,7 @@ import re
 
 from wtb_async.page.notices.clues import HOST_NAME, explains, is_headline
 from wtb_async.page.notices.outline import Outline
-from wtb_async.page.notices.signatures import phrases, plain, sentences
+from wtb_async.page.notices.signatures import distinct_phrases, phrases, plain, sentences
 from wtb_async.page.text.words import count_words
 
 _BARE_LINKS = 6
@@ -77,13 +77,13 @@ def _login_wall(page: Outline, url: str) -> str | None:
     leads = [plain(line) for line in (page.title, *page.headings[:1])]
     is_bare = not page.headings or page.words <= _STUB_WORDS or _PASSWORD.search(page.markup)
     if page.words <= _CAPTION_WORDS and is_bare:
-        leads += sentences(page.text)[:2]
+        leads += sentences(page.text, 2)
     return _first_said("login_wall", leads)
 
 
 def _leads(page: Outline) -> list[str]:
     titles = [plain(line) for line in (*page.title.split(" - "), *page.headings)]
-    return [*titles, *sentences(page.text)[:_LEAD_SENTENCES]]
+    return [*titles, *sentences(page.text, _LEAD_SENTENCES)]
 
 
 def _first_said(group: str, lines: list[str]) -> str | None:
@@ -115,10 +115,7 @@ def _age_gate(page: Outline) -> str | None:
 
 
 def _consent_wall(page: Outline) -> str | None:
-    if (
-        page.own_links > 2 * _FEW_LINKS
-        or len(set(phrases("consent").findall(plain(page.text)))) < 2
-    ):
+    if page.own_links > 2 * _FEW_LINKS or len(distinct_phrases("consent", plain(page.text))) < 2:
         return None
     lines = [plain(line) for line in (page.title, *page.headings[:1])]
     labels = [line for line in sentences(page.all_text) if len(line) < _MAX_BUTTON_CHARS]

@@ -15,4 +15,7 @@ cdef class Wording:
     @cython.locals(total=long, at=long)
     cpdef long score(self, const short[::1] weights) except? -1
 
+@cython.locals(seen=cython.uchar[::1], at=long, bucket=long, string=bytes)
+cpdef list found_in(bytes text, tuple strings)
+cdef inline long _bucket_at(bytes text, long at) except -1
 cdef bint _is_letter(long code) noexcept

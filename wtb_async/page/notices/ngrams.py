@@ -63,6 +63,27 @@ class Wording:
         return total // self.divisor()
 
 
+def found_in(text: bytes, strings: tuple[bytes, ...]) -> list[bytes]:
+    """Those that the text has. One pass over its runs of three bytes rules out nearly all."""
+    seen = bytearray(BUCKETS // 8)
+    for at in range(len(text) - 2):
+        bucket = _bucket_at(text, at)
+        seen[bucket >> 3] |= 1 << (bucket & 7)
+    found = []
+    for string in strings:
+        for at in range(len(string) - 2):
+            bucket = _bucket_at(string, at)
+            if not seen[bucket >> 3] >> (bucket & 7) & 1:
+                break
+        else:
+            found += [string] if string in text else []
+    return found
+
+
+def _bucket_at(text: bytes, at: int) -> int:
+    return (text[at] * 1681 + text[at + 1] * 41 + text[at + 2]) & _LAST_BUCKET
+
+
 def _is_letter(code: int) -> bool:
     if code < 128:
         return 97 <= code <= 122 or 48 <= code <= 57

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 
+from wtb_async.page.notices.ngrams import found_in
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Headers
 
@@ -38,10 +40,10 @@ def declared_by(headers: Headers) -> tuple[Vendor, str] | None:
 
 def signed_by(markup: bytes, text: str = "") -> tuple[Vendor, str] | None:
     """The vendor whose marker is in the markup, and that marker."""
-    for marker in filter(markup.decode("latin-1").__contains__, _by_marker()):
+    for marker in found_in(markup, tuple(_by_marker())):
         # A page that shows the marker is writing about it.
-        if marker not in text:
-            return _by_marker()[marker], marker
+        if marker.decode() not in text:
+            return _by_marker()[marker], marker.decode()
     return None
 
 
@@ -51,21 +53,40 @@ def _by_header() -> dict[str, Vendor]:
 
 
 @cache
-def _by_marker() -> dict[str, Vendor]:
-    return {marker: vendor for vendor in vendors() for marker in vendor.markup}
+def _by_marker() -> dict[bytes, Vendor]:
+    return {marker.encode(): vendor for vendor in vendors() for marker in vendor.markup}
 
 
 @cache
 def phrases(group: str) -> re.Pattern[str]:
     """Finds any phrase of a group in `plain` text."""
+    spaced, unspaced = _choices(group)
+    anywhere = f"|(?=[^ -~])(?:{unspaced})" if unspaced else ""
+    return re.compile(f"(?<![^ ])(?:{spaced})(?![^ ]){anywhere}")
+
+
+def distinct_phrases(group: str, text: str) -> list[str]:
+    """Those of a group that a `plain` text has."""
+    is_spaced = text.isascii()
+    found = _after_spaces(group).findall(f" {text}") if is_spaced else phrases(group).findall(text)
+    return list(dict.fromkeys(found))
+
+
+@cache
+def _after_spaces(group: str) -> re.Pattern[str]:
+    """Twice as quick, since `re` skips from space to space."""
+    return re.compile(f" ({_choices(group)[0]})(?![^ ])")
+
+
+def _choices(group: str) -> tuple[str, str]:
+    """The phrases in languages that space their words, and those in the others."""
     by_language = msgspec.convert(_table("phrases.toml")[group], dict[str, str])
     spaced: list[str] = []
     unspaced: list[str] = []
     for language, lines in by_language.items():
         listed = unicodedata.normalize("NFKC", lines).strip().splitlines()
         (unspaced if language in ("ja", "ko", "th", "zh") else spaced).append("|".join(listed))
-    anywhere = f"|(?=[^ -~])(?:{'|'.join(unspaced)})" if unspaced else ""
-    return re.compile(f"(?<![^ ])(?:{'|'.join(spaced)})(?![^ ]){anywhere}")
+    return "|".join(spaced), "|".join(unspaced)
 
 
 def plain(text: str) -> str:
@@ -74,9 +95,9 @@ def plain(text: str) -> str:
     return _PUNCTUATION.sub(" ", text).strip()
 
 
-def sentences(text: str) -> list[str]:
+def sentences(text: str, most: int | None = None) -> list[str]:
     """As `plain` text. Labels and headings count as sentences."""
-    return list(filter(None, map(plain, _SENTENCE_END.split(text))))
+    return list(islice(filter(None, map(plain, _SENTENCE_END.split(text))), most))
 
 
 @cache
