@@ -15,7 +15,7 @@ from wtb_async import InputError, sweep
 from wtb_async.drivers.registry import load_tools
 from wtb_async.drivers.specs import must_be_repeated, read_spec, storable
 from wtb_async.records.settings import Settings
-from wtb_async.store.archive import read_evidence
+from wtb_async.store.archive import read_archive
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def write(files):
 
 
 def outputs(out="out"):
-    found = read_evidence(Path(out, "pages.warc.gz"))
+    found = read_archive(Path(out, "pages.warc.gz"))
     return {(e.tool, e.url.rpartition("/")[2]): e.payload.decode() for e in found if e.tool}
 
 

@@ -3,9 +3,11 @@
 import pytest
 
 import wtb_async
+from tests.support.journals import success, write_journal
 from tests.support.quirk_server import article
 from tests.support.runs import cli, python_tool, result, sessions
-from wtb_async.store.archive import read_evidence
+from wtb_async.reports.marked import within_budget
+from wtb_async.store.archive import read_archive
 from wtb_async.tokens.budget import first_tokens
 from wtb_async.tokens.counters import Counting
 from wtb_async.tokens.reference import load_encoding
@@ -37,6 +39,12 @@ def test_the_cut_is_after_tiktokens_own_first_tokens(text):
 
 def by_tool(out):
     return {each["tool"]: each for each in sessions(out)}
+
+
+def test_a_secret_that_the_budget_cuts_is_not_shown_in_part(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", secret := "hush4Zq81xw" * 5)
+    journal = write_journal(tmp_path, [success(0)], settings={"budget": 9})
+    assert within_budget(journal, f"The key is {secret}".encode()) == b"The key is "
 
 
 def test_clutter_before_the_content_costs_it_and_the_result_stays_whole(tmp_path):
@@ -84,5 +92,5 @@ async def test_a_tool_joins_a_live_run_only_on_its_archive(tmp_path, site):
         for key in ("html-to-markdown", "new")
     )
     assert old == new
-    assert [each.tool for each in read_evidence(out / "pages.warc.gz")].count(None) == 2
+    assert [each.tool for each in read_archive(out / "pages.warc.gz")].count(None) == 2
     assert not verify(out).differences

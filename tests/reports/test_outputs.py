@@ -185,3 +185,9 @@ def test_the_demos_cheat_wins_on_ratio_but_loses_and_is_quoted(tmp_path):
     assert "first-300 has the highest ratio" in printed
     [(url, quote)] = re.findall(r'first-300: (\S+), fidelity \S+ Lost passage: "(.{20})', printed)
     assert quote in cli("show", tmp_path, url, "--lost").stdout
+
+
+def test_one_tools_deviation_names_that_tool(tmp_path):
+    tools = [make_tool("a"), make_tool("b", deviations=("It read files.",))]
+    write_journal(tmp_path, [success(0, tool=key) for key in "ab"], tools=tools)
+    assert "Deviation from the protocol: It read files (b)." in cli("report", tmp_path).stdout

@@ -98,7 +98,7 @@ def test_a_copy_of_an_old_archive_leaves_its_cookies_behind(tmp_path, monkeypatc
         archive.copy_archive(tmp_path / "old", stream)
     assert KEY.encode() in gzip.decompress(record)
     assert KEY.encode() not in gzip.decompress((tmp_path / "new").read_bytes())
-    (found,) = archive.read_evidence(tmp_path / "new")
+    (found,) = archive.read_archive(tmp_path / "new")
     assert (found.sha256, found.response.header("content-type")) == (sha256, "text/html")
 
 

@@ -14,7 +14,7 @@ from tests.support.runs import python_tool, sessions
 from tests.support.site import serve_site
 from wtb_async.net import proxy
 from wtb_async.net.domains import literal_address
-from wtb_async.store.archive import read_evidence
+from wtb_async.store.archive import read_archive
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,7 @@ def adds(word):
 
 
 def outputs(out):
-    return {e.tool: e.payload.decode() for e in read_evidence(out / "pages.warc.gz") if e.tool}
+    return {e.tool: e.payload.decode() for e in read_archive(out / "pages.warc.gz") if e.tool}
 
 
 @pytest.mark.parametrize("scheme", ["https", "http"])

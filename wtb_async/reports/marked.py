@@ -27,9 +27,9 @@ def from_archive(journal: Journal, session: Session) -> MarkedPage | None:
         return None
     # Both are slow to import, and a sweep's own report needs neither.
     from wtb_async.page.inspect import inspect_baseline, mark_output
-    from wtb_async.store.archive import read_evidence
+    from wtb_async.store.archive import read_archive
 
-    records = {(each.tool, each.sha256): each for each in read_evidence(path, session.url)}
+    records = {(each.tool, each.sha256): each for each in read_archive(path, session.url)}
     served = records.get((None, session.html_sha256 or ""))
     output = records.get((session.tool, session.output_sha256))
     if not (served and (response := served.response) and output):
@@ -54,7 +54,10 @@ def within_budget(journal: Journal, output: bytes) -> bytes:
     settings = journal.run.settings
     if not settings.budget:
         return output
-    return first_tokens(output, settings.budget, Counting.of("auto", settings.encoding))
+    head = first_tokens(output, settings.budget, Counting.of("auto", settings.encoding))
+    whole, cut = (redact(each.decode(errors="replace")) for each in (output, head))
+    # Half a secret could no longer be masked.
+    return head if whole.startswith(cut) else head.removesuffix(b"".join(head.split()[-1:]))
 
 
 def as_html(marked: MarkedPage) -> str:

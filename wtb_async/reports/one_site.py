@@ -20,7 +20,7 @@ from wtb_async.reports.marked import as_html, as_text, from_archive, within_budg
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
 from wtb_async.sources.urls import normalise_url, saved_path, saved_url, url_key
-from wtb_async.store.archive import Record, read_evidence
+from wtb_async.store.archive import Record, read_archive
 from wtb_async.store.evidence import read_marked
 from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
 from wtb_async.store.journal import Journal
@@ -165,7 +165,7 @@ def _look_up(journal: Journal, url: str, tool: str | None) -> tuple[list[Session
     sessions.sort(key=lambda session: keys.index(session.tool))
     archive = journal.folder / ARCHIVE_FILE
     records = (
-        read_evidence(archive, url) if journal.run.settings.archive and archive.exists() else ()
+        read_archive(archive, url) if journal.run.settings.archive and archive.exists() else ()
     )
     return sessions, {(each.tool, each.sha256): each for each in records}
 

@@ -156,7 +156,7 @@ class Record:
     response: Response | None
 
 
-def read_evidence(path: Path, url: str | None = None) -> Iterator[Record]:
+def read_archive(path: Path, url: str | None = None) -> Iterator[Record]:
     """Every baseline and output, or those of one listed URL."""
     return (each for _, each in _located(path) if url in (None, each.url))
 

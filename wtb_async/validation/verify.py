@@ -12,7 +12,7 @@ from wtb_async.page.html.decoding import decode
 from wtb_async.records.session import RENDERING, Session
 from wtb_async.reports.result_file import result_path
 from wtb_async.runtime.limits import cores
-from wtb_async.store.archive import DamagedArchiveError, Record, read_evidence
+from wtb_async.store.archive import DamagedArchiveError, Record, read_archive
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import read_manifest
@@ -84,7 +84,7 @@ def _recount(archive: Path, encoding: str) -> dict[_Key, set[_Recount]]:
 
     # One body can have two counts, if a retry got it with another charset.
     recounts: dict[_Key, set[_Recount]] = defaultdict(set)
-    for key, recount in in_threads(count, read_evidence(archive), min(cores(), _MAX_THREADS)):
+    for key, recount in in_threads(count, read_archive(archive), min(cores(), _MAX_THREADS)):
         recounts[key].add(recount)
     return recounts
 

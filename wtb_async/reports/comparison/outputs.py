@@ -8,7 +8,7 @@ from wtb_async.records.session import Session
 from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.reports.wording import shortened
 from wtb_async.runtime.secrets import redact
-from wtb_async.store.archive import read_evidence
+from wtb_async.store.archive import read_archive
 from wtb_async.store.files import ARCHIVE_FILE
 
 _MAX_COMPARED_LINES = 3000  # matching them is quadratic at worst
@@ -51,7 +51,7 @@ def _outputs(results: Results, sessions: Sequence[Session]) -> dict[str | None, 
     wanted = {each.output_sha256 for each in sessions}
     found: dict[str | None, list[str]] = {}
     if wanted and isinstance(results, RunResults) and results.journal.run.settings.archive:
-        for each in read_evidence(path) if path.exists() else ():
+        for each in read_archive(path) if path.exists() else ():
             if each.tool and each.sha256 in wanted:
                 text = redact(each.payload.decode(errors="replace"))
                 found[each.sha256] = [line for line in text.splitlines() if line.strip()]

@@ -59,7 +59,13 @@ def conditions(report: Report) -> Iterator[str]:
 def departures(report: Report) -> Iterator[str]:
     """The deviations from the protocol of a live run, which might be published."""
     journal, run = report.journal, report.journal.run
-    found = dict.fromkeys(each for tool in run.tools for each in deviations(journal, tool))
+    found = dict.fromkeys(
+        f"{each.removesuffix('.')} ({tool.key})."
+        if run.tools[1:] and each in tool.deviations
+        else each
+        for tool in run.tools
+        for each in deviations(journal, tool)
+    )
     if found and not run.demo and not is_replayed(run):
         first, *rest = found
         more = f" The report lists {len(rest):,} more." if rest else ""
