@@ -213,3 +213,19 @@ def test_a_groups_report_tells_only_of_its_own_failures(tmp_path):
     write_journal(tmp_path, [page(0, 1000, 100, 1, group="a"), tool_failure(1, group="b")])
     assert figures(tmp_path, "--group", "a")["notes"] == []
     assert figures(tmp_path, "--group", "b")["tools"][0]["failures_by_side"]["tool"] == 1
+
+
+def test_a_need_holds_for_the_purpose_that_was_asked(run):
+    printed = report(run, "--group", "docs", "--need", "code_kept=0.4").stdout
+    assert "For reading: Pick markdown, the cheapest" in printed
+    assert "For acting: Pick tree." in printed
+
+
+def test_a_tool_that_keeps_nothing_is_not_level_on_a_few_pages(tmp_path):
+    sessions = [
+        page(at, 10_000, tokens, 1, actions_kept=kept, tool=tool)
+        for at in range(4)
+        for tool, tokens, kept in (("links", 1000 * (at + 1), 0.45), ("text", 500, 0))
+    ]
+    found = figures(write_journal(tmp_path, sessions).folder, "--for", "act")
+    assert (found["tools"][0]["tool"], found["level_with_first"]) == ("links", [])

@@ -92,7 +92,9 @@ class Report:
         """The same run, ranked for another purpose or group."""
         self.asked.setdefault((self.ranking.purpose, self.ranking.group), self)
         if (purpose, group) not in self.asked:
-            ranking = rank(self.table, purpose, group, self.ranking.needs, sites=self.table.rows)
+            # The cheapest tool that meets a reader's needs may be of no use to an agent.
+            needs = self.ranking.needs if purpose is self.ranking.purpose else ()
+            ranking = rank(self.table, purpose, group, needs, sites=self.table.rows)
             self.asked[purpose, group] = replace(self, ranking=ranking)
         return self.asked[purpose, group]
 

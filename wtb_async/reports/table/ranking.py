@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from math import fsum, inf, isfinite, isnan
-from operator import truediv
+from operator import sub, truediv
 from typing import TypeVar
 
 from wtb_async.page.measures import MEASURES_VERSION
@@ -24,6 +24,7 @@ T = TypeVar("T", bound=Hashable)
 LEAST_COVERAGE = 0.8  # of a fixed list: what an entry must have run to be ranked on it
 
 _FAR_AHEAD = 1.1
+_FAR_MORE_KEPT = 0.1
 
 
 @dataclass(eq=False)
@@ -76,7 +77,11 @@ class Standing:
         # On few sites a bootstrap says nothing. One on which the two are equal says nothing either.
         factors = self._factors(other)
         far_ahead = min((each for each in factors if each != 1), default=1) >= _FAR_AHEAD
-        return far_ahead or bootstrap.is_above_one(factors)
+        kept = (each.column.scores(self.measure, self.net_rows) for each in (self, other))
+        keeps_far_more = min(known(map(sub, *kept)), default=0) >= _FAR_MORE_KEPT
+        return (
+            far_ahead or (keeps_far_more and min(factors) >= 1) or bootstrap.is_above_one(factors)
+        )
 
     def _factors(self, other: "Standing") -> Sequence[float]:
         sides = (each.column.net_ratios(self.measure, self.net_rows) for each in (self, other))
