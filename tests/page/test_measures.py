@@ -332,7 +332,8 @@ def test_a_sweep_records_the_same_and_a_few_losses():
 
 
 def test_the_main_process_does_not_import_the_reader():
-    script = "import sys, wtb_async.engine.stages.worker_calls; print(*sys.modules)"
+    imported = "wtb_async.engine.stages.worker_calls, wtb_async.reports.publish"
+    script = f"import sys, {imported}; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert [name for name in modules if ".page." in name] == ["wtb_async.page.measures"]
 

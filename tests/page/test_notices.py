@@ -1,6 +1,7 @@
 """The fitted model, on pages that it was not fitted to."""
 
 import importlib.util
+import random
 from pathlib import Path
 
 import pytest
@@ -151,3 +152,11 @@ def test_wording_is_the_same_uncompiled():
     weights = shipped_model().weights
     for text in ("", "Page NOT found!", "找不到页面。", "İ\ud800\U0010ffff" * 900, ARTICLE):
         assert plain.Wording(text).score(weights) == ngrams.Wording(text).score(weights)
+
+
+def test_one_pass_finds_the_same_strings_as_a_search_for_each():
+    rng = random.Random(0)
+    for _ in range(300):
+        text = bytes(rng.choices(b"ab<\xff", k=rng.randrange(60)))
+        strings = tuple(bytes(rng.choices(b"ab<\xff", k=size)) for size in range(1, 7))
+        assert ngrams.found_in(text, strings) == [each for each in strings if each in text]

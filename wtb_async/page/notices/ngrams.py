@@ -48,10 +48,9 @@ class Wording:
                 digest = (digest * 16777619 + code) & _MASK
                 if size > 2 or code >= _FIRST_DENSE:
                     bucket = (digest * 1540483477 >> 24) & _LAST_BUCKET
-                    if not self.seen[bucket >> 3] >> (bucket & 7) & 1:
-                        self.seen[bucket >> 3] |= 1 << (bucket & 7)
-                        self.buckets[self.count] = bucket
-                        self.count += 1
+                    self.buckets[self.count] = bucket  # the next overwrites it unless it is new
+                    self.count += not self.seen[bucket >> 3] >> (bucket & 7) & 1
+                    self.seen[bucket >> 3] |= 1 << (bucket & 7)
 
     def divisor(self) -> int:
         return isqrt(self.count + _FEW_RUNS)

@@ -123,11 +123,12 @@ def _digest(path: bytes, own_host: bytes) -> int:
     if path.startswith(b"//"):
         start, end = _host_start(path), _host_end(path)
         host = path[start:end]
-        is_own = host == own_host or (host and host[0] in b"1l[" and _LOOPBACK.fullmatch(host))
+        is_own = host == own_host or _LOOPBACK.fullmatch(host)
         path = path[end if is_own else start :]
     if _PERCENT in path:
         path = unquote_to_bytes(path).lower()
-    digest = last = ended = before = 0
+    digest = last = 0
+    before = ended = 0  # the digest before the last byte, and before the marks at the end
     for byte in path:
         if byte in (9, 10, 13):
             continue
