@@ -35,8 +35,6 @@ TOOLS = {
     "lightpanda": "lightpanda",
     "lightpanda-tree": "lightpanda,dump=semantic_tree_text",
     "playwright": "playwright",
-    "crawl4ai": "crawl4ai",
-    "crawl4ai-fit": "crawl4ai,fit_markdown=true",
 }
 PURPOSES = {"read": "fidelity", "act": "actions_kept", "facts": "facts_kept"}
 BUDGET_TOKENS = 2000
@@ -129,15 +127,16 @@ def print_tables(out: Path) -> None:
         header = ["Tool", "Net ratio", *measures, "Tokens", "Net ratio, cut", "Kept, cut"]
         table(f"--for {purpose}: {reports[purpose]['sites_ranked']} pages", header, rows)
 
-    def best(group: dict) -> str:
+    def best(group: dict | None) -> str:
+        if not (group and group["sites_ranked"]):
+            return "-"
         first, level = group["tools"][0], group["level_with_first"]
         others = f", level with {', '.join(level)}" if level else ""
         return f"{first['tool']} {first['net_ratio']:.1f}{others} ({group['sites_ranked']})"
 
     rows = [
-        [name, *(best(reports[purpose]["groups"][name]) for purpose in PURPOSES)]
+        [name, *(best(reports[purpose]["groups"].get(name)) for purpose in PURPOSES)]
         for name in reports["read"]["groups"]
-        if all(reports[purpose]["groups"].get(name, {}).get("sites_ranked") for purpose in PURPOSES)
     ]
     table("The best tool by type of page, with the pages ranked", ["Type", *PURPOSES], rows, left=4)
     rows = [

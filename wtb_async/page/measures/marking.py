@@ -41,7 +41,8 @@ def mark(
 ) -> MarkedPage:
     """Fill `marked` in. Secrets are masked before any text is divided."""
     kept = Kept(*reference, Rendering(output))
-    marked.lost = [Loss(each.kind, redact(each.text)) for each in losses_of(kept, most_losses)]
+    distinct = dict.fromkeys(losses_of(kept, most_losses))
+    marked.lost = [Loss(each.kind, redact(each.text)) for each in distinct]
     texts = kept.main.text, output
     text, shown = (redact(each.decode(errors="replace")).encode() for each in texts)
     if (text, shown) != texts:
