@@ -1,6 +1,8 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 import wtb_async
 
 PACKAGE = Path(wtb_async.__file__).parent
@@ -22,6 +24,7 @@ def test_the_tests_mirror_the_packages():
     assert folders - {"released"} <= found
 
 
+@pytest.mark.slow
 def test_imports_run_one_way():
     upward = []
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*.py")):

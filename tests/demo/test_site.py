@@ -15,6 +15,8 @@ from wtb_async.demo.site import serve_demo
 from wtb_async.records.failure import Code
 from wtb_async.records.session import Category
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pages():

@@ -45,6 +45,7 @@ async def render(name, table, url="http://127.0.0.1/"):
         return await driver.render(request(url))
 
 
+@pytest.mark.slow
 def test_a_bad_key_stops_one_tool_in_secret_and_the_run_resumes(site, tmp_path, monkeypatch):
     out = tmp_path / "out"
     tools = ("--tool", "firecrawl", "--tool", "html-to-markdown")
@@ -67,6 +68,7 @@ def test_a_bad_key_stops_one_tool_in_secret_and_the_run_resumes(site, tmp_path, 
     assert call.json == {"url": call.json["url"], "maxAge": 0, "storeInCache": False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
@@ -97,6 +99,7 @@ def refusing(status, refused):
     return answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "first"), [(403, 5), (400, 5), (403, 38)])
 async def test_an_api_that_refuses_the_first_pages_serves_the_rest(status, first, site, tmp_path):
     with serve_api(refusing(status, lambda number: number < first)) as api:
@@ -106,6 +109,7 @@ async def test_an_api_that_refuses_the_first_pages_serves_the_rest(status, first
     assert len(api.calls) <= 40 + 4
 
 
+@pytest.mark.slow
 async def test_a_key_that_is_revoked_midway_fails_no_site(site, tmp_path):
     with serve_api(refusing(403, lambda _: len(api.calls) > 4)) as api:
         found = await scrape(api, site.urls(7), tmp_path)
@@ -124,6 +128,7 @@ async def test_an_api_is_not_tested_on_a_page_that_robots_txt_forbids(site, tmp_
     assert api.calls and not any("/page-1" in call.json["url"] for call in api.calls)
 
 
+@pytest.mark.slow
 async def test_the_test_pages_are_spread_over_the_list_and_its_hosts(site, tmp_path):
     urls = site.urls(80)
     urls[43] = urls[43].replace("127.0.0.1", "localhost")
@@ -132,6 +137,7 @@ async def test_the_test_pages_are_spread_over_the_list_and_its_hosts(site, tmp_p
     assert len(found) == 80 and found["page-43"]["status"] == "success"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "tries"), [(403, 1), (502, 3)])
 async def test_webbenchs_reader_stops_only_for_an_api_that_serves_nobody(status, tries):
     served = 200, JSON, json.dumps({"success": True, "data": {"markdown": "Text"}})
@@ -159,6 +165,7 @@ async def test_an_endpoint_that_cannot_be_reached_fails_no_site(site, tmp_path):
     assert "cannot be reached" in stop_reason(tmp_path)
 
 
+@pytest.mark.slow
 async def test_retry_after_is_waited_out_off_the_clock(site, tmp_path):
     times_s = []
 
@@ -199,6 +206,7 @@ async def test_failures_of_single_pages_are_told_apart(site, tmp_path):
     assert stop_reason(tmp_path) is None
 
 
+@pytest.mark.slow
 async def test_a_tool_keeps_to_its_own_concurrency_and_rate(site, tmp_path):
     times_s, active = [], []
 
@@ -268,6 +276,7 @@ async def test_jinas_captcha_warning_fails_only_a_real_challenge(site, tmp_path)
     assert (found["contact"]["failure"], found["wall"]["failure"]["code"]) == (None, "challenge")
 
 
+@pytest.mark.slow
 async def test_firecrawls_304_is_a_page_and_its_threat_policy_fails_one_page(site, tmp_path):
     def answer(call):
         if call.json["url"].endswith("/unsafe"):

@@ -14,6 +14,8 @@ from wtb_async import ToolUnavailableError
 from wtb_async.drivers.browser import SharedBrowser
 from wtb_async.errors import SessionError
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = {"Content-Type": "text/javascript"}
 
 

@@ -31,6 +31,8 @@ from wtb_async.records.settings import Settings
 from wtb_async.runtime.tasks import Drain
 from wtb_async.runtime.worker_pool import WorkerPool
 
+pytestmark = pytest.mark.slow
+
 CHALLENGE = (
     "<!DOCTYPE html><html><head><title>Just a moment...</title></head><body>"
     "<h1>Verify you are human by completing the action below.</h1>"

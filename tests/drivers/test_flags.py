@@ -17,6 +17,8 @@ from wtb_async.drivers.specs import must_be_repeated, read_spec, storable
 from wtb_async.records.settings import Settings
 from wtb_async.store.archive import read_archive
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -84,7 +86,6 @@ async def test_a_table_that_defines_a_tool_keeps_its_meaning_whatever_its_name()
     assert ready.tool.fetches
 
 
-@pytest.mark.slow
 async def test_a_variant_needs_no_config_file():
     write({"pages/a.html": article("Tides", extra="<p><img src=moon.png alt=Moon>")})
     tools = ["html-to-markdown", "bare=html-to-markdown,skip_images=true,concurrency=1"]
@@ -99,7 +100,6 @@ async def test_a_variant_needs_no_config_file():
         await sweep(out="out", resume=True, tool=[tools[0], "bare=html-to-markdown"])
 
 
-@pytest.mark.slow
 async def test_saved_outputs_are_a_tool():
     text = "The moon moves the sea at Zürich, {}.\nTwice a day.\n".format
     names = ["a.html", "a.v2.html", "docs/b c.htm", "d.html", "e.html", "missing.html"]
@@ -145,7 +145,6 @@ export default async function (html, url) {
 """
 
 
-@pytest.mark.slow
 async def test_a_javascript_module_stays_alive_and_fetches_nothing(site):
     need(shutil.which("node"))
     names = ["1-a", "2-raise", "3-none", "4-fetch", "5-b", "6-die", "7-c"]
@@ -181,7 +180,6 @@ import("defuddle/node").then(async ({ Defuddle }) => {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BY_HAND)
 async def test_an_npm_tool_gives_what_its_readme_does(name, site):
     need(shutil.which("node") and os.environ.get("WTB_NODE_MODULES"))

@@ -14,6 +14,8 @@ from wtb_async import InputError, sweep
 from wtb_async.drivers.registry import load_tools
 from wtb_async.records.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("guide.md", "tools.md"))
 MINE = """

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.runs import cli, result, sessions, site_file
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 

@@ -8,6 +8,8 @@ from tests.drivers.support import for_tools, load, measure, request, table_for
 from wtb_async import InputError, ToolUnavailableError
 from wtb_async.errors import SessionError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("host", "fields", "code"),

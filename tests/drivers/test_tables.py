@@ -89,6 +89,7 @@ async def test_hosted_apis_default_to_their_free_tiers(monkeypatch):
         await load("firecrawl", {}, replay="pages.warc.gz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -106,6 +107,7 @@ async def test_a_library_option_changes_the_output(name, options, site, tmp_path
     assert tuned["page-0"]["tool_tokens"] not in (None, plain["page-0"]["tool_tokens"])
 
 
+@pytest.mark.slow
 def test_a_command_from_a_config_is_published_under_its_identity(site, tmp_path):
     identity = {"name": "My Reader", "version": "1.2", "source": "here", "license": "MIT"}
     lines = [f'command = "{vendors.program(tmp_path, "reader")} {{url}}"']
@@ -118,6 +120,7 @@ def test_a_command_from_a_config_is_published_under_its_identity(site, tmp_path)
     assert result(tmp_path / "out", "mine")["tool"].items() >= identity.items()
 
 
+@pytest.mark.slow
 def test_a_missing_tool_ends_the_run_before_any_fetch(site, tmp_path):
     sites = site_file(tmp_path, site.urls(2))
     done = cli("run", "--tool", "firecrawl", "--sites", sites, "--out", tmp_path / "out")
@@ -125,6 +128,7 @@ def test_a_missing_tool_ends_the_run_before_any_fetch(site, tmp_path):
     assert "firecrawl is not ready: set FIRECRAWL_API_KEY" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_listing_gives_versions_and_remedies(tmp_path, monkeypatch):
     config = tmp_path / "tools.toml"
     config.write_text('[tools.mine]\nurl = "http://127.0.0.1/{url}?key=${UNSET_FOR_SURE}"')
@@ -159,6 +163,7 @@ async def test_a_quoted_sign_is_an_argument(command):
     assert await load("mine", {"command": command})
 
 
+@pytest.mark.slow
 def test_checking_a_library_does_not_import_it():
     code = (
         "import sys, anyio; from wtb_async.drivers.registry import survey\n"

@@ -12,6 +12,8 @@ from tests.support.runs import alive, python_tool, sessions
 from wtb_async.demo.pages import generate_page
 from wtb_async.engine.stages.inspector import Inspector
 
+pytestmark = pytest.mark.slow
+
 SPAWNS_AND_HANGS = python_tool(
     "import subprocess, sys, time; "
     "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], "

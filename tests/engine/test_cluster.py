@@ -27,6 +27,8 @@ from tests.support.runs import (
 from wtb_async.store.evidence import read_marked
 from wtb_async.store.journal import Journal
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

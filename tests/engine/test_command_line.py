@@ -7,6 +7,8 @@ from tests.support.runs import cli, result, sessions, site_file
 from wtb_async.engine.config import make_settings, read_config
 from wtb_async.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 CONFIGS = sorted(Path(__file__).parents[2].glob("configs/*.toml"))
 
 

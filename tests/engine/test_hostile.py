@@ -1,9 +1,12 @@
 import os
 
 import psutil
+import pytest
 
 from tests.support.hostile import FLOODS, HANGS, add_hostile_routes
 from tests.support.runs import alive, sessions, site_file, start_cli, wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_each_costs_only_its_own_session(site, tmp_path):

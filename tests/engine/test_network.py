@@ -6,6 +6,8 @@ import wtb_async
 from tests.support.quirk_server import article
 from tests.support.runs import sessions
 
+pytestmark = pytest.mark.slow
+
 OFFLINE = socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
 
 

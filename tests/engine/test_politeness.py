@@ -5,6 +5,8 @@ import pytest
 import wtb_async
 from tests.support.runs import result, sessions
 
+pytestmark = pytest.mark.slow
+
 
 async def test_per_host_counts_a_registered_domain(site, stub_dns, tmp_path):
     stub_dns["*"] = "127.0.0.1"

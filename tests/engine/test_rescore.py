@@ -10,6 +10,8 @@ from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.reports.publish import publish
 from wtb_async.validation.verify import verify
 
+pytestmark = pytest.mark.slow
+
 FAILS_ONE = "cmd:sh -c 'grep -v page-1 | grep title || exit 3'"
 
 

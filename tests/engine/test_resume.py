@@ -18,6 +18,8 @@ from tests.support.runs import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(site, tmp_path):

@@ -9,12 +9,14 @@ from tests.support.runs import cli, site_file
 from wtb_async.engine.merge import merge
 
 
+@pytest.mark.slow
 async def test_a_resumed_run_takes_a_new_price(site, tmp_path):
     await wtb_async.sweep(site.urls(1), out=tmp_path)
     await wtb_async.sweep(out=tmp_path, resume=True, price=77777)
     assert "77777" in (tmp_path / "report.md").read_text().replace(",", "")
 
 
+@pytest.mark.slow
 async def test_a_run_does_not_resume_without_its_archive(site, tmp_path):
     await wtb_async.sweep(site.urls(1), out=tmp_path, archive=True)
     (tmp_path / "pages.warc.gz").unlink()
@@ -41,6 +43,7 @@ async def test_reading_a_long_list_can_be_cancelled(site, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_an_empty_shard_is_no_error(site, tmp_path):
     run = ["run", "--sites", site_file(tmp_path, site.urls(1))]
     for number in (1, 2):
@@ -99,6 +102,7 @@ async def test_a_file_of_the_user_is_named_before_any_fetch(site, tmp_path, name
     assert not site.requests
 
 
+@pytest.mark.slow
 async def test_no_later_command_replaces_a_file_of_the_user(site, tmp_path):
     run = tmp_path / "run"
     await wtb_async.sweep(site.urls(1), out=run, archive=True)
@@ -114,6 +118,7 @@ async def test_no_later_command_replaces_a_file_of_the_user(site, tmp_path):
     assert (run / "report.md").read_text() == "mine"
 
 
+@pytest.mark.slow
 async def test_a_run_that_is_not_finished_has_no_result_file(site, tmp_path):
     await wtb_async.sweep(site.urls(3), out=tmp_path, archive=True)
     journal = tmp_path / "sessions.ndjson"
@@ -129,6 +134,7 @@ async def test_a_config_with_the_key_strict_opens(site, tmp_path):
     assert (await wtb_async.sweep(site.urls(1), out=tmp_path, config=config)).finished
 
 
+@pytest.mark.slow
 async def test_what_a_user_fills_into_a_result_file_outlasts_a_new_report(site, tmp_path):
     done = await wtb_async.sweep(site.urls(1), out=tmp_path, tool="copy=cmd:cat", archive=True)
     path = done.result_files["copy"]

@@ -4,6 +4,8 @@ import wtb_async
 from tests.support.runs import cli, result, sessions, site_file
 from tests.support.site import serve_site
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

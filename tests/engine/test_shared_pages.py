@@ -6,6 +6,8 @@ import wtb_async
 from tests.support.quirk_server import article
 from tests.support.runs import sessions
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sweep(site, stub_dns, tmp_path):

@@ -10,6 +10,8 @@ from tests.support.quirk_server import article
 from tests.support.runs import python_tool, result, sessions
 from wtb_async.demo.pages import generate_page
 
+pytestmark = pytest.mark.slow
+
 ECHO = python_tool("import sys; print('A short account of the page found at', sys.argv[1])")
 
 

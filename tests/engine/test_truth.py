@@ -11,6 +11,8 @@ from tests.support.quirk_server import article
 from tests.support.runs import cli, sessions
 from wtb_async.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 ASIDE = "Our reporter adds that the ferry will run every hour until the end of the summer season."
 LABELS = [
     {"file": "news/a.html", "main_content": ASIDE, "with": ["every hour"], "without": ["repairs"]},
@@ -40,7 +42,6 @@ def scored(out):
     return {(s["tool"], s["index"]): [s.get(key) for key in keys] for s in sessions(out)}
 
 
-@pytest.mark.slow
 def test_labels_are_the_referee_of_a_run_and_of_a_rescore(folder):
     run = "run", "--replay", "pages", "--archive", "--tool", "aside=files:aside"
     run += "--tool", "html-to-markdown"
@@ -89,7 +90,6 @@ async def test_a_lists_groups_reach_the_sessions_and_the_archive(site, tmp_path)
         assert [found[first], found[second]] == groups
 
 
-@pytest.mark.slow
 async def test_on_real_pages_the_label_beats_what_our_model_demands(data, tmp_path):
     from wtb_async.page.content.page import read_page
 
@@ -112,7 +112,6 @@ async def test_on_real_pages_the_label_beats_what_our_model_demands(data, tmp_pa
     assert first["word_f1"] == 1 > second["word_f1"]
 
 
-@pytest.mark.slow
 def test_a_failure_counts_for_a_purpose_only_where_the_page_bears_on_it(folder):
     (folder / "aside/shop/c.txt").unlink()
     run = "run", "--replay", "pages", "--truth", "labels.jsonl", "--tool", "aside=files:aside"
@@ -125,7 +124,6 @@ def test_a_failure_counts_for_a_purpose_only_where_the_page_bears_on_it(folder):
     assert "Ranked for facts" in resumed.stdout
 
 
-@pytest.mark.slow
 def test_a_run_answers_for_a_group_and_a_need(folder):
     run = "run", "--replay", "pages", "--need"
     assert cli(*run, "fidelty=0.9", "--out", "slip", cwd=folder).returncode == 2

@@ -13,6 +13,8 @@ from tests.support import bad_network
 from tests.support.runs import COMMAND, sessions, site_file
 from wtb_async.records.failure import Trouble
 
+pytestmark = pytest.mark.slow
+
 
 def sites(count, query=""):
     return [f"http://site{number}.test/?n={number}&{query}" for number in range(1, count + 1)]

@@ -16,7 +16,10 @@ from wtb_async.net.fetcher import Fetcher
 from wtb_async.records.settings import Settings
 from wtb_async.runtime.clock import deadline
 
-pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed"),
+]
 
 NEEDS_CURL = {"header_space_in_name", "header_space_before_colon", "length_and_chunked"}
 

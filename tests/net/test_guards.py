@@ -204,6 +204,7 @@ async def test_https_is_tunnelled_through_a_proxy(proxy_scheme, stub_dns, monkey
     assert heads[1].startswith(b"GET /page ") and b"Proxy" not in heads[1]
 
 
+@pytest.mark.slow
 @given(st.from_regex(urls._PLAIN, fullmatch=True))
 def test_the_short_way_with_a_plain_url_changes_nothing(plain):
     assert str(urls.request_url(plain)) == str(urls.request_url(plain + b"#"))

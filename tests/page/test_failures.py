@@ -35,6 +35,7 @@ def test_general_rules_need_no_signature(monkeypatch):
     assert [name for name in notices if verdict(baseline, PAGES[name]) == "content"] == []
 
 
+@pytest.mark.slow
 def test_demo_pages_get_their_codes():
     for page in demo_pages():
         if page.failure is not Code.REDIRECT:
@@ -42,12 +43,14 @@ def test_demo_pages_get_their_codes():
             assert found == (page.failure or "content"), page.path
 
 
+@pytest.mark.slow
 def test_saved_responses(data):
     for path in sorted(data.glob("responses/*/*.gz")):
         found = verdict(baseline, gzip.decompress(path.read_bytes()), content_type="text/html")
         assert (found != "content") == (path.parent.name == "blocked"), path.name
 
 
+@pytest.mark.slow
 def test_saved_pages_are_content(data):
     bodies = [gzip.decompress(path.read_bytes()) for path in data.glob("pages/*.gz")]
     assert sum(verdict(baseline, body) != "content" for body in bodies) <= len(bodies) * 0.005
@@ -84,6 +87,7 @@ def test_long_notice_needs_a_notices_title():
     assert verdict(baseline, f"<title>My first server</title>{text}") == "content"
 
 
+@pytest.mark.slow
 def test_entities_that_grow_when_decoded():
     script = (
         "from tests.page.samples import baseline, verdict;"

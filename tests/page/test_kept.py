@@ -131,6 +131,7 @@ def test_public_function_equals_the_sweep(page):
     assert 0 < content_kept(page, output) == kept(output, page)["content_kept"] < 1
 
 
+@pytest.mark.slow
 def test_reference_is_the_same_in_every_process():
     script = "from tests.page.samples import *; print(baseline(ARTICLE).reference.hex())"
     printed = subprocess.check_output(
@@ -167,6 +168,7 @@ _PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(_PIECES | st.binary(max_size=4), max_size=25).map(b"".join))
 def test_any_bytes_get_a_verdict_and_a_share(body):
     verdict(baseline, body)

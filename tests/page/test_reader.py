@@ -12,6 +12,8 @@ from wtb_async.page.content.page import readable
 from wtb_async.page.html.reader import Reader
 from wtb_async.page.measures import assessment
 
+pytestmark = pytest.mark.slow
+
 needs_compiled = pytest.mark.skipif(not fuzz.IS_COMPILED, reason="the page reader is not compiled")
 
 

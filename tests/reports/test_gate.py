@@ -45,6 +45,7 @@ def usual(tmp_path_factory):
     return scored_run(tmp_path_factory.mktemp("usual"), lost=(FOOTNOTE,))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pages", "fields", "failure"),
     [
@@ -101,6 +102,7 @@ def test_dropping_the_menus_is_a_gain_for_reading(usual, run):
     assert "A loss" not in done.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("worse", "gates", "status"),
     [
@@ -223,6 +225,7 @@ def test_two_old_runs_are_gated_on_the_scores_that_they_have(run):
     assert "has no fidelity" in verdict["not_checked"][0]
 
 
+@pytest.mark.slow
 def test_the_gate_says_what_it_could_not_check(usual, run):
     gate = partial(compare, "--gate", 5, usual)
     assert "not checked" not in gate(usual).output

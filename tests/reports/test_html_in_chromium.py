@@ -5,6 +5,8 @@ from tests.support.runs import wait_until
 from wtb_async.reports.one_run import html_file
 from wtb_async.reports.publish import publish
 
+pytestmark = pytest.mark.slow
+
 A4_TEXT_WIDTH_PX = 688
 OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll(".scroll, dialog")]
     .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"""

@@ -16,6 +16,8 @@ from wtb_async.records.session import Site
 from wtb_async.reports.publish import publish
 from wtb_async.store.journal import Journal
 
+pytestmark = pytest.mark.slow
+
 ATTACK = '../../</text></title><script>window.hacked=1</script>"\x1b\uffff<img src=x>'
 A4_PX = 688  # within the margins
 
@@ -127,7 +129,6 @@ def figures(board, names):
         ({"sites": range(55), "pages": {n: {"side": Side.BASELINE} for n in range(25)}}, False),
     ],
 )
-@pytest.mark.slow
 def test_a_newcomer_moves_no_figure(tmp_path, newcomer, is_ranked):
     names, site = ("a", "b"), tmp_path / "site"
     runs = [varied(tmp_path / name, tool=name, sites=range(55)) for name in names]
@@ -208,7 +209,6 @@ def test_the_evidence_is_copied_and_leaves_with_its_entry(tmp_path, reader):
     assert "in the way" in leaderboard(reader, "--out", tmp_path).stderr
 
 
-@pytest.mark.slow
 def test_a_served_page_leads_to_evidence_and_offers_whole_markdown(browser, site):
     def serve(route):
         route.fulfill(path=site / route.request.url.removeprefix(home))
@@ -332,7 +332,6 @@ def test_an_unreadable_entry_is_named_and_nothing_is_written(tmp_path, reader):
     ("width_px", "scheme", "media"),
     [(1280, "light", "screen"), (360, "dark", "screen"), (A4_PX, "dark", "print")],
 )
-@pytest.mark.slow
 def test_the_page_in_chromium(browser, site, width_px, scheme, media):
     trouble = []
     with browser.new_page(viewport={"width": width_px, "height": 800}) as page:

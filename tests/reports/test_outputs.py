@@ -35,6 +35,7 @@ def test_every_output_warns_of_the_tool_that_drops_the_page(two_tools):
         assert re.search("gutter has the highest ratio.*keeps only 4%", warning)
 
 
+@pytest.mark.slow
 def test_the_summary_marks_whatever_is_not_a_whole_live_run(tmp_path):
     sessions = [failure(0), success(0, attempt=2), success(1, counter="native")]
     stops = ({"reader": "an old reason"}, {"reader": "the key was refused"})
@@ -89,6 +90,7 @@ def test_deviations_and_method_come_from_the_journal(tmp_path):
     assert deviations(write_journal(tmp_path / "plain", sessions), make_tool()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_hostile_text_does_not_act_on_the_terminal(hostile_run, encoding):
     environment = os.environ | {"PYTHONIOENCODING": encoding}
@@ -136,6 +138,7 @@ def test_the_csv_is_one_that_excel_reads(two_tools):
     assert re.fullmatch(r"[\d-]{10} [\d:]{8}", rows[0]["fetched_at_utc"])
 
 
+@pytest.mark.slow
 def test_the_price_is_the_runs_unless_given(tmp_path):
     write_journal(tmp_path, [scored(0, 10_000, 1000, 1)], settings={"price": 7})
     assert "cost $7.00, not $70.00" in cli("report", tmp_path).stdout
@@ -179,6 +182,7 @@ def test_the_method_counts_the_sessions_that_the_table_has(two_tools):
     assert re.findall(r"\d+ sessions", " ".join(notes.items)) == ["82 sessions"]
 
 
+@pytest.mark.slow
 def test_the_demos_cheat_wins_on_ratio_but_loses_and_is_quoted(tmp_path):
     printed = cli("demo", "--out", tmp_path).stdout
     assert "Pick html-to-markdown." in printed

@@ -56,6 +56,7 @@ def run(tmp_path_factory):
     return write_journal(tmp_path_factory.mktemp("run"), sessions).folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("purpose", "pages", "first"),
     [("read", 24, ("text", 20)), ("act", 24, ("tree", 4)), ("facts", 12, ("markdown", 8))],
@@ -66,6 +67,7 @@ def test_the_purpose_chooses_what_is_charged(run, purpose, pages, first):
     assert order(figures(run)["purposes"][purpose]) == order(found)
 
 
+@pytest.mark.slow
 def test_the_summary_opens_with_every_purposes_answer(run):
     lines = report(run).stdout.splitlines()
     assert [line.partition(". ")[0] for line in lines[:3]] == [
@@ -84,6 +86,7 @@ def test_the_purpose_of_a_run_is_its_reports_default(tmp_path):
     assert order(figures(tmp_path, "--for", "read")) == [("reader", 10)]
 
 
+@pytest.mark.slow
 def test_each_group_has_its_own_ranking_and_the_result_file_stays_whole(run):
     groups = figures(run)["groups"]
     assert {name: order(each)[0] for name, each in groups.items()} == {
@@ -106,6 +109,7 @@ def test_categories_are_the_groups_where_there_are_no_others(two_tools):
     )
 
 
+@pytest.mark.slow
 def test_tools_that_meet_the_needs_come_first_and_cheapest_first(run):
     found = figures(run, "--need", "code_kept=95%", "--need", "fidelity=0.9")
     assert [each["tool"] for each in found["tools"]] == ["markdown", "tree", "text", "cheat"]
@@ -180,6 +184,7 @@ def test_an_older_run_says_that_the_new_purposes_need_a_rescore(two_tools):
         assert (done.exit_code, "rescore" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_new_columns_of_the_csv_come_after_those_of_1_1_0(run):
     report(run)
     columns = (run / "sessions.csv").read_text("utf-8-sig").partition("\n")[0].strip().split(",")

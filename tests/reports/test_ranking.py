@@ -74,6 +74,7 @@ def test_no_cheat_beats_the_output_that_it_spoils(reported):
     assert found["text"].startswith("For reading: Pick honest.")
 
 
+@pytest.mark.slow
 def test_json_is_all_that_the_command_prints(two_tools):
     honest, gutter = json.loads(cli("report", two_tools.folder, "--json").stdout)["tools"]
     low, high = honest["net_ratio_interval"]

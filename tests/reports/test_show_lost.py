@@ -45,6 +45,7 @@ def lost(out, *flags):
     return done.output
 
 
+@pytest.mark.slow
 def test_an_archive_gives_every_loss_and_not_the_output(out):
     spoiler, _, faithful = lost(out).partition(": html-to-markdown ===")
     assert all(text in spoiler for text in PARAGRAPHS[2:])

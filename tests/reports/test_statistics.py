@@ -36,6 +36,7 @@ def test_each_average_and_the_cost_by_hand(figures_of):
     assert cost_of_1000_pages(found.tool_tokens, 3).value == pytest.approx(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [30, 256, 257, 2000])
 @pytest.mark.parametrize(
     ("ours", "plain"),
@@ -54,6 +55,7 @@ def test_intervals_agree_with_a_plain_bootstrap(size, ours, plain):
     assert ours(values)[1:] == pytest.approx((low, high), abs=0.15 * (high - low))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [10, 30, 31, 500])
 def test_the_medians_interval_is_within_a_rank_or_so_of_a_plain_bootstraps(size):
     random, ranks = Random(size), range(size)

@@ -1,7 +1,11 @@
+import pytest
+
 import wtb_async
 from tests.support.quirk_server import article
 from tests.support.runs import sessions
 from wtb_async.runtime import transfers
+
+pytestmark = pytest.mark.slow
 
 
 async def test_bodies_wait_for_memory_and_all_succeed(site, tmp_path, monkeypatch):

@@ -9,6 +9,8 @@ from wtb_async.errors import LocalError, SessionError
 from wtb_async.runtime import limits
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_crash_or_a_hang_costs_one_call():
     async with WorkerPool(1) as pool:

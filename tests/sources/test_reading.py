@@ -12,6 +12,8 @@ from wtb_async.net.domains import registered_domain
 from wtb_async.records.session import Category, Site
 from wtb_async.sources.site_lists import parse_sites, read_sites
 
+pytestmark = pytest.mark.slow
+
 A, B = "https://a.example", "https://b.example/x"
 CATEGORISED = [Site(A, Category.DEV), Site(B, Category.NEWS)]
 RECORDS = [{"url": site.url, "category": site.category} for site in CATEGORISED]

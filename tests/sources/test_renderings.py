@@ -12,6 +12,8 @@ from tests.support.runs import cli, sessions
 from tests.support.site import serve_site
 from wtb_async.engine.rescore import rescore
 
+pytestmark = pytest.mark.slow
+
 SHELL = '<!DOCTYPE html><title>App</title><div id="root"></div><script src="/{}.js"></script>'
 SCRIPT = {"Content-Type": "text/javascript"}
 TOOLS = ["html-to-markdown", "playwright"]

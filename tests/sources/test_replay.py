@@ -16,6 +16,8 @@ from tests.support.site import serve_site
 from wtb_async.drivers.chromium import QUIET_FLAGS, find_chromium
 from wtb_async.sources.archives.captures import Archive
 
+pytestmark = pytest.mark.slow
+
 # Prints its URL and a style sheet with the page, as a browser's output would reflect both.
 FETCHER = python_tool(
     "import sys, urllib.request as r, urllib.parse as p; page = r.urlopen(sys.argv[1]); "

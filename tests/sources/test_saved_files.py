@@ -26,6 +26,7 @@ def urls(place, notices=None):
     return [site.url for site in read_sites(place, ([] if notices is None else notices).append)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "expected"),
     [

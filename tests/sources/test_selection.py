@@ -19,6 +19,7 @@ def pick(sites, categories=(), sample=None, seed=42):
     return list(select(sites, categories=categories, sample=sample, seed=seed))
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(Category), min_size=1), st.integers(1, 30), st.integers())
 def test_a_sample_is_balanced_ordered_and_nested(categories, size, seed):
     sites = listed(categories)

@@ -131,6 +131,7 @@ def test_a_password_in_the_url_is_refused_and_not_repeated(site):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.slow
 async def test_a_key_in_the_url_is_not_stored_or_shown(tmp_path, site, monkeypatch):
     monkeypatch.setattr("wtb_async.runtime.secrets._declared", set())
     url = site.url("/map?token=hush-1234")

@@ -43,6 +43,7 @@ def test_the_results_are_rebuilt_as_they_were(run):
         assert result(run, tool) | {"published": stored["published"]} == stored
 
 
+@pytest.mark.slow
 def test_the_archive_verifies_and_replays(run, tmp_path):
     assert cli("verify", run).returncode == 0
     config, again = V1 / "config.toml", tmp_path / "again"

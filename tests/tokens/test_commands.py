@@ -12,6 +12,8 @@ from wtb_async.tokens import files
 from wtb_async.tokens.profile import Recommendation, Speed, Trial, agreed_tokens, recommend
 from wtb_async.tokens.profile_timing import Pass, Timed, Timing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_files_are_counted_in_order_with_a_total(tmp_path, tiktoken_count, counter, workers):

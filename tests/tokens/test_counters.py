@@ -31,6 +31,7 @@ def test_edges_count_as_in_tiktoken(tiktoken_count, text):
     assert count_tokens(text) == tiktoken_count(text)
 
 
+@pytest.mark.slow
 def test_a_million_spaces_before_a_word(tiktoken_count, counter):
     parts = ["start\n", " " * 1_200_000, " word"]
     assert count_utf8("".join(parts).encode(), counter) == sum(map(tiktoken_count, parts))

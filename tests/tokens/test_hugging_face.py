@@ -17,6 +17,8 @@ from wtb_async.tokens.counters import choose_counter, count_utf8
 from wtb_async.tokens.hugging_face import pin
 from wtb_async.validation.verify import verify
 
+pytestmark = pytest.mark.slow
+
 tokenizers = pytest.importorskip("tokenizers")
 
 # One token for each word. Left to itself, it would add two, cut at 8 and pad to 64.

@@ -22,6 +22,8 @@ kernel = pytest.importorskip("wtb_async.tokens._kernel", reason="the kernel is n
 
 from tests.tokens import fuzz  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 # Shorter texts never reach the code that takes a block at a time.
 PADDING = "." + "1" * 90
 

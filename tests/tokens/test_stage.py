@@ -12,6 +12,8 @@ from wtb_async.tokens import CL100K, counters
 from wtb_async.tokens.counters import Counting
 from wtb_async.tokens.stage import Tokenizer
 
+pytestmark = pytest.mark.slow
+
 NATIVE = Counting("native", CL100K, 2**23)
 
 

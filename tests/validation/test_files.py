@@ -66,6 +66,7 @@ def paths(value, at=()):
             yield from paths(value[index], (*at, index))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "garbage",
     [True, -1, 10**30, 1e308, [1], {"a": 1}, "\x1b[2J", json.loads("[" * 400 + "]" * 400), ...],
@@ -122,6 +123,7 @@ def test_the_printed_schema_takes_our_results_and_the_protocols_example(tmp_path
         assert not jsonschema_rs.is_valid(schema, bad)
 
 
+@pytest.mark.slow
 def test_exit_statuses_and_json(tmp_path):
     path = save(tmp_path, document())
     done = cli("validate", path, "--as-of", "2026-04-30")
@@ -136,6 +138,7 @@ def test_exit_statuses_and_json(tmp_path):
         assert cli("validate", *arguments).returncode == 2
 
 
+@pytest.mark.slow
 def test_a_files_text_cannot_steer_the_terminal(tmp_path):
     value = document(
         tokenizer={"model": "x", "justification": "why\x1b[2J\nValid"},

@@ -119,6 +119,7 @@ def test_a_file_breaks_only_its_rule(tmp_path, rule):
     assert validation.findings[rule].remedy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", BROKEN_RUNS)
 def test_a_run_breaks_only_its_rule(tmp_path, rule):
     journal = BROKEN_RUNS[rule](tmp_path)

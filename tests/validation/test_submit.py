@@ -10,6 +10,8 @@ from tests.support.runs import cli
 from tests.validation.results import make_run, sessions
 from wtb_async.records.run import Identity
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def out(tmp_path):

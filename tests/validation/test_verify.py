@@ -13,6 +13,8 @@ from tests.support.runs import cli, result, sessions, site_file, start_cli, wait
 from tests.support.site import serve_site
 from wtb_async.validation.verify import verify
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def archived(tmp_path_factory):

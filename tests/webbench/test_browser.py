@@ -11,7 +11,7 @@ from tests.support.site import serve_site
 from tests.webbench.shop import CHALLENGE, MANUAL, PRICES, SESSION, Shop, follow, page, redirect
 from tests.webbench.support import KEY, verdict
 
-pytestmark = pytest.mark.usefixtures("chromium")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("chromium")]
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import pytest
 
 from tests.webbench.shop import PRICES, Checkout, follow
 
+pytestmark = pytest.mark.slow
+
 BROWSER = [
     ("click", "@No cookies"),
     ("type", "@Town", "Le"),

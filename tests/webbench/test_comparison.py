@@ -28,6 +28,7 @@ def published(path, columns, labels):
     return path
 
 
+@pytest.mark.slow
 def test_runs_are_paired_by_task_with_an_interval_and_the_flips(bench):
     write_results(bench.folder / "a", passing(4, 22))
     later = [line(0, "FAIL", error="captcha"), *passing(14, 20)[1:]]

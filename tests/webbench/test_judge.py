@@ -53,6 +53,7 @@ async def test_a_judge_that_cannot_serve_shows_before_any_task(bench, model, run
     assert not bench.attempt("0.1").exists()
 
 
+@pytest.mark.slow
 async def test_the_judge_sees_the_last_screenshots_only_when_asked(bench, model, run_here):
     bench.load(TASK, TASK, TASK)
     await run_here(agent=python_agent("trace['actions'] = [{'action': 'click'}] * 5"))

@@ -102,6 +102,7 @@ def test_a_row_with_no_time_is_the_last_word(tmp_path):
     assert "with people on 1 trace:" in "\n".join(publish(tmp_path, print))
 
 
+@pytest.mark.slow
 def test_importing_labels_keeps_the_cost_in_the_report(bench):
     write_results(bench.folder, LINES)
     bench("run", "--report-only", "--price", "2.5,10")

@@ -12,6 +12,8 @@ from wtb_async.webbench.tasks import dataset
 from wtb_async.webbench.tasks.dataset import read_tasks
 from wtb_async.webbench.tasks.selection import load
 
+pytestmark = pytest.mark.slow
+
 TASKS = [
     Task(0, "https://www.shop.example", "READ", 'Find the "Café, large" mug.\nStay on the site.'),
     Task(1, "https://help.shop.example/en", "FILE_MANIPULATION", "Get the guide; read it."),

@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +14,8 @@ from wtb_async.runtime.tasks import Drain
 from wtb_async.webbench.agents.model_loop import split_parts
 from wtb_async.webbench.options import Options
 from wtb_async.webbench.runner import Listener, run_tasks
+
+pytestmark = pytest.mark.slow
 
 READER = "run", "--agent", "reader", "--model", "m"
 

@@ -4,11 +4,14 @@ import json
 import shutil
 
 import msgspec
+import pytest
 
 from tests.webbench.support import line, python_agent, sample, write_results
 from wtb_async.commands.webbench import progress_line
 from wtb_async.webbench.records import Price, Result, Tokens, Trace
 from wtb_async.webbench.report.publish import publish
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_original_runners_results_are_reported(bench):

@@ -16,6 +16,8 @@ from wtb_async import count_tokens
 from wtb_async.errors import InputError, LocalError
 from wtb_async.webbench.models import EndpointError
 
+pytestmark = pytest.mark.slow
+
 NOWHERE = "http://127.0.0.1:1/"
 COUNTING = python_agent(
     "open('executed', 'a').write(f\"{task['id']}\\n\")\n"
@@ -132,7 +134,6 @@ def test_a_run_without_resume_appends_and_a_resume_keeps_its_agent(bench):
     assert "would mix" in run(bench, "--resume", "--model", "other", status=2).stderr
 
 
-@pytest.mark.slow
 def test_a_resume_keeps_the_limits_and_asks_for_the_logins(bench):
     load(bench, *"ab")
     (bench.folder / "state.json").write_text('{"cookies": []}')
@@ -147,7 +148,6 @@ def test_a_resume_keeps_the_limits_and_asks_for_the_logins(bench):
     assert given["allowed_domains"] == ["login.test"]
 
 
-@pytest.mark.slow
 async def test_tasks_that_share_a_login_take_turns(bench, run_here):
     bench.load((NOWHERE, "READ", "a"), (NOWHERE, "DELETE", "b"), (NOWHERE, "CREATE", "c"))
     (state := bench.folder / "state.json").write_text('{"cookies": []}')
@@ -187,7 +187,6 @@ async def test_a_users_own_file_is_never_replaced(bench, run_here, name):
     assert (own.read_text(), executed(bench)) == (text, [])
 
 
-@pytest.mark.slow
 def test_a_report_leaves_the_users_files_alone(bench):
     load(bench, "a")
     (own := bench.folder / "web-bench-report-files/notes.html").parent.mkdir()

@@ -9,6 +9,8 @@ from wtb_async.webbench.execution import IdleAgentError
 from wtb_async.webbench.folder import Traces, latest, read_results
 from wtb_async.webbench.records import Key
 
+pytestmark = pytest.mark.slow
+
 NOWHERE = "http://127.0.0.1:1/"
 # Each task's text is the agent's code.
 OBEDIENT = python_agent("exec(task['task'])")

@@ -127,6 +127,7 @@ def test_links_within_the_folder_add_no_page_twice(tmp_path):
     assert pages(opened(tmp_path / "link")) == {f"{SAVED}a.html": OLD, f"{SAVED}b.html": NEW}
 
 
+@pytest.mark.slow
 async def test_a_run_with_no_network_is_shown_resumed_and_replayed(
     tmp_path, monkeypatch, tiktoken_count
 ):

@@ -144,6 +144,7 @@ def test_a_large_page_fails_alone(path):
     assert found == {A: "Larger than the limit of 99 bytes", B: NEW}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -176,6 +177,7 @@ def test_the_archive_of_a_killed_run_opens_with_a_notice(path):
     assert "cut short at record 3" in notices[0]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 299), st.binary(max_size=3), st.integers(1, 400))
 def test_damage_to_a_gzipped_file_never_gives_another_body(path, at, junk, lost):
     content = by_record(TWO)

@@ -11,7 +11,7 @@ from tests.webbench.support import posted
 
 tabs = pytest.importorskip("wtb_async.webbench.agents.browser.tabs", exc_type=ImportError)
 
-pytestmark = pytest.mark.usefixtures("chromium", "patience")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("chromium", "patience")]
 
 SAY = "<h2 id=said></h2><script>const say = text => said.textContent += `[${text}]`</script>"
 
@@ -204,7 +204,6 @@ async def test_a_download_that_begins_while_the_model_thinks_is_kept(
 
 
 @pytest.mark.parametrize("last", [("blocked", "popup"), ("answer",), ("scroll", "down")])
-@pytest.mark.slow
 async def test_a_confirmation_that_is_not_answered_is_dismissed(work, site, last):
     site.routes["/"] = page("Gate", "<script>confirm('Adult?') && fetch('/yes')</script>")
     trace = await work(last)
@@ -212,7 +211,6 @@ async def test_a_confirmation_that_is_not_answered_is_dismissed(work, site, last
     assert "/yes" not in site.paths
 
 
-@pytest.mark.slow
 async def test_leaving_unsaved_changes_is_the_models_to_confirm(work, site):
     show(site, "<input aria-label=Note><script>onbeforeunload = e => e.preventDefault()</script>")
     site.routes["/next"] = page("Next", "")

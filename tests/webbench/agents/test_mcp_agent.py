@@ -34,6 +34,7 @@ def slow_file(handler):
     handler.wfile.write(bytes(10_000))
 
 
+@pytest.mark.slow
 async def test_playwright_mcp_is_held_on_the_site(work, site, playwright_mcp, scripted, tmp_path):
     with serve_site() as stub, serve_site() as moved, serve_site() as outside:
         away = outside.url("/away")
@@ -105,6 +106,7 @@ async def test_playwright_mcp_accepts_only_what_the_model_saw_and_accepted(
     ]
 
 
+@pytest.mark.slow
 def test_playwright_mcp_gets_the_logins_and_names_a_dead_site(bench, model, site, playwright_mcp):
     Shop(site)
     with serve_site() as closed:
