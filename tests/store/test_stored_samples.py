@@ -15,7 +15,7 @@ from wtb_async.store.journal import Journal, encode_session
 V1 = Path(__file__).with_name("v1")
 
 
-@pytest.fixture(params=["v1", "v2"])
+@pytest.fixture(params=["v1", "v2", "v3"])
 def run(request, tmp_path):
     return shutil.copytree(V1.with_name(request.param) / "run", tmp_path / "run")
 
