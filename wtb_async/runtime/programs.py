@@ -99,8 +99,8 @@ def describe_exit(exit_status: int) -> str:
 
 async def _feed(process: Process, data: bytes) -> None:
     assert process.stdin
-    # A program is free not to read its input.
-    with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
+    # A program is free not to read its input. If it has ended already, uvloop raises RuntimeError.
+    with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError, RuntimeError):
         await process.stdin.send(data)
         await process.stdin.aclose()
 
