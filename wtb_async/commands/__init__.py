@@ -1,5 +1,6 @@
 """The `wtb-async` command line. Commands parse and print, and import the rest when they run."""
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +19,8 @@ EXIT_INTERRUPTED = 130
 
 RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
 
 _SECTIONS = {
     "Commands that measure": ("demo", "run", "merge", "rescore", "webbench"),
@@ -26,7 +29,7 @@ _SECTIONS = {
     "Commands that look things up": ("sites", "tools", "count", "profile"),
 }
 _COMMANDS = [name for names in _SECTIONS.values() for name in names]
-# These modules hold a NAME_command for each name. Any other is `command` in its own module.
+# Each command is NAME_command, in one of these modules or else in the module NAME.
 _SHARED_MODULES = {
     "measuring": ("demo", "merge", "rescore"),
     "reading": ("report", "show", "compare", "leaderboard"),
@@ -60,6 +63,15 @@ need_option = click.option(
 )
 
 
+class NumberRange(click.FloatRange):
+    """click's own takes NaN to be within any range."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail("it must be a number.", param, ctx)
+        return number
+
+
 class SectionedCommand(click.Command):
     """Its help lists the options in sections. `sections` gives each heading its options' names."""
 
@@ -88,22 +100,16 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         shared = (name for name, held in _SHARED_MODULES.items() if cmd_name in held)
-        module = next(shared, cmd_name)
-        prefix = "" if module == cmd_name else f"{cmd_name}_"
-        command: click.Command = getattr(import_module(f"{__name__}.{module}"), f"{prefix}command")
+        module = import_module(f"{__name__}.{next(shared, cmd_name)}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in _SECTIONS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(f"{each.name:<11}", each.get_short_help_str(120)) for each in commands]
             with formatter.section(heading):
-                formatter.write_dl(
-                    [
-                        (f"{name:<11}", each.get_short_help_str(120))
-                        for name, each in commands
-                        if each
-                    ]
-                )
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -4,8 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-import click
-
+from wtb_async.commands import note
 from wtb_async.engine.recording import Observer
 from wtb_async.records.session import Session
 
@@ -32,7 +31,7 @@ class ProgressDisplay(Observer):
         if self._bar:
             self._bar.console.print(message, markup=False, highlight=False, emoji=False)
         else:
-            click.echo(message, err=True)
+            note(message)
 
     def started(self, due: int, done: int) -> None:
         self._due, self._started_s = due, time.monotonic()

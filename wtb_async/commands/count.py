@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="A tiktoken encoding, a tokenizer.json file or hf:NAME.",
 )
-def command(
+def count_command(
     files: tuple[str, ...], workers: int | None, counter: "CounterChoice", encoding: str
 ) -> None:
     """Print the tokens in each FILE, and their total.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from wtb_async.commands import note
+from wtb_async.commands import COUNT, FILE, note
 
 
 @click.command("sites")
@@ -20,10 +20,7 @@ from wtb_async.commands import note
     help="Keep only this category. Repeatable.",
 )
 @click.option(
-    "--sample",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Keep N sites, balanced across the categories.",
+    "--sample", type=COUNT, metavar="N", help="Keep N sites, balanced across the categories."
 )
 @click.option("--seed", type=int, default=42, show_default=True, help="Seed of the sample.")
 @click.option(
@@ -44,29 +41,25 @@ def sites_command(
     """
     from wtb_async.records.session import Category
     from wtb_async.records.settings import Settings
+    from wtb_async.reports.wording import counted
     from wtb_async.sources.categories import shortfalls
     from wtb_async.sources.site_lists import read_sites, select
 
-    # Held back until the last row is read, so that a bad one leaves no half list in a pipe.
-    output = io.BytesIO()
-    text = io.TextIOWrapper(output, encoding="utf-8", newline="")
-    writer = csv.writer(text, lineterminator="\n")
     listed = read_sites(file, note, Settings(lenient=lenient, allow_private=allow_private))
     chosen = list(select(listed, categories=categories, sample=sample, seed=seed))
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
     width = 3 if any(site.group for site in chosen) else 2
     writer.writerow(("url", "category", "group")[:width])
     writer.writerows((site.url, site.category, site.group)[:width] for site in chosen)
-    text.flush()
-    click.echo(output.getvalue(), nl=False)
+    click.echo(output.getvalue().encode(), nl=False)  # UTF-8 on any console
 
     counts = Counter(site.category for site in chosen)
-    total = counts.total()
     shares = ", ".join(f"{name} {counts[name]:,}" for name in Category if counts[name])
-    note(f"{total:,} {'site' if total == 1 else 'sites'}: {shares}")
-    if sample is not None and total < sample:
+    note(f"{counted(len(chosen), 'site')}: {shares}")
+    if sample is not None and len(chosen) < sample:
         note(f"--sample asked for {sample:,}, but there are no more.")
-    missed = shortfalls(counts)
-    if missed:
+    if missed := shortfalls(counts):
         note("\n  - ".join(["The list does not meet the protocol's minimums:", *missed]))
     else:
         note("The list meets the protocol's minimums.")
@@ -75,11 +68,7 @@ def sites_command(
 
 
 @click.command("tools")
-@click.option(
-    "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also check the [tools.NAME] tables of this TOML file.",
-)
+@click.option("--config", type=FILE, help="Also check the [tools.NAME] tables of this TOML file.")
 def tools_command(config: Path | None) -> None:
     """List each tool with its version, and what would make it ready.
 

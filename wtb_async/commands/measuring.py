@@ -45,19 +45,9 @@ def demo_command(ctx: click.Context, out: Path | None) -> None:
 
 
 @click.command("merge")
-@click.argument(
-    "folders",
-    metavar="DIR...",
-    nargs=-1,
-    required=True,
-    type=RUN_FOLDER,
-)
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=RUN_FOLDER)
 @click.option(
-    "--out",
-    required=True,
-    type=NEW_FOLDER,
-    metavar="DIR",
-    help="Folder for the merged run.",
+    "--out", required=True, type=NEW_FOLDER, metavar="DIR", help="Folder for the merged run."
 )
 @click.pass_context
 def merge_command(ctx: click.Context, folders: tuple[Path, ...], out: Path) -> None:
@@ -73,11 +63,7 @@ def merge_command(ctx: click.Context, folders: tuple[Path, ...], out: Path) -> N
 @click.command("rescore")
 @click.argument("folder", metavar="DIR", type=RUN_FOLDER)
 @click.option(
-    "--out",
-    required=True,
-    type=NEW_FOLDER,
-    metavar="DIR",
-    help="Folder for the new run.",
+    "--out", required=True, type=NEW_FOLDER, metavar="DIR", help="Folder for the new run."
 )
 @click.option(
     "--encoding",

@@ -33,7 +33,9 @@ _SPEED_COLUMNS = ("Pass", "MB/s", "Mtok/s", "p50 ms", "p95 ms", "p99 ms")
     help="The most text to count in each pass.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
-def command(paths: tuple[Path, ...], workers: int | None, megabytes: int, as_json: bool) -> None:
+def profile_command(
+    paths: tuple[Path, ...], workers: int | None, megabytes: int, as_json: bool
+) -> None:
     """Measure the token counters on this machine, and recommend settings.
 
     Each PATH is a page or a folder of pages; .gz files are unpacked. With none, pages are

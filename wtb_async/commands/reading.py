@@ -1,11 +1,9 @@
 """The commands that read results: report, show, compare and leaderboard."""
 
 import json
-import math
 import re
 import sys
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +11,13 @@ import click
 
 from wtb_async.commands import (
     EXIT_FAILED,
+    FILE,
     NEW_FOLDER,
     RUN_FOLDER,
+    NumberRange,
     group_option,
     need_option,
+    note,
     purpose_option,
 )
 from wtb_async.commands.publishing import as_of_option
@@ -33,7 +34,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 @need_option
 @click.option(
     "--price",
-    type=click.FloatRange(0, 1e6),
+    type=NumberRange(0, 1e6),
     metavar="AMOUNT",
     help="Price of a million tokens.  [default: the run's own]",
 )
@@ -45,8 +46,6 @@ def report_command(out: Path, as_json: bool, **asked: Any) -> None:
     from wtb_async.reports.publish import publish
     from wtb_async.store.journal import Journal
 
-    if math.isnan(asked["price"] or 0):
-        raise click.BadParameter("it is not a number.", param_hint="'--price'")
     if as_json:
         click.echo(json.dumps(report_as_json(publish(Journal(out), **asked)), indent=2))
     else:
@@ -68,7 +67,7 @@ def report_command(out: Path, as_json: bool, **asked: Any) -> None:
     "--out",
     "page",
     metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Write what --marked prints as a web page, side by side.",
 )
 def show_command(
@@ -177,7 +176,7 @@ def leaderboard_command(
     from wtb_async.sources.site_lists import read_sites
     from wtb_async.validation.validator import Validator
 
-    given = GivenList(sites, read_sites(sites, partial(click.echo, err=True))) if sites else None
+    given = GivenList(sites, read_sites(sites, note)) if sites else None
     check, chosen = Validator(as_of).failed_rules, PURPOSES[purpose or "read"]
     board, *_ = boards = leaderboards(inputs, given, check, as_of, chosen)
     index = write_site(boards, out)

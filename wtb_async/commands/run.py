@@ -1,19 +1,23 @@
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from wtb_async.commands import SectionedCommand, group_option, need_option, purpose_option
+from wtb_async.commands import (
+    COUNT,
+    FILE,
+    NEW_FOLDER,
+    SectionedCommand,
+    group_option,
+    need_option,
+    purpose_option,
+)
 from wtb_async.errors import InputError
 from wtb_async.records.settings import Settings
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _DEFAULTS = Settings()
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _SECTIONS = {
     "What to measure": "sites replay truth tool category sample seed budget lenient config",
@@ -24,7 +28,7 @@ _SECTIONS = {
 }
 
 
-def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[F], F]:
+def _setting(flag: str, help: str, **kwargs: Any) -> Callable[[Any], Any]:
     """An option that shows the default of the setting with its name."""
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
     return click.option(flag, help=help, default=default, show_default=bool(default), **kwargs)
@@ -45,10 +49,7 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 )
 @_setting("--lenient", "Skip bad URLs, and read unknown categories as General.", is_flag=True)
 @_setting(
-    "--out",
-    "Folder for the run.  [default: a new dated folder]",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
+    "--out", "Folder for the run.  [default: a new dated folder]", type=NEW_FOLDER, metavar="DIR"
 )
 @_setting(
     "--tool",
@@ -58,13 +59,13 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
     metavar="NAME",
     shell_complete=_tool_names,
 )
-@click.option("--config", type=_FILE, help="TOML file of settings. Flags win over it.")
+@click.option("--config", type=FILE, help="TOML file of settings. Flags win over it.")
 @_setting("--category", "Only this category. Repeatable.", multiple=True, metavar="NAME")
-@_setting("--sample", "Only N sites, with the categories balanced.", type=_COUNT, metavar="N")
+@_setting("--sample", "Only N sites, with the categories balanced.", type=COUNT, metavar="N")
 @_setting("--seed", "Seed of the sample.", type=int, metavar="N")
 @_setting("--resume", "Go on with the run in DIR, or add a new --tool to it.", is_flag=True)
 @_setting("--retry-failed", "With --resume, measure the failures again.", is_flag=True)
-@_setting("--concurrency", "Baseline fetches at once.", type=_COUNT, metavar="N")
+@_setting("--concurrency", "Baseline fetches at once.", type=COUNT, metavar="N")
 @_setting(
     "--per-host",
     "Baseline fetches at once to one registered domain; 0 for no limit.",
@@ -74,21 +75,19 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 @_setting(
     "--tool-concurrency",
     "Sessions at once for each tool.  [default: the tool's own]",
-    type=_COUNT,
+    type=COUNT,
     metavar="N",
 )
 @_setting(
     "--workers",
     "Processes that read, convert and count.  [default: the cores]",
-    type=_COUNT,
+    type=COUNT,
     metavar="N",
 )
 @_setting(
     "--timeout", "Limit for the baseline, and for each tool.", type=_POSITIVE, metavar="SECONDS"
 )
-@_setting(
-    "--max-bytes", "Limit for a body or an output, after inflating.", type=_COUNT, metavar="N"
-)
+@_setting("--max-bytes", "Limit for a body or an output, after inflating.", type=COUNT, metavar="N")
 @_setting("--baseline", "What fetches the baseline.", type=click.Choice(["aiohttp", "curl"]))
 @_setting("--allow-private", "Let public URLs lead to private addresses.", is_flag=True)
 @_setting("--counter", "What counts the tokens.", type=click.Choice(["auto", "native", "tiktoken"]))
@@ -116,12 +115,12 @@ def _tool_names(_ctx: click.Context, _option: click.Parameter, typed: str) -> li
 )
 @_setting("--rendered", "Hold outputs against each page as Chromium renders it.", is_flag=True)
 @_setting(
-    "--budget", "Score and charge only each output's first N tokens.", type=_COUNT, metavar="N"
+    "--budget", "Score and charge only each output's first N tokens.", type=COUNT, metavar="N"
 )
 @_setting("--shard", "Take share I of N of the list; `merge` joins them.", metavar="I/N")
 @_setting("--cluster", "Measure on a Dask scheduler's workers.", metavar="tcp://HOST:PORT")
 @click.pass_context
-def command(
+def run_command(
     ctx: click.Context,
     /,
     config: Path | None,

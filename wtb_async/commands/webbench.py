@@ -1,14 +1,20 @@
 """`wtb-async webbench`: load, run and judge the WebBench tasks."""
 
-import math
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
-from wtb_async.commands import EXIT_INTERRUPTED, SectionedCommand
+from wtb_async.commands import (
+    COUNT,
+    EXIT_INTERRUPTED,
+    FILE,
+    NEW_FOLDER,
+    NumberRange,
+    SectionedCommand,
+)
 from wtb_async.errors import InputError, WtbError
 from wtb_async.reports.escaping import one_line
 from wtb_async.store.files import exclusive
@@ -20,12 +26,8 @@ if TYPE_CHECKING:
     from wtb_async.runtime.tasks import Drain
     from wtb_async.webbench.runner import Listener
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _DEFAULTS = Options()
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_COUNT = click.IntRange(min=1)
-_SECONDS = click.FloatRange(0, 86_400, min_open=True)
+_SECONDS = NumberRange(0, 86_400, min_open=True)
 _FLIPS_LISTED = 20
 _RUN_SECTIONS = {
     "Which tasks": "dataset category allow block sample repeat resume retry_infrastructure",
@@ -48,14 +50,8 @@ def _price(_ctx: click.Context, _option: click.Parameter, text: str | None) -> P
         ) from None
 
 
-def _a_number(_ctx: click.Context, _option: click.Parameter, given: float | None) -> float | None:
-    if given and math.isnan(given):
-        raise click.BadParameter("it must be a number.")
-    return given
-
-
-def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
-    def apply(function: F) -> F:
+def _options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(function: Any) -> Any:
         for option in reversed(options):
             function = option(function)
         return function
@@ -65,7 +61,7 @@ def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 _folder_option = click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=NEW_FOLDER,
     default=_DEFAULTS.out,
     metavar="DIR",
     help="The working folder.  [default: the current one]",
@@ -83,7 +79,7 @@ _selection_options = _options(
         metavar="NAME",
         help="Only READ, CREATE, UPDATE, DELETE, FILE_MANIPULATION or GENERAL. Repeatable.",
     ),
-    click.option("--sample", type=_COUNT, metavar="N", help="Only N tasks, drawn with seed 42."),
+    click.option("--sample", type=COUNT, metavar="N", help="Only N tasks, drawn with seed 42."),
     click.option("--allow", multiple=True, metavar="SITE,...", help="Only these sites."),
     click.option("--block", multiple=True, metavar="SITE,...", help="Not these sites."),
 )
@@ -107,24 +103,23 @@ _model_options = _options(
     click.option(
         "--model-timeout",
         type=_SECONDS,
-        callback=_a_number,
         default=_DEFAULTS.model_timeout,
         show_default=True,
         metavar="SECONDS",
         help="Time limit for one reply of a model.",
     ),
     click.option(
-        "--max-tokens", type=_COUNT, metavar="N", help="Call no model once this many are spent."
+        "--max-tokens", type=COUNT, metavar="N", help="Call no model once this many are spent."
     ),
 )
 
 
 @click.group("webbench")
-def command() -> None:
+def webbench_command() -> None:
     """Run, judge and report the WebBench browser-agent tasks."""
 
 
-@command.command()
+@webbench_command.command()
 @_selection_options
 @_folder_option
 def load(out: Path, dataset: str | None, **filters: Any) -> None:
@@ -139,7 +134,7 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     click.echo("\n".join(selection.describe(tasks)))
 
 
-@command.command(cls=SectionedCommand, sections=_RUN_SECTIONS)
+@webbench_command.command(cls=SectionedCommand, sections=_RUN_SECTIONS)
 @_selection_options
 @click.option("--resume", is_flag=True, help="Skip the tasks that have a result.")
 @click.option(
@@ -160,8 +155,8 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     help="browser, reader, 'mcp:COMMAND' or 'cmd:PROGRAM'.  [default: browser]",
 )
 @click.option("--tool", multiple=True, metavar="NAME", help="The reader's tool. Repeatable.")
-@click.option("--config", type=_FILE, help="A sweep's config file, for the reader's tools.")
-@click.option("--storage-state", type=_FILE, help="Your logins, as Playwright saves them.")
+@click.option("--config", type=FILE, help="A sweep's config file, for the reader's tools.")
+@click.option("--storage-state", type=FILE, help="Your logins, as Playwright saves them.")
 @click.option("--vision", is_flag=True, help="Show the model screenshots, and let it click points.")
 @click.option(
     "--allow-domain",
@@ -170,21 +165,20 @@ def load(out: Path, dataset: str | None, **filters: Any) -> None:
     help="Let the agent go to these sites too, for logins and downloads.",
 )
 @click.option(
-    "--upload", type=_FILE, multiple=True, help="A file that the agent may upload. Repeatable."
+    "--upload", type=FILE, multiple=True, help="A file that the agent may upload. Repeatable."
 )
 @click.option("--model", metavar="NAME", help="The agent's model. The key is OPENAI_API_KEY.")
 @click.option("--judge-model", metavar="NAME", help="The judge's model.  [default: --model]")
 @_model_options
 @click.option(
     "--max-steps",
-    type=_COUNT,
+    type=COUNT,
     metavar="N",
     help=f"Most actions in a task.  [default: {_DEFAULTS.setup.max_steps}]",
 )
 @click.option(
     "--timeout",
     type=_SECONDS,
-    callback=_a_number,
     metavar="SECONDS",
     help=f"Time limit for a task.  [default: {_DEFAULTS.setup.timeout_s}]",
 )
@@ -220,7 +214,7 @@ def run(report_only: bool, **flags: Any) -> None:
         _work(run_tasks, options)
 
 
-@command.command()
+@webbench_command.command()
 @click.option("--judge-model", "--model", required=True, metavar="NAME", help="The judge's model.")
 @click.option("--resume", is_flag=True, help="Skip the traces that this model judged last.")
 @_model_options
@@ -233,8 +227,8 @@ def judge(**flags: Any) -> None:
     _work(judge_again, Options(**flags))
 
 
-@command.command()
-@click.argument("file", type=_FILE)
+@webbench_command.command()
+@click.argument("file", type=FILE)
 @_folder_option
 def label(file: Path, out: Path) -> None:
     """Import people's verdicts, and report how far the judge agrees with them.
@@ -249,7 +243,7 @@ def label(file: Path, out: Path) -> None:
         _report(out)
 
 
-@command.command()
+@webbench_command.command()
 @click.argument("sides", nargs=-1, required=True, metavar="A B...", type=click.Path(path_type=Path))
 @click.option(
     "--all",
