@@ -162,7 +162,7 @@ BAD_LISTS = {
     "number for a URL": (f'[\n"{A}",\n7\n]', "line 3: expected a URL"),
     "cut JSON": (f'[\n"{A}",\n"{B}"', "line 3: invalid JSON"),
     "line with no URL": (f'{{"url": "{A}"}}\n{{"name": "x"}}\n', 'line 2: the object has no "url"'),
-    "repeated key": (f'[{{"url": "{A}", "url": "{B}"}}]', "same key twice"),
+    "repeated key": (f'[{{"url": "{A}", "url": "{B}"}}]', "key 'url' twice"),
     "list under an unknown category": (
         f'{{"General": ["{A}"], "Blogs": ["{B}"]}}',
         "unknown category 'Blogs'",

@@ -4,7 +4,7 @@ import codecs
 import json
 import math
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,7 +20,7 @@ from wtb_async.records.session import Category, Session
 from wtb_async.records.settings import USER_AGENT
 from wtb_async.reports.bootstrap import median
 from wtb_async.runtime.text_files import read_text
-from wtb_async.sources.urls import quoted
+from wtb_async.sources.lists.json_text import without_repeats
 
 UNKNOWN = "unknown"
 _MAX_BYTES = 512 * 2**20
@@ -147,7 +147,7 @@ def read_result(path: Path) -> tuple[str, Any]:
     try:
         # orjson refuses NaN, infinities and half surrogates; only json can see a repeated key.
         orjson.loads(text)
-        return text, json.loads(text, object_pairs_hook=_without_repeats)
+        return text, json.loads(text, object_pairs_hook=without_repeats)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a result file") from None
     except orjson.JSONDecodeError as error:
@@ -163,11 +163,3 @@ def is_bare_list(document: Any) -> bool:
     return isinstance(document, list) and any(
         isinstance(row, dict) and "html_tokens" in row for row in document
     )
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    value = dict(pairs)
-    if len(value) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"an object has the key {quoted(key)} twice, so readers would disagree")
-    return value

@@ -1,25 +1,19 @@
 """The pages that a live run archived, for a tool that joins it later."""
 
-from contextlib import nullcontext
-
-import anyio
 import msgspec
 
-from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import SessionError
 from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING
-from wtb_async.runtime.clock import Clock
-from wtb_async.sources.base import Source
+from wtb_async.sources.base import FrozenSource
 from wtb_async.sources.renderings import Archived
-from wtb_async.sources.replay_server import Replayed
 from wtb_async.store.archive import ArchiveIndex
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 
 
-class ArchivedRun(Source):
+class ArchivedRun(FrozenSource):
     """Each site answers as it did for the run's first tool, or fails as it did."""
 
     def __init__(self, journal: Journal) -> None:
@@ -28,15 +22,6 @@ class ArchivedRun(Source):
         self.archive = ArchiveIndex(journal.folder / ARCHIVE_FILE, RENDERING)
         self._indexes = {site.url: index for index, site in journal.sites()}
         self.renderer = Archived(self.archive) if journal.run.settings.rendered else None
-
-    def adapt(self, ready: ReadyTool) -> ReadyTool:
-        if not ready.driver.fetches:
-            return ready
-        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch, ()))
-
-    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        with clock.paused() if clock else nullcontext():
-            return await anyio.to_thread.run_sync(self._read, url)
 
     def _read(self, url: str) -> Response:
         indexes = [self._indexes[url]] if url in self._indexes else []

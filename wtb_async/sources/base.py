@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Container, Iterable, Iterator
+from contextlib import asynccontextmanager, nullcontext
 
+import anyio
 import msgspec
 
 from wtb_async.drivers.base import Driver
@@ -17,7 +18,7 @@ from wtb_async.runtime.secrets import URL_MASK, knowing, without_credentials
 
 
 class Source(ABC):
-    """All that the engine knows of its pages' origin. The defaults suit frozen pages."""
+    """All that the engine knows of its pages' origin."""
 
     live = False  # true when it visits sites, so that politeness and outages matter
     sha256: str | None = None  # of frozen pages, so that a resumed run is held to the same ones
@@ -57,3 +58,25 @@ class Source(ABC):
         """Holds whatever its fetches share, for the length of a run."""
         with knowing(self.addresses):
             yield
+
+
+class FrozenSource(Source):
+    """Pages on disk, which a tool that fetches for itself is served on loopback."""
+
+    hosts: Container[str] = ()  # those that a page may load from
+
+    @abstractmethod
+    def _read(self, url: str) -> Response:
+        """As `fetch`, in a thread."""
+
+    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
+        # A slow disk is no site's time-out, and must not lead to a check of the network.
+        with clock.paused() if clock else nullcontext():
+            return await anyio.to_thread.run_sync(self._read, url)
+
+    def adapt(self, ready: ReadyTool) -> ReadyTool:
+        if not ready.driver.fetches:
+            return ready
+        from wtb_async.sources.replay_server import Replayed
+
+        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch, self.hosts))

@@ -45,10 +45,13 @@ def shortfalls(counts: Mapping[Category, int]) -> list[str]:
         found.append(f"{represented} {noun}; the protocol needs at least {MIN_CATEGORIES}")
     for category, count in counts.items():
         if count * 100 > total * MAX_CATEGORY_PERCENT:
-            # Rounded up, so that a share just past the cap never reads as the cap itself.
-            percent = -(-count * 1000 // total) / 10
             found.append(
-                f"{category} has {count:,} of {total:,} sites ({percent:g}%); "
+                f"{category} has {share_of(count, total, 'sites')}; "
                 f"the protocol allows at most {MAX_CATEGORY_PERCENT}% in one category"
             )
     return found
+
+
+def share_of(count: int, total: int, noun: str) -> str:
+    # Rounded up, so that a share just past a limit never reads as the limit.
+    return f"{count:,} of {total:,} {noun} ({-(-count * 1000 // total) / 10:g}%)"

@@ -1,27 +1,23 @@
 """Frozen pages in place of the web: a folder of saved pages, or a WARC, WACZ or HAR file."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
-import anyio
-
-from wtb_async.drivers.registry import ReadyTool
 from wtb_async.errors import InputError, SessionError
 from wtb_async.records.response import Response
-from wtb_async.runtime.clock import Clock
 from wtb_async.sources.archives.opening import open_pages
-from wtb_async.sources.base import Source
+from wtb_async.sources.base import FrozenSource
 from wtb_async.sources.urls import is_url, quoted
 
 
-class Replay(Source):
+class Replay(FrozenSource):
     def __init__(self, path: Path, max_bytes: int, notify: Callable[[str], None]) -> None:
         super().__init__()
         self._path = path
         self._notify: Callable[[str], None] = lambda message: notify(f"{path}: {message}")
         self._pages = open_pages(path, max_bytes, self._notify)
-        self.sha256 = self._pages.sha256
+        self.sha256, self.hosts = self._pages.sha256, self._pages.hosts
 
     def sites(self) -> Iterator[tuple[str, ...]]:
         found, unusable = False, []
@@ -38,18 +34,6 @@ class Replay(Source):
             )
         if not found:
             raise InputError(f"{self._path} holds no HTML pages")
-
-    def adapt(self, ready: ReadyTool) -> ReadyTool:
-        if not ready.driver.fetches:
-            return ready
-        from wtb_async.sources.replay_server import Replayed
-
-        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch, self._pages.hosts))
-
-    async def fetch(self, url: str, clock: Clock | None = None) -> Response:
-        # A slow disk is no site's time-out, and must not lead to a check of the network.
-        with clock.paused() if clock else nullcontext():
-            return await anyio.to_thread.run_sync(self._read, url)
 
     def _read(self, url: str) -> Response:
         if url in self.addresses:

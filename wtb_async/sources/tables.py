@@ -35,16 +35,15 @@ def naming_the_line(source: object, unit: str = "line") -> Iterator[None]:
         raise InputError(f"{source}, {unit} {error.line}: {error}") from None
 
 
-def read_columns(
-    text: str, names: Sequence[str], *, optional_prefix: str = ""
-) -> Iterator[tuple[int, Row]]:
+def read_columns(text: str, names: Sequence[str]) -> Iterator[tuple[int, Row]]:
     """Each row's line number and its cells under `names`, of which the last may be free text.
 
     Titles above the header, other columns, empty rows and repeated headers are skipped.
     """
 
     def keys(cells: Sequence[str]) -> Row:
-        return [re.sub(r'[\s_"-]', "", c.lower()).removeprefix(optional_prefix) for c in cells]
+        # WebBench's files say "Starting URL" or just "URL".
+        return [re.sub(r'[\s_"-]', "", c.lower()).removeprefix("starting") for c in cells]
 
     lines, wanted = numbered_lines(text), keys(names)
     headers = (

@@ -4,7 +4,7 @@ from collections import Counter
 
 from wtb_async.records.session import Category
 from wtb_async.reports.wording import counted
-from wtb_async.sources.categories import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES
+from wtb_async.sources.categories import MAX_CATEGORY_PERCENT, MIN_CATEGORIES, MIN_SITES, share_of
 from wtb_async.sources.urls import quoted
 from wtb_async.validation.facts import Facts, RowFacts
 from wtb_async.validation.findings import Examples, Finding, failed, not_checkable, passed, warned
@@ -105,7 +105,7 @@ def domains(rows: RowFacts, _: Facts) -> Finding:
     if rows.main_domain is None:
         return passed("No domain has more than half of the sites; who owns them was not checked")
     (domain, count), total = rows.main_domain, rows.attempted.total()
-    found = f"{quoted(domain)} has {_share(count, total, 'sites')}"
+    found = f"{quoted(domain)} has {share_of(count, total, 'sites')}"
     remedy = "Measure sites of many owners, and none that you control."
     if count * 100 >= total * _NEARLY_ALL_PERCENT:
         return failed(f"{found}, which is nearly all", remedy)
@@ -116,9 +116,4 @@ def _largest(counts: Counter[str], noun: str) -> tuple[bool, str]:
     """Whether the largest category is over the cap, and its share in words."""
     [(name, count)], total = counts.most_common(1), counts.total()
     shown = name if name in _CATEGORIES else quoted(name)
-    return count * 100 > total * MAX_CATEGORY_PERCENT, f"{shown} has {_share(count, total, noun)}"
-
-
-def _share(count: int, total: int, noun: str) -> str:
-    # Rounded up, so that a share just past a limit never reads as the limit.
-    return f"{count:,} of {total:,} {noun} ({-(-count * 1000 // total) / 10:g}%)"
+    return count * 100 > total * MAX_CATEGORY_PERCENT, f"{shown} has {share_of(count, total, noun)}"

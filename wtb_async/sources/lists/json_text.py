@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
@@ -42,7 +43,7 @@ class _Cursor:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._decode = json.JSONDecoder(object_pairs_hook=_unambiguous).raw_decode
+        self._decode = json.JSONDecoder(object_pairs_hook=without_repeats).raw_decode
         self.position, self.line, self.next = 0, 1, ""
         self._advance(0)
 
@@ -87,10 +88,12 @@ class _Cursor:
         self.position = position
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook`. Readers disagree on which of a key's two values counts."""
     members = dict(pairs)
-    if len(members) != len(pairs):
-        raise ValueError("an object has the same key twice")
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"an object has the key {quoted(key)} twice")
     return members
 
 

@@ -11,9 +11,8 @@ from wtb_async.errors import InputError, LocalError, SessionError
 from wtb_async.net.fetcher import Fetcher
 from wtb_async.records.settings import Settings
 from wtb_async.reports.escaping import one_line
-from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.clock import deadline
-from wtb_async.runtime.text_files import read_decoded
+from wtb_async.runtime.text_files import decode_text, read_bytes
 from wtb_async.sources.tables import LineError, Row, naming_the_line, numbered_lines, read_columns
 from wtb_async.sources.urls import normalise_url, quoted
 from wtb_async.webbench.records import CATEGORIES, Category, Task, TaskId
@@ -44,20 +43,24 @@ def parse_category(text: str) -> Category:
 
 
 def read_tasks(path: Path, notify: Notify) -> list[Task]:
-    text, guessed_encoding = read_decoded(path, max_bytes=_MAX_BYTES)
+    return _parse_tasks(read_bytes(path, _MAX_BYTES), path, notify)
+
+
+def _parse_tasks(data: bytes, source: object, notify: Notify) -> list[Task]:
+    text, guessed_encoding = decode_text(data, source)
     if guessed_encoding:
-        notify(f"{path} is not UTF-8, and was read as {guessed_encoding}.")
+        notify(f"{source} is not UTF-8, and was read as {guessed_encoding}.")
     if _ARRAY.match(text):
-        unit, found = "item", _from_json_array(text, path)
+        unit, found = "item", _from_json_array(text, source)
     else:
         unit, found = "line", (_from_json_lines if text.lstrip()[:1] == "{" else _from_table)(text)
     tasks: dict[str, Task] = {}
-    with naming_the_line(path, unit):
+    with naming_the_line(source, unit):
         for number, task in found:
             if tasks.setdefault(str(task.id), task) is not task:
                 raise LineError(number, f"the ID {task.id} is used twice")
     if not tasks:
-        raise InputError(f"{path} holds no tasks")
+        raise InputError(f"{source} holds no tasks")
     return list(tasks.values())
 
 
@@ -82,17 +85,11 @@ async def _download(fetcher: Fetcher, url: str, notify: Notify) -> list[Task]:
         response = await fetcher.fetch(url)
     if response.http_status != 200:
         raise InputError(f"HTTP {response.http_status}")
-    with scratch_folder() as scratch:
-        path = scratch / "download"
-        path.write_bytes(response.body)
-        try:
-            return read_tasks(path, notify)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), "the reply")) from None
+    return _parse_tasks(response.body, "the reply", notify)
 
 
 def _from_table(text: str) -> Iterator[tuple[int, Task]]:
-    for number, (task_id, *cells) in read_columns(text, COLUMNS, optional_prefix="starting"):
+    for number, (task_id, *cells) in read_columns(text, COLUMNS):
         with at_line(number):
             yield number, _task(parse_number(task_id), *cells)
 
@@ -104,12 +101,12 @@ def _from_json_lines(text: str) -> Iterator[tuple[int, Task]]:
                 yield number, _from_json(msgspec.json.decode(line))
 
 
-def _from_json_array(text: str, path: Path) -> Iterator[tuple[int, Task]]:
+def _from_json_array(text: str, source: object) -> Iterator[tuple[int, Task]]:
     try:
         with at_line(1):
             items = msgspec.json.decode(text, type=list[object])
     except LineError as error:  # no item is known to be at fault
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
     for number, item in enumerate(items, 1):
         with at_line(number):
             yield number, _from_json(item)
@@ -141,7 +138,7 @@ def read_first_columns(text: str, choices: Iterable[Sequence[str]]) -> list[tupl
     """The rows under the first set of names that the header has, if it has any of them."""
     for names in choices:
         try:
-            return list(read_columns(text, names, optional_prefix="starting"))
+            return list(read_columns(text, names))
         except LineError as error:
             if error.line > 1:  # a row's fault; a missing header is reported at line 1
                 raise
