@@ -6,7 +6,7 @@ import wtb_async
 from tests.support.journals import success, write_journal
 from tests.support.quirk_server import article
 from tests.support.runs import cli, python_tool, result, sessions
-from wtb_async.reports.marked import within_budget
+from wtb_async.reports.one_site import within_budget
 from wtb_async.store.archive import read_archive
 from wtb_async.tokens.budget import first_tokens
 from wtb_async.tokens.counters import Counting

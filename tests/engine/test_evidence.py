@@ -13,7 +13,7 @@ from wtb_async.page.inspect import inspect_baseline, mark_output
 from wtb_async.page.measures.marking import bounded
 from wtb_async.records.evidence import GAP, MarkedPage
 from wtb_async.records.response import Response
-from wtb_async.reports.marked import from_archive
+from wtb_async.reports.one_site import archived_site, from_archive
 from wtb_async.runtime.secrets import redact
 from wtb_async.store.evidence import REFUSED, clutter_shares, read_marked, worst
 from wtb_async.store.journal import Journal
@@ -93,7 +93,8 @@ async def test_the_worst_pages_are_the_same_after_a_merge_a_resume_and_a_rescore
     (empty,) = worst(pages, "cut", REFUSED)
     assert (empty.index, empty.output, {piece.mark for piece in empty.page}) == (0, [], {"passage"})
     assert next(iter(clutter_shares(pages, "cut"))) == "menus"
-    again = from_archive(journal, next(journal.sessions("cut", [pages[1].index])))
+    session = next(journal.sessions("cut", [pages[1].index]))
+    again = from_archive(journal, session, archived_site(journal, session.url))
     assert (again.page, again.output) == (pages[1].page, pages[1].output)
 
     await rescore(whole, tmp_path / "rescored", None, print)

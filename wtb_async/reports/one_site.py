@@ -2,52 +2,65 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from wtb_async.errors import InputError
+from wtb_async.errors import InputError, SessionError
 from wtb_async.page.html.decoding import decode, to_counted_text
+from wtb_async.page.inspect import inspect_baseline, mark_output
 from wtb_async.page.measures import MEASURES, MEASURES_VERSION
 from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.purposes import READ
+from wtb_async.records.response import Response
 from wtb_async.records.session import RENDERING, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.reports.html_page import PageShell, asset, section
-from wtb_async.reports.marked import as_html, as_text, from_archive, within_budget
+from wtb_async.reports.marked import as_html, as_text
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
+from wtb_async.runtime.secrets import known_secrets, redact
 from wtb_async.sources.urls import normalise_url, saved_path, saved_url, url_key
 from wtb_async.store.archive import Record, read_archive
 from wtb_async.store.evidence import read_marked
 from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
 from wtb_async.store.journal import Journal
+from wtb_async.tokens.budget import first_tokens
+from wtb_async.tokens.counters import Counting
 
 _MARKED_TITLE = "What was lost, and what is clutter"
 _SHOWN_APART = {
     *("format", "index", "url", "tool", "attempt", "status"),
     *("timings", "failure", "scores", "lost"),
 }
-_KINDS = {"passage": "passages", "heading": "headings", "number": "numbers", "cell": "table cells"}
-_KINDS |= {"fact": "facts"}
-_KINDS |= {"link": "links that cannot be followed", "control": "controls that cannot be operated"}
+_KINDS = {
+    "passage": "passages",
+    "heading": "headings",
+    "number": "numbers",
+    "cell": "table cells",
+    "fact": "facts",
+    "link": "links that cannot be followed",
+    "control": "controls that cannot be operated",
+}
+_RENDERING_HEADERS = (("Content-Type", "text/html; charset=utf-8"),)
 # What the archive holds of one site, by the tool and the digest.
 _Archived = Mapping[tuple[str | None, str | None], Record]
 
 
 def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) -> Iterator[str]:
     """Blocks of text. They hold text from pages and tools, as it is."""
-    sessions, evidence = _look_up(journal, url, tool)
+    sessions, archived = _look_up(journal, url, tool)
     shown: set[str | None] = {None}
     for session in sessions:
         yield "\n".join(_session_lines(session))
         if session.html_sha256 not in shown:
             shown.add(session.html_sha256)
-            yield _baseline_block(evidence.get((None, session.html_sha256)), with_html)
+            yield _baseline_block(archived.get((None, session.html_sha256)), with_html)
         if session.output_sha256:
-            output = evidence.get((session.tool, session.output_sha256))
+            output = archived.get((session.tool, session.output_sha256))
             text = output.payload.decode(errors="replace") if output else "(not in the archive)"
             yield f"--- Output of {session.tool} ---\n{text}"
     if not journal.run.settings.archive:
@@ -56,13 +69,13 @@ def explain(journal: Journal, url: str, tool: str | None, *, with_html: bool) ->
 
 def explain_losses(journal: Journal, url: str, tool: str | None) -> Iterator[str]:
     """What each tool's last attempt lost: all of it from the archive, else the journal's few."""
-    sessions, evidence = _look_up(journal, url, tool)
+    sessions, archived = _look_up(journal, url, tool)
     for session in {each.tool: each for each in sessions}.values():
         head = f"=== {session.url}: {session.tool} ==="
         if failure := session.failure:
             yield f"{head}\nThere is no output to judge. {reason_with_error(failure)}"
             continue
-        whole = _all_losses(journal, session, evidence)
+        whole = _all_losses(journal, session, archived)
         losses = session.lost if whole is None else whole
         lines = [head, _scores(session)]
         lines += _loss_notes(session, losses, is_whole=whole is not None)
@@ -97,10 +110,11 @@ def _marked(
     journal: Journal, url: str, tool: str | None
 ) -> Iterator[tuple[Session, MarkedPage | str]]:
     """Each tool's last attempt, with its evidence or the reason that it has none."""
-    sessions, _ = _look_up(journal, url, tool)
+    sessions, archived = _look_up(journal, url, tool)
     stored = {(page.tool, page.index): page for page in read_marked(journal)}
     for session in {each.tool: each for each in sessions}.values():
-        if marked := from_archive(journal, session) or stored.get((session.tool, session.index)):
+        kept = stored.get((session.tool, session.index))
+        if marked := from_archive(journal, session, archived) or kept:
             yield session, marked
         elif session.failure:
             yield session, "There is no output to judge."
@@ -119,20 +133,53 @@ def _scores(session: Session) -> str:
     return ", ".join(scores) or "The page has nothing to measure."
 
 
-def _all_losses(journal: Journal, session: Session, evidence: _Archived) -> Sequence[Loss] | None:
-    output = evidence.get((session.tool, session.output_sha256))
-    key = (
-        (RENDERING, session.rendered_sha256)
-        if session.rendered_sha256
-        else (None, session.html_sha256)
-    )
-    page = evidence.get(key)
-    if output is None or page is None:
+def from_archive(journal: Journal, session: Session, archived: _Archived) -> MarkedPage | None:
+    """None unless the archive has the session's output, and a page with content."""
+    if not (scored := _as_scored(journal, session, archived)):
         return None
-    html = to_counted_text(page.response)[1] if page.response else page.payload
-    content_type = page.response.header("content-type") if page.response else "text/html"
-    head, label = within_budget(journal, output.payload), journal.label(session.index)
-    return all_losses(html, head, session.final_url or session.url, label, content_type)
+    page, output = scored
+    try:
+        reference = inspect_baseline(page, journal.label(session.index)).reference
+    except SessionError:
+        return None
+    counting = Counting.of("auto", journal.run.settings.encoding)
+    marked = MarkedPage(index=session.index, tool=session.tool, started_at=session.started_at)
+    masked = partial(redact, secrets=known_secrets())
+    return mark_output(marked, output, reference, counting.tokens, masked)
+
+
+def _all_losses(journal: Journal, session: Session, archived: _Archived) -> Sequence[Loss] | None:
+    if not (scored := _as_scored(journal, session, archived)):
+        return None
+    page, output = scored
+    html, label = to_counted_text(page)[1], journal.label(session.index)
+    return all_losses(html, output, page.url, label, page.header("content-type"))
+
+
+def _as_scored(
+    journal: Journal, session: Session, archived: _Archived
+) -> tuple[Response, bytes] | None:
+    """The page that the output was held against, and the part of the output that was scored."""
+    rendered, url = session.rendered_sha256, session.final_url or session.url
+    page = archived.get((RENDERING, rendered) if rendered else (None, session.html_sha256))
+    output = archived.get((session.tool, session.output_sha256))
+    if page is None or output is None:
+        return None
+    headers = page.response.headers if page.response else _RENDERING_HEADERS
+    status = page.response.http_status if page.response else 200
+    response = Response(url=url, http_status=status, headers=headers, body=page.payload)
+    return response, within_budget(journal, output.payload)
+
+
+def within_budget(journal: Journal, output: bytes) -> bytes:
+    """As much of an output as the run scored."""
+    settings = journal.run.settings
+    if not settings.budget:
+        return output
+    head = first_tokens(output, settings.budget, Counting.of("auto", settings.encoding))
+    whole, cut = (redact(each.decode(errors="replace")) for each in (output, head))
+    # Half a secret could no longer be masked.
+    return head if whole.startswith(cut) else head.removesuffix(b"".join(head.split()[-1:]))
 
 
 def _loss_notes(session: Session, losses: Sequence[Loss], *, is_whole: bool) -> Iterator[str]:
@@ -163,11 +210,13 @@ def _look_up(journal: Journal, url: str, tool: str | None) -> tuple[list[Session
     if not sessions:
         raise InputError(f"{url} is planned, but has not been measured")
     sessions.sort(key=lambda session: keys.index(session.tool))
-    archive = journal.folder / ARCHIVE_FILE
-    records = (
-        read_archive(archive, url) if journal.run.settings.archive and archive.exists() else ()
-    )
-    return sessions, {(each.tool, each.sha256): each for each in records}
+    return sessions, archived_site(journal, url)
+
+
+def archived_site(journal: Journal, url: str) -> _Archived:
+    path = journal.folder / ARCHIVE_FILE
+    records = read_archive(path, url) if journal.run.settings.archive and path.exists() else ()
+    return {(each.tool, each.sha256): each for each in records}
 
 
 def _find(journal: Journal, url: str) -> tuple[int, str]:
