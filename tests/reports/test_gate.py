@@ -131,6 +131,11 @@ def test_one_check_can_be_overridden(usual, run, worse, gates, status):
     assert compare(usual, run(**worse), *flags).exit_code == status
 
 
+def test_a_gate_that_could_check_nothing_says_so(run):
+    done = compare(run(tables_kept=None), run(tables_kept=None), "--gate", "tables_kept=5")
+    assert "It checked nothing." in done.output and "tables_kept was not checked" in done.output
+
+
 def test_a_fall_in_the_net_ratio_alone_names_its_pages(usual, run):
     bloated = run({5: {"tool_tokens": 9000}})
     [failure] = comparison(usual, bloated, "--gate", 2)["gates"][0]["failures"]

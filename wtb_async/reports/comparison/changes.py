@@ -59,9 +59,8 @@ def compare(
     if not matches:
         raise InputError("Give two runs or result files, or one run with several tools")
     met = {side for match in matches for side in match}
-    return [Comparison(a, b, purpose, damage) for a, b in matches], [
-        a for a in first if a not in met
-    ]
+    unmatched = [a for a in first if a not in met]
+    return [Comparison(a, b, purpose, damage) for a, b in matches], unmatched
 
 
 def _counterparts(b: Results, first: list[Results]) -> list[Results]:

@@ -19,7 +19,7 @@ NET_RATIO, LOST_SITES, DAMAGED_PAGES = "net_ratio", "lost_sites", "damaged_pages
 
 _HARMS = ("invented", "hidden_shown", "without_shown")  # no purpose wants more of them
 _PAGES_NAMED = 3
-_MAX_URL_CHARS = 300
+_MAX_LINE_CHARS = 300
 
 
 class Limits:
@@ -72,7 +72,7 @@ class Verdict:
         return not self.failures
 
     def fail(self, what: str, falls: Sequence[Fall], show: Callable[[Fall], str]) -> None:
-        pages = [f"{_short(each.old.url)} ({show(each)})" for each in falls[:_PAGES_NAMED]]
+        pages = [f"{short(each.old.url)} ({show(each)})" for each in falls[:_PAGES_NAMED]]
         self.failures.append(f"{what}. It is worst at {listed(pages)}.")
         self.worst |= {each.old.url: each for each in falls[:1]}
 
@@ -147,7 +147,7 @@ def _check_sites(verdict: Verdict, found: Comparison) -> None:
     verdict.checked.append("lost sites")
     lost, successes = found.lost_count, found.pairs + found.lost_count
     if lost > (limit + SLACK) * successes:
-        urls = [_short(url) for url, _ in found.lost[:_PAGES_NAMED]]
+        urls = [short(url) for url, _ in found.lost[:_PAGES_NAMED]]
         verdict.failures.append(
             f"B failed on or lacks {lost:,} of the {counted(successes, 'site')} on which A "
             f"succeeded{', such as' if lost > len(urls) else ':'} {listed(urls)}"
@@ -172,8 +172,8 @@ def _ratios(page: Fall) -> str:
     return f"{fine_times(page.before)} to {fine_times(page.after)}; tokens {old} to {new}"
 
 
-def _short(url: str) -> str:
-    return shortened(url, _MAX_URL_CHARS)
+def short(text: str) -> str:
+    return shortened(text, _MAX_LINE_CHARS)
 
 
 def _gaps(found: Comparison, limits: Limits) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from wtb_async.records.purposes import READ
 from wtb_async.reports.bootstrap import MIN_SITES
 from wtb_async.reports.comparison.changes import Comparison
-from wtb_async.reports.comparison.gates import Judged, Verdict
+from wtb_async.reports.comparison.gates import Judged, Verdict, short
 from wtb_async.reports.comparison.outputs import OutputChange
 from wtb_async.reports.document import (
     Alert,
@@ -25,14 +25,12 @@ from wtb_async.reports.wording import (
     percent,
     points,
     relative,
-    shortened,
     times,
 )
 
 MAX_COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 characters
 _MAX_LOST_SHOWN = 10
 _MAX_PAGES_SHOWN = 25
-_MAX_LINE_CHARS = 300
 _CLEAR = 0.05  # a change in a share that is worth a word on too few sites for an interval
 
 
@@ -88,7 +86,8 @@ def _verdict(verdict: Verdict | None) -> Iterator[Block]:
     parts += [f"{k} {'off' if v is None else f'{v:g}%'}" for k, v in limits.overrides.items()]
     at = ", ".join(parts)
     if verdict.passed:
-        yield Paragraph(f"The gate passed at {at}. It checked {listed(verdict.checked)}.")
+        checked = listed(verdict.checked) or "nothing"
+        yield Paragraph(f"The gate passed at {at}. It checked {checked}.")
     else:
         yield from (Alert(f"GATE FAILED at {at}:"), Bullets(verdict.failures))
     if verdict.not_checked:
@@ -114,12 +113,12 @@ def _details(found: Comparison, verdict: Verdict | None) -> Iterator[Block]:
     yield from _damaged_pages(found)
     if found.lost:
         yield Heading("Succeeded in A, but failed or absent in B")
-        shown = [f"{_short(url)} ({_short(why)})" for url, why in found.lost[:_MAX_LOST_SHOWN]]
+        shown = [f"{short(url)} ({short(why)})" for url, why in found.lost[:_MAX_LOST_SHOWN]]
         rest = found.lost_count - len(shown)
         yield Bullets([*shown, f"and {rest:,} more"] if rest else shown)
     if found.movers:
         rows = [
-            [_short(url), times(old), times(new), relative(new / old - 1)]
+            [short(url), times(old), times(new), relative(new / old - 1)]
             for url, old, new in found.movers
         ]
         yield Table(["Sites whose ratio moved most", "A", "B", "Change"], rows)
@@ -131,7 +130,7 @@ def _output_changes(changes: Sequence[OutputChange]) -> Iterator[Block]:
         return
     yield Heading("How the output changed on the worst pages")
     for url, old, new, edits in changes:
-        yield Paragraph(f"{_short(url)} ({old or 0:,} tokens in A, {new or 0:,} in B):")
+        yield Paragraph(f"{short(url)} ({old or 0:,} tokens in A, {new or 0:,} in B):")
         lines = []
         for edit in edits:
             for side, shown, count in (("A", edit.a, edit.a_lines), ("B", edit.b, edit.b_lines)):
@@ -139,10 +138,6 @@ def _output_changes(changes: Sequence[OutputChange]) -> Iterator[Block]:
                 if rest := count - len(shown):
                     lines.append(f"{side}: and {counted(rest, 'more line')}")
         yield Bullets(lines or ["Only its blank lines differ, if anything."])
-
-
-def _short(text: str) -> str:
-    return shortened(text, _MAX_LINE_CHARS)
 
 
 def _notes(of_a: Sequence[str], of_b: Sequence[str]) -> Iterator[str]:
@@ -206,8 +201,8 @@ def _damaged_pages(found: Comparison) -> Iterator[Block]:
         fell = found.fell_with(page).items()
         shares = ((each.label.lower(), percent(a), percent(b)) for each, (a, b) in fell)
         falls = ", ".join(f"{name} {a} to {b}" for name, a, b in shares if a != b)
-        lost = [f"{loss_title(loss.kind)}: {_short(loss.text)}" for loss in found.lost_on(page)]
-        yield Paragraph(f"{_short(page.old.url)} ({falls}){':' if lost else ''}")
+        lost = [f"{loss_title(loss.kind)}: {short(loss.text)}" for loss in found.lost_on(page)]
+        yield Paragraph(f"{short(page.old.url)} ({falls}){':' if lost else ''}")
         if lost:
             yield Bullets(lost)
     if rest := found.damaged_count - len(shown):
