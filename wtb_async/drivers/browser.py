@@ -112,9 +112,7 @@ class SharedBrowser:
 
     @asynccontextmanager
     async def context(
-        self,
-        off_clock: Callable[[], AbstractContextManager[object]] = nullcontext,
-        **options: Any,
+        self, off_clock: Callable[[], AbstractContextManager[object]] = nullcontext, **options: Any
     ) -> AsyncIterator["BrowserContext"]:
         """A fresh context, made with `Browser.new_context(**options)` and always closed.
 

@@ -63,9 +63,6 @@ class Connection:
             tools += listed.tools
         return tools
 
-    async def tool_names(self) -> list[str]:
-        return [tool.name for tool in await self.tools()]
-
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
         return (await self.call_with_images(tool, arguments))[0]
 

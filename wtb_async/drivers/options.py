@@ -103,11 +103,8 @@ def describe_arguments(arguments: Sequence[str]) -> list[str]:
         else:
             shown.append(f"{name}=[redacted]" if secret and name != argument else argument)
         hidden = secret and name == argument
-    return (
-        [without_credentials(f"The tool ran with the arguments {shlex.join(shown)}.")]
-        if shown
-        else []
-    )
+    sentence = without_credentials(f"The tool ran with the arguments {shlex.join(shown)}.")
+    return [sentence] if shown else []
 
 
 def _settings(options: Mapping[str, Any], prefix: str) -> Iterator[str]:

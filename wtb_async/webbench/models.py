@@ -11,13 +11,7 @@ from typing import Any, TypeVar
 import anyio
 import msgspec
 
-from wtb_async.errors import (
-    AccountError,
-    InputError,
-    SessionError,
-    VendorFaultError,
-    WtbError,
-)
+from wtb_async.errors import AccountError, InputError, SessionError, VendorFaultError, WtbError
 from wtb_async.net.api_client import Reply, VendorClient, api_url, read_key
 from wtb_async.net.pacing import Retrier
 from wtb_async.runtime.secrets import redact
@@ -177,10 +171,9 @@ class Model:
         images: Sequence[Path] = (),
     ) -> T:
         """The model's reply to `data`. What the call cost is added to `usage`, readable or not."""
-        urls = [data_url(path) for path in images]
+        message, urls = as_json(data), [data_url(path) for path in images]
         for reminder in ("", _BE_BRIEF):
-            name = kind.__name__.lower()
-            prompt = Prompt(instructions + reminder, as_json(data), name, schema, urls)
+            prompt = Prompt(instructions + reminder, message, kind.__name__.lower(), schema, urls)
             completion = await self._answer(prompt, usage, off_clock)
             if completion.refusal:
                 raise DeclinedError(f"it declined: {redact(completion.refusal)[:500]}")

@@ -32,7 +32,15 @@ if TYPE_CHECKING:
 PROGRAM_VARIABLE = "WTB_PLAYWRIGHT_MCP"
 
 _CALLS = [{"tool": "browser_navigate", "arguments": {"url": "{url}"}}, {"tool": "browser_snapshot"}]
+_PAGE_URL = re.compile(r"^- Page URL: (\S+)", re.MULTILINE)
 _STATUS = re.compile(r"^- HTTP status: (\d{3})", re.MULTILINE)
+
+
+def page_state(reply: str) -> tuple[str, int | None]:
+    """The URL and the status that a reply states above the page's own text."""
+    head = reply.partition("\n### Snapshot\n")[0]
+    url, status = _PAGE_URL.search(head), _STATUS.search(head)
+    return url[1] if url else "", int(status[1]) if status else None
 
 
 class _Options(msgspec.Struct):
@@ -77,11 +85,10 @@ class PlaywrightMcp(McpServer):
             output = await super().render(request)
         except ToolError as error:
             raise navigation_failure(error.detail) from None
-        head = str(output.content).partition("\n### Snapshot\n")[0]
-        if "- Page URL: chrome-error:" in head:
+        url, http_status = page_state(str(output.content))
+        if url.startswith("chrome-error:"):
             raise navigation_failure("net::ERR_FAILED: a script led to a page that did not load")
-        status = _STATUS.search(head)
-        return Output(output.content, int(status[1]) if status else None)
+        return Output(output.content, http_status)
 
     async def _started(self, request: Request, resources: AsyncExitStack) -> "Connection":
         # It writes snapshots to its working folder, and a profile to the temporary one.

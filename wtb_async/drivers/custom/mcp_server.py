@@ -51,7 +51,8 @@ class McpServer(Driver):
         self._env = {**os.environ, **expand_values(self._options.env)}
         with anyio.fail_after(_CHECK_TIMEOUT_S):
             async with self._connected(self._argv, self._env, None, 0) as server:
-                version, offered = await server.start(), await server.tool_names()
+                version = await server.start()
+                offered = [tool.name for tool in await server.tools()]
         for call in self._options.calls:
             if call.tool not in offered:
                 raise InputError(f"the server has no tool {call.tool!r}, only {', '.join(offered)}")

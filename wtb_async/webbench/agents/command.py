@@ -1,7 +1,6 @@
 """Anyone's agent: a program that reads a task as JSON and prints a trace as JSON."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from wtb_async.drivers.custom.command import split_command
+from wtb_async.drivers.installed import find_program
 from wtb_async.drivers.specs import COMMAND_PREFIX
 from wtb_async.errors import AccountError, SessionError, ToolUnavailableError
 from wtb_async.records.failure import Code
@@ -46,10 +46,8 @@ class Reported(msgspec.Struct, kw_only=True):
 
 
 def read_command(command: str) -> list[str]:
-    argv = split_command(command)
-    if not shutil.which(argv[0]):
-        raise ToolUnavailableError(f"The program {argv[0]} is missing or not executable")
-    return argv
+    program, *arguments = split_command(command)
+    return [find_program(program), *arguments]
 
 
 def program_name(argv: list[str]) -> str:

@@ -27,10 +27,7 @@ MAX_INLINE_CHARS = 4_000_000
 
 _ASSETS = Path(__file__).with_name("assets")
 _IMAGES = "'self' file: data:"
-_OUTCOMES: dict[str, str] = {
-    "unlabelled": "Not labelled yet",
-    "labelled": "Labelled",
-}
+_OUTCOMES: dict[str, str] = {"unlabelled": "Not labelled yet", "labelled": "Labelled"}
 # These would give verdicts away.
 _JUDGED_OUTCOMES: dict[str, str] = {verdict: verdict for verdict in SCORES} | {
     "infrastructure": "Infrastructure failures",

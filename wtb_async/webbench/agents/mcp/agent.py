@@ -16,19 +16,13 @@ from mcp import types
 from mcp.shared.exceptions import MCPError
 
 from wtb_async.drivers.browser import navigation_failure
+from wtb_async.drivers.builtin.playwright_mcp import page_state
 from wtb_async.drivers.mcp_client import Connection, connect
 from wtb_async.errors import InputError, ToolError, ToolUnavailableError
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.secrets import redact
 from wtb_async.runtime.worker_pool import WorkerPool
-from wtb_async.webbench.agents.base import (
-    Agent,
-    Attempt,
-    Controls,
-    Picture,
-    View,
-    excerpt,
-)
+from wtb_async.webbench.agents.base import Agent, Attempt, Controls, Picture, View, excerpt
 from wtb_async.webbench.agents.command import program_name, read_command
 from wtb_async.webbench.agents.fence import Fence
 from wtb_async.webbench.agents.mcp.browser import McpBrowser, TabState, start_browser
@@ -58,8 +52,6 @@ _PLAYWRIGHT_MCP = re.compile(r"(^|/)(@playwright/mcp([@/].*)?|playwright-mcp)$")
 _OWN_BROWSER = re.compile(
     r"--(browser|cdp-endpoint|config|endpoint|extension|proxy-server|user-data-dir)(=|$)"
 )
-_PAGE_URL = re.compile(r"^- Page URL: (\S+)", re.MULTILINE)
-_STATUS = re.compile(r"^- HTTP status: ([0-9]{3})", re.MULTILINE)
 _SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png"}
 
 
@@ -206,9 +198,7 @@ class _ServerTools(Controls):
     ) -> tuple[str, View]:
         reply, images = await self._server.connection.call_with_images(tool.name, arguments)
         await self.workspace.await_downloads(reply)
-        head = reply.partition("\n### Snapshot\n")[0]
-        said_url, status = _PAGE_URL.search(head), _STATUS.search(head)
-        url = said_url[1] if said_url else None
+        url, status = page_state(reply)
         browser, pictured = self._server.browser, self._attempt.wants_screenshots
         with self._attempt.clock.paused():
             tab = await browser.look(url, picture=pictured) if browser else None
@@ -216,7 +206,7 @@ class _ServerTools(Controls):
         if tab is None:
             url = url or arguments.get("url") or self._view.url
             shown = html.escape(text) if status else None
-            tab = TabState(str(url), shown, int(status[1]) if status else 200)
+            tab = TabState(str(url), shown, status or 200)
         self._fence.note_landing(tab.url)
         if tab.url.startswith("http") and not self._attempt.bounds.holds(tab.url):
             return await self._turn_back(tab.url)

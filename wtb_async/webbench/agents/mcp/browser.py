@@ -63,9 +63,9 @@ class McpBrowser:
             with suppress(_DevToolsError):  # it has closed meanwhile
                 await self._send("Page.handleJavaScriptDialog", {"accept": False}, session)
 
-    async def look(self, likely_url: str | None, *, picture: bool) -> TabState | None:
+    async def look(self, likely_url: str, *, picture: bool) -> TabState | None:
         """The tab at `likely_url`, or else the one that moved last."""
-        wanted = likely_url if likely_url in self._tabs.values() else self.newest_url
+        wanted = likely_url if likely_url and likely_url in self._tabs.values() else self.newest_url
         if not (ids := [tab_id for tab_id, url in self._tabs.items() if url == wanted]):
             return None
         tab = TabState(self._tabs[ids[-1]])

@@ -20,15 +20,7 @@ from wtb_async.webbench.tasks.bounds import RefusedError
 
 # Code could read any file and reach any site, and no rule about arguments would see it.
 _CODE_TOOLS = {
-    "code",
-    "eval",
-    "evaluate",
-    "exec",
-    "execute",
-    "install",
-    "script",
-    "shell",
-    "unsafe",
+    *("code", "eval", "evaluate", "exec", "execute", "install", "script", "shell", "unsafe"),
 }
 _CODE_ARGUMENTS = {"code", "command", "expression", "function", "javascript", "js", "script"}
 _URL_ARGUMENTS = {"href", "uri", "url", "urls"}
