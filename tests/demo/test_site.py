@@ -28,14 +28,13 @@ def test_sixty_distinct_pages_are_balanced_across_the_categories(pages):
     assert len({page.path for page in pages}) == 60
 
 
-def test_pages_depend_on_the_seed_alone(pages):
+def test_pages_are_the_same_in_any_process(pages):
     script = (
         "from hashlib import sha256; from wtb_async.demo.pages import demo_pages;"
         "print(sha256(b''.join(page.body for page in demo_pages())).hexdigest())"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.strip() == sha256(b"".join(page.body for page in pages)).hexdigest()
-    assert demo_pages(seed=1) != pages
 
 
 def test_pages_refer_to_no_other_host(pages):

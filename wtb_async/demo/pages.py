@@ -44,9 +44,9 @@ def generate_page(seed: int, size_bytes: int) -> bytes:
     return _render(_KINDS[seed % len(_KINDS)], Random(seed), size_bytes)
 
 
-def demo_pages(seed: int = 0) -> list[DemoPage]:
+def demo_pages() -> list[DemoPage]:
     """Every page, with the categories taking turns."""
-    rng, columns = Random(seed), []
+    rng, columns = Random(0), []
     for category in dict.fromkeys(kind.category for kind in _KINDS):
         kinds = [kind for kind in _KINDS if kind.category is category]
         pages = [page for page in _failing_pages() if page.category is category]

@@ -61,7 +61,7 @@ class Axis(NamedTuple):
         return start + (end - start) * ((inside - low) / (high - low) if high > low else 0.5)
 
 
-def share_axis(title: str, shares: Iterable[Estimate] = ()) -> Axis:
+def share_axis(title: str, shares: Iterable[Estimate]) -> Axis:
     """It starts above zero when all the shares are high, so that good tools stand apart."""
     least = min((share.low or share.value for share in shares), default=0)
     low = max(start for start in (0, 0.6, 0.8) if start == 0 or start < least)
@@ -86,13 +86,10 @@ class Bar(NamedTuple):
     colour: int | None = None  # a tool's number, or None for grey
 
 
-def bar_chart(title: str, bars: Sequence[Bar], whole: float | None = None) -> Chart:
-    """Bars from zero, each under its label, with a whisker for its interval.
-
-    The full width stands for `whole`, or else for the longest bar.
-    """
+def bar_chart(title: str, bars: Sequence[Bar]) -> Chart:
+    """Bars from zero, each under its label, with a whisker for its interval."""
     longest = max((bar.size.high or bar.size.value for bar in bars), default=1)
-    axis = Axis("", 0, whole or longest, ())
+    axis = Axis("", 0, longest, ())
     marks, top = [], 0
     for label, size, figure, colour in bars:
         value, low, high = size.through(lambda end: axis.place(end, 0, 99.5))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from wtb_async.reports.bootstrap import MIN_SITES, Estimate
+from wtb_async.reports.bootstrap import Estimate
 
 NOT_KNOWN = "-"
 
@@ -42,15 +42,6 @@ def percent(share: float, places: int = 0) -> str:
 
 def percent_if_known(share: float | None) -> str:
     return NOT_KNOWN if share is None else percent(share)
-
-
-def chance_verdict(lead: Estimate) -> str:
-    """Ends a sentence about the factor by which one ratio is above another."""
-    return {
-        True: "is more than chance",
-        False: "may be chance",
-        None: f"cannot be told from chance on fewer than {MIN_SITES} sites",
-    }[lead.differs_from(1)]
 
 
 def duration(time_ms: float) -> str:

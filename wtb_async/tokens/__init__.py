@@ -1,4 +1,4 @@
-"""The tokenizer stage: exact token counts, off the event loop."""
+"""Exact token counts."""
 
 CL100K = "cl100k_base"
 MAX_DEFAULT_WORKERS = 8

@@ -21,7 +21,7 @@ _LONG_BLANK_RUN = rf"(?<![{_BLANK}])[{_BLANK}]{{100000,}}+(?=[^\r\n])"
 _per_thread = threading.local()
 
 
-def count_text(text: str, encoding: str = CL100K) -> int:
+def count_text(text: str, encoding: str) -> int:
     loaded = load_encoding(encoding)
     try:
         return len(loaded.encode(text, disallowed_special=()))

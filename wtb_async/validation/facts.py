@@ -9,8 +9,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import msgspec
-
 from wtb_async.net.domains import is_public, literal_address, registered_domain
 from wtb_async.records.result import Row
 from wtb_async.records.run import Tool
@@ -179,15 +177,12 @@ class RunFacts:
         if self.replayed and session.captured_at is None and session.failure is None:
             self.undated += 1
         started_at, fetched_at = session.started_at, session.fetched_at
-        if self.oldest is None or fetched_at < self.oldest:
-            self.oldest = fetched_at
-        if self.newest is None or fetched_at > self.newest:
-            self.newest = fetched_at
-        if self.last_started_at is None or started_at > self.last_started_at:
-            self.last_started_at = started_at
+        self.oldest = min(self.oldest or fetched_at, fetched_at)
+        self.newest = max(self.newest or fetched_at, fetched_at)
+        self.last_started_at = max(self.last_started_at or started_at, started_at)
 
 
-class Facts(msgspec.Struct, kw_only=True, frozen=True):
+class Facts(NamedTuple):
     """Everything that the rules judge one result by."""
 
     sections: Mapping[str, Any]  # the result's top-level keys that have the right shape
@@ -202,10 +197,5 @@ def journal_facts(
 ) -> Facts:
     """The facts of the result file that the journal gives."""
     run = RunFacts(journal, tool)
-    return Facts(
-        sections=result_head(journal.run, tool),
-        rows=RowFacts(run.rows(), run.done),
-        run=run,
-        as_of=as_of,
-        tokenizer_justification=tokenizer_justification,
-    )
+    rows = RowFacts(run.rows(), run.done)
+    return Facts(result_head(journal.run, tool), rows, run, as_of, tokenizer_justification)

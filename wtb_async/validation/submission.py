@@ -29,6 +29,7 @@ from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validation
 
 _FOLDER = Path("results", "third-party")
+_POINTER = Paragraph("The methodology note beside the result file says what fetched and counted.")
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,13 @@ def write_submission(
     result = json.loads(text)
     published = datetime.fromisoformat(result["published"].upper()).astimezone(UTC)
     stem = f"{file_name(result['tool']['name'])}-{published.date()}"
-    files = {
-        _FOLDER / f"{stem}.json": text,
-        _FOLDER / f"{stem}.md": methodology_note(journal, tool, result, validation),
-    }
+    name, common = _name(result), list(_common(journal, tool, result, validation))
+    note = markdown_document(f"Methodology: {name}", [*common, *_method(journal, tool)])
+    request = markdown_document(f"Add WebTaskBench results for {name}", [*common, _POINTER])
+    files = {_FOLDER / f"{stem}.json": text, _FOLDER / f"{stem}.md": note}
     checkout = checkout.resolve()
-    _write_all({checkout / name: content.encode() for name, content in files.items()}, checkout)
-    names, branch = [name.as_posix() for name in files], f"results-{stem}"
+    _write_all({checkout / path: content.encode() for path, content in files.items()}, checkout)
+    names, branch = [path.as_posix() for path in files], f"results-{stem}"
     commands = (
         ["switch", "-c", branch],
         ["add", "--", *names],
@@ -71,9 +72,9 @@ def write_submission(
         ["push", "-u", "origin", branch],
     )
     return Submission(
-        files=[checkout / name for name in files],
+        files=[checkout / path for path in files],
         git_commands=[shlex.join(["git", "-C", str(checkout), *each]) for each in commands],
-        pull_request=pull_request_text(journal, tool, result, validation),
+        pull_request=request.removeprefix("# "),
     )
 
 
@@ -102,29 +103,14 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == content
 
 
-def methodology_note(
-    journal: Journal, tool: Tool, result: Mapping[str, Any], validation: Validation
-) -> str:
+def _method(journal: Journal, tool: Tool) -> list[Block]:
     run = journal.run
     evidence = [f"The planned site list has the SHA-256 digest {run.sites_sha256}."]
     if run.settings.archive:
         evidence.append("The pages and the tool's outputs were archived, and can be recounted.")
     else:
         evidence.append("The pages and the tool's outputs were not archived.")
-    method = _section("Method", [*method_notes(journal, tool), *evidence])
-    blocks = [*_common(journal, tool, result, validation), *method]
-    return markdown_document(f"Methodology: {_name(result)}", blocks)
-
-
-def pull_request_text(
-    journal: Journal, tool: Tool, result: Mapping[str, Any], validation: Validation
-) -> str:
-    pointer = Paragraph(
-        "The methodology note beside the result file says what fetched and counted."
-    )
-    blocks = [*_common(journal, tool, result, validation), pointer]
-    title = f"Add WebTaskBench results for {_name(result)}"
-    return markdown_document(title, blocks).removeprefix("# ")
+    return _section("Method", [*method_notes(journal, tool), *evidence])
 
 
 def _common(

@@ -99,13 +99,7 @@ class Validator:
         elif run:
             for _ in run.rows():  # freshness still needs the sessions' dates
                 pass
-        facts = Facts(
-            sections=sections,
-            rows=row_facts,
-            run=run,
-            as_of=self.as_of,
-            tokenizer_justification=self.tokenizer_justification,
-        )
+        facts = Facts(sections, row_facts, run, self.as_of, self.tokenizer_justification)
         return {
             "version": version,
             "schema": schema,

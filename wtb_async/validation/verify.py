@@ -16,12 +16,11 @@ from wtb_async.store.archive import DamagedArchiveError, Record, read_archive
 from wtb_async.store.files import ARCHIVE_FILE
 from wtb_async.store.journal import Journal
 from wtb_async.store.manifest import read_manifest
+from wtb_async.tokens import MAX_DEFAULT_WORKERS
 from wtb_async.tokens.counters import choose_counter, count_utf8, to_utf8
 from wtb_async.tokens.files import in_threads
 from wtb_async.validation.facts import RunFacts
 from wtb_async.validation.journal_check import every_difference
-
-_MAX_THREADS = 8
 
 _Key = tuple[str, str | None, str]  # URL, tool (None for the baseline), SHA-256
 
@@ -84,7 +83,7 @@ def _recount(archive: Path, encoding: str) -> dict[_Key, set[_Recount]]:
 
     # One body can have two counts, if a retry got it with another charset.
     recounts: dict[_Key, set[_Recount]] = defaultdict(set)
-    for key, recount in in_threads(count, read_archive(archive), min(cores(), _MAX_THREADS)):
+    for key, recount in in_threads(count, read_archive(archive), min(cores(), MAX_DEFAULT_WORKERS)):
         recounts[key].add(recount)
     return recounts
 

@@ -38,8 +38,8 @@ def check_folder(site: Path) -> None:
 
 def write_evidence(board: Leaderboard, site: Path) -> dict[Results, Links]:
     folders: dict[Path, Path] = {}
-    _write(site / FOLDER / _MARK, "wtb-async leaderboard replaces what is in this folder.\n")
-    _write(site / BOARD_SITES, _as_csv(board.site_list))
+    write_file(site / FOLDER / _MARK, "wtb-async leaderboard replaces what is in this folder.\n")
+    write_file(site / BOARD_SITES, _as_csv(board.site_list))
     links = {}
     for results in (entry.results for entry in board.entries):
         if results.source not in folders:
@@ -74,7 +74,7 @@ def _write_input(results: Results, evidence: Path) -> Path:
     digest = sha256((results.source / RUN_FILE if is_run else results.source).read_bytes())
     name = file_name(results.source.resolve().stem)
     folder = evidence / f"{name}--{digest.hexdigest()[:12]}"
-    _write(folder / SITES_FILE, _as_csv(results))
+    write_file(folder / SITES_FILE, _as_csv(results))
     if isinstance(results, RunResults) and not _holds_credentials(results.journal):
         # Written afresh: a page that came with someone's run could do anything on our host.
         publish(results.journal, into=folder)
@@ -96,7 +96,7 @@ def _write_result(results: Results, folder: Path) -> tuple[dict[str, Path], str]
         original, copy = (result_path(each, results.tool) for each in (results.source, folder))
     if original.exists():
         text, document = read_result(original)
-        _write(copy, redact(text))
+        write_file(copy, redact(text))
         with suppress(LookupError, TypeError):
             source = str(document["tool"]["source"])
     files |= {"result": copy, "sites": folder / SITES_FILE}
@@ -110,7 +110,7 @@ def _as_csv(results: Results) -> str:
     return text.getvalue()
 
 
-def _write(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -11,7 +11,7 @@ from wtb_async.reports.leaderboard import badges, evidence, sections
 from wtb_async.reports.leaderboard.page import CHART_FILE, INDEX_FILE, JSON_FILE, TITLE, page
 from wtb_async.reports.leaderboard.standings import Entry, Leaderboard
 from wtb_async.reports.table.inputs import Results
-from wtb_async.store.files import cannot_write, refuse_foreign, replacing
+from wtb_async.store.files import refuse_foreign
 
 JSON_FORMAT = 1
 
@@ -35,13 +35,8 @@ def write_site(boards: Sequence[Leaderboard], folder: Path) -> Path:
         CHART_FILE: sections.main_chart(board).file(),
         INDEX_FILE: page(boards, links),
     }
-    try:
-        (folder / badges.FOLDER).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(folder, error) from error
     for name, text in files.items():
-        with replacing(folder / name) as stream:
-            stream.write(text.encode())
+        evidence.write_file(folder / name, text)
     # The badge of a tool that has left would go on showing its old rank.
     for path in set((folder / badges.FOLDER).glob("*.svg")) - {folder / name for name in files}:
         if path.read_bytes().startswith(badges.OPENING.encode()):

@@ -6,15 +6,16 @@ from wtb_async.records.failure import Side
 from wtb_async.records.purposes import READ
 from wtb_async.reports.document import Alert
 from wtb_async.reports.method import deviations, is_replayed
-from wtb_async.reports.one_run.labels import label_warnings
 from wtb_async.reports.one_run.report import RESCORE, Report
 from wtb_async.reports.table.figures import HIGH_RATIO, LITTLE_KEPT
 from wtb_async.reports.table.ranking import Standing
 from wtb_async.reports.wording import counted, listed, percent, times
+from wtb_async.sources.urls import saved_path
+from wtb_async.store.journal import Journal
 
 # Gutted sites are worth a warning once they lift the mean by this factor.
 _NOTABLE_LIFT = 1.1
-_CAUSES_NAMED = 2
+_CAUSES_NAMED, _LABELS_NAMED = 2, 3
 _MANY_SHELLS, _MANY_SHELLS_SHARE = 3, 0.05
 
 
@@ -27,7 +28,7 @@ def run_alerts(report: Report) -> Iterator[Alert]:
             f"COUNTER FAULT: {run.counter_fault.rstrip('.')}. No count of the native counter is "
             "published; --resume measures those sessions again with tiktoken."
         )
-    yield from map(Alert, label_warnings(report.journal))
+    yield from map(Alert, _label_warnings(report.journal))
     if run.shard:
         yield Alert(f"Shard {run.shard.number} of {run.shard.count}: join them all with merge.")
     if 0 < report.measures_version < READ.since:
@@ -92,6 +93,33 @@ def _unfinished(report: Report) -> Iterator[Alert]:
                 f"{others}. Go on with --resume."
             )
             others = ""
+
+
+def _label_warnings(journal: Journal) -> Iterator[str]:
+    """How well the user's labels fitted the pages."""
+    if not journal.run.truth_sha256:
+        return
+    if unused := journal.run.unused_labels:
+        yield (
+            f"Labels not used, as they fit no one page: {len(unused):,}, such as "
+            f"{listed(unused[:_LABELS_NAMED])}. run.json names them all."
+        )
+    plain = sum(1 for _, site in journal.sites() if not (site.label and site.label.scores))
+    if plain:
+        yield (
+            f"Pages with no label to score against: {plain:,} of "
+            f"{counted(journal.planned, 'page')}. Our own model judges those."
+        )
+    gaps = {s.index: (s.url, s.label_gaps[0]) for s in journal.attempts() if s.label_gaps}
+    if gaps:
+        named = [
+            f"{saved_path(url) or url} ({gap})"
+            for _, (url, gap) in sorted(gaps.items())[:_LABELS_NAMED]
+        ]
+        yield (
+            f"Labels not found in their page, wholly or in part: {len(gaps):,}, such as "
+            f"{listed(named)}. They count as they are; see `label_gaps` in the journal."
+        )
 
 
 def ratio_warning(report: Report, each: Standing) -> Iterator[str]:

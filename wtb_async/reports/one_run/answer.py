@@ -10,16 +10,7 @@ from wtb_async.reports.one_run.report import RESCORE, Report
 from wtb_async.reports.table.figures import Figures, cost_of_1000_pages
 from wtb_async.reports.table.needs import Need
 from wtb_async.reports.table.ranking import Ranking, Standing
-from wtb_async.reports.wording import (
-    chance_verdict,
-    counted,
-    fine_times,
-    interval,
-    listed,
-    money,
-    percent,
-    times,
-)
+from wtb_async.reports.wording import counted, fine_times, interval, listed, money, percent, times
 
 LEAST_PAGES = 5  # for a purpose that was not asked for, unless the run has fewer
 USUAL_FLOORS = (0.9, 0.95, 0.99)
@@ -48,7 +39,12 @@ def answer(report: Report) -> Iterator[Block]:
         *particulars(report),
     ]
     if (rival := _rival(ranking)) and (lead := best.lead_over(rival)):
-        told = "is more than chance" if best.is_ahead_of(rival) else chance_verdict(lead)
+        if best.is_ahead_of(rival):
+            told = "is more than chance"
+        elif lead.low is None:
+            told = f"cannot be told from chance on fewer than {MIN_SITES} sites"
+        else:
+            told = "may be chance"
         sentences.append(f"Its lead over {rival.name}, {_with_interval(lead)}, {told}.")
     yield Bullets(sentences)
 

@@ -9,6 +9,7 @@ from wtb_async.records.run import Run, Sitting, StageLoad, Tool
 from wtb_async.reports.document import Block, Heading, Paragraph, Table
 from wtb_async.reports.wording import counted, percent
 from wtb_async.store.journal import Journal
+from wtb_async.tokens import CL100K
 
 # Shares of the wall time. Starting and winding down keep any stage well short of 100%.
 _FULL_CORES = 0.8
@@ -179,7 +180,7 @@ def _stage_remedy(journal: Journal, sitting: Sitting, stage: _Stage) -> str:
 
 
 def _cpu_remedy(journal: Journal, stage: _Stage) -> str:
-    could_be_native = journal.run.settings.encoding == "cl100k_base" and not (
+    could_be_native = journal.run.settings.encoding == CL100K and not (
         journal.counters["native"] or journal.run.counter_fault
     )
     if stage.load.name in ("inspect", "tokenize") and could_be_native:
