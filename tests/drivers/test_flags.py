@@ -125,6 +125,12 @@ async def test_saved_outputs_are_a_tool():
     assert not (await sweep(replay="pages", out="two", tool="files:theirs", workers=1)).finished
 
 
+async def test_a_saved_output_that_is_not_utf8_stops_its_tool():
+    write({"pages/a.html": article("a"), "theirs/a.md": "Café crème is served.".encode("cp1252")})
+    assert not (await sweep(replay="pages", out="out", tool="files:theirs", workers=1)).finished
+    assert "a.md is not UTF-8" in Path("out/run.json").read_text()
+
+
 def need(present):
     if not present:
         (pytest.fail if os.environ.get("WTB_REQUIRE_TOOLS") else pytest.skip)("no Node or packages")

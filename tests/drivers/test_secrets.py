@@ -1,6 +1,7 @@
 """A secret that a tool echoes reaches no file, and the rest of its error does."""
 
 import json
+import re
 import shlex
 import sys
 from urllib.parse import quote
@@ -73,7 +74,7 @@ async def test_a_listed_urls_secret_is_masked_in_its_failure(site, tmp_path):
     command = shlex.join(["sh", "-c", f'echo "no $WTB_URL, as {SECRET} is old" >&2; exit 1'])
     (session,) = (await measure([url], tmp_path, "mine", {"command": command})).values()
     detail = session["failure"]["detail"]
-    assert detail.endswith("lang=english-uk&access_token=REDACTED, as [redacted] is old")
+    assert re.search(r"lang=english-uk&access_token=REDACTED-\w+, as \[redacted\] is old$", detail)
     assert redact(SECRET) == SECRET  # a long list must not slow down every later failure
 
 

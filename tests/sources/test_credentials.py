@@ -1,6 +1,7 @@
 """A credential in a URL or a header reaches nothing that a run writes."""
 
 import gzip
+import json
 import re
 
 import pytest
@@ -39,8 +40,47 @@ def written(out):
 )
 def test_a_credential_is_masked_and_the_rest_stays(tail):
     masked = without_credentials(f"https://me:word@a.test/p{tail.replace('@', KEY)}")
-    assert masked == f"https://a.test/p{tail.replace('@', 'REDACTED')}"
+    assert (
+        re.sub(r"(?<=REDACTED)-\w{12}", "", masked).replace("REDACTED", "@")
+        == f"https://a.test/p{tail}"
+    )
     assert without_credentials(masked) == masked
+
+
+def test_a_password_leaves_no_digest_to_guess_it_from():
+    assert without_credentials("/?password=hunter2") == "/?password=REDACTED"
+
+
+@pytest.mark.slow
+async def test_a_masked_page_has_one_name_in_any_list(site, tmp_path):
+    paths = [f"/p?code=SKU1000{n}" for n in range(3)]
+    site.routes.update({path: article(path[-1] * 3) for path in paths})
+    urls, theirs = [site.url(path) for path in paths], tmp_path / "theirs"
+    for url in urls:
+        (saved := theirs / f"{url.partition('://')[2]}.md").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        saved.write_text(f"The ferry leaves the pier at {url[-1]}.")
+    (tmp_path / "truth").write_text(json.dumps({"url": urls[1], "group": "second"}))
+    given = {"tool": f"files:{theirs}", "truth": tmp_path / "truth"}
+    await wtb_async.sweep(urls, out=tmp_path / "all", **given)
+    await wtb_async.sweep(urls[1:], out=tmp_path / "two", **given)
+    whole, part = (
+        {(s["url"], s["html_sha256"], s["group"], s["status"]) for s in sessions(tmp_path / name)}
+        for name in ("all", "two")
+    )
+    assert part < whole
+    assert {each[2:] for each in part} == {("second", "success"), (None, "success")}
+    assert CliRunner().invoke(main, ["show", str(tmp_path / "all"), urls[2]]).exit_code == 0
+
+
+@pytest.mark.slow
+async def test_a_notice_that_holds_a_key_is_not_quoted(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", key := "fc-3F9A1C7E5B2D48609E1F")
+    tool = python_tool("import os; print('Error 401: invalid API key', os.environ['MY_API_KEY'])")
+    await wtb_async.sweep([site.url("/a")], out=tmp_path, tool=tool)
+    assert sessions(tmp_path)[0]["failure"]["code"] == "error_page"
+    assert key[3:].lower().encode() not in written(tmp_path).lower()
 
 
 def test_an_ordinary_query_stays():
@@ -68,8 +108,8 @@ async def test_an_archives_tokens_and_cookies_are_not_copied(tmp_path):
     await wtb_async.sweep(resume=True, **given)
     await wtb_async.sweep(replay=tmp_path / "o", out=tmp_path / "again")
     for out in tmp_path / "o", tmp_path / "again":
-        found = {each["url"][-10:]: each["html_sha256"] for each in sessions(out)}
-        assert set(found) == {"n=REDACTED", "REDACTED-2"}
+        found = {each["url"]: each["html_sha256"] for each in sessions(out)}
+        assert all("token=REDACTED-" in url for url in found)
         assert len({*found.values()} - {None}) == 2
         assert KEY.encode() not in written(out)
 
@@ -126,5 +166,5 @@ async def test_a_listed_token_goes_to_its_site_and_nowhere_else(site, tmp_path):
         await wtb_async.sweep(resume=True, **given)
     await wtb_async.sweep(sites=sites, resume=True, **given)
     assert site.paths.count(f"/b?sig={KEY}") == 4
-    assert sessions(tmp_path / "o")[0]["final_url"] == site.url("/b?sig=REDACTED")
+    assert sessions(tmp_path / "o")[0]["final_url"].startswith(site.url("/b?sig=REDACTED-"))
     assert KEY.encode() not in written(tmp_path / "o")

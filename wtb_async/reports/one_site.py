@@ -22,7 +22,7 @@ from wtb_async.reports.html_page import PageShell, asset, section
 from wtb_async.reports.marked import as_html, as_text
 from wtb_async.reports.table.columns import CONTENT, FIDELITY, net_ratio
 from wtb_async.reports.wording import loss_title, percent
-from wtb_async.runtime.secrets import known_secrets, redact
+from wtb_async.runtime.secrets import known_secrets, redact, without_credentials
 from wtb_async.sources.urls import normalise_url, saved_path, saved_url, url_key
 from wtb_async.store.archive import Record, read_archive
 from wtb_async.store.evidence import read_marked
@@ -222,16 +222,16 @@ def archived_site(journal: Journal, url: str) -> _Archived:
 def _find(journal: Journal, url: str) -> tuple[int, str]:
     wanted = url
     with suppress(ValueError):
-        wanted = url_key(normalise_url(url))
+        wanted = url_key(without_credentials(normalise_url(url)))
     similar: list[str] = []
     for index, site in journal.sites():
-        if url_key(site.url) in (wanted, saved_url(url)):
+        if url_key(without_credentials(site.url)) in (wanted, saved_url(url)):
             return index, site.url
         is_its_file = (path := saved_path(site.url)) and url.endswith(f"/{path}")
         if (is_its_file or url.rpartition("://")[2].rstrip("/") in site.url) and len(similar) < 3:
             similar.append(site.url)
     hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
-    raise InputError(f"{url} is not a site of this run.{hint}")
+    raise InputError(f"{without_credentials(url)} is not a site of this run.{hint}")
 
 
 def _session_lines(session: Session) -> Iterator[str]:

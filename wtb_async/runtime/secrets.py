@@ -1,5 +1,6 @@
 """Keeping secrets out of text that we store or print."""
 
+import hashlib
 import json
 import os
 import re
@@ -28,6 +29,7 @@ _MIN_SECRET_CHARS = 8
 _MIN_MIXED_CHARS = 6  # of a value that is not a plain word
 _MASK = "[redacted]"
 URL_MASK = "REDACTED"  # in a URL that names a page, and so must stay a URL
+_MASKED = re.compile(rf"({URL_MASK}(-[\da-f]+)?|\[redacted\])[.,:\]]?")
 # `name=value` in a query, a fragment or a path, also within a URL that is itself a value.
 _URL_PAIR = re.compile(
     r"([?&#;%](?:(?<=%)(?:3[Ff]|2[36])|(?<!%))((?:[\w.\[\]-]|%5[BDbd]){1,64}+)(?:=|%3[Dd]))"
@@ -106,15 +108,25 @@ def redact(text: str, secrets: set[str] | None = None) -> str:
     return without_credentials(text, _MASK)
 
 
-def without_credentials(text: str, mask: str = URL_MASK) -> str:
+def without_credentials(text: str, mask: str | None = None) -> str:
     """The text with the logins of its URLs removed, and their tokens and keys masked."""
 
     def masked(pair: re.Match[str]) -> str:
         lead, name, value = pair.groups()
-        is_masked = re.fullmatch(rf"({URL_MASK}(-\d+)?|\[redacted\])[.,:\]]?", value)
-        return lead + mask if not is_masked and _is_credential(name, value) else pair[0]
+        if _MASKED.fullmatch(value) or not _is_credential(name, value):
+            return pair[0]
+        return lead + (mask or _mask_of(name, value))
 
     return _URL_PAIR.sub(masked, _URL_LOGIN.sub("://", text))
+
+
+def _mask_of(name: str, value: str) -> str:
+    """A `code` or a `token` may be what tells one page from another, so each has its own mask.
+
+    A password never is, and could be guessed from its digest.
+    """
+    digest = hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
+    return URL_MASK if _PASSWORD_NAME.search(name) else f"{URL_MASK}-{digest}"
 
 
 def _is_credential(name: str, value: str) -> bool:

@@ -20,6 +20,7 @@ from wtb_async.drivers.options import read_options
 from wtb_async.errors import InputError, ToolError
 from wtb_async.records.run import Identity
 from wtb_async.runtime.limits import check_size
+from wtb_async.runtime.secrets import address_of
 
 _ORIGIN = re.compile(r"^https?://(saved\.invalid/)?")
 _PAGE_ENDING = re.compile(r"\.(x?html?|mht(ml)?)(\.gz)?$", re.IGNORECASE)
@@ -61,8 +62,9 @@ class Files(Driver):
 
     async def render(self, request: Request) -> str:
         # A page that was not replayed from a folder goes by its host and path.
-        name = unquote(_ORIGIN.sub("", request.url.partition("#")[0]), errors="surrogateescape")
-        name += "index" if name.endswith("/") else "" if "/" in request.url[8:] else "/index"
+        url = address_of(request.url)
+        name = unquote(_ORIGIN.sub("", url.partition("#")[0]), errors="surrogateescape")
+        name += "index" if name.endswith("/") else "" if "/" in url[8:] else "/index"
         stem = _PAGE_ENDING.sub("", name)
         # For a.html, a.html.md is a closer match than a.md.
         paths = self._by_stem.get(name.removesuffix(".gz")) or self._by_stem.get(stem)
@@ -79,5 +81,7 @@ def _read(path: Path, max_bytes: int) -> str:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         data = file.read(max_bytes + 1)
     check_size(len(data), max_bytes)
-    text = html_to_unicode("text/plain; charset=utf-8", data)[1]
+    encoding, text = html_to_unicode("text/plain; charset=utf-8", data)
+    if text.count("\ufffd") > data.count("\ufffd".encode(encoding)):
+        raise InputError(f"{path} is not UTF-8, so its letters are only a guess; save it as UTF-8")
     return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text

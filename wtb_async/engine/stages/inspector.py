@@ -11,6 +11,8 @@ from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
+import msgspec
+
 from wtb_async.drivers.calling import Rendered
 from wtb_async.engine.stages import worker_calls
 from wtb_async.engine.stages.work import FetchedPage, HarnessError
@@ -36,6 +38,7 @@ from wtb_async.tokens.stage import Tokenizer
 T = TypeVar("T")
 
 _CALLS_PER_WORKER = 64
+_NOT_QUOTED = "its text holds a secret, and is not quoted"
 
 
 def _quotable(session: Session, text: str | None) -> str | None:
@@ -72,13 +75,9 @@ class Inspector:
     async def read(self, page: FetchedPage) -> None:
         session, response, body = page.session, page.response, page.response.body
         served = response.url, response.http_status, response.headers, body
+        label = page.job.site.label
         found, session.html_sha256, count = await self._call(
-            session,
-            len(body),
-            worker_calls.measure_page,
-            *served,
-            self._will_render,
-            page.job.site.label,
+            session, body, worker_calls.measure_page, *served, self._will_render, label
         )
         session.charset, session.title = found.charset, _quotable(session, found.title)
         session.text_digest, page.reference = found.text_digest, found.reference
@@ -95,7 +94,7 @@ class Inspector:
             html, status, _ = await rendering
             shown = page.response.url, status or 200, headers, html
             found, sha256, count = await self._call(
-                session, len(html), worker_calls.measure_page, *shown, False, page.job.site.label
+                session, html, worker_calls.measure_page, *shown, False, page.job.site.label
             )
             session.rendered_tokens = await self._tokens(session, html, count)
         except SessionError as error:
@@ -110,9 +109,8 @@ class Inspector:
         return html
 
     async def measure(self, session: Session, output: Rendered, reference: bytes) -> None:
-        size_bytes = len(output.utf8) + (session.html_bytes or 0)
         measured, count = await self._call(
-            session, size_bytes, worker_calls.measure_output, *output, reference
+            session, output.utf8, worker_calls.measure_output, *output, reference
         )
         session.tool_tokens = await self._tokens(session, output.utf8, count)
         session.status, (session.scores, lost) = "success", measured
@@ -124,19 +122,16 @@ class Inspector:
         marked.standing = standing_of(session)
         with about_page(session.url):
             arguments = marked, output, reference, known_secrets()
-        size_bytes = len(output) + len(reference)
-        return await self._call(None, size_bytes, worker_calls.mark, *arguments)
+        untimed = msgspec.structs.replace(session, timings=Timings())
+        return await self._call(untimed, output, worker_calls.mark, *arguments)
 
     async def _call(
-        self,
-        session: Session | None,
-        size_bytes: int,
-        function: Callable[..., T],
-        *arguments: object,
+        self, session: Session, judged: bytes, function: Callable[..., T], *arguments: object
     ) -> T:
+        """`judged` is the page or the output that the call is about."""
         # Ample even with no compiler, and whatever --timeout is.
-        patience_s = 2 * PROTOCOL_TIMEOUT_S + size_bytes / 10_000
-        charge = partial((session.timings if session else Timings()).add, "inspect_ms")
+        patience_s = 2 * PROTOCOL_TIMEOUT_S + (len(judged) + (session.html_bytes or 0)) / 10_000
+        charge = partial(session.timings.add, "inspect_ms")
         try:
             return await self.workers.call(
                 function, *arguments, timeout_s=patience_s, charge=charge
@@ -146,6 +141,11 @@ class Inspector:
         except SessionError as error:
             if error.code in (Code.CRASH, Code.TIMEOUT):
                 raise HarnessError(error.code, "Inspection failed", str(error)) from None
+            # A verdict's quotes are cut and lower-cased, so a secret could not be found in them.
+            with about_page(session.url):
+                secrets = [each.encode(errors="replace") for each in known_secrets()]
+            if error.code is not Code.HTTP_STATUS and any(each in judged for each in secrets):
+                raise SessionError(error.code, error.reason, _NOT_QUOTED) from None
             raise
 
     async def _tokens(self, session: Session, utf8: bytes, count: worker_calls.Count) -> int:
