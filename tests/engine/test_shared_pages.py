@@ -75,6 +75,7 @@ async def test_aliases_fail_and_their_home_stands_also_in_a_replay(site, sweep, 
     for out in (tmp_path, tmp_path / "again"):
         codes = {s["url"]: s["failure"] and s["failure"]["code"] for s in sessions(out)}
         assert [codes[url] for url in urls] == [None] * 2 + ["shared_page"] * 20 + [None]
+        assert sum(row["net_ratio"] is not None for row in wtb_async.read_run(out)) == 3
 
 
 async def test_one_owner_may_serve_a_page_under_many_names(site, sweep):

@@ -94,6 +94,7 @@ def fail(journal: Journal, shared: list[Session]) -> None:
             failure=Failure(Side.BASELINE, Code.SHARED_PAGE, reason, session.title or ""),
             html_tokens=None,
             tool_tokens=None,
+            charged_tokens=None,
             rendered_tokens=None,
             lost=(),
             scores={},

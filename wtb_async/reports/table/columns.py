@@ -41,7 +41,8 @@ class Outcome(IntEnum):
         if session.failure is None:
             return cls.SUCCEEDED
         # An output that we could not score counts against it, or it would be a way to drop a site.
-        is_the_tools = session.failure.side is Side.TOOL or session.tool_bytes
+        side = session.failure.side
+        is_the_tools = side is Side.TOOL or (side is Side.HARNESS and session.tool_bytes)
         return cls.FAILED if is_the_tools else cls.UNMEASURED
 
 
