@@ -70,6 +70,7 @@ def test_with_replaces_the_facts_that_a_page_declares():
         ("Two litres, and more", '**two** [litres](/a_(b) "c")\nand mo*re*', 1),
         ("$48.99", "$\f48\f.99 or $ 48,99", 2),
         ("$48.99", "$4899, €48.99 or $148.99", 0),
+        ("$5", "$5,000, $5.99, or $5, or $5.", 2),
         ("-5 degrees", "5 degrees", 0),
         ("Reply", "Replying", 0),
         ("神道", "日本の神道は", 1),

@@ -79,6 +79,11 @@ INLINE = {
         ["`a != b || c`", "a!=b||c", r"a \!= b \|\| c", "<code>a != b || c</code>"],
         ["`a = b || c`", "a b c", "`a != b | c`"],
     ),
+    "a comparison": (
+        "p &lt; 0.05",
+        ["p < 0.05", r"p \< 0.05", "p &lt; 0.05"],
+        ["p > 0.05", "p 0.05"],
+    ),
     "a joiner": ("می\u200cخواهم", ["می\u200cخواهم"], ["میخواهم", "می خواهم"]),
     "an icon": (
         "<img alt='Start key'> twice",
@@ -254,6 +259,13 @@ def test_a_quoted_loss_is_absent_or_says_that_this_copy_is():
         for each in all_losses(html, output)
         if each.kind == "number"
     )
+
+
+def test_a_changed_line_of_code_is_named_and_a_moved_one_is_not():
+    html = page("<pre>while x:\n    x += 1\n    show(x)</pre>")
+    changed = assess(html, f"{OPENING}while x:\n    x -= 1\n    show(x)")
+    assert changed.lost == ("x += 1 (this copy is changed)",)
+    assert assess(html, f"{OPENING}while x: x += 1 show(x)").lost == ()
 
 
 LISTING = "<!DOCTYPE html>\n<html><body><script>go()\n<table><tr><td>a</table>\n</body></html>"

@@ -1,4 +1,4 @@
-"""The main content's signs: the markup's, and TeX, quotations, raised digits and joiners."""
+"""The main content's signs: the markup's, and TeX, quotations, powers, `<` and joiners."""
 
 import re
 from collections.abc import Iterable
@@ -33,6 +33,8 @@ _QUOTATIONS = (
     ),
     re.compile("«[ ][^\n]{1,2000}?»".encode()),
 )
+# As in `p < 0.05`. Against its number, such a sign is a part of that.
+_COMPARISON = re.compile(rb" (?<=\w )([<>]=?) (?=\.?\d)")
 _SCRIPTS = re.compile(f"(?<=[\\w)])(?:([{RAISED}]+)|[{LOWERED}]+)(?<=[^\\W])")
 _SCRIPT_BYTES = re.compile(rb"\xc2[\xb2\xb3\xb9]"), re.compile(rb"\xe2[\x81\x82]")
 # Between two letters of a script from Arabic to Sinhala, or after a virama.
@@ -76,6 +78,8 @@ def with_text_signs(text: bytes, marked: list[Sign], listings: list[tuple[int, i
             text = blanked(text, [each.span() for each in formulas])
     for pattern in _QUOTATIONS:
         signs += [Sign(*each.span(), "quotation") for each in pattern.finditer(text)]
+    if b"<" in text or b">" in text:
+        signs += [Sign(*each.span(1), "operator") for each in _COMPARISON.finditer(text)]
     signs += [Sign(*each.span(), "joiner") for each in _JOINER.finditer(text)]
     if any(pattern.search(text) for pattern in _SCRIPT_BYTES):
         signs += _scripts(text.decode(errors="surrogateescape"))

@@ -174,13 +174,14 @@ def lost_spans(kept: Kept) -> dict[str, list[Span]]:
 
 
 def _lost_text(kept: Kept) -> list[str]:
-    """The passages, and the numbers and signs that are lost where no word is."""
-    spans = [(span, "passage") for span in kept.text.lost]
-    for kind, tally in (("meaning", kept.meaning), ("number", kept.numbers)):
+    """The passages, and the signs, numbers and code that are lost where no word is."""
+    quoter, spans = Quoter(kept), [(span, "passage") for span in kept.text.lost]
+    code = list(filter(quoter.is_rewritten, kept.code.lost))
+    others = {"meaning": kept.meaning.lost, "number": kept.numbers.lost, "code": code}
+    for kind, lost in others.items():
         quoted = sorted(span for span, _ in spans)
-        for start, end in tally.lost:
+        for start, end in lost:
             before = bisect_left(quoted, (end, 0))
             if not before or quoted[before - 1][1] <= start:
                 spans.append(((start, end), kind))
-    quote = Quoter(kept).quote
-    return [quote(kind, span) for span, kind in sorted(spans)]
+    return [quoter.quote(kind, span) for span, kind in sorted(spans)]

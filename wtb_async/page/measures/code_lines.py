@@ -14,12 +14,16 @@ def is_code(line: bytes) -> bool:
     return bool(line.translate(None, _NOT_CODE + b"0123456789"))
 
 
+def bare_code(text: bytes) -> bytes:
+    return text.translate(None, _NOT_CODE)
+
+
 class PrintedCode:
     """A line of the output stands for one line of the page at most."""
 
     def __init__(self, output: bytes) -> None:
         self._lines = output.split(b"\n")
-        self._keys: list[bytes | None] = [*output.translate(None, _NOT_CODE).split(b"\n")]
+        self._keys: list[bytes | None] = [*bare_code(output).split(b"\n")]
         self._places: defaultdict[bytes | None, list[int]] = defaultdict(list)
         for at in range(len(self._keys) - 1, -1, -1):
             self._places[self._keys[at]].append(at)
@@ -45,7 +49,7 @@ class PrintedCode:
         found: list[Indents | None] = []
         keys, at = self._keys, -1
         for line in listing:
-            key = line.translate(None, _NOT_CODE)
+            key = bare_code(line)
             near = range(at + 1, min(at + 4, len(keys))) if at >= 0 else ()
             at = next((place for place in near if keys[place] == key), -1)
             while at < 0 and self._places[key]:

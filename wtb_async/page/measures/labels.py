@@ -25,7 +25,9 @@ _BLOCK_SHARE = 0.5  # of a block's words, for the label to hold it
 _OF_BLOCKS = ("headings_kept", "tables_kept", "code_kept", "markup_kept")
 _MAX_QUOTE_CHARS = 80
 _UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in UNSPACED_RANGES)
-_TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}$€£¥₹%]|(?<![\w-])-(?=\d)")
+_TOKEN = re.compile(
+    rf"(?:[^\W_{_UNSPACED}]|(?<=\d)[.,](?=\d))+|[{_UNSPACED}$€£¥₹%]|(?<![\w-])-(?=\d)"
+)
 _LINK_TARGET = r'(?<=\])\((?=[^()\s]*[/#:?.])(?:[^()\s]|\([^()\s]*\))*+(?: "[^"\n]*")?\)'
 _NOT_SHOWN = re.compile(rf"[\xad\u200b]|{_LINK_TARGET}")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")
@@ -37,7 +39,7 @@ class Phrases:
     def __init__(self, text: str) -> None:
         self._text = text
         plain = unicodedata.normalize("NFKC", _NOT_SHOWN.sub("", text)).casefold()
-        spaced = " ".join(_TOKEN.findall(plain.replace("\u2212", "-")))
+        spaced = " ".join(_TOKEN.findall(plain.replace("\u2212", "-"))).replace(",", ".")
         # Markup may divide a word, so only its ends must be the ends of words. Digits stay apart.
         tokens = _BETWEEN_DIGITS.sub(" . ", spaced).split()
         self.words = len(tokens)
