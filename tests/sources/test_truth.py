@@ -20,7 +20,7 @@ PAGES = [Site(saved_url(name)) for name in ("html/0001.html.gz", "html/0002.html
 
 def table(delimiter=",", passages="\n".join):
     saved = io.StringIO()
-    row = ["0001.html.gz", TEXT, passages(FIELDS["with"]), "Menu", "recipe", "a note"]
+    row = ["0001.html.gz", TEXT, passages(FIELDS["with"]), "Menu", "recipe", ""]
     header = ["File", "Main content", "With", "Without", "Group", "Notes"]
     csv.writer(saved, delimiter=delimiter).writerows([header, [], row])
     return saved.getvalue()
@@ -101,6 +101,12 @@ def test_a_label_in_doubt_is_reported_and_not_used(tmp_path):
     assert labels == [None, None, None, Label(None, ("one", "two"))]
     for cause in "fit several pages, as 'x'", "match no page, as 'w'", "contradict each other":
         assert cause in notices
+
+
+def test_a_key_that_is_not_read_is_named(tmp_path):
+    assert attach(tmp_path, [ROW | {"witout": ["Menu"], "title": "A"}])[1].endswith("not 'witout'")
+    numbered = b"file,with_1,with_2\n0001,one,two"
+    assert attach(tmp_path, numbered) == ([Label(None, ("one", "two")), None], "")
 
 
 def test_the_label_of_an_absent_page_does_not_go_to_its_namesake(tmp_path):

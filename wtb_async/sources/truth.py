@@ -34,6 +34,9 @@ _FIELDS = {name: name for name in (*_NAMES, "with", "without", "group")} | {
     **dict.fromkeys(("filename", "path"), "file"),
     "pagetype": "group",
 }
+_OF_BENCHMARKS = {"title", "author", "date", "publish_date", "description", "categories", "tags"}
+_OF_BENCHMARKS |= {"comments", "license", "region", "sitename"}
+_MAX_KEYS_NAMED = 5
 _ENDING = re.compile(r"\.(?:x?html?|mht(?:ml)?)(?:\.gz)?$", re.IGNORECASE)
 _VALUE_START = re.compile(r"[^\s\ufeff]")
 
@@ -50,7 +53,8 @@ class Truth:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._labels = [named for file in _files(path) for named in _read(file)]
+        self._unread: set[str] = set()
+        self._labels = [named for file in _files(path) for named in _read(file, self._unread)]
         if all(named.label == Label() for named in self._labels):
             raise InputError(f"{path} holds no main_content, with, without or group")
         lines = sorted(map(msgspec.json.encode, self._labels))
@@ -77,6 +81,9 @@ class Truth:
         for cause, names in unused.items():
             examples = ", ".join(map(quoted, names[:3]))
             notify(f"{self._path}: labels that {cause}, as {examples}, are unused: {len(names):,}")
+        if self._unread:
+            keys = ", ".join(map(quoted, sorted(self._unread)[:_MAX_KEYS_NAMED]))
+            notify(f"{self._path}: only main_content, with, without and group count, not {keys}")
         if not any(labels.values()):
             raise InputError(
                 f"No label in {self._path} fits a page. Name a page by its URL or its file, "
@@ -181,7 +188,8 @@ def _files(path: Path) -> list[Path]:
     raise InputError(f"{path} holds no .json files of labels; name the file itself")
 
 
-def _read(path: Path) -> list[_Named]:
+def _read(path: Path, unread: set[str]) -> list[_Named]:
+    """Adds to `unread` the keys that have a value and mean nothing to us or to a benchmark."""
     try:
         data, _ = inflate(read_bytes(path, MAX_TRUTH_BYTES), "gzip", MAX_TRUTH_BYTES)
     except SessionError as error:
@@ -192,11 +200,15 @@ def _read(path: Path) -> list[_Named]:
     is_json = text.lstrip().startswith(("{", "["))
     with naming_the_line(path):
         rows = _json_rows(text, path.name.partition(".json")[0]) if is_json else _table_rows(text)
-        return [_label(line, pairs) for line, pairs in rows]
+        labels = []
+        for line, pairs in rows:
+            labels.append(_label(line, pairs))
+            unread |= {key for key, value in pairs if value and not _field(key)} - _OF_BENCHMARKS
+        return labels
 
 
 def _field(key: str) -> str | None:
-    return _FIELDS.get(re.sub(r"[\W_]", "", key.lower()))
+    return _FIELDS.get(re.sub(r"[\W\d_]", "", key.lower()))
 
 
 def _table_rows(text: str) -> Iterator[tuple[int, _Pairs]]:
