@@ -117,7 +117,7 @@ def apart(board: Leaderboard) -> Iterator[Block]:
 
 def cautions(board: Leaderboard) -> Iterator[Alert]:
     if board.ranked and len(board.ranking.rows) < MIN_SITES:
-        yield Alert(f"The list has under {MIN_SITES} sites, so a lead may be chance.")
+        yield Alert(f"The list has under {MIN_SITES} sites, which is too few for an interval.")
     if any(tool.current.only_a_file for tool in inside(board)):
         yield Alert(
             "An entry that is only a result file has no net ratio and no rank. Nothing shows what "

@@ -22,7 +22,7 @@ from wtb_async.reports.table.columns import Basis, Column, Outcome, Rows, Table
 from wtb_async.reports.table.inputs import FileResults, Results, read_results
 from wtb_async.reports.table.ranking import Ranking, Standing, commonest_list, rank
 from wtb_async.runtime.secrets import without_credentials
-from wtb_async.sources.urls import url_key
+from wtb_async.sources.urls import saved_path, url_key
 
 
 class GivenList(Results):
@@ -108,17 +108,20 @@ def leaderboards(
     first: Purpose,
 ) -> list[Leaderboard]:
     """One for each purpose."""
-    distinct = {path.resolve(): path for path in paths}.values()
-    inputs = [results for path in distinct for results in read_results(path)]
+    distinct = {path.resolve(): path for path in paths}
+    # A run's own result file would be a second entry, and a second vote for its list.
+    repeats = {file for folder in distinct for file in folder.glob("result-*.json")}
+    inputs = [each for at in distinct if at not in repeats for each in read_results(distinct[at])]
     inputs.sort(key=lambda results: (results.name, results.source.name))
     table = Table.joined([*filter(None, [given]), *inputs])
     columns = table.columns[bool(given) :]
     listed = table.columns[0] if given else _with_commonest_list(columns, len(table.rows))
     rows = [*compress(table.rows, listed.planned())]
     failures = {column: failed_rules(column.results) for column in columns}
+    strangers = _on_other_files(columns, rows)
     boards = []
     for purpose in dict.fromkeys([first, *PURPOSES.values()]):
-        ranking = _ranking(columns, len(table.rows), rows, purpose)
+        ranking = _ranking(columns, len(table.rows), rows, purpose, strangers)
         entries = [Entry(each, rows, failures[each.column], as_of) for each in ranking.standings]
         by_name = defaultdict[str, list[Entry]](list)
         for entry in entries:
@@ -141,7 +144,22 @@ def _with_commonest_list(columns: Sequence[Column], size: int) -> Column:
     return min(ran_it, key=lambda column: isinstance(column.results, FileResults))
 
 
-def _ranking(columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose) -> Ranking:
+def _on_other_files(columns: Sequence[Column], rows: Rows) -> set[Column]:
+    """Two folders may have the same names for other pages. The pages of most inputs count."""
+    saved = [each for each in columns if any(saved_path(s.url) for s in each.sessions(rows[:1]))]
+    saved.sort(key=lambda column: column.provenance.begun or UNDATED)
+
+    def differ(a: Column, b: Column) -> bool:
+        both = b.successes(a.successes(rows))
+        return 2 * sum(a.html_digests[row] != b.html_digests[row] for row in both) > len(both)
+
+    others = ({b for b in saved if differ(a, b)} for a in saved)
+    return min(others, key=lambda found: len({c.results.source for c in found}), default=set())
+
+
+def _ranking(
+    columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose, strangers: set[Column]
+) -> Ranking:
     """Each way of scoring is ranked by itself. The commonest on the list holds the ranks."""
     alike = defaultdict[Basis, list[Column]](list)
     for column in columns:
@@ -164,6 +182,8 @@ def _ranking(columns: Sequence[Column], size: int, rows: Rows, purpose: Purpose)
             each.left_out = f"It was counted with {own.encoding}, not {main.basis.encoding}."
         elif own != main.basis and each.net_ratio:
             each.left_out = f"It was scored {own.difference(main.basis)}, unlike the ranked runs."
+        elif each.column in strangers:
+            each.left_out = "Its saved pages have the list's names, but are other pages."
     standings.sort(key=lambda each: (not each.left_out, main.merit(each)), reverse=True)
     return replace(main, standings=standings)
 
