@@ -1,6 +1,7 @@
 """What a tool's maker should fix next: its losses by kind across pages, and its clutter."""
 
 import heapq
+from array import array
 from collections.abc import Iterator, Sequence
 from math import fsum
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from wtb_async.page.measures import MEASURES, Measure
 from wtb_async.records.evidence import CLUTTER, MarkedPage
 from wtb_async.reports.one_run.report import Report
+from wtb_async.reports.table.figures import known
 from wtb_async.reports.table.ranking import Standing
 from wtb_async.store.evidence import clutter_shares
 
@@ -49,18 +51,19 @@ def faults(each: Standing, marked: Sequence[MarkedPage]) -> list[Fault]:
     shown = {page.index for page in marked if page.tool == each.name}
     for measure in (each for each in MEASURES if each.name in KINDS):
         perfect = 0 if measure.lower_is_better else 1
-        scores = zip(each.column.scores(measure.name, rows), rows, strict=True)
-        losses = [(abs(perfect - score), row) for score, row in scores if score >= 0]  # not NaN
-        if hit := [(row not in shown, -loss, row) for loss, row in losses if loss >= SLIGHT_LOSS]:
+        losses = array("d", (abs(perfect - at) for at in each.column.scores(measure.name, rows)))
+        if pages := sum(loss >= SLIGHT_LOSS for loss in losses):  # which NaN is not
+            by_row, counted = zip(losses, rows, strict=True), known(losses)
+            hit = ((row not in shown, -loss, row) for loss, row in by_row if loss >= SLIGHT_LOSS)
             worst = [row for *_, row in heapq.nsmallest(_PAGES_TO_OPEN, hit)]
-            share = fsum(loss for loss, _ in losses) / len(losses)
-            found.append(Fault(measure, len(hit), len(losses), share, _urls(each, worst)))
+            share = fsum(counted) / len(counted)
+            found.append(Fault(measure, pages, len(counted), share, _urls(each, worst)))
     return sorted(found, key=lambda fault: -fault.share * fault.of_pages)
 
 
 def clutter(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> Iterator[Clutter]:
     """The costliest first."""
-    rows = set(report.rows)
+    rows = {page.index for page in marked}.intersection(report.rows)
     own = [page for page in marked if page.tool == each.name and page.index in rows]
     for kind, share in clutter_shares(marked, each.name).items():
         tokens = [(count, page.index) for page in own if (count := page.clutter.get(kind))]
