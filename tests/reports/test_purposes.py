@@ -120,6 +120,13 @@ def test_tools_that_meet_the_needs_come_first_and_cheapest_first(run):
     assert unmet["answer"][0].startswith("No tool has")
 
 
+def test_a_group_that_no_need_bears_on_goes_by_net_ratio(run):
+    flags = "--need", "code_kept=0.9"
+    assert order(figures(run, "--group", "shop", *flags)) == order(figures(run, "--group", "shop"))
+    printed = report(run, *flags).stdout
+    assert "shop: Pick text." in printed and "No page here bears on --need." in printed
+
+
 def test_noise_has_a_ceiling_and_failing_meets_no_floor(tmp_path):
     sessions = [page(at, 10_000, 100, 0.96, tool="picky", noise=0.1) for at in range(9)]
     sessions += [tool_failure(9, tool="picky")]

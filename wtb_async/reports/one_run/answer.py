@@ -54,7 +54,7 @@ def headline(ranking: Ranking) -> str:
     ratio, name = best.net_ratio, best.name
     if ratio is None:
         return f"No tool can be ranked, as there is no page {ranking.purpose.pages}."
-    if ranking.needs:
+    if ranking.goes_by_cost:
         needs = listed(list(map(str, ranking.needs)))
         if best.shortfalls:
             return f"No tool has {needs}."
@@ -81,7 +81,8 @@ def verdict(ranking: Ranking) -> str:
     figures = f"Net ratio {_with_interval(best.net_ratio)} on {pages(len(ranking.rows))}"
     if (rival := _rival(ranking)) and (lead := best.lead_over(rival)):
         figures += f", {_with_interval(lead)} ahead of {rival.name}"
-    return f"{headline(ranking)} {figures}."
+    is_moot = ranking.needs and not ranking.goes_by_cost
+    return f"{headline(ranking)} {figures}.{' No page here bears on --need.' if is_moot else ''}"
 
 
 def purpose_verdict(report: Report, about: Report) -> str:

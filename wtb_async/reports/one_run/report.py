@@ -33,7 +33,7 @@ def rank_run(table: Table, purpose: Purpose, group: str | None, needs: Sequence[
             names = listed(sorted(table.groups)[:_MAX_GROUPS_NAMED]) or "none"
             raise InputError(f"The run has no group {quoted(group)}. It has {names}.")
         group = found
-    ranking = rank(table, purpose, group, needs, sites=table.rows)
+    ranking = rank(table, purpose, group, needs)
     if 0 < ranking.basis.measures_version < purpose.since and purpose is not READ:
         raise InputError(f"The run's measures are too old for --for {purpose.name}. {RESCORE}")
     for name in (need.measure.name for need in needs):
@@ -94,7 +94,7 @@ class Report:
         if (purpose, group) not in self.asked:
             # The cheapest tool that meets a reader's needs may be of no use to an agent.
             needs = self.ranking.needs if purpose is self.ranking.purpose else ()
-            ranking = rank(self.table, purpose, group, needs, sites=self.table.rows)
+            ranking = rank(self.table, purpose, group, needs)
             self.asked[purpose, group] = replace(self, ranking=ranking)
         return self.asked[purpose, group]
 

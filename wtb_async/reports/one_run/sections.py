@@ -113,7 +113,11 @@ def ranking_scope(report: Report) -> str:
         which = ranking.purpose.pages if ranking.has_net_ratio else "on which every tool succeeded"
         return f"There is no page {which}, so the tools cannot be ranked."
     if ranking.has_net_ratio:
-        order = "cost where the needs are met, then by net ratio" if ranking.needs else "net ratio"
+        order = (
+            "cost where the needs are met, then by net ratio"
+            if ranking.goes_by_cost
+            else "net ratio"
+        )
         scope = (
             f"Ranked for {ranking.purpose.activity} by {order}, on {sites} {ranking.purpose.pages}"
         )
@@ -162,13 +166,15 @@ def _ranking_row(
         "Mean ratio": times(figures.points.ratio) if figures else NOT_KNOWN,
     }
     # A need is met at a cost, which includes the HTML of the pages on which a tool failed.
-    tokens = each.tokens_a_page if ranking.needs else figures and figures.points.charged_tokens
+    tokens = (
+        each.tokens_a_page if ranking.goes_by_cost else figures and figures.points.charged_tokens
+    )
     cost = cost_of_1000_pages(Estimate(tokens), report.price) if tokens else None
     row["1,000 pages"] = value(cost, money)
     unwanted = {
         "95% interval": len(ranking.rows) < MIN_SITES,
-        "Lead over next": not with_lead or ranking.needs,
-        "Mean ratio": ranking.purpose is not READ or ranking.needs,
+        "Lead over next": not with_lead or ranking.goes_by_cost,
+        "Mean ratio": ranking.purpose is not READ or ranking.goes_by_cost,
     }
     return {column: cell for column, cell in row.items() if not unwanted.get(column)}
 

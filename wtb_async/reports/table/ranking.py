@@ -103,6 +103,15 @@ class Ranking:
         """Without one, as in a run of 1.0.0, it goes by the plain ratio."""
         return self.basis.measures_version >= READ.since
 
+    @cached_property
+    def goes_by_cost(self) -> bool:
+        """Whether a need bears on these pages. Without one, the cheapest tool would be a cheat."""
+        return any(
+            each.shortfalls or known(each.column.scores(need.measure.name, each.net_rows))
+            for need in self.needs
+            for each in self.standings
+        )
+
     def figure(self, each: Standing) -> Estimate | None:
         return each.net_ratio if self.has_net_ratio else each.ratio
 
@@ -113,7 +122,7 @@ class Ranking:
 
     def merit(self, each: Standing) -> tuple[float, ...]:
         """Those that meet the needs come first, by cost. Of two equals, that which kept more."""
-        meets = self.needs and each.net_rows and not each.shortfalls
+        meets = self.goes_by_cost and each.net_rows and not each.shortfalls
         is_old = each.column.basis.measures_version < READ.since
         figures = self.figure(each), each.ratio if is_old else None
         kept = each.ranked.points.kept if each.ranked else None
@@ -130,8 +139,8 @@ class Ranking:
     def level_with_first(self) -> list[Standing]:
         """The others whose net ratio may be as good as the first's."""
         first, *others = self.standings
-        rivals = (each for each in others if each.net_rows and first.net_rows and not self.needs)
-        return [each for each in rivals if not first.is_ahead_of(each)]
+        rivals = others if first.net_rows and not self.goes_by_cost else []
+        return [each for each in rivals if each.net_rows and not first.is_ahead_of(each)]
 
     def shortfall(self, each: Standing, need: Need) -> Shortfall | None:
         """A failure keeps nothing, on a page where another tool shows that there was something."""
@@ -164,18 +173,17 @@ def rank(
 ) -> Ranking:
     """By the net ratio that charges the purpose's measure, after those that meet the `needs`.
 
-    It covers those of `sites` that are in `group`; by default, of the list that most inputs ran. A
-    site must count for every ranked column, unless each is taken `alone`: no figure of one then
-    depends on another.
+    It covers those of `sites`, or of all, that are in `group`. A site must count for every ranked
+    column, unless each is taken `alone`: no figure of one then depends on another.
     """
     basis = _commonest_basis(table.columns)
     measure = purpose.measure if basis.measures_version >= READ.since else CONTENT
-    rows = commonest_list(table) if sites is None else sites
+    rows = table.rows if sites is None else sites
     scope = table.rows if group is None else table.groups.get(group, ())
     if group is not None:
         rows = scope if len(rows) == len(table.rows) else sorted(set(rows).intersection(scope))
     standings = [Standing(column, measure, None) for column in table.columns]
-    inside = list(_comparable(standings, basis, rows, alone=alone))
+    inside = list(_comparable(standings, rows, alone=alone))
     scored = list(_scored(inside, basis, purpose, rows, alone=alone))
     for together in [[each] for each in inside] if alone else [inside]:
         _share_ratio_rows(together, rows)
@@ -189,7 +197,7 @@ def rank(
     ranking = Ranking(purpose, measure, group, needs, basis, rows, standings)
     for each in standings:
         each.shortfalls = [lack for need in needs if (lack := ranking.shortfall(each, need))]
-    standings.sort(key=ranking.merit, reverse=True)
+    standings[:] = sorted(standings, key=ranking.merit, reverse=True)  # `merit` reads the list
     return ranking
 
 
@@ -218,23 +226,14 @@ def _commonest_basis(columns: Sequence[Column]) -> Basis:
     return max(bases, key=merit)
 
 
-def _comparable(
-    standings: list[Standing], basis: Basis, rows: Rows, *, alone: bool
-) -> Iterator[Standing]:
+def _comparable(standings: list[Standing], rows: Rows, *, alone: bool) -> Iterator[Standing]:
     """Those whose counts can be compared. It tells the others why they are left out."""
-    done = {
-        each: len(each.column.measured(rows))
-        for each in standings
-        if each.column.basis.encoding == basis.encoding
-    }
+    done = {each: len(each.column.measured(rows)) for each in standings}
     most = max(done.values())
     # A tool that stopped early would shrink the ranking to the few sites that it reached.
     any_finished = any(each.column.results.finished and done[each] == most for each in done)
     for each in standings:
-        encoding, finished = each.column.basis.encoding, each.column.results.finished
-        if each not in done:
-            each.left_out = f"Its tokens were counted with {encoding}, not {basis.encoding}."
-        elif not finished and (alone or (any_finished and done[each] < most)):
+        if not each.column.results.finished and (alone or (any_finished and done[each] < most)):
             each.left_out = "It is unfinished."
         elif done[each] < (LEAST_COVERAGE * len(rows) if alone else most / 2):
             each.left_out = f"It has only {done[each]:,} of the {len(rows):,} sites."
