@@ -39,9 +39,7 @@ def merge(folders: Sequence[Path], out: Path, notify: Callable[[str], None]) -> 
             for journal in journals:
                 stream.writelines(map(encode_session, journal.attempts()))
         write_manifest(out, _joined([journal.run for journal in journals]))
-        if shared := shared_pages.find(merged := Journal(out)):
-            shared_pages.fail(merged, shared)
-            merged = Journal(out)
+        merged = shared_pages.failed(Journal(out))
         write_marked(merged, read_marked(merged, folders))
     if not merged.finished:
         _name_gaps(journals, merged, notify)

@@ -99,9 +99,7 @@ async def rescore(
         for sitting in run.sittings[-1:]:
             sitting.recounted_texts = inspector.tokenizer.recounted_texts
         write_manifest(out, run)
-        if shared := shared_pages.find(rescored := Journal(out)):
-            shared_pages.fail(rescored, shared)
-            rescored = Journal(out)
+        rescored = shared_pages.failed(Journal(out))
         write_marked(rescored, scorer.marked)
     return rescored
 

@@ -80,12 +80,13 @@ def find(journal: Journal) -> list[Session]:
     return list(shared.values())
 
 
-def fail(journal: Journal, shared: list[Session]) -> None:
-    """Make baseline failures of these sites' sessions."""
-    sites = {each.index for each in shared}
+def failed(journal: Journal) -> Journal:
+    """The journal, with baseline failures for the sessions of the sites that `find` gives."""
+    if not (sites := {each.index for each in find(journal)}):
+        return journal
     reason = "The same page as many unrelated sites"
 
-    def failed(session: Session) -> Session:
+    def judged(session: Session) -> Session:
         if session.index not in sites or not _has_page(session):
             return session
         return msgspec.structs.replace(
@@ -100,7 +101,8 @@ def fail(journal: Journal, shared: list[Session]) -> None:
             scores={},
         )
 
-    _rewrite(journal, failed)
+    _rewrite(journal, judged)
+    return Journal(journal.folder)
 
 
 def set_aside(journal: Journal, shared: list[Session]) -> None:

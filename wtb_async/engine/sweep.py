@@ -111,8 +111,10 @@ async def _sweep_pages(
     """Measure what is due, and fail the sites that only share one page."""
     with suppress(shared_pages.OnePageError):
         await sitting(Journal(folder), check=shared_pages.Streak() if source.live else None)
-    shared = shared_pages.find(journal := Journal(folder))
-    if shared and source.live:
+    journal = Journal(folder)
+    if source.live:
+        if not (shared := shared_pages.find(journal)):
+            return journal
         # This machine is suspected first. What is the same a second time is the sites' doing.
         shared_pages.set_aside(journal, shared)
         if drain.requested:
@@ -120,10 +122,8 @@ async def _sweep_pages(
         async with source.running():
             await shared_pages.check_network(Journal(folder), shared, source)
         await sitting(Journal(folder), retry_failed=False)
-        shared = shared_pages.find(journal := Journal(folder))
-    if shared:
-        shared_pages.fail(journal, shared)
-    return Journal(folder) if shared else journal
+        journal = Journal(folder)
+    return shared_pages.failed(journal)
 
 
 def _late_tools(earlier: Run, ready: list[ReadyTool]) -> list[ReadyTool]:

@@ -81,7 +81,7 @@ def is_usable_time(moment: datetime) -> bool:
 class Loss(msgspec.Struct, frozen=True):
     """A piece of a page's main content that an output lacks."""
 
-    kind: str  # "passage", "heading", "number", "cell", "code", "link" or "control"
+    kind: str  # passage, heading, number, cell, code, meaning, fact, unwanted, link or control
     text: str
 
 

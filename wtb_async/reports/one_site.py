@@ -26,7 +26,7 @@ from wtb_async.runtime.secrets import known_secrets, redact, without_credentials
 from wtb_async.sources.urls import normalise_url, saved_path, saved_url, url_key
 from wtb_async.store.archive import Record, read_archive
 from wtb_async.store.evidence import read_marked
-from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, replacing
+from wtb_async.store.files import ARCHIVE_FILE, refuse_foreign, write_whole
 from wtb_async.store.journal import Journal
 from wtb_async.tokens.budget import first_tokens
 from wtb_async.tokens.counters import Counting
@@ -102,8 +102,7 @@ def write_marks(journal: Journal, url: str, tool: str | None, path: Path) -> Non
         cards.append(section(html_fragment(notes), text))
     page = PageShell(_MARKED_TITLE, style=asset("marked.css")).page(found[0][0].url, "".join(cards))
     refuse_foreign(path, f"<title>{_MARKED_TITLE}".encode())
-    with replacing(path) as stream:
-        stream.write(page.encode())
+    write_whole(path, page.encode())
 
 
 def _marked(

@@ -22,7 +22,7 @@ from wtb_async.reports.one_run.sections import (
 from wtb_async.reports.result_file import ResultWriter, as_filled_in, result_path
 from wtb_async.reports.table.columns import Table
 from wtb_async.reports.table.needs import Need
-from wtb_async.store.files import refuse_foreign, replacing
+from wtb_async.store.files import refuse_foreign, replacing, write_whole
 from wtb_async.store.journal import Journal
 
 
@@ -74,8 +74,7 @@ def publish(
         ranking = rank_run(table, wanted, group, floors)
         report = Report(journal, table, ranking, summaries, price)
         page.finish(report)
-    with replacing(folder / MARKDOWN_FILE) as stream:
-        stream.write(markdown_document(TITLE, whole_report(report)).encode())
+    write_whole(folder / MARKDOWN_FILE, markdown_document(TITLE, whole_report(report)).encode())
     return report
 
 

@@ -73,12 +73,11 @@ async def run_program(
     max_bytes: int,
     stdin: bytes | None = None,
     env: Mapping[str, str] | None = None,
-    cwd: Path | None = None,
 ) -> Completed:
     """Run a program to its end. Output past `max_bytes` fails the session at once."""
     tail = bytearray()
     source = DEVNULL if stdin is None else PIPE
-    async with child(argv, env=env, cwd=cwd, stdin=source, stderr=PIPE) as process:
+    async with child(argv, env=env, stdin=source, stderr=PIPE) as process:
         assert process.stdout and process.stderr
         async with task_group() as tasks:
             tasks.start_soon(keep_tail, process.stderr, tail)

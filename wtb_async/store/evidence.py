@@ -12,7 +12,7 @@ from wtb_async.page.measures import MEASURES
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Side
 from wtb_async.records.session import Session
-from wtb_async.store.files import EVIDENCE_FILE, replacing
+from wtb_async.store.files import EVIDENCE_FILE, write_whole
 from wtb_async.store.journal import Journal
 from wtb_async.store.ndjson import read_records
 
@@ -71,8 +71,9 @@ def read_marked(journal: Journal, folders: Iterable[Path] = ()) -> list[MarkedPa
 
 
 def write_marked(journal: Journal, pages: Iterable[MarkedPage]) -> None:
-    with replacing(journal.folder / EVIDENCE_FILE) as stream:
-        stream.write(msgspec.json.Encoder().encode_lines(_chosen(journal, pages)))
+    write_whole(
+        journal.folder / EVIDENCE_FILE, msgspec.json.Encoder().encode_lines(_chosen(journal, pages))
+    )
 
 
 def _chosen(journal: Journal, offered: Iterable[MarkedPage]) -> list[MarkedPage]:

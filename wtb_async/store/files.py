@@ -61,6 +61,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def write_whole(path: Path, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
+
+
 @contextmanager
 def exclusive(folder: Path, lock_name: str = ".lock") -> Iterator[None]:
     """Create `folder` if need be and keep other runs out of it. A kill releases the lock."""

@@ -12,7 +12,7 @@ from wtb_async.errors import InputError
 from wtb_async.net.domains import registered_domain
 from wtb_async.records.run import Run, Shard
 from wtb_async.records.session import JOURNAL_FORMAT, Site, is_usable_time
-from wtb_async.store.files import RUN_FILE, replacing
+from wtb_async.store.files import RUN_FILE, write_whole
 
 
 class _Versioned(msgspec.Struct):
@@ -41,8 +41,7 @@ def read_manifest(folder: Path) -> Run:
 
 
 def write_manifest(folder: Path, run: Run) -> None:
-    with replacing(folder / RUN_FILE) as stream:
-        stream.write(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+    write_whole(folder / RUN_FILE, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
 
 
 def digest_plan(sites: Iterable[Site], stream: BinaryIO | None = None) -> tuple[int, str]:

@@ -23,7 +23,7 @@ from wtb_async.reports.escaping import file_name
 from wtb_async.reports.method import deviations, method_notes
 from wtb_async.runtime.secrets import redact
 from wtb_async.sources.urls import quoted
-from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.files import cannot_write, write_whole
 from wtb_async.store.journal import Journal
 from wtb_async.validation.findings import Status
 from wtb_async.validation.validator import Validation
@@ -94,8 +94,7 @@ def _write_all(files: dict[Path, bytes], checkout: Path) -> None:
     except OSError as error:
         raise cannot_write(folder, error) from error
     for path, content in files.items():
-        with replacing(path) as stream:
-            stream.write(content)
+        write_whole(path, content)
 
 
 def _holds(path: Path, content: bytes) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.runtime.secrets import redact
-from wtb_async.store.files import cannot_write, refuse_foreign, replacing
+from wtb_async.store.files import cannot_write, refuse_foreign, write_whole
 from wtb_async.store.ndjson import read_records
 from wtb_async.webbench.records import Download, Key, Result, TaskId, Trace
 
@@ -139,8 +139,7 @@ def screenshots(attempt: Path, trace: Trace) -> dict[int, Path]:
 
 
 def write_trace(attempt: Path, trace: Trace) -> None:
-    with replacing(attempt / TRACE_FILE) as stream:
-        stream.write(msgspec.json.format(msgspec.json.encode(trace)) + b"\n")
+    write_whole(attempt / TRACE_FILE, msgspec.json.format(msgspec.json.encode(trace)) + b"\n")
 
 
 def read_trace(attempt: Path) -> Trace:

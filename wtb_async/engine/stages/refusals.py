@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import islice
 from time import monotonic
-from urllib.parse import urlsplit
 
 import anyio
 
 from wtb_async.drivers.calling import DoubtfulError, ToolCaller
 from wtb_async.errors import SessionError
+from wtb_async.net.domains import host_of
 from wtb_async.records.session import Session
 from wtb_async.runtime.clock import deadline
 from wtb_async.sources.base import Source
@@ -78,9 +78,9 @@ class Refusals:
         if self._spread is None:
             self._spread = await anyio.to_thread.run_sync(self._test_urls, self._caller.key)
         refused = {session.url for session, _ in self._held}
-        hosts = set(map(_host, refused))
+        hosts = set(map(host_of, refused))
         urls = [self._served_url] if self._served_url else []
-        urls += sorted(self._spread, key=lambda url: _host(url) in hosts)
+        urls += sorted(self._spread, key=lambda url: host_of(url) in hosts)
         return [url for url in dict.fromkeys(urls) if url not in refused]
 
     async def _may_visit(self, url: str) -> bool:
@@ -123,10 +123,6 @@ def spread_urls(journal: Journal, tool: str, *, retry_failed: bool) -> list[str]
         if part := list(islice(rest, size))[::-1]:
             # Each resume picks other pages, so that an unlucky choice does not stand for good.
             turn = len(journal.run.sittings) * (1 + size * 3 // 8) % size
-            part, hosts = part[turn:] + part[:turn], set(map(_host, chosen))
-            chosen.append(next((url for url in part if _host(url) not in hosts), part[0]))
+            part, hosts = part[turn:] + part[:turn], set(map(host_of, chosen))
+            chosen.append(next((url for url in part if host_of(url) not in hosts), part[0]))
     return chosen[::-1]
-
-
-def _host(url: str) -> str | None:
-    return urlsplit(url).hostname

@@ -15,7 +15,7 @@ from wtb_async.reports.publish import publish
 from wtb_async.reports.result_file import read_result, result_path
 from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.runtime.secrets import redact, without_credentials
-from wtb_async.store.files import RUN_FILE, cannot_write, refuse_foreign, replacing
+from wtb_async.store.files import RUN_FILE, cannot_write, refuse_foreign, write_whole
 from wtb_async.store.journal import Journal
 
 FOLDER = "evidence"
@@ -115,8 +115,7 @@ def write_file(path: Path, text: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(path.parent, error) from error
-    with replacing(path) as stream:
-        stream.write(text.encode())
+    write_whole(path, text.encode())
 
 
 def _remove(folder: Path) -> None:

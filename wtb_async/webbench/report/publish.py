@@ -8,7 +8,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.reports.document import Alert, Block, Bullets, Heading, markdown_document
-from wtb_async.store.files import replacing
+from wtb_async.store.files import write_whole
 from wtb_async.store.ndjson import read_records
 from wtb_async.webbench.folder import (
     PRICE_FILE,
@@ -75,8 +75,7 @@ def publish(folder: Path, notify: Notify, price: Price | None = None) -> list[st
         *(*figures.overall, *figures.rates, *figures.agreement, *figures.details),
         *(*cards(sections.sample_failures), figures.method),
     )
-    with replacing(folder / REPORT_FILE) as stream:
-        stream.write(markdown_document("WebBench report", blocks).encode())
+    write_whole(folder / REPORT_FILE, markdown_document("WebBench report", blocks).encode())
     write_viewer(folder, results, labels, figures)
     return [
         *chain(*(sections.summary(tool, rows, price) for tool, rows in results.by_tool.items())),
@@ -91,8 +90,7 @@ def _kept_price(folder: Path, results: Results, given: Price | None) -> Price | 
     """The price that was given last, so that a later command's report has the same costs."""
     path, models = folder / PRICE_FILE, {row.model for row in results.rows}
     if given:
-        with replacing(path) as stream:
-            stream.write(msgspec.json.encode(_Quote(given, models)) + b"\n")
+        write_whole(path, msgspec.json.encode(_Quote(given, models)) + b"\n")
         return given
     quotes = [quote for _, quote in read_records(path, _Quote)] if path.exists() else []
     return quotes[0].price if quotes and models <= quotes[0].models else results.price

@@ -12,7 +12,7 @@ from wtb_async.reports.document import Alert, Block, Bullets, Heading, Paragraph
 from wtb_async.reports.escaping import html_text, spreadsheet_text
 from wtb_async.reports.html_page import PageShell, section, side_by_side
 from wtb_async.reports.wording import counted, interval
-from wtb_async.store.files import cannot_write, replacing
+from wtb_async.store.files import cannot_write, write_whole
 from wtb_async.webbench.folder import VIEWER_FILE, VIEWER_FOLDER, Traces, read_trace, trace_pages
 from wtb_async.webbench.judging.labels import Label, stamps, trace_cell
 from wtb_async.webbench.records import JUDGE_ERROR, SCORES, Result, id_order
@@ -71,8 +71,7 @@ def write_viewer(folder: Path, results: Results, labels: Mapping[str, Label], ca
         "".join(content),
         {anchor: anchor.title() for anchor in anchors},
     )
-    with replacing(folder / VIEWER_FILE) as stream:
-        stream.write(page.encode())
+    write_whole(folder / VIEWER_FILE, page.encode())
 
 
 def _shell(title: str, *scripts: str) -> PageShell:

@@ -9,7 +9,7 @@ import msgspec
 
 from wtb_async.errors import InputError
 from wtb_async.sources.urls import normalise_url
-from wtb_async.store.files import replacing
+from wtb_async.store.files import write_whole
 from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE, check_ours
 from wtb_async.webbench.options import Filters
 from wtb_async.webbench.records import Task, TaskId
@@ -47,8 +47,7 @@ async def load(
         )
     chosen = select(tasks, filters, notify)
     for path, content in ((all_path, tasks), (chosen_path, chosen)):
-        with replacing(path) as stream:
-            stream.write(msgspec.json.Encoder().encode_lines(content))
+        write_whole(path, msgspec.json.Encoder().encode_lines(content))
     return chosen
 
 
