@@ -102,10 +102,11 @@ class Pipeline:
             # Child processes inherit this, so it is only for a run that starts no tool of its own.
             if all(caller.shares_workers for caller in self._callers):
                 resources.enter_context(taking_turns())
+            # First, as its imports would take twice as long beside the workers' own.
+            await resources.enter_async_context(self._source.running())
             await resources.enter_async_context(self._inspector.running())
             for caller in self._callers:
                 await resources.enter_async_context(caller.running())
-            await resources.enter_async_context(self._source.running())
             async with task_group() as tasks:
                 tasks.start_soon(self._blame.watch)
                 await self._run_through(len(self._steps) - 1, jobs)

@@ -44,7 +44,7 @@ class Fetcher:
             self._robots = Robots(self._fetch_robots)
 
     def __enter__(self) -> Self:
-        # aiohttp is slow to import. By now a run's workers are starting on the other cores.
+        # aiohttp is slow to import, and a replay needs none of it.
         from wtb_async.net.via_aiohttp import request
 
         self._via_aiohttp = request
