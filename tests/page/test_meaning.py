@@ -61,6 +61,26 @@ INLINE = {
         ["H₂O", "H~2~O", "H_2O", "H<sub>2</sub>O", r"$\text{H}_2\text{O}$"],
         ["H2O", "H^2O"],
     ),
+    "a bold power": ("10<sup><b>6</b></sup>", ["10^**6**^"], ["10**6**"]),
+    "a slanted index": ("<i>x</i><sub><i>i</i></sub>", ["*x*~*i*~"], ["_x_ _i_"]),
+    "a footnote to a number": ("$25<sup><a href=#f>1</a></sup>", ["$25[1](#f)"], ["$251"]),
+    "a fraction": ("1<sup>1</sup>&frasl;<sub>2</sub>", ["1 1/2"], ["11/2"]),
+    "a flag": ("<code>rm -rf a</code>", ["`rm -rf a`"], ["`rm rf a`", "`rm –rf a`"]),
+    "a name in code": (
+        "<code>__init__</code>",
+        ["`__init__`", r"\_\_init\_\_"],
+        ["`init`", r"`\_\_init\_\_`"],
+    ),
+    "a binomial": (
+        "<math><mo>(</mo><mfrac linethickness=0><mi>n</mi><mi>k</mi></mfrac><mo>)</mo></math>",
+        [r"$\binom{n}{k}$", r"$({n \over k})$"],
+        [r"$\binom{k}{n}$", r"$$\binom{n}{k}"],
+    ),
+    "a limit": (
+        "<math><munder><mo>lim</mo><mi>n</mi></munder><mi>a</mi></math>",
+        [r"$\underset{n}{\lim} a$", r"$\lim_n a$"],
+        [r"$\overset{n}{\lim} a$"],
+    ),
     "raised cents": ("$19<sup>99</sup>", ["$19.99", "$19^99^"], ["$1999"]),
     "an old price": (
         "<s>£40</s> £25",
@@ -113,6 +133,7 @@ def test_a_sign_in_a_sentence(name):
     ("markup", "plain"),
     [
         ("the 21<sup>st</sup> hive", "the 21st hive"),
+        ("its readiness<sup>2</sup> now", "its readiness2 now"),
         ("Apis<sup>®</sup> wax", "Apis® wax"),
         ("a swarm<sup><a href=#note>3</a></sup>", "a swarm3"),
         ("$5 and $10, or $5-$8", "$5 and $10, or $5-$8"),
@@ -227,6 +248,22 @@ TREES = {
 def test_a_tree_can_keep_every_sign(name):
     assert assess(SIGNED, TREES[name]).meaning_kept == 1
     assert assess(SIGNED, TREES[name].replace("superscript", "text")).meaning_kept == 0.8333
+
+
+@pytest.mark.parametrize(
+    ("html", "output", "is_kept"),
+    [
+        ("<ol><li><img src=a><p>Open the lid", "1. ![The hive](a)\n\n   Open the lid", True),
+        ("<ol style='list-style:lower-alpha'><li>Open the lid", "a. Open the lid", True),
+        ("<ol role=list start=4><li>Open the lid", "1. Open the lid", False),
+        ("<ol><li>Run<pre>go on</pre><li>Stop", "1. Run\n```\ngo on\n```\n1. Stop", False),
+        ("<ul><li><input type=checkbox disabled> Open the lid", "- [ ]\nOpen the lid", True),
+        ("<p>Write <code>&amp;nbsp;</code> there", "Write `&nbsp;` there", True),
+        ("<p>It ended.<sup>2</sup> Then", "It ended.<sup>2</sup> Then", True),
+    ],
+)
+def test_a_sign_in_its_surroundings(html, output, is_kept):
+    assert (fidelity(f"<div>{html}</div>", output) > 0.99) == is_kept
 
 
 def test_a_flattened_power_is_another_number():

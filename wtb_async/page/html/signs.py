@@ -15,22 +15,29 @@ from wtb_async.page.html.tags import landmark
 _IN_PRE, _IN_LINK, _IN_NAV = map(landmark, ("pre", "a", "nav"))
 _MAX_SCRIPT_BYTES = 40
 _BASE = re.compile(rb"[\w)\]\xb0-\xbf\x80-\x93\x95-\x98\x9e-\xaf]\f?\Z")
-_NOTE = re.compile(rb"[a-zA-Z]{4}\f(?![23]\Z)[\w,]+\Z")  # after a word, which is no variable
+_NOTE = re.compile(rb"[a-zA-Z]{4}\f[\w,]+\Z")  # after a word, which is no variable
+_SQUARED = re.compile(rb"(?:metre|meter|mile|inche?|feet|foot|yard|unit|second)s?\f[23]\Z")
+_FRACTION = re.compile(rb"</sup>\s*(?:/|\xe2\x81\x84|&frasl;|&#8260;)\s*<sub\b")
+_RUN_ON = re.compile(rb"\d\f\d")
 _ISOTOPE = re.compile(rb"\f?[A-Z][a-z]?\b")
 _ORNAMENT = re.compile(
     rb"(?i)st|nd|rd|th|e|er|re|[\xc3\xa8]*me|o|a|tm|sm|r|\[.*|\W*|\xc2\xae|\xe2.."
 )
-_OPERATOR = re.compile(rb"[=<>!&|^~%*+\[\\]|--|::|^[-/?]| [-/?] |(?<![\w.])\w\w?[-/]\w\w?\b")
+_OPERATOR = re.compile(
+    rb"[=<>!&|^~%*+?\[\\]|--|::|__|\.\./|^[-/@$#]| -| / |(?<![\w.])\w\w?[-/]\w\w?\b"
+)
+_LETTERED = re.compile(rb"(?:lower|upper)-(?:(alpha|latin)|roman)")
 _ROMAN = {50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _WRITTEN = {"sup": (b"^{", b"}"), "sub": (b"_{", b"}"), "struck": (b"~~", b"~~")}
 _WRITTEN["formula"] = b"\\(", b"\\)"
+APART = "apart"  # a footnote's or a fraction's digits, which need only not join the number before
 
 
 class Sign(msgspec.Struct, frozen=True, gc=False):
     start: int  # in the text; a tick and an item's number take no room
     end: int
     kind: str  # sup, sub, formula, struck, tick, item, picture, quotation, operator or joiner
-    value: str = ""  # a tick's state, an item's labels, or a formula's other form
+    value: str = ""  # a tick's state, an item's labels, a formula's other form, or APART
     group: int = 0  # an item's list, or 1 for a tick that has a cell to itself
 
     @property
@@ -89,6 +96,8 @@ def _marked(page: Reader) -> Iterator[Sign]:
         elif name in ("sup", "sub"):
             if _is_script(page, box):
                 yield Sign(start, end, name)
+            elif _RUN_ON.search(page.text, max(start - 2, 0), start + 2):
+                yield Sign(start, end, name, APART)
         elif name in ("code", "kbd", "samp", "tt"):
             if not box.within & _IN_PRE:
                 has_operator = _OPERATOR.search(page.text_of(box).strip())
@@ -104,10 +113,14 @@ def _is_script(page: Reader, box: Box) -> bool:
     text = page.text_of(box).strip()
     if len(text) > _MAX_SCRIPT_BYTES or box.within & _IN_LINK or b"<a " in page.source_of(box):
         return False
+    is_below = _FRACTION.search(page.html, max(box.tag_at - 20, 0), box.tag_at + 4)
+    if text.isdigit() and (is_below or _FRACTION.match(page.html, box.source_end)):
+        return False
     base = _BASE.search(page.text, max(box.text_start - 2, 0), box.text_start)
     if not base:
         return text.isdigit() and bool(_ISOTOPE.match(page.text, box.text_end))
-    if box.tag.name == "sup" and _NOTE.search(page.text, max(box.text_start - 5, 0), box.text_end):
+    with_word = page.text[max(box.text_start - 8, 0) : box.text_end]
+    if box.tag.name == "sup" and _NOTE.search(with_word) and not _SQUARED.search(with_word):
         return False
     is_letter = text.isalpha() and (box.tag.name == "sub" or not base[0][:1].isdigit())
     return (is_letter and len(text) == 1) or not _ORNAMENT.fullmatch(text)
@@ -135,11 +148,14 @@ def _numbers(page: Reader, holder: Box, items: list[Box]) -> Iterator[Sign]:
     """Lists of comments, cards and steps of a path are `ol`s whose numbers a style sheet drops."""
     names = unescape((page.attribute(holder, "class") or b"").decode(errors="replace")).lower()
     is_styled = re.search("comment|crumb|grid|product|unstyled|none|slide|carousel|result", names)
-    if is_styled or holder.role or holder.within & _IN_NAV or holder.effects & hiding.UNNUMBERED:
+    is_widget = holder.role and page.attribute(holder, "start") is None
+    if is_styled or is_widget or holder.within & _IN_NAV or holder.effects & hiding.UNNUMBERED:
         return
     step = 1 if page.attribute(holder, "reversed") is None else -1
     number = _whole(page.attribute(holder, "start"), 1 if step > 0 else len(items))
     style = page.attribute(holder, "type") or b"1"
+    if lettered := _LETTERED.search(page.attribute(holder, "style") or b""):
+        style = b"a" if lettered[1] else b"i"
     for item in items:
         number = _whole(page.attribute(item, "value"), number)
         text = page.text[item.text_start : min(item.text_start + 20, item.text_end)].strip()

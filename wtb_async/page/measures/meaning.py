@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 
-from wtb_async.page.html.signs import Sign
+from wtb_async.page.html.signs import APART, Sign
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.text.formulas import LOWERED, RAISED, plain_form, tex_in
 
@@ -50,11 +50,12 @@ _TICK = re.compile(  # its first group is for a box that is ticked
 )
 _LABEL = re.compile(rb"(?<!\w)(\d{1,9}(?=\\?[.):\]\s*])|[a-zA-Z]{1,7}(?=\\?[.)]))")
 _MARKDOWN_ITEM = re.compile(rb"[\s>]*(\d+)[.)] ")
-_ENDS_LIST = re.compile(rb"\n\s*\n[^\s>]")
+_PICTURES = re.compile(rb"\[?!\[[^\[\]]*+\]\([^()]*+\)(?:\]\([^()]*+\))?\s*+")
+_ENDS_LIST = re.compile(rb"\n\s*\n[^\s>]|\n```")
 _QUOTE = re.compile("[\"']|</?q\\b|“|”|„|‘|’|‚|«|»|‹|›|「|」|『|』|＂".encode())
 _NOT_CODE = re.compile(rb"[\s`]|\xc2\xa0|</?(?:code|kbd|samp|tt)>")
 _LINK = re.compile(rb"\[([^\[\]]*+)\]\((?:[^()]|\([^()]*+\))*+\)")
-_ESCAPE = re.compile(rb"\\(\W|_)")
+_ESCAPE = re.compile(rb"(`[^`|\n]*+`)|\\(\W|_)")  # between backticks there is none
 
 
 def worth_of(sign: Sign, text: bytes) -> int:
@@ -131,19 +132,23 @@ class Meaning:
         """What the output has in place of those words, without the word before."""
         return b"\n".join([self._printed[self._after(a) : b] for a, b in self._around(first, end)])
 
-    def _line_before(self, word: int, at: int) -> bytes:
+    def _line_before(self, word: int, at: int, *, past_pictures: bool = False) -> bytes:
         """What is before `at` on its line, after the page's word before. Else the line above."""
         previous = self._at(word - 1)
         start = self._after(previous) if 0 <= previous < at else 0
-        lines = self._printed[max(start, at - _NEAR_BYTES) : at].split(b"\n")
+        before = self._printed[max(start, at - _NEAR_BYTES * (1 + 9 * past_pictures)) : at]
+        lines = (_PICTURES.sub(b"", before) if past_pictures else before).split(b"\n")
         above = lines[-2] if len(lines) > 2 or (len(lines) == 2 and not start) else b""
-        is_bare = not re.search(rb"[\w\xe2]|\[ ?\]", lines[-1]) and len(above.split()) <= 2
-        return above + b" " + lines[-1] if is_bare else lines[-1]
+        is_mark = len(above.replace(b"[ ]", b"[]").split()) <= 2
+        is_bare = not re.search(rb"[\w\xe2]|\[ ?\]", lines[-1])
+        return above + b" " + lines[-1] if is_bare and is_mark else lines[-1]
 
     def _script(self, sign: Sign, first: int, end: int) -> bool:
         written = self._text[sign.start : sign.end].strip()
         first += first + 1 < end and bool(_MINUS.match(self._text, self._page.start(first)))
         at, last = self._at(first), self._at(end - 1)
+        if sign.value == APART:
+            return at < 0 or at != self._at(first - 1)
         if at < 0 or last < 0 or at == self._at(first - 1):
             return False
         if _PRICE.search(self._text, max(sign.start - 20, 0), sign.start):
@@ -155,9 +160,15 @@ class Meaning:
             return True
         if not (opener := _BEFORE_SCRIPT[sign.kind].search(before)):
             return written.isdigit() and before.endswith(b"[")  # as a footnote
+        if re.search(rb"[{(<\[]", opener[0]):
+            return True
+        line = self._printed[max(at - _NEAR_BYTES, 0) : at].rpartition(b"\n")[2]
+        after = self._printed[(stop := self._after(last)) : stop + _NEAR_BYTES].partition(b"\n")[0]
+        is_bold = opener[0].startswith(b"**") and (line + after).count(b"**") % 2 == 0
+        if is_bold or opener[0][:1] == after[:1] == b"_":  # emphasis, which raises nothing
+            return False
         is_sum = re.search(rb".(?:[-+/ ]|\xe2\x88\x92).", written)
-        is_closed = self._printed[self._after(last) :][:1] in (b"^", b"~") if is_sum else True
-        return is_closed or bool(re.search(rb"[{(<\[]", opener[0]))
+        return not is_sum or after.startswith((b"^", b"~"))
 
     @cached_property
     def _formulas(self) -> list[re.Match[bytes]]:
@@ -180,7 +191,8 @@ class Meaning:
                 bare.append(self._printed[at : each.start()])
                 at = each.end()
             bare.append(self._printed[at:stop])
-            if any(form in plain_form(text) for text in bare for form in wanted):
+            whole = (text for text in bare if b"$$" not in text)  # or it was never closed
+            if any(form in plain_form(text) for text in whole for form in wanted):
                 return True
         return False
 
@@ -230,7 +242,7 @@ class Meaning:
         if place < 0:
             return False
         at = self._output.start(place)
-        before = self._line_before(first, at)
+        before = self._line_before(first, at, past_pictures=True)
         marker = _MARKDOWN_ITEM.match(before)
         is_kept = not {*sign.value.encode().split()}.isdisjoint(_LABEL.findall(before.lower()))
         if marker and last and not is_kept and marker[1] in (last[0], b"1") and last[1] < at:
@@ -251,11 +263,12 @@ class Meaning:
         )
 
     def _code(self, sign: Sign, first: int, end: int) -> bool:
-        code = _NOT_CODE.sub(b"", self._text[sign.start : sign.end])
+        if not (code := _NOT_CODE.sub(b"", self._text[sign.start : sign.end])):
+            return True  # as `&nbsp;`, which is undone on both sides
         for start, stop in self._around(first, end, 10 * len(code)):
             printed = self._printed[start:stop]
             for text in _readings(printed):
-                before, is_there, after = _NOT_CODE.sub(b"", text).partition(code or b" ")
+                before, is_there, after = _NOT_CODE.sub(b"", text).partition(code)
                 if is_there and not (before.endswith((b"=", b"!")) and code[:1] == b"="):
                     return not (after.startswith(b"=") and code[-1:] in b"=<>!")
         return False
@@ -268,7 +281,7 @@ class Meaning:
 
 def _readings(markdown: bytes) -> Iterator[bytes]:
     yield markdown
-    yield _ESCAPE.sub(rb"\1", markdown)
+    yield _ESCAPE.sub(rb"\1\2", markdown)
     yield _LINK.sub(rb"\1", markdown)
 
 

@@ -3,7 +3,7 @@ cimport cython
 from wtb_async.page.measures.alignment cimport Alignment
 from wtb_async.page.text.word_scan cimport Words
 
-cdef long _AFTER_TAG, _NUMBER, _SYMBOL, _UNSPACED, _LEAD, _DASH, _POINT, _COMMA, _SLASH
+cdef long _AFTER_TAG, _NUMBER, _SYMBOL, _UNSPACED, _LEAD, _DASH, _POINT, _COMMA, _SLASH, _TAG_END
 cdef long _MAX_PARTS, _LABEL_WORDS
 
 @cython.locals(word=long, first=long, line=long, start=long, end=long, inner=long, is_kept=bint)

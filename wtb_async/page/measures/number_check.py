@@ -6,7 +6,7 @@ from wtb_async.page.text.word_scan import Words
 
 _AFTER_TAG, _NUMBER, _SYMBOL = word_scan.AFTER_TAG, word_scan.NUMBER, word_scan.SYMBOL
 _UNSPACED, _LEAD = word_scan.UNSPACED, word_scan.LEAD
-_DASH, _POINT, _COMMA, _SLASH = map(word_scan.lead_of, "-.,/")
+_DASH, _POINT, _COMMA, _SLASH, _TAG_END = map(word_scan.lead_of, "-.,/>")
 _MAX_PARTS = 6  # as of a date
 _LABEL_WORDS = 40  # how far from a number its label may be
 
@@ -76,7 +76,7 @@ def _has_its_marks(found: Alignment, first: int, end: int) -> bool:
         # At a tag, a format may part a mark from its digits, or run two words together.
         is_parted = (
             page.flags[word] & _AFTER_TAG
-            and not printed
+            and (not printed or (printed == _TAG_END and lead in (_POINT, _COMMA)))
             and page.line(word - 1) == page.lines[word]
         )
         is_merged = word > start and found.places[word] == found.places[word - 1]

@@ -111,7 +111,8 @@ class Quoter:
 
 def _fate(sign: Sign) -> str:
     if sign.kind == "tick":
-        return f"is not shown as {'ticked' if sign.value == 'x' else 'unticked'}"
+        state = "ticked" if sign.value == "x" else "unticked"
+        return f"lacks the {state} box beside it" if sign.group else f"is not shown as {state}"
     if sign.kind == "item":
         return f"is not numbered {sign.value.split()[-1]}"
     return _SIGNS[sign.kind]

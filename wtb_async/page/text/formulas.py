@@ -170,6 +170,9 @@ def _group(tokens: list[str], closer: str) -> str:
         if tokens[-1] == closer:
             tokens.pop()
             return "".join(parts)
+        if tokens[-1] == "\\over":
+            tokens.pop()
+            return _fraction("".join(parts), _group(tokens, closer))
         part = _part(tokens)
         is_after_power = part[:1] == "_" and parts and parts[-1][:1] == "^"
         parts.insert(len(parts) - bool(is_after_power), part)
@@ -187,15 +190,23 @@ def _part(tokens: list[str]) -> str:
         has_index = tokens[-1:] == ["["] and tokens.pop()
         return (f"√[{_group(tokens, ']')}]" if has_index else "√") + _argument(tokens)
     if name in ("frac", "dfrac", "tfrac", "cfrac"):
-        above, below = _part(tokens), _part(tokens)
-        above = f"({above})" if _SUM.search(_INNER.sub("x", above)) else above
-        return f"{above}/{below if _POWER.fullmatch(_INNER.sub('x', below)) else f'({below})'}"
+        return _fraction(_part(tokens), _part(tokens))
+    if name in ("binom", "dbinom", "tbinom"):  # MathML has it as a fraction with no line
+        return f"({_fraction(_part(tokens), _part(tokens))})"
+    if name in ("underset", "overset"):
+        script = _argument(tokens)
+        return f"{_part(tokens)}{'_' if name == 'underset' else '^'}{script}"
     if name in _ACCENTS:
         return f"{name}({_part(tokens)})"
     if token[:1] != "\\":
         return token
     # HTML names most symbols as TeX does. An escaped `_` or `*` is no longer an operator.
     return _SYMBOLS.get(name) or html5.get(f"{name};") or (name if name.isalpha() else token)
+
+
+def _fraction(above: str, below: str) -> str:
+    above = f"({above})" if _SUM.search(_INNER.sub("x", above)) else above
+    return f"{above}/{below if _POWER.fullmatch(_INNER.sub('x', below)) else f'({below})'}"
 
 
 def _argument(tokens: list[str]) -> str:
