@@ -131,6 +131,13 @@ def test_one_check_can_be_overridden(usual, run, worse, gates, status):
     assert compare(usual, run(**worse), *flags).exit_code == status
 
 
+def test_an_older_baseline_does_not_pass_a_tool_that_guts_its_pages(run):
+    old = run(measures_version=2)
+    assert compare(old, run(), "--gate", 2).exit_code == 0
+    done = compare(old, run(tool_tokens=5, fidelity=0), "--gate", 2)
+    assert done.exit_code == 1 and "rescore" in done.output
+
+
 def test_a_gate_that_could_check_nothing_says_so(run):
     done = compare(run(tables_kept=None), run(tables_kept=None), "--gate", "tables_kept=5")
     assert "It checked nothing." in done.output and "tables_kept was not checked" in done.output

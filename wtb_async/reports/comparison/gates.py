@@ -10,7 +10,7 @@ from wtb_async.page.measures import MEASURES, MEASURES_VERSION, Measure
 from wtb_async.records.purposes import READ, Purpose
 from wtb_async.reports.comparison.changes import DAMAGE, Comparison, Fall, Shift, compare
 from wtb_async.reports.comparison.outputs import OutputChange, output_changes
-from wtb_async.reports.table.inputs import Results
+from wtb_async.reports.table.inputs import Results, RunResults
 from wtb_async.reports.table.needs import SLACK
 from wtb_async.reports.wording import counted, fine_times, listed, percent, shortened
 from wtb_async.sources.urls import quoted
@@ -105,6 +105,7 @@ def _gate(found: Comparison, limits: Limits) -> Verdict:
     _check_ratio(verdict, "net ratio", found.net_ratio)
     if _needs_stand_in(found):
         _check_ratio(verdict, "ratio", found.ratio)
+        _check_unexplained_rise(verdict, found)
     for measure, shift in found.scores.items():
         _check_share(verdict, measure, shift)
     _check_sites(verdict, found)
@@ -125,6 +126,19 @@ def _check_ratio(verdict: Verdict, name: str, shift: Shift | None) -> None:
         verdict.checked.append(name)
         if (fall := -shift.change.value) > limit + SLACK:
             verdict.fail(f"The {name} fell by {percent(fall, 1)}", shift.worst, _ratios)
+
+
+def _check_unexplained_rise(verdict: Verdict, found: Comparison) -> None:
+    """Or a baseline from before an upgrade would pass a change that guts every page."""
+    limit = verdict.limits.share(NET_RATIO)
+    are_runs = isinstance(found.a, RunResults) and isinstance(found.b, RunResults)
+    if limit is None or not (are_runs and found.ratio) or found.measures_version:
+        return
+    if (rise := found.ratio.change.value) > limit + SLACK:
+        verdict.failures.append(
+            f"The ratio rose by {percent(rise, 1)}, and runs that were scored differently cannot "
+            "show whether content was lost for that. Make A again, or `wtb-async rescore` it."
+        )
 
 
 def _check_share(verdict: Verdict, measure: Measure, shift: Shift) -> None:
