@@ -259,6 +259,9 @@ def test_a_tree_can_keep_every_sign(name):
         ("<ol><li>Run<pre>go on</pre><li>Stop", "1. Run\n```\ngo on\n```\n1. Stop", False),
         ("<ul><li><input type=checkbox disabled> Open the lid", "- [ ]\nOpen the lid", True),
         ("<p>Write <code>&amp;nbsp;</code> there", "Write `&nbsp;` there", True),
+        ("<p>Then <code>a &lt; b</code> holds", "Then `a &lt; b` holds", False),
+        ("<pre>if (a &amp;&amp; b) go()</pre>", "```\nif (a &amp;&amp; b) go()\n```", False),
+        ("<p>Use <code>b</code> if a &lt; b", "Use `b` if a &lt; b", True),
         ("<p>It ended.<sup>2</sup> Then", "It ended.<sup>2</sup> Then", True),
     ],
 )

@@ -45,6 +45,7 @@ class MainContent(msgspec.Struct):
     tables: list[list[Row]] = []
     weights: list[int] = []  # of each line; none if they all count alike
     signs: list[Sign] = []
+    may_show_entities: bool = True  # such as `&lt;`, as text
 
 
 class Page(msgspec.Struct):
@@ -184,6 +185,7 @@ def _main_content(
 ) -> MainContent:
     # Outputs have their entities undone, so those that the page shows must be too.
     main = MainContent(without_entities(b"\n".join([text[b.start : b.end] for b in blocks])))
+    main.may_show_entities = without_entities(text) != text
     main.weights = [weight_of(block.chance) for block in blocks]
     for line in item_starts(blocks):
         if not ((cell := blocks[line].box.cell) and cell.table in tables):

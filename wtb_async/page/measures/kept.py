@@ -53,6 +53,7 @@ class Tally(NamedTuple):
 
 class Kept:
     def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
+        output = output if main.may_show_entities else output.with_literal_code()
         self.main, self.output = main, output
         self.taken: Mapping[str, Any] = taken
         formulas = [sign.span for sign in main.signs if sign.kind == "formula"]

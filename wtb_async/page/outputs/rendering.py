@@ -6,6 +6,7 @@ and keep what Markdown would: marks for headings and items, a row on a line, and
 
 import re
 from contextlib import suppress
+from copy import copy
 
 import msgspec
 
@@ -39,6 +40,7 @@ _NUMBERED_TREE = re.compile(
 _SURE_NODE = re.compile(rb"Area$|uid=|StaticText|\[i")  # one such line is enough
 _HTML_BLOCK = re.compile(rb"\A[^`]{0,4000}?<(?:!doctype|html|head|body|main|p|li|h\d)[\s>]", re.I)
 _MARKDOWN = re.compile(rb"\n(?:#+ |\||```)")
+_CODE = re.compile(rb"(```(?:[^`]++|`(?!``))*+```|`[^`\n]++`)")
 _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
 # trafilatura's XML has its own names for these. A listing is code that has a line break.
 _XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb|item)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
@@ -54,7 +56,17 @@ class Rendering:
         self.html: tuple[bytes, Reader] | None = None  # if it is HTML
         output = output.removeprefix(b"\xef\xbb\xbf")
         self._is_text = is_text
-        self.words = Words(without_entities(self.of_json(output) or self.of_text(output)))
+        self._escaped = self.of_json(output) or self.of_text(output)
+        self.words = Words(without_entities(self._escaped))
+
+    def with_literal_code(self) -> "Rendering":
+        """As Markdown has it: between backticks, `&lt;` is not `<`."""
+        if len(self._escaped) == len(self.words.text) or b"`" not in self._escaped:
+            return self
+        parts, literal = _CODE.split(self._escaped), copy(self)
+        parts[::2] = map(without_entities, parts[::2])
+        literal.words = Words(b"".join(parts))
+        return literal
 
     def actions(self) -> list[Action]:
         """The links and controls that it describes."""
