@@ -1,7 +1,7 @@
 import pytest
 
 from wtb_async.page.measures.assessment import all_losses, assess
-from wtb_async.page.measures.labels import Phrases
+from wtb_async.page.text.passages import Passages
 from wtb_async.records.session import Label, Loss
 
 TEXT = "The kettle holds two litres and boils them in four minutes on a cold morning."
@@ -76,7 +76,24 @@ def test_with_replaces_the_facts_that_a_page_declares():
         ("神道", "日本の神道は", 1),
         ("http://a.example", "see <http://a.example>", 1),
         ("©", "© 2020", 1),
+        ("emits CO2 all day", "emits CO<sub>2</sub> all<br/>day", 1),
+        ("the guide for more", "the [guide][1] for more\n\n[1]: /g", 1),
+        ("the guide for more", "the [guide](guide) for more, the [guide](<a b>) for more", 2),
+        ("the guide for more", 'the [guide](/a-long-\naddress "A\ntitle") for more', 1),
+        ("the [guide](/g) for more", "the guide for more, the [guide](/g) for more", 2),
+        ("news for all", "news [![party](/e.png)](/e) for all, news (https://a.test/b) for all", 2),
+        ("news party for all", "news ![party](/e.png) for all", 1),
+        ("Open the lid Fill it", "1. Open the lid\n2. Fill it", 1),
+        ("built in 1820. It fell", "built in\n1820. It fell", 1),
+        ("call f[0](x) on a <div> tag", "call `f[0](x)` on a `<div>` tag", 1),
+        ("call f[0](x) on a <div> tag", "call `f[0](y)` on a `<div>` tag", 0),
+        ("Newsletter", 'https://a.test/newsletter <a id="newsletter">\n[1]: /newsletter', 0),
+        ("see a.test/news today", "see [a.test/news][1] today", 1),
+        ("see https://a.test today", "see https://b.test today", 0),
+        ("समिति ने हर महीने", "समत न हर महन", 0),
+        ("हर मह", "हर महीने", 0),
+        ("हर महीने", "ने **हर** महीने।", 1),
     ],
 )
 def test_a_passage_is_found_by_its_words(passage, text, count):
-    assert Phrases(text).count(passage) == count
+    assert Passages(text).count(passage) == count

@@ -5,10 +5,8 @@ and code are measured on the blocks of the page that the label holds.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from itertools import accumulate
 
 import msgspec
 
@@ -16,7 +14,8 @@ from wtb_async.page.content.page import MainContent, Page, main_of
 from wtb_async.page.measures import MEASURES
 from wtb_async.page.measures.alignment import Alignment
 from wtb_async.page.measures.kept import Kept
-from wtb_async.page.text.word_scan import AFTER_TAG, UNSPACED_RANGES, Words
+from wtb_async.page.text.passages import Passages, tokens_of
+from wtb_async.page.text.word_scan import AFTER_TAG, Words
 from wtb_async.page.text.words import without_entities
 from wtb_async.records.session import Label, Loss
 
@@ -24,35 +23,6 @@ _FOUND_SHARE = 0.9  # of a label's words; with fewer in its page, it is reported
 _BLOCK_SHARE = 0.5  # of a block's words, for the label to hold it
 _OF_BLOCKS = ("headings_kept", "tables_kept", "code_kept", "markup_kept")
 _MAX_QUOTE_CHARS = 80
-_UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in UNSPACED_RANGES)
-_TOKEN = re.compile(
-    rf"(?:[^\W_{_UNSPACED}]|(?<=\d)[.,](?=\d))+|[{_UNSPACED}$€£¥₹%]|(?<![\w-])-(?=\d)"
-)
-_LINK_TARGET = r'(?<=\])\((?=[^()\s]*[/#:?.])(?:[^()\s]|\([^()\s]*\))*+(?: "[^"\n]*")?\)'
-_NOT_SHOWN = re.compile(rf"[\xad\u200b]|{_LINK_TARGET}")
-_BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")
-
-
-class Phrases:
-    """A text in which a passage is found whatever its case, punctuation, markup and line breaks."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        plain = unicodedata.normalize("NFKC", _NOT_SHOWN.sub("", text)).casefold()
-        spaced = " ".join(_TOKEN.findall(plain.replace("\u2212", "-"))).replace(",", ".")
-        # Markup may divide a word, so only its ends must be the ends of words. Digits stay apart.
-        tokens = _BETWEEN_DIGITS.sub(" . ", spaced).split()
-        self.words = len(tokens)
-        self._joined = "".join(tokens)
-        self._edges = {0, *accumulate(map(len, tokens))}
-
-    def count(self, passage: str) -> int:
-        if not (wanted := Phrases(passage)._joined):
-            return self._text.count(passage)
-        count, at = 0, -1
-        while (at := self._joined.find(wanted, at + 1)) >= 0:
-            count += at in self._edges and at + len(wanted) in self._edges
-        return count
 
 
 class Labelled(msgspec.Struct):
@@ -75,7 +45,7 @@ def labelled(page: Page, label: Label) -> Labelled:
         if share < _FOUND_SHARE:
             gaps.append(f"{1 - share:.0%} of its main content")
     if passages := label.wanted + label.unwanted:
-        shown = Phrases(page.text.decode(errors="replace"))
+        shown = Passages(page.text.decode(errors="replace"))
         gaps += [repr(each[:_MAX_QUOTE_CHARS]) for each in passages if not shown.count(each)]
     return Labelled(label, main, blocks, tuple(gaps))
 
@@ -144,8 +114,8 @@ def label_losses(truth: Labelled, kept: Kept) -> list[Loss]:
 def _wrong_passages(label: Label, kept: Kept) -> tuple[list[str], list[str]]:
     if not (label.wanted or label.unwanted):
         return [], []
-    output = Phrases(kept.output.words.text.decode(errors="replace"))
-    own = Phrases(label.main_content or "")  # a word such as "Reply" may be in the content too
+    output = Passages(kept.output.words.text.decode(errors="replace"))
+    own = Passages(label.main_content or "")  # a word such as "Reply" may be in the content too
     return (
         [each for each in label.wanted if not output.count(each)],
         [each for each in label.unwanted if output.count(each) > own.count(each)],
@@ -153,7 +123,7 @@ def _wrong_passages(label: Label, kept: Kept) -> tuple[list[str], list[str]]:
 
 
 def _words(passages: Iterable[str]) -> int:
-    return sum(Phrases(each).words or 1 for each in passages)
+    return sum(len(tokens_of(each)) or 1 for each in passages)
 
 
 def _bag(text: str) -> Counter[str]:
