@@ -168,7 +168,10 @@ TARGETS = {
     "form",
     [
         '[Go on]({} "A title")',
+        '[Go on]({} "A\ntitle")',
+        '[Go on]({}\n"A title")',
         "[Go on](<{}>)",
+        "[Go on][1]\n\n[1]:\n{}",
         "[Go on][1]\n\n[1]: {}",
         "Then Go on ({}) from here.",
         '# Title\n\nThen <a href="{}">Go on</a>',
@@ -180,6 +183,16 @@ def test_target_may_be_written_in_any_way(href, form):
     html = f'<p><a href="{href}">Go on</a>'
     assert assess(html, form.format(TARGETS[href]), URL).links_kept == 1
     assert assess(html, form.format(f"{URL}#other"), URL).links_kept == 0
+
+
+@pytest.mark.parametrize(("output", "share"), [("<a@b.test>", 1), ("<c@b.test>", 0)])
+def test_mail_address_in_angle_brackets_is_a_link(output, share):
+    assert assess('<p><a href="mailto:a@b.test">a@b.test</a>', f"To {output}").links_kept == share
+
+
+def test_value_may_have_several_lines():
+    output = LIGHTPANDA + " 13 [i] textbox 'Note' value='Leave at\\nthe door'"
+    assert lost(f"{PAGE}<label>Note <textarea>Leave at\nthe door</textarea></label>", output) == []
 
 
 def test_links_follow_the_base_element_and_the_host():
@@ -198,6 +211,10 @@ def test_links_follow_the_base_element_and_the_host():
         (
             "<input type=submit><div role=tab aria-selected=true>A</div>",
             ['button "Submit"', 'tab "A" [selected]'],
+        ),
+        (
+            "<fieldset disabled><legend><button>A</button></legend><p><button>B</button>",
+            ['button "A"', 'button "B" [disabled]'],
         ),
         ("<a>No target</a><input type=hidden><button hidden>A</button>", []),
         ("<div aria-hidden=true><a href=/a>A</a></div><dialog><button>B</button></dialog>", []),

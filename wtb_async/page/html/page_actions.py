@@ -23,6 +23,7 @@ _HREF, _TYPE, _VALUE, _ALT, _TITLE = map(key_of, ("href", "type", "value", "alt"
 _ARIA_LABEL, _LABELLED_BY, _FOR = map(key_of, ("aria-label", "aria-labelledby", "for"))
 _CHECKED, _DISABLED, _SELECTED, _LIST = map(key_of, ("checked", "disabled", "selected", "list"))
 _PLACEHOLDER, _MULTIPLE, _VALUE_NOW = map(key_of, ("placeholder", "multiple", "aria-valuenow"))
+_FIELDSET, _LEGEND = map(key_of, ("fieldset", "legend"))
 _ARIA_STATES = [(state, key_of(f"aria-{state}")) for state in STATES]
 _INPUT_ROLES = {
     **dict.fromkeys([b"button", b"submit", b"reset", b"image", b"file"], "button"),
@@ -85,7 +86,18 @@ class _Finder:
         self.labels: dict[bytes, list[int]] = {}  # by their fields' ids, as places in `notable`
         self.places: dict[Box, int] = {}  # of every label
         self.named_bytes = 0
+        self.disabled: set[Box] = set()  # by a `fieldset`, which spares its `legend`
         self.find_labels()
+        self.find_disabled()
+
+    def find_disabled(self) -> None:
+        for box in self.boxes:
+            if box.tag.key == _FIELDSET and self.read(box).span(_DISABLED):
+                self.disabled.add(box)
+            elif self.disabled:
+                outer = box.parent.parent if box.tag.key == _LEGEND else box.parent
+                if outer in self.disabled:
+                    self.disabled.add(box)
 
     def find_labels(self) -> None:
         for index in range(len(self.notable)):
@@ -111,12 +123,12 @@ class _Finder:
         is_link = ROLES[roles[0]] == LINK
         if target is not None and not is_link and _NOWHERE.match(target):
             target = None
-        states = () if is_link else self.states(ROLES[roles[0]], key)
+        states = () if is_link else self.states(ROLES[roles[0]], box)
         labelled_by, names = tag.value(_LABELLED_BY), [tag.value(_ARIA_LABEL)]
         fallbacks = [tag.value(_TITLE), tag.value(_PLACEHOLDER)]
         values: tuple[bytes, ...] = ()
         if key in (_INPUT, _SELECT, _TEXTAREA):
-            if roles[-1] == "button":
+            if roles[len(roles) - 1] == "button":
                 said = b"" if kind == b"file" else tag.value(_VALUE)
                 fallbacks = [tag.value(_ALT), said, *fallbacks, _DEFAULT_NAMES.get(kind, b"")]
             values = self.values(index, kind)
@@ -156,14 +168,14 @@ class _Finder:
             return ()  # such as an option or a picture
         return (role, native) if role and native and role != native else (role or native,)
 
-    def states(self, family: str, key: int) -> tuple[str, ...]:
-        tag, found = self.scanner, []
+    def states(self, family: str, box: Box) -> tuple[str, ...]:
+        tag, key, found = self.scanner, box.tag.key, []
         for state, aria_key in _ARIA_STATES:
             is_set = tag.value(aria_key).lower() in (b"true", b"mixed")
             if state == "checked" and key == _INPUT:
                 is_set = tag.span(_CHECKED) != 0
             elif state == "disabled" and key in (_INPUT, _BUTTON, _SELECT, _TEXTAREA):
-                is_set = is_set or tag.span(_DISABLED) != 0
+                is_set = is_set or tag.span(_DISABLED) != 0 or box.parent in self.disabled
             if is_set and family in _HOLDERS[state]:
                 found.append(state)
         return tuple(found)

@@ -21,14 +21,14 @@ from wtb_async.page.text.words import unescape, without_entities
 _SYNTAX = re.compile(
     rb"""^[ \t>#*+-]*+(?:\d++|[a-zA-Z]|[ivxIVX]++)\\?[.)](?!\S)"""  # a list's number
     rb"|^[ \t>]*+(?:```|~~~).*"
-    rb"|^(?:[a-z][\w:.-]*|Title|URL Source|Published Time|Markdown Content):"  # front matter
+    rb"|^(?:[a-z][\w:.-]*|Title|URL Source|Published Time|Markdown Content):(?!//)"  # front matter
     rb"|\[(?:[xX]|\^?\d++|/?code)\]|!\[(?:Image|SVG Image)[ \d]*+"
     rb"|\[\d++ (?:more|duplicate) [^\]]*+\]|\w++\.\.\.$"  # where a tool says that it cut
-    rb"|\]\([^ )]*+|(?:\]: |\b(?:https?|mailto|tel|data):|\bwww\.)(?:-\n|[^\s<>])++"
+    rb"|\]\([^ )]*+|(?:(?<=\]):\s++|\b(?:https?|mailto|tel|data):|\bwww\.)(?:-\n|[^\s<>])++"
     rb"|<[/!]?[-a-zA-Z][^<>]*+>|\{[#.:][^{}]*+\}|\\[a-zA-Z]++",  # tags, attributes, TeX's commands
     re.MULTILINE,
 )
-_LINE_END = re.compile(rb"\n(?<!-\n)")
+_LINE_END = re.compile(rb"\n(?<!-\n)(?<!\]:\n)")
 
 
 class PageWords(msgspec.Struct):
@@ -70,9 +70,9 @@ def invented(page: PageWords, output: Words) -> float | None:
 
 
 def _unwrapped_line(text: bytes, at: int) -> tuple[int, int]:
-    """Some tools wrap their lines after a hyphen, even in an address."""
+    """Some tools wrap their lines after a hyphen, even in an address, or before a link's target."""
     start = text.rfind(b"\n", 0, at)
-    while start > 0 and text[start - 1 : start] == b"-":
+    while start > 0 and text.endswith((b"-", b"]:"), 0, start):
         start = text.rfind(b"\n", 0, start)
     end = _LINE_END.search(text, at)
     return start + 1, end.start() if end else len(text)

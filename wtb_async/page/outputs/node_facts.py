@@ -5,7 +5,8 @@ import re
 Facts = dict[str, bytes]
 
 _SAID = re.compile(
-    rb"""([A-Za-z][\w-]*+)(?:(?:=|: )(?:"([^"]*+)"|'(.*?)'(?= |$)|(\[[^\]]*+\]|[^\s\],]*+)))?"""
+    rb"""([A-Za-z][\w-]*+)(?:(?:=|: )(?:"([^"]*+)"|'(.*?)'(?= |$)|(\[[^\]]*+\]|[^\s\],]*+)))?""",
+    re.DOTALL,
 )
 _CHOSEN = re.compile(rb"'([^']*+)'\*")  # among Lightpanda's options
 HOLDERS = ("attributes", "attrs", "aria", "properties", "state", "states")

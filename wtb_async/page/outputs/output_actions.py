@@ -13,6 +13,7 @@ _ADDRESSES = (
     re.compile(rb"""(http(?<!\]\(http)s?://[^\s"'<>()\]]*+)"""),
     re.compile(rb" \(((?:[/#]|\.\.?/|mailto:|tel:)[^\s()]*+)\)"),
 )
+_EMAIL = re.compile(rb"<(?:mailto:)?([^\s<>@:]++@[^\s<>@]++)>")
 _TICK_BOX = re.compile(rb"\[([ xX])\](?<!\\\[.\])(?![(\[]) ?([^\n\[]{0,200}+)")
 _HANDLES = ("ref", "uid", "id", "nodeId", "backendDOMNodeId", "index", "xpath", "selector")
 _NAMES = ("name", "label", "aria-label", "text", "alt", "title", "placeholder")
@@ -32,6 +33,7 @@ def in_text(text: bytes) -> list[Action]:
             before = text[max(end, address.start() - _MAX_NAME_BYTES) : address.start()]
             target, end = address[1].rstrip(b".,;:"), address.end()
             found.append(Action((LINK,), [before.rpartition(b"\n")[2], target], target))
+    found += (Action((LINK,), [each], b"mailto:" + each) for each in _EMAIL.findall(text))
     for tick, name in _TICK_BOX.findall(text):
         found.append(Action(("checkbox",), [name], states=() if tick == b" " else ("checked",)))
     return found

@@ -5,7 +5,7 @@ cdef long _OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE, _QUOTE, _APOSTROPHE,
 
 @cython.locals(at=long, size=long, byte=cython.uchar, start=long, end=long, stop=long, opened=list)
 cpdef list markdown_links(bytes text)
-@cython.locals(depth=long, size=long, byte=cython.uchar)
+@cython.locals(depth=long, size=long, byte=cython.uchar, in_title=bint)
 cdef long _target_end(bytes text, long at) except -1
 cdef bytes _without_title(bytes target)
 

@@ -9,7 +9,7 @@ _SLASH, _QUERY, _FRAGMENT, _PERCENT, _COLON, _SEMICOLON, _BACKSLASH = b"/?#%:;\\
 _OPEN, _CLOSE, _ROUND_OPEN, _ROUND_CLOSE, _IMAGE = b"[]()!"
 _QUOTE, _APOSTROPHE = b"\"'"
 _MASK = 2**53 - 1
-_DEFINITION = re.compile(rb"\[([^\[\]\n]{1,200}+)\]: <?([^\s>]++)")
+_DEFINITION = re.compile(rb"\[([^\[\]\n]{1,200}+)\]:(?: ++|(?=\r?\n))(?:\r?\n *+)?<?([^\s>]++)")
 _TITLE = re.compile(rb"""\s["']""")
 _LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 
@@ -17,7 +17,7 @@ _LOOPBACK = re.compile(rb"(?:127(?:\.\d+){3}|localhost|\[::1\])(?::\d+)?")
 def markdown_links(text: bytes) -> list[tuple[bytes, bytes]]:
     """The text and the target of each, be it inline or by reference."""
     defined = {}
-    if b"]: " in text:
+    if b"]:" in text:
         defined = {label.lower(): target for label, target in _DEFINITION.findall(text)}
     links, opened = [], []
     at, size = 0, len(text)
@@ -44,11 +44,15 @@ def markdown_links(text: bytes) -> list[tuple[bytes, bytes]]:
 
 
 def _target_end(text: bytes, at: int) -> int:
-    """After the bracket that closes the one at `at`, or 0."""
-    depth, size = 0, len(text)
+    """After the bracket that closes the one at `at`, or 0. Only a title may be wrapped."""
+    depth, size, in_title = 0, len(text), False
     while at < size:
         byte = text[at]
-        if byte == 10 or (byte == _ROUND_OPEN and depth and text[at - 1] == _CLOSE):
+        if byte in (10, 32) and at + 1 < size and text[at + 1] in (_QUOTE, _APOSTROPHE):
+            in_title = True
+        if byte == 10 and (not in_title or text[at - 1] == 10):
+            return 0
+        if byte == _ROUND_OPEN and depth and text[at - 1] == _CLOSE:
             return 0
         at += 2 if byte == _BACKSLASH else 1
         depth += 1 if byte == _ROUND_OPEN else -1 if byte == _ROUND_CLOSE else 0
