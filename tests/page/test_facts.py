@@ -97,6 +97,42 @@ def test_a_date_is_found_as_it_is_written(shown):
     assert [assess(html, TEXT + end).facts_kept for end in (f"\n{shown}", "")] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("declared", "shown", "is_fact"),
+    [
+        ("2024-03-06T02:00:00+00:00", "March 5, 2024", True),
+        ("2023-12-31T23:00:00Z", "1 січня 2024", True),
+        ("2024-03-06T15:00:00Z", "March 5, 2024", False),
+        ("2024-03-06T02:00:00-05:00", "March 5, 2024", False),
+        ("March 5, 2024", "March 5, 2024", True),
+        ("Tue, 05 Mar 2024 10:00:00 GMT", "2024-03-05", True),
+        ("0001-01-01T00:00:00Z", "March 5, 2024", False),
+    ],
+)
+def test_a_date_may_be_declared_in_another_form_or_zone(declared, shown, is_fact):
+    html = page(f"<div>{shown}</div>", {"@type": "Article", "datePublished": declared})
+    assert assess(html, TEXT).facts_kept == (0 if is_fact else None)
+
+
+def test_the_next_day_far_from_the_title_is_another_posts():
+    body = f"<p>{TEXT}</p><div>March 6, 2024</div>"
+    html = page(body, {"@type": "Article", "datePublished": "2024-03-05T20:00Z"}, "<h1>Oak</h1>")
+    assert assess(html, TEXT).facts_kept is None
+
+
+@pytest.mark.parametrize(("shown", "kept"), [("4.7", 0), ("4.67", 0), ("4.5", None)])
+def test_a_rating_may_be_shown_rounded(shown, kept):
+    html = page(f"<div>{shown} out of 5</div>", {"@type": "AggregateRating", "ratingValue": 4.6667})
+    assert assess(html, TEXT).facts_kept == kept
+
+
+@pytest.mark.parametrize("link", ["[cups](/c)", "[cups](c.html)", "[cups][1]"])
+def test_a_fact_may_hold_a_link(link):
+    html = page("<ul><li>2 <a href=/c>cups</a> flour</ul>", {"recipeIngredient": ["2 cups flour"]})
+    outputs = (f"{TEXT}\n\n- {count} {link} flour\n\n[1]: /c" for count in (2, 3))
+    assert [assess(html, each).facts_kept for each in outputs] == [1, 0]
+
+
 def test_microdata_declares_a_post_and_a_price():
     html = page(
         '<div itemscope itemtype="https://schema.org/Answer"><p itemprop="text">Use wax.</p></div>'
@@ -126,6 +162,7 @@ def test_invented_counts_words_that_are_nowhere_on_the_page():
     html = page('<img alt="Sawdust"><select><option>Walnut</select><p><b>Hand</b>made</p>')
     syntax = (
         "17. ![Sawdust](img/x-\ny.png) $Walnut$ <br> Handmade https://a.test/zebra\n```python\n```"
+        "\n[1]:\nhttps://a.test/zebra\n[2]:\n/okapi"
     )
     assert assess(html, f"---\nauthor: we\n---\n{TEXT}\n{syntax}").invented == 0
     assert assess(html, "The table is cheap").invented == 0.25

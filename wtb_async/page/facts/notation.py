@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from decimal import Decimal, InvalidOperation
+from contextlib import suppress
+from datetime import date, timedelta
+from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 
 Span = tuple[int, int]
 
@@ -26,21 +28,23 @@ _RATED = re.compile(r"(?:[★⭐]|\brat(?:ed|ing):?)\s*\Z", re.I)
 _CURRENCY_CHARS = 10
 _MAX_AMOUNT = 10**15
 
-_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_UTC_TIME = re.compile(r"[T ](\d\d):[\d:.]{2,20} ?(?:Z|UTC|GMT|\+00:?00)$")
+_FIRST_EVE_HOUR = 11  # in UTC: from then on it is tomorrow in New Zealand, and today in America
 # How the months' names begin in the larger languages of Europe.
 _MONTHS = (
-    "jan ene gen sty янв oca",
-    "feb fév fev lut фев şub",
-    "mar mär mrt maa мар",
-    "apr avr abr kwi апр nis",
-    "may mai mag mei maj мая май",
-    "jun juin giu cze июн haz",
-    "jul juil lug lip июл tem",
-    "aug aoû ago sie авг ağu",
-    "sep set wrz сен eyl",
-    "oct okt ott out paź окт eki",
-    "nov lis ноя kas",
-    "dec déc dez dic des gru дек ara",
+    "jan ene gen sty янв oca січ led ιαν",
+    "feb fév fev lut фев şub лют úno φεβ",
+    "mar mär mrt maa мар бер bře μαρ μάρ",
+    "apr avr abr kwi апр nis кві dub απρ",
+    "may mai mag mei maj мая май тра kvě μαΐ μάι",
+    "jun juin giu cze июн haz чер červn ιουν ιούν",
+    "jul juil lug lip июл tem лип červenc ιουλ ιούλ",
+    "aug aoû ago sie авг ağu сер srp αυγ αύγ",
+    "sep set wrz сен eyl вер zář σεπ",
+    "oct okt ott out paź окт eki жов říj οκτ",
+    "nov lis ноя kas лис νοε νοέ",
+    "dec déc dez dic des gru дек ara гру pro δεκ",
 )
 _DAY, _MONTH = r"(?P<day>\d\d?)(?:\f?[^\W\d]{1,2}\b)?", r"(?P<month>\d\d?|[^\W\d]{3,12})"
 _BETWEEN = r"(?:[-\s.,/年月년월]{1,5}(?:(?:of|de)\s)?)"
@@ -49,7 +53,7 @@ _BEFORE_YEAR = [
     for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
 ]
 _AFTER_YEAR = re.compile(rf"{_BETWEEN}{_MONTH}{_BETWEEN}(?P<day>\d\d?)(?!\d)")
-_DATE_CHARS = 30
+_DATE_CHARS, _DECLARED_DATE_CHARS = 30, 60
 
 
 def amount_of(declared: str) -> Decimal | None:
@@ -96,21 +100,41 @@ def is_rating(text: str, span: Span) -> bool:
     return bool(_SCALE.match(text, end) or _RATED.search(text, max(start - 12, 0), start))
 
 
-def dates_in(text: str, declared: str) -> Iterator[Span]:
-    """Where the text has the day that an ISO date names."""
-    if not (date := _ISO_DATE.match(declared)):
-        return
-    month, day = int(date[2]), int(date[3])
-    for year in re.finditer(rf"(?<!\d){date[1]}(?!\d)", text):
+def roundings(amount: Decimal) -> list[Decimal]:
+    """As it is, and then as a page may show a mean."""
+    shorter = (amount.quantize(Decimal(step), ROUND_HALF_UP) for step in ("0.01", "0.1"))
+    return list(dict.fromkeys([amount, *shorter]))
+
+
+def days_of(declared: str) -> list[date]:
+    """The days that it may name."""
+    return [day for day, _ in dates_in(declared[:_DECLARED_DATE_CHARS])]
+
+
+def day_elsewhere(declared: str) -> date | None:
+    """The other day that a time in UTC may fall on where the site is."""
+    if (days := days_of(declared)) and (utc := _UTC_TIME.search(declared)):
+        with suppress(OverflowError):
+            return days[0] + timedelta(-1 if int(utc[1]) < _FIRST_EVE_HOUR else 1)
+    return None
+
+
+def dates_in(text: str) -> Iterator[tuple[date, Span]]:
+    """Each date under every reading that it has: `05/03/2024` has two."""
+    for year in _YEAR.finditer(text):
         start = max(year.start() - _DATE_CHARS, 0)
         found = [each.search(text, start, year.start()) for each in _BEFORE_YEAR]
-        for each in found if any(found) else [_AFTER_YEAR.match(text, year.end())]:
-            if each and int(each["day"]) == day and _is_month(each["month"], month):
-                yield min(each.start(), year.start()), max(each.end(), year.end())
-                break
+        for each in filter(None, found if any(found) else [_AFTER_YEAR.match(text, year.end())]):
+            with suppress(ValueError):
+                day = date(int(year[0]), _month(each["month"]), int(each["day"]))
+                yield day, (min(each.start(), year.start()), max(each.end(), year.end()))
 
 
-def _is_month(written: str, month: int) -> bool:
+def _month(written: str) -> int:
+    """0 if it is none."""
     if written.isdecimal():
-        return int(written) == month
-    return 1 <= month <= 12 and written.lower().startswith(tuple(_MONTHS[month - 1].split()))
+        return int(written)
+    name = written.lower()
+    return next(
+        (at for at, names in enumerate(_MONTHS, 1) if name.startswith(tuple(names.split()))), 0
+    )

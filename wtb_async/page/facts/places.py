@@ -3,8 +3,10 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +25,7 @@ _SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or 
 _IN_H1, _IN_QUOTE = landmark("h1"), landmark("blockquote")
 _AROUND = landmark("nav") | landmark("footer") | landmark("aside")
 _UNIT = re.compile(rb"(?<=\d)(?=[a-zA-Z])")  # the page may have `200 g` for `200g`
+_BYLINE_BYTES = 500
 _MAX_BLOCKS = 500  # in which a number is looked for
 # In UTF-8: Arabic, Persian, Indian, Thai and full-width.
 _OTHER_DIGIT = re.compile(
@@ -76,7 +79,9 @@ class Places:
         if fact.kind in ("price", "rating"):
             found = list(self._numbers(fact))
         elif fact.kind == "date":
-            found = list(self._dates(fact.value))
+            found = next(filter(None, map(self._dates, notation.days_of(fact.value))), [])
+            if not found and (day := notation.day_elsewhere(fact.value)):
+                found = list(filter(self._is_by_title, self._dates(day)))
         else:
             value = fact.value.encode(errors="replace")
             spans = self._phrases.find(value) or self._phrases.find(_UNIT.sub(b"\f", value))
@@ -88,6 +93,10 @@ class Places:
         if place and fact.kind == "name":
             self._names.append(self._phrases.key(*place))
         return place
+
+    def _is_by_title(self, place: _Place) -> bool:
+        """Further off, a date that is nearly the page's is likely to be another post's."""
+        return abs(self._words.start(place.first) - self._anchor) < _BYLINE_BYTES
 
     def _is_teaser(self, place: _Place) -> bool:
         """Whether it is in a menu or a side bar, where other pages' facts stand."""
@@ -116,7 +125,10 @@ class Places:
 
     def _numbers(self, fact: Declared, within: _Place | None = None) -> Iterator[_Place]:
         amount = notation.amount_of(fact.value or self._shown(within).decode(errors="replace"))
-        for block, text, span in self._amounts(amount) if amount else ():
+        if not amount:
+            return
+        amounts = notation.roundings(amount) if fact.kind == "rating" else [amount]
+        for block, text, span in chain.from_iterable(map(self._amounts, amounts)):
             if fact.kind == "price":
                 marked = notation.with_currency(text, span)
             else:
@@ -152,16 +164,18 @@ class Places:
         found = _OTHER_DIGIT.finditer(self._text)
         return {bisect_right(self._starts, at.start()) - 1 for at in found}
 
-    def _dates(self, declared: str) -> Iterator[_Place]:
-        years = self._phrases.find(declared[:4].encode(errors="replace"))
+    def _dates(self, day: date) -> list[_Place]:
+        years = self._phrases.find(b"%d" % day.year)
         blocks = dict.fromkeys(self._block(first) for first, _ in years)
-        if (at := self._text.find(f"{declared[:4]}年".encode(errors="replace"))) >= 0:
+        if (at := self._text.find(f"{day.year}年".encode())) >= 0:
             blocks[self._block(self._word_at(at))] = None
-        for block in blocks:
-            if block.words <= 2 * _LINE_WORDS:
-                text = self._text_of(block)
-                for span in notation.dates_in(text, declared):
-                    yield self._place_of(block, text, span)
+        texts = {each: self._text_of(each) for each in blocks if each.words <= 2 * _LINE_WORDS}
+        return [
+            self._place_of(block, text, span)
+            for block, text in texts.items()
+            for shown, span in notation.dates_in(text)
+            if shown == day
+        ]
 
     def _place_roughly(self, facts: list[Declared]) -> None:
         """Takes the stretch of the page that has most of a text's words."""

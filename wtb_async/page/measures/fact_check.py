@@ -4,6 +4,7 @@ import re
 
 from wtb_async.page.facts.places import Fact
 from wtb_async.page.measures.alignment import Alignment
+from wtb_async.page.text.passages import LINK_END
 from wtb_async.page.text.phrases import PhraseFinder
 from wtb_async.page.text.word_scan import NUMBER, Words
 from wtb_async.page.text.words import without_entities
@@ -11,6 +12,7 @@ from wtb_async.page.text.words import without_entities
 _KEPT_SHARE = 0.9  # of a fact's words, with all its numbers
 _TELLING_WORDS = 4
 _INLINE_TAG = re.compile(rb"</?(?:su[bp]|span|[biu]|em|strong|small|ins|mark)>")
+_LINK_END = re.compile(LINK_END.encode())
 _DIGITS_RUN_ON = re.compile(rb"\d[.,]\d")
 
 
@@ -19,6 +21,15 @@ def lost_facts(facts: list[Fact], output: Words) -> list[Fact]:
         return []
     if b"</" in output.text:  # Markdown keeps the tags that it has no mark for
         output = Words(_INLINE_TAG.sub(b"\f", output.text))
+    lost = _lost(facts, output)
+    # `Words` reads `[a][1]` and `[a](b)` as code, but they may be links.
+    if lost and (text := _LINK_END.sub(b"]", output.text)) != output.text:
+        still_lost = {fact.start for fact in _lost(facts, Words(text))}
+        return [fact for fact in lost if fact.start in still_lost]
+    return lost
+
+
+def _lost(facts: list[Fact], output: Words) -> list[Fact]:
     phrases = PhraseFinder(output)
     claimed: set[tuple[int, int]] = set()
     lost, not_whole = [], []
