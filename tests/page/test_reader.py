@@ -36,6 +36,8 @@ def blocks(html):
         ("<p>a<span style='display: none'>b</span><select><option>c</select>", "a"),
         ("<ruby>駅<rp>(<rt>えき<rp>)</ruby>の", "駅の"),
         ("long<wbr>Name", "longName"),
+        ("<table><td><svg><path/><title id=t>Included</title></svg><td>b", "Included|b"),
+        ("<table><td><svg><title>Star</title></svg> Pro<td><svg></svg><td>b", "Pro|b"),
     ],
 )
 def test_text_is_what_a_browser_shows(html, expected):
@@ -49,6 +51,11 @@ def test_text_is_what_a_browser_shows(html, expected):
         *("hidden", "HIDDEN='hidden'", "style='DISPLAY : None !important; display: block'"),
         *("style='color:red;visibility:Hidden'", "style=opacity:0", "style='font-size:0px'"),
         *("style='position:absolute;left:-9999px'", "style='height:0;overflow:hidden'"),
+        *("style='color:#FFF;background:white'", "style='color:rgba(0, 0, 0, 0)'"),
+        *("style='color:rgb(0,0,0);background-color:#000'", "style='font-size:1px;color:white'"),
+        *("style='width:1px;height:1px;overflow:hidden'", "style='height:0;overflow-y:hidden'"),
+        *("style=margin-left:-9999px", "style=transform:scale(0)"),
+        "style='opacity:0;filter:alpha(opacity=0)'",
     ],
 )
 def test_hidden_text_is_set_aside(name, attribute):
@@ -74,6 +81,17 @@ def test_hidden_text_is_set_aside(name, attribute):
         "<div style='visibility:hidden'>not<p style='visibility:visible'>there</div>",
         "<div style='display:none; display:block'>there</div>",
         "<div style='opacity:0;transform:translateY(9px)'>there</div>",
+        "<div style='opacity:0;filter:blur(9px)'>there</div>",
+        "<div style='opacity:0;transform:scale(0)'>there</div>",
+        "<div style='color:transparent;background:linear-gradient(red,blue)'>there</div>",
+        "<div style='color:inherit;background:inherit'>there</div>",
+        "<div style='color:rgb(9,0,0);background:#fff;font-size:1em'>there</div>",
+        "<div style='margin-left:-1200px'>there</div>",
+        "<div class=accordion><div><h3></h3><div style='display:none'>there</div></div></div>",
+        "<dl class=faq><dt></dt> <dd hidden>there</dd></dl>",
+        "<div class=accordion><div><div>there</div></div><div hidden>not</div></div>",
+        "<div class=spoiler><a></a><div hidden>there</div></div>",
+        "<div class=faq><p>there</p><p hidden>not</p><h3></h3><p style=font-size:0>not</div>",
         "<div style='font-size:0'><span class=cell>there</span></div>",
         "<select><option>a<option>b<div>there</div>",
         "<script src='a.js'/>there<script>go()</script>",
@@ -83,6 +101,13 @@ def test_hidden_text_is_set_aside(name, attribute):
 )
 def test_what_a_visitor_sees_or_can_open_is_text(html):
     assert readable(Reader(html.encode()).text) == "there"
+
+
+def test_a_button_is_no_part_of_a_listing():
+    text = "To start the pump, open a shell on the machine beside it and type this line."
+    html = f"<main><p>{text}</p><pre><code>run()</code><button>Copy</button></pre></main>"
+    found = assess(html, f"{text}\n\n```\nrun()\n```")
+    assert (found.code_kept, found.fidelity) == (1, 1)
 
 
 def test_a_hidden_cell_takes_no_column():

@@ -31,6 +31,7 @@ _MAX_WORDS_PER_CELL = 40  # on average; a table of longer cells lays out a page
 _MAX_BLOCKS_PER_CELL = 3
 _FACT_CHANCE = 950  # in thousandths: as sure as a block can be
 _IN_PRE, _IN_H1 = tags.landmark("pre"), tags.landmark("h1")
+_LISTINGS_BUTTON = _IN_PRE | tags.landmark("button")  # such as "Copy"
 
 Row = list[tuple[int, int, int]]  # each cell's column, first line and end
 
@@ -110,6 +111,9 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
         level(blocks)
     for block in page.blocks[: max(page.preamble, 0)]:
         block.chance = 0
+    for block in page.blocks:
+        if block.box.within & _LISTINGS_BUTTON == _LISTINGS_BUTTON:
+            block.chance = 0
     threshold = threshold_for(page.blocks)
     modelled = [block for block in page.blocks if block.chance >= threshold]
     facts = _with_facts(page)

@@ -3,7 +3,7 @@ cimport cython
 from wtb_async.page.html.boxes cimport Block, Box
 from wtb_async.page.html.tag_scan cimport Scanner, Tag
 
-cdef long _MAX_TEXT_BYTES, _MAX_BLOCKS, _ENTITY_BYTES, _INLINE, _IN_LINK, _IN_PRE
+cdef long _MAX_TEXT_BYTES, _MAX_BLOCKS, _ENTITY_BYTES, _INLINE, _IN_LINK, _IN_PRE, _ENDS_LISTING
 cdef long _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE
 
 cdef class Flow:

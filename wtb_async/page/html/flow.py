@@ -14,6 +14,7 @@ _MAX_TEXT_BYTES = 256_000_000
 _MAX_BLOCKS = 1_000_000
 _ENTITY_BYTES = 34
 _INLINE, _IN_LINK, _IN_PRE = tags.INLINE, tags.landmark("a"), tags.landmark("pre")
+_ENDS_LISTING = _IN_PRE | tags.landmark("button")
 _TAG_MARK, _LINE_MARK, _BLOCK_MARK, _SPACE = b"\f\r\n "
 
 
@@ -109,7 +110,7 @@ class Flow:
             return
         elif self.box.hiding:
             self.hidden.append(b"\n")
-        elif self.box.within & _IN_PRE and tag.landmark != _IN_PRE:
+        elif self.box.within & _IN_PRE and not tag.landmark & _ENDS_LISTING:
             if not self.ends_in_line_break():
                 self.mark(_LINE_MARK)
         else:

@@ -11,13 +11,21 @@ INVISIBLE, TINY, GONE = 1, 2, 4
 VISIBLE, DISPLAYED, STRUCK, UNNUMBERED = 8, 16, 32, 64
 
 _TELLING = re.compile(
-    rb"display|visibility|opacity|size|none|through|overflow|clip|:\s*-\d{3}|tran"
+    rb"display|visibility|opacity|size|none|through|overflow|clip|:\s*-\d{3}|tran|color"
 )
 _COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_ZERO = re.compile(rb"(?:0+\.?0*|\.0+)[a-z%]*")
-_FAR_AWAY = re.compile(rb"-(?:999|\d{4,})[.\da-z]*")
+_ZERO = re.compile(rb"(?:0++\.?0*+|\.0++)[a-z%]*")
+_FAR_AWAY = re.compile(rb"-(?:999|\d{4})[.\da-z]*")
+_FAR_MARGIN = re.compile(rb"-(?:999|[5-9]\d{3}|\d{5})[.\da-z]*")  # a slide may be moved by less
+_SPECK = re.compile(_ZERO.pattern + rb"|(?:1|0?\.\d+)p[xt]")
+_CLIPPING = re.compile(rb"hidden|clip")
+_SHRUNK = re.compile(rb"scale[xy]?\(0(?:, ?0)?\)")
+_CLEAR = re.compile(rb"transparent|(?:rgb|hsl)a?\((?:(?:[^,]*,){3}|[^/]*/) *[0.]++%? *\)|#\w{6}00")
+_COLOURS = {b"white": b"#ffffff", b"black": b"#000000"}
+_RGB = re.compile(rb"rgba?\((\d{1,3}), ?(\d{1,3}), ?(\d{1,3})(?:, ?1)?\)")
+_UNKNOWN_COLOURS = (b"", b"inherit", b"initial", b"unset", b"revert", b"none")
 # A script fades such an element in as the visitor scrolls to it.
-_ANIMATED = (b"transform", b"transition", b"animation", b"will-change", b"filter")
+_ANIMATED = (b"transform", b"transition", b"animation", b"will-change")
 _EFFECTS = {b"hidden": INVISIBLE, b"collapse": INVISIBLE, b"visible": VISIBLE}
 
 _PANEL = re.compile(
@@ -26,6 +34,11 @@ _PANEL = re.compile(
     rb"|region|listbox)(?![a-z])"
 )
 _PANELS = re.compile(rb"accordion|collaps|expander|toggle|tabs|tab-?pane[ls]|products?-tab|slider")
+_QUESTIONS = re.compile(rb"accordion|collapsible|faq|spoiler")
+_AFTER_TITLE = re.compile(
+    rb"(?:</(?:h\d|dt|a|button|label|span|b|strong)>(?:\s*+</div>)?|[^>\s]\s*+</div>)\s*+<\Z"
+)
+_FOLDED = re.compile(rb"display: *none|height: *0|\shidden", re.IGNORECASE)
 _BOUND = re.compile(rb"\s(?:aria-labelledby|x-show|x-cloak|v-show|data-state|popover)[\s=>]")
 _ANIMATOR = re.compile(rb"\sdata-(?:w-id|aos|framer|anim|sal|scroll)|anim|fade|wow|reveal")
 _CAMEL = re.compile(rb"(?<=[a-z])(?=[A-Z])")
@@ -47,13 +60,27 @@ def effects_of(style: bytes) -> int:
     get = said.get
     effects = _EFFECTS.get(get(b"visibility", b""), 0)
     effects |= GONE if _is_gone(said) else DISPLAYED if b"display" in said else 0
-    if _ZERO.fullmatch(get(b"font-size", b"")) or get(b"color") == b"transparent":
-        effects |= 0 if b"background" in style else TINY
+    colour = _colour(get(b"color", b""))
+    if _SPECK.fullmatch(get(b"font-size", b"")) or _CLEAR.fullmatch(colour):
+        # The background may be drawn in the letters' shape, or stand for them.
+        effects |= 0 if re.search(rb"background-(?:clip|image)|url\(|gradient", style) else TINY
+    elif colour not in _UNKNOWN_COLOURS and b"background-image" not in said:
+        behind = get(b"background") or get(b"background-color", b"")
+        effects |= TINY if colour == _colour(behind) else 0
     if b"line-through" in get(b"text-decoration", b"") + get(b"text-decoration-line", b""):
         effects |= STRUCK
     if b"none" in get(b"list-style", b"") + get(b"list-style-type", b""):
         effects |= UNNUMBERED
     return effects
+
+
+def _colour(written: bytes) -> bytes:
+    """As `#rrggbb`, if it is in one of the usual forms."""
+    if parts := _RGB.fullmatch(written):
+        return b"#%02x%02x%02x" % tuple(map(int, parts.groups()))
+    if written.startswith(b"#") and len(written) <= 5:
+        return re.sub(rb"\w", rb"\g<0>\g<0>", written)
+    return _COLOURS.get(written, written)
 
 
 def _declarations(style: bytes) -> dict[bytes, bytes]:
@@ -74,16 +101,19 @@ def _is_gone(said: dict[bytes, bytes]) -> bool:
 
     if said.get(b"display") == b"none" or said.get(b"content-visibility") == b"hidden":
         return True
-    if any(name.startswith(_ANIMATED) for name in said):
-        return False
-    is_clipped = said.get(b"overflow") in (b"hidden", b"clip") and b"padding-bottom" not in said
+    moving = [name for name in said if name.startswith(_ANIMATED)]
+    if moving or b"blur" in said.get(b"filter", b""):
+        return moving == [b"transform"] and any_is(_SHRUNK, *moving) and b"opacity" not in said
+    is_clipped = any_is(_CLIPPING, b"overflow", b"overflow-x", b"overflow-y")
+    is_clipped = is_clipped and said.keys().isdisjoint((b"padding-bottom", b"min-height"))
     is_placed = said.get(b"position") in (b"absolute", b"fixed")
     return (
         any_is(_ZERO, b"opacity")
-        or (is_clipped and any_is(_ZERO, b"height", b"max-height", b"width", b"max-width"))
+        or (is_clipped and any_is(_SPECK, b"height", b"max-height", b"width", b"max-width"))
         or (is_placed and any_is(_FAR_AWAY, b"left", b"top", b"right"))
         or (is_placed and said.get(b"clip", b"").startswith((b"rect(0", b"rect(1px")))
         or any_is(_FAR_AWAY, b"text-indent")
+        or (any_is(_FAR_MARGIN, b"margin-left", b"margin-top") and b"padding-left" not in said)
     )
 
 
@@ -95,16 +125,23 @@ class Openers:
         self._mentioned: set[bytes] | None = None
 
     def can_open(
-        self, start: int, end: int, identifier: bytes, names: bytes, parent_names: bytes
+        self, start: int, end: int, identifier: bytes, names: bytes, outer_names: list[bytes]
     ) -> bool:
-        """Of the element whose start tag lies there. `names` are its classes, id and role."""
-        tag = self._html[start:end]
+        """Of the element whose start tag lies there. `names` are its classes, id and role, and
+        `outer_names` those of its parent and grandparent.
+        """
+        tag, before = self._html[start:end], max(start - _TOGGLE_BYTES, 0)
         return bool(
             _PANEL.search(_CAMEL.sub(b" ", names).lower())
             or _BOUND.search(tag)
             or (b"none" not in tag.lower() and b"style" in tag and _ANIMATOR.search(tag))
-            or (names.strip() and _PANELS.search(parent_names.lower()))
-            or _TOGGLE.search(self._html, max(start - _TOGGLE_BYTES, 0), start)
+            or (names.strip() and _PANELS.search(outer_names[0].lower()))
+            or (
+                _QUESTIONS.search(b" ".join(outer_names).lower())
+                and _FOLDED.search(tag)
+                and _AFTER_TITLE.search(self._html, before, start)
+            )
+            or _TOGGLE.search(self._html, before, start)
             or (identifier and self._is_mentioned(identifier))
         )
 

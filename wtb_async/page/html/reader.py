@@ -226,6 +226,8 @@ class Reader(Nesting):
             self.insert(stand_ins.without_cdata(tex).replace(b"&", b"&amp;"), "formula", "")
         elif tag.key == _IMG or (box.cell is not None and tag.kinds & _INLINE and tag.key != _A):
             name = scanner.value(_ALT if tag.key == _IMG else _ARIA_LABEL)
+            if not name and tag.key == _SVG:
+                name = stand_ins.svg_title(scanner.html, at)
             if not name or tag.kinds & _FIELD:
                 return
             holder = self.past_inline(-1)
@@ -323,8 +325,10 @@ class Reader(Nesting):
         box.is_hidden, box.within = True, box.within | _IN_HIDDEN
         if box.hiding or box.is_unseen or box.tag.kinds & (_VOID | _RAW):
             box.hiding |= own
-        elif scanner.value(_HIDDEN).lower() != b"until-found" and not self.openers.can_open(
-            box.tag_at, box.source_start, identifier, self.names_of(box), self.names_of(parent)
+            return
+        outer_names = [self.names_of(parent), self.names_of(parent.parent) if parent.depth else b""]
+        if scanner.value(_HIDDEN).lower() != b"until-found" and not self.openers.can_open(
+            box.tag_at, box.source_start, identifier, self.names_of(box), outer_names
         ):
             box.hiding, self.hidden_before = own, self.hidden_bytes
             self.hidden.append(b"\n")

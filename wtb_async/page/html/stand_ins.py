@@ -24,10 +24,11 @@ _STATE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ENDS_HOLDER = re.compile(
-    rb"(?:\s|&nbsp;|<title>[^<]*+|<(?!/?(?:t[dhr]|d[dt]|h\d|table)\b)[^<>]*+>){0,60}+"
+    rb"(?:\s|&nbsp;|<(?:title|desc)\b[^<>]*+>[^<]*+|<(?!/?(?:t[dhr]|d[dt]|h\d|table)\b)[^<>]*+>){0,60}+"
     rb"</?(?:t[dhr]|d[dt]|h\d|table)\b",
     re.IGNORECASE,
 )
+_SVG_TITLE = re.compile(rb"(?:\s*+<(?!/?svg|title)[^<>]*+>){0,8}+\s*+<title\b[^<>]*+>([^<]*+)")
 _GOES_ON = re.compile(rb"\s*+[^<\s]")
 
 
@@ -45,6 +46,11 @@ def drawn_formula(html: bytes, start: int, end: int) -> list[str] | None:
 
 def without_cdata(tex: bytes) -> bytes:
     return re.sub(rb"%? *(?:<!\[CDATA\[|\]\]>)", b"", tex).strip()
+
+
+def svg_title(html: bytes, after: int) -> bytes:
+    """Of the drawing whose start tag ends there."""
+    return title[1] if (title := _SVG_TITLE.match(html, after)) else b""
 
 
 def is_formula(classes: bytes, alt: bytes) -> bool:
