@@ -173,6 +173,27 @@ async def test_a_javascript_module_stays_alive_and_fetches_nothing(site):
         await sweep(out="out", resume=True)
 
 
+LATE = """
+export default async (html, url) => {
+  if (url.includes("throw")) setTimeout(() => { throw new Error("late"); }, 20);
+  if (url.includes("exit")) setTimeout(() => process.exit(1), 20);
+  if (url.includes("own")) await new Promise(() => setTimeout(() => { throw new Error("mine"); }));
+  if (url.includes("slow")) await new Promise((done) => setTimeout(done, 300));
+  return "The moon moves the sea.";
+};
+"""
+
+
+async def test_a_javascript_timer_fails_no_page_but_its_own():
+    need(shutil.which("node"))
+    names = ["1-throw", "2-slow", "3-exit", "4-slow", "5-own", "6-slow"]
+    write({f"pages/{name}.html": article(name) for name in names} | {"mine.mjs": LATE})
+    limits = {"concurrency": 1, "tool_concurrency": 1, "workers": 1}
+    await sweep(replay="pages", out="out", tool="js:mine.mjs", **limits)
+    details = {name: failure["detail"] for name, failure in failures().items()}
+    assert details == {"5-own": "Error: mine (mine.mjs, line 5)"}
+
+
 BY_HAND = {
     "readability": """
 const { Readability } = require("@mozilla/readability"), { JSDOM } = require("jsdom");

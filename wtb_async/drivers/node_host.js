@@ -1,6 +1,7 @@
 // Loads one converter, and then answers its parent's lines of JSON, one page at a time.
 // It is run with --eval, so that packages are found from the working folder.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import dgram from "node:dgram";
 import Module, { createRequire } from "node:module";
 import net from "node:net";
@@ -29,13 +30,21 @@ const builtIn = {
   },
 };
 
-const parent = new net.Socket({ fd: Number(process.argv[1]) }).on("close", () => process.exit());
+const { exit } = process;
+const parent = new net.Socket({ fd: Number(process.argv[1]) }).on("close", () => exit());
 
 net.Socket.prototype.connect = dgram.Socket.prototype.bind = () => {
   throw new Error("a converter may not use the network");
 };
-// One page's leftovers must not end the process in the middle of another.
+// One page's leftovers must not end the process in the middle of another. So what a timer or a
+// callback does is put down to the call that set it, and counts only until that has its answer.
+const calls = new AsyncLocalStorage();
 process.on("unhandledRejection", () => {});
+process.on("uncaughtException", (error) => calls.getStore()?.reject(error));
+process.exit = (status) => {
+  if (calls.getStore()?.answered) throw new Error("its page is done");
+  exit(status);
+};
 
 // Which files have been loaded: `require` keeps a list, and imports pass through this hook.
 const { port1: imported, port2: port } = new MessageChannel();
@@ -69,8 +78,12 @@ async function load({ module, options }) {
 }
 
 async function answer(call) {
+  const state = {};
+  const work = async () => (call.module ? load(call) : convert(call.html, call.url));
   try {
-    const text = call.module ? await load(call) : await convert(call.html, call.url);
+    const text = await new Promise((resolve, reject) => {
+      calls.run(Object.assign(state, { reject }), work).then(resolve, reject);
+    });
     if (text instanceof Uint8Array) return { text: Buffer.from(text).toString() };
     if (typeof text === "string") return { text };
     return { error: `it returned ${text === null ? "null" : typeof text}, not text` };
@@ -78,6 +91,8 @@ async function answer(call) {
     const place = /([^/\s(]+):(\d+):\d+\)?$/m.exec(error?.stack?.match(/^ +at .*file:.*$/m) ?? "");
     const isOwn = place && !place[1].startsWith("[eval");
     return { error: `${error}${isOwn ? ` (${place[1]}, line ${place[2]})` : ""}` };
+  } finally {
+    state.answered = true;
   }
 }
 
