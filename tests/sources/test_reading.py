@@ -98,6 +98,8 @@ GENERAL_LISTS = {
     "Markdown links": (
         f"# Mine\n\n- [Top](#top)\n- [A]({A} 'title') is good\n- ![Logo]({B}.png) <{B}>\n"
     ),
+    "prose beside links": f"- README.md has more\n- Node.js\n\n## B\n- [A]({A})\n- [B]({B})\n",
+    "hosts under contents": "# A\n\n- [Top](#top)\n- a.example is good\n- b.example/x\n",
     "bare URLs in Markdown": f'- **{A}** is good\n- so is "{B}"\n',
     "JSON with loc": json.dumps(
         {"url": "https://source.example", "entries": [{"loc": A}, {"loc": B}]}

@@ -68,8 +68,13 @@ def markdown_entries(text: str, base_url: str, notify: Callable[[str], None]) ->
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
     parser.disable("emphasis")  # a bare URL may hold _ and *
 
+    blocks = parser.parse(text)
+    targets = (token.attrs.get("href") for block in blocks for token in block.children or ())
+    # README.md and Node.js look like hosts. A document that links to its sites does not mean them.
+    scheme = "" if any(each and str(each)[0] != "#" for each in targets) else "https://"
+
     def links() -> Iterator[tuple[int, str]]:
-        for block in parser.parse(text):
+        for block in blocks:
             line, in_link = block.map[0] + 1 if block.map else 0, False
             for token in block.children or ():
                 line += token.type.endswith("break")
@@ -77,18 +82,19 @@ def markdown_entries(text: str, base_url: str, notify: Callable[[str], None]) ->
                     if in_link := token.type == "link_open":
                         yield line, resolved(str(token.attrs["href"]), base_url)
                 elif token.type == "text" and not in_link:
-                    yield from ((line, url) for url in _urls_in(token.content, block.level > 1))
+                    urls = _urls_in(token.content, block.level > 1, scheme)
+                    yield from ((line, url) for url in urls)
 
     return _web_links(links(), "Markdown", notify)
 
 
-def _urls_in(prose: str, is_item: bool) -> Iterator[str]:
+def _urls_in(prose: str, is_item: bool, scheme: str) -> Iterator[str]:
     urls = _BARE_URL.findall(prose)
     for url in urls:
         yield url.removesuffix(")") if url.count(")") > url.count("(") else url
     first_word = prose.partition(" ")[0]
     if is_item and not urls and is_url(first_word):
-        yield f"https://{first_word}"
+        yield scheme + first_word
 
 
 def _web_links(
