@@ -3,15 +3,19 @@
 import json
 import socket
 import sys
+from urllib.request import urlopen
 
 import pytest
 
 import wtb_async
 from tests.drivers.support import BROWSERS, load, need, request
 from tests.sources.archives.samples import response
+from tests.sources.archives.test_har import entry, har
 from tests.support.quirk_server import article
 from tests.support.runs import python_tool, sessions
 from tests.support.site import serve_site
+from tests.webbench.support import accept_posts, posted
+from wtb_async.errors import InputError
 from wtb_async.net import proxy
 from wtb_async.net.domains import literal_address
 from wtb_async.store.archive import read_archive
@@ -116,3 +120,80 @@ async def test_a_live_page_cannot_lead_a_browser_to_a_private_address(name, site
             assert ("/own.js" in site.paths, private.paths) == (True, [])
             await driver.render(request(site.url("/"), allow_private=True))
             assert private.paths == ["/a.js"]
+
+
+def asking(*requests):
+    """A tool that prints the reply to each (path, body), asked of the page's own origin."""
+    return python_tool(
+        "import os, http.client as h\n"
+        f"for path, body in {requests!r}:\n"
+        "    c = h.HTTPConnection(os.environ['WTB_URL'].split('/')[2])\n"
+        "    c.request('POST' if body else 'GET', path, body); r = c.getresponse()\n"
+        "    print(r.read().decode() or r.status)"
+    )
+
+
+@pytest.mark.parametrize("host", ["site.test", "127.0.0.1:8000", "shops/site.test"])
+async def test_a_mirror_serves_a_root_relative_path_from_the_pages_own_host(host, tmp_path):
+    files = {f"{host}/docs/a.html": article("a"), f"{host}/s.css?v=1.css": "Styled"}
+    files |= {f"{host}/js/a.js": "Ours", "other.test/js/a.js": "Theirs", "other.test/b.js": "No"}
+    for name, text in files.items():
+        (path := tmp_path / "saved" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    tool = asking(("/js/a.js?v=2", None), ("/s.css?v=1", None), ("/b.js", None))
+    await wtb_async.sweep(replay=tmp_path / "saved", out=tmp_path / "o", tool=tool, archive=True)
+    assert [text.split() for text in outputs(tmp_path / "o").values()] == [
+        ["Ours", "Styled", "404"]
+    ]
+
+
+async def test_a_har_answers_a_post_which_is_never_a_site(tmp_path):
+    def post(path, sent, reply):
+        made = entry(f"https://site.test{path}", reply, method="POST", size=len(reply))
+        made["request"]["postData"] = sent
+        return made
+
+    (tmp_path / "sent.json").write_text("b")
+    posts = post("/q", {"text": "a"}, "Alpha"), post("/q", {"_file": "sent.json"}, "Beta")
+    page = entry("https://site.test/", article("a"))
+    (tmp_path / "a.har").write_bytes(har(page, *posts, post("/one", None, "Only")))
+    tool = asking(("/q", "a"), ("/q", "b"), ("/q", "c"), ("/one", "x"), ("/one", None), ("/", "x"))
+    await wtb_async.sweep(replay=tmp_path / "a.har", out=tmp_path / "o", tool=tool, archive=True)
+    assert [each["url"] for each in sessions(tmp_path / "o")] == ["https://site.test/"]
+    (text,) = outputs(tmp_path / "o").values()
+    assert text.split() == ["Alpha", "Beta", "404", "Only", "404", "404"]
+
+
+@pytest.mark.parametrize("replay", ["first/pages.warc.gz", "first"])
+async def test_a_tool_that_fetches_from_our_archive_is_said_to_lack_scripts(replay, tmp_path):
+    def told(out):
+        tools = json.loads((tmp_path / out / "run.json").read_text())["tools"]
+        return ["without its scripts" in str(tool["deviations"]) for tool in tools]
+
+    (tmp_path / "a.har").write_bytes(har(entry("https://site.test/", article("a"))))
+    tools = [f"early={asking(('/', None))}", "html-to-markdown"]
+    await wtb_async.sweep(
+        replay=tmp_path / "a.har", out=tmp_path / "first", tool=tools, archive=True
+    )
+    await wtb_async.sweep(replay=tmp_path / replay, out=tmp_path / "again", tool=tools)
+    await wtb_async.sweep(out=tmp_path / "again", resume=True, tool=f"late={asking(('/', None))}")
+    assert (told("first"), told("again")) == ([False, False], [True, False, True])
+
+
+@pytest.mark.parametrize(
+    ("host", "more"), [("127.0.0.1", {}), ("localhost", {}), ("127.0.0.1", {"hosted": False})]
+)
+async def test_an_api_on_loopback_reads_replayed_pages(host, more, site, tmp_path):
+    def read(handler):
+        with urlopen(json.loads(posted(handler))["url"]) as page:
+            return 200, {}, page.read()
+
+    accept_posts(site)
+    site.routes["/read"], html = read, article("a")
+    (tmp_path / "a.har").write_bytes(har(entry("https://site.test/", html)))
+    api = {"url": site.url("/read", host), "json": {"url": "{url}"}} | more
+    given = {"replay": tmp_path / "a.har", "tool": "api", "archive": True}
+    await wtb_async.sweep(out=tmp_path / "o", tools={"api": api}, **given)
+    assert outputs(tmp_path / "o") == {"api": html}
+    with pytest.raises(InputError, match="runs elsewhere"):
+        await wtb_async.sweep(out=tmp_path / "p", tools={"api": api | {"hosted": True}}, **given)

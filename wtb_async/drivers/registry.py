@@ -91,10 +91,9 @@ async def load_tools(
         label = spec.name or spec.tool or "The tool"
         with _blaming(f"{label} is not ready"):
             candidate = _create(text, settings.tools)
-            driver = candidate.driver
-            if driver.hosted and settings.replay:
-                raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
-            identity = await _identify(candidate)
+            driver, identity = candidate.driver, await _identify(candidate)
+        if driver.hosted and settings.replay:  # a driver may learn that only in `identify`
+            raise InputError(f"{label} runs elsewhere, so it cannot reach replayed pages")
         _tune(driver, candidate.tuning, settings)
         deviations = tuple(map(redact, (*driver.deviations, *candidate.tuning.deviations)))
         for placeholder in _unknown_placeholders(candidate):

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from wtb_async.store.archive import ArchiveIndex
 
 _RUN_SIGN = b'"created_at":'
-_NO_SCRIPTS = "The tool was added later, and read the archived HTML without its scripts and styles."
+_NO_SCRIPTS = "The tool read the HTML that a run had archived, without its scripts and styles."
 _LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
 _NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
@@ -59,6 +59,7 @@ class Setup:
     tokenizer_sha256: str | None = None
     truth_sha256: str | None = None
     unused_labels: Sequence[str] = ()  # whole only once the sites have been listed
+    html_only: bool = False  # the replayed pages are from a run's own archive
 
 
 def check_combination(settings: Settings) -> None:
@@ -162,7 +163,7 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
         run = Run(
             created_at=datetime.now(UTC),
             settings=_storable(settings),
-            tools=list(setup.tools),
+            tools=[_without_scripts(tool) if setup.html_only else tool for tool in setup.tools],
             site_count=site_count,
             sites_sha256=sites_sha256,
             site_file_sha256=site_file_digest(settings),
@@ -212,7 +213,7 @@ def resume_run(
         )
     archive, before = check_archive(journal) if settings.archive else None, msgspec.json.encode(run)
     if new:
-        _add_tools(journal, run, settings, new)
+        _add_tools(journal, run, setup, new)
     run.settings = msgspec.structs.replace(
         run.settings, price=settings.price, purpose=settings.purpose
     )
@@ -221,7 +222,8 @@ def resume_run(
     return archive
 
 
-def _add_tools(journal: Journal, run: Run, settings: Settings, new: list[Tool]) -> None:
+def _add_tools(journal: Journal, run: Run, setup: Setup, new: list[Tool]) -> None:
+    settings = setup.settings
     if not settings.replay:
         names = ", ".join(tool.key for tool in new)
         if not settings.archive:
@@ -231,17 +233,17 @@ def _add_tools(journal: Journal, run: Run, settings: Settings, new: list[Tool]) 
             )
         if not journal.has_finished(run.tools[0].key):
             raise InputError(f"Cannot add {names} yet: first finish the run with --resume alone.")
-        new = [
-            msgspec.structs.replace(
-                tool, on_archive=True, deviations=(*tool.deviations, *[_NO_SCRIPTS] * tool.fetches)
-            )
-            for tool in new
-        ]
+        new = [msgspec.structs.replace(tool, on_archive=True) for tool in new]
     specs = [storable(spec) for spec in settings.tool]
     added = (Counter(specs) - Counter(run.settings.tool)).elements()
     run.settings = msgspec.structs.replace(run.settings, tool=(*run.settings.tool, *added))
-    run.tools += new
+    run.tools += map(_without_scripts, new) if setup.html_only or not settings.replay else new
     run.format = JOURNAL_FORMAT
+
+
+def _without_scripts(tool: Tool) -> Tool:
+    deviations = (*tool.deviations, *[_NO_SCRIPTS] * tool.fetches)
+    return msgspec.structs.replace(tool, deviations=deviations)
 
 
 def _refuse_other_measures(journal: Journal) -> None:

@@ -68,8 +68,10 @@ async def run_sweep(
         tools = [each.tool for each in ready]
         run_folder.refuse_foreign_files(folder, settings, tools)
         tokenizer = run_folder.tokenizer_sha256(settings.encoding)
-        labels = (truth.sha256, truth.unused) if truth else ()
-        setup = run_folder.Setup(settings, tools, source.sha256, tokenizer, *labels)
+        labels, unused = (truth.sha256, truth.unused) if truth else (None, [])
+        setup = run_folder.Setup(
+            settings, tools, source.sha256, tokenizer, labels, unused, source.html_only
+        )
         planned = _planned_sites(settings, sites, source, truth, observer)
         late, archived = _late_tools(earlier, ready) if earlier and source.live else [], None
         keys = [each.tool.key for each in ready if each not in late]

@@ -10,7 +10,9 @@ import msgspec
 
 from wtb_async.drivers.base import Driver
 from wtb_async.drivers.registry import ReadyTool
+from wtb_async.errors import SessionError
 from wtb_async.net.pacing import Pacer
+from wtb_async.records.failure import Code
 from wtb_async.records.response import Response
 from wtb_async.records.session import Site
 from wtb_async.runtime.clock import Clock
@@ -22,6 +24,7 @@ class Source(ABC):
 
     live = False  # true when it visits sites, so that politeness and outages matter
     sha256: str | None = None  # of frozen pages, so that a resumed run is held to the same ones
+    html_only = False  # true of a run's own archive, which has no scripts or styles
     renderer: Driver | None = None  # gives the reference in place of the served HTML
 
     def __init__(self, rate_per_s: float | None = None) -> None:
@@ -69,6 +72,10 @@ class FrozenSource(Source):
     def _read(self, url: str) -> Response:
         """As `fetch`, in a thread."""
 
+    def reply_to(self, method: str, url: str, sent: bytes) -> Response:
+        """What a script got for a request other than a GET. Raises SessionError."""
+        raise SessionError(Code.NOT_ARCHIVED, "Not in the archive", url)
+
     async def fetch(self, url: str, clock: Clock | None = None) -> Response:
         # A slow disk is no site's time-out, and must not lead to a check of the network.
         with clock.paused() if clock else nullcontext():
@@ -79,4 +86,4 @@ class FrozenSource(Source):
             return ready
         from wtb_async.sources.replay_server import Replayed
 
-        return ReadyTool(ready.tool, Replayed(ready.driver, self.fetch, self.hosts))
+        return ReadyTool(ready.tool, Replayed(ready.driver, self))

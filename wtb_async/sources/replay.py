@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wtb_async.errors import InputError, SessionError
 from wtb_async.records.response import Response
+from wtb_async.sources.archives.captures import Archive
 from wtb_async.sources.archives.opening import open_pages
 from wtb_async.sources.base import FrozenSource
 from wtb_async.sources.urls import is_url, quoted
@@ -18,6 +19,7 @@ class Replay(FrozenSource):
         self._notify: Callable[[str], None] = lambda message: notify(f"{path}: {message}")
         self._pages = open_pages(path, max_bytes, self._notify)
         self.sha256, self.hosts = self._pages.sha256, self._pages.hosts
+        self.html_only = isinstance(self._pages, Archive) and self._pages.has_ours
 
     def sites(self) -> Iterator[tuple[str, ...]]:
         found, unusable = False, []
@@ -34,6 +36,10 @@ class Replay(FrozenSource):
             )
         if not found:
             raise InputError(f"{self._path} holds no HTML pages")
+
+    def reply_to(self, method: str, url: str, sent: bytes) -> Response:
+        found = isinstance(self._pages, Archive) and self._pages.reply_to(method, url, sent)
+        return found or super().reply_to(method, url, sent)
 
     def _read(self, url: str) -> Response:
         if url in self.addresses:

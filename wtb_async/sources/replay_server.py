@@ -9,9 +9,10 @@ import dataclasses
 import os
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Container
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 import anyio
@@ -23,29 +24,28 @@ from yarl import URL
 
 from wtb_async.drivers.base import Driver, Output, Request
 from wtb_async.errors import SessionError
-from wtb_async.net.proxy import TUNNEL_OPEN, Head, listening, read_head
+from wtb_async.net.proxy import TUNNEL_OPEN, listening, read_head
 from wtb_async.net.urls import request_url
 from wtb_async.page.html.decoding import decode
 from wtb_async.records.response import Response
 from wtb_async.records.run import Identity
 from wtb_async.runtime.cleanup import scratch_folder
 from wtb_async.runtime.secrets import without_credentials
+from wtb_async.sources.base import FrozenSource
 from wtb_async.sources.urls import SAVED_ORIGIN
 from wtb_async.tokens.counters import to_utf8
 
-Fetch = Callable[[str], Awaitable[Response]]
-
 _STEADY_PORTS = range(20_000, 32_000)  # below those that a system hands out
 _PORT_PATIENCE_S = 10
+_MAX_SENT_BYTES = 2**24
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _TRUST_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class Replayed(Driver):
-    def __init__(self, driver: Driver, fetch: Fetch, hosts: Container[str]) -> None:
-        self._hosts = hosts
+    def __init__(self, driver: Driver, source: FrozenSource) -> None:
         self._driver = driver
-        self._fetch = fetch
+        self._source = source
         self.concurrency = driver.concurrency
         self.rate_per_minute = driver.rate_per_minute
 
@@ -65,7 +65,7 @@ class Replayed(Driver):
     async def render(self, request: Request) -> Output:
         async with AsyncExitStack() as resources:
             with request.off_clock():
-                server = _Server(await self._fetch(request.url), self._fetch, self._hosts)
+                server = _Server(await self._source.fetch(request.url), self._source)
                 ours = await self._listen(server, resources)
             url, stands_in = server.page_url, self._driver.replay_at != "own url"
             frozen = dataclasses.replace(
@@ -101,17 +101,16 @@ class Replayed(Driver):
 
 
 class _Server:
-    def __init__(self, page: Response, fetch: Fetch, hosts: Container[str]) -> None:
-        self._hosts = hosts
+    def __init__(self, page: Response, source: FrozenSource) -> None:
+        self._source = source
         self.page_url = request_url(without_credentials(page.url).encode())
-        self._fetch = fetch
         self._ends = {self.page_url.human_repr(): page}  # where redirects have led
 
     async def handle(self, client: BufferedByteStream) -> None:
         head, origin = await read_head(client), str(self.page_url.origin())
         if head.method == "CONNECT":
             host = head.target.removesuffix(":443")
-            if host not in self._hosts and host != self.page_url.raw_authority:
+            if host not in self._source.hosts and host != self.page_url.raw_authority:
                 await client.send(b"HTTP/1.1 404 \r\n\r\n")  # most hosts, so spare the handshake
                 return
             origin = f"https://{host}"
@@ -122,11 +121,15 @@ class _Server:
             )
             head = await read_head(client)
         target = origin + head.target if head.target.startswith("/") else head.target
-        status, headers, body = await self._answer(head, request_url(target.encode("latin-1")))
+        size_bytes = min(int(head.headers.get("Content-Length", 0)), _MAX_SENT_BYTES)
+        sent = await client.receive_exactly(size_bytes)
+        url = request_url(target.encode("latin-1"))
+        status, headers, body = await self._answer(head.method, url, sent)
         # An archive may have lost the headers by which another origin allowed the request.
         headers |= {
             "Access-Control-Allow-Origin": head.headers.get("Origin", "*"),
             "Access-Control-Allow-Headers": head.headers.get("Access-Control-Request-Headers", "*"),
+            "Access-Control-Allow-Methods": head.headers.get("Access-Control-Request-Method", "*"),
             "Access-Control-Allow-Credentials": "true",
             "Content-Length": str(len(body)),
             "Connection": "close",
@@ -136,13 +139,20 @@ class _Server:
         if body and head.method != "HEAD":
             await client.send(body)
 
-    async def _answer(self, head: Head, url: URL) -> tuple[int, dict[str, str], bytes]:
-        if head.method == "OPTIONS":
+    async def _answer(
+        self, method: str, url: URL, sent: bytes
+    ) -> tuple[int, dict[str, str], bytes]:
+        if method == "OPTIONS":
             return 200, {}, b""
-        found = self._ends.get(url.human_repr())
+        is_get = method in ("GET", "HEAD")
+        found = self._ends.get(url.human_repr()) if is_get else None
         for spelling in () if found else self._spellings(url):
             with suppress(SessionError):
-                found = await self._fetch(spelling)
+                found = await (
+                    self._source.fetch(spelling)
+                    if is_get
+                    else anyio.to_thread.run_sync(self._source.reply_to, method, spelling, sent)
+                )
                 end = request_url(found.url.encode())
                 # A module's imports are relative to where its redirects end.
                 if end.human_repr() != request_url(spelling.encode()).human_repr():
@@ -150,7 +160,7 @@ class _Server:
                     is_near = end.origin() == url.origin()
                     return 307, {"Location": end.raw_path_qs if is_near else str(end)}, b""
                 break
-        if found is None or head.method not in ("GET", "HEAD"):
+        if found is None:
             return 404, {}, b""
         kind = "".join(filter(str.isprintable, found.header("content-type") or "text/html"))
         # A saved file has lost its header, and a browser would guess otherwise than we do.
@@ -159,10 +169,17 @@ class _Server:
         return found.http_status, {"Content-Type": kind}, found.body
 
     def _spellings(self, url: URL) -> list[str]:
-        """`//host/path` may have had the other scheme, and a mirror has a folder for each host."""
+        """`//host/path` may have had the other scheme, and a mirror has a folder for each host.
+
+        So any folder above a saved page may be the root of its site.
+        """
         rest = str(url).partition("://")[2]
         other_scheme = "https" if url.scheme == "http" else "http"
-        return [str(url), f"{other_scheme}://{rest}", SAVED_ORIGIN + rest]
+        spellings = [str(url), f"{other_scheme}://{rest}", SAVED_ORIGIN + rest]
+        if str(url).startswith(SAVED_ORIGIN):
+            roots = accumulate(f"{name}/" for name in self.page_url.raw_parts[1:-1])
+            spellings += [SAVED_ORIGIN + root + url.raw_path_qs[1:] for root in roots]
+        return spellings
 
 
 @lru_cache(maxsize=1)

@@ -38,6 +38,8 @@ class Capture:
     # Only in our own archives, which keep each site's last response under its listed URL.
     listed_as: tuple[int, str, str] | None = None  # its place, category and group
     is_part: bool = False  # a browser asked for it for another page: as a frame, or by a script
+    method: str = "GET"  # the reply to any other is only for a page's scripts
+    read_sent: Callable[[], bytes] = bytes  # the request's body
 
     @property
     def whole(self) -> bool:
@@ -106,15 +108,20 @@ class Archive:
         self.sha256 = sha256
         self._max_bytes = max_bytes
         self._captures: dict[str, list[Capture]] = {}
+        self._replies: dict[tuple[str, str], list[Capture]] = {}
         for capture in captures:
-            self._captures.setdefault(key_of(capture.url), []).append(capture)
+            if capture.method == "GET":
+                self._captures.setdefault(key_of(capture.url), []).append(capture)
+            elif not (capture.flaw or capture.leads_to):
+                self._replies.setdefault((capture.method, key_of(capture.url)), []).append(capture)
         for rivals in self._captures.values():
             # A site may answer a script's request for a page's URL with only a piece of the page.
             rivals.sort(key=lambda one: (not one.is_part, one.whole, one.captured_at or UNDATED))
             rivals.reverse()  # so that the later in the file wins a tie
-        self.hosts = set(map(host_of, self._captures))
+        self.hosts = set(map(host_of, [*self._captures, *(key for _, key in self._replies)]))
         best = [rivals[0] for rivals in self._captures.values()]
         ours = sorted((each.listed_as, each.url) for each in best if each.listed_as)
+        self.has_ours = bool(ours)
         found = {url: listed_as[1:] for listed_as, url in ours}
         # A page is named by where it ended: the redirects before it may be those of a login.
         for each in best:
@@ -157,6 +164,12 @@ class Archive:
         if isinstance(outcomes[0], SessionError):
             raise outcomes[0]
         return outcomes[0]
+
+    def reply_to(self, method: str, url: str, sent: bytes) -> Response | None:
+        """Where one URL was sent several bodies, only the reply to the same one will do."""
+        by_body = {each.read_sent(): each for each in self._replies.get((method, key_of(url)), ())}
+        capture = by_body.popitem()[1] if len(by_body) == 1 else by_body.get(sent)
+        return capture.read(self._max_bytes) if capture else None
 
     def _last_hop(self, key: str) -> list[Capture]:
         for _ in range(MAX_REDIRECTS + 1):

@@ -196,7 +196,7 @@ class SavedPages:
             target = url.removeprefix(SAVED_ORIGIN).partition("#")[0]
             for spelling in target, target.partition("?")[0]:
                 name = unicodedata.normalize("NFC", unquote(spelling, errors="surrogateescape"))
-                for ending in "", ".gz", "index.html":
+                for ending in "", ".gz", "index.html", ".css", ".html":  # wget adds the last two
                     if name + ending in self._files:
                         return name + ending
         raise SessionError(Code.NOT_ARCHIVED, "Not in the folder", url)

@@ -48,6 +48,7 @@ class _Request(msgspec.Struct):
     url: str
     method: Annotated[str, msgspec.Meta(pattern=r"^\s*[A-Za-z_-]*\s*$")] = "GET"
     headers: list[_Header] | None = None
+    sent: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"null"), name="postData")
 
 
 class _Content(msgspec.Struct, rename="camel"):
@@ -164,8 +165,7 @@ def _pairs(headers: list[_Header] | None) -> list[tuple[str, str]]:
 def _capture(entry: _Entry, find_body: FindBody) -> Capture | None:
     request, response = entry.request, entry.response
     url = request.url.strip().partition("#")[0]
-    is_get = request.method.strip().upper() == "GET" and url.lower().startswith(("http:", "https:"))
-    if response is None or response.status < 200 or not is_get:
+    if response is None or response.status < 200 or not url.lower().startswith(("http:", "https:")):
         return None
     content = response.content or _Content()
     file = find_body(content.file) if content.file else None
@@ -191,7 +191,20 @@ def _capture(entry: _Entry, find_body: FindBody) -> Capture | None:
     capture.is_part = not asks_for_page(_pairs(request.headers), entry.resource_type)
     if empty and not capture.leads_to and content.size != 0:
         capture.flaw = "Its body is not in the archive"
+    if (method := request.method.strip().upper()) != "GET":
+        capture.method, capture.is_page = method, False
+        with suppress(msgspec.DecodeError):
+            sent = msgspec.json.decode(request.sent, type=_Content)
+            capture.read_sent = partial(
+                _read_sent, sent, find_body(sent.file) if sent.file else None
+            )
     return capture
+
+
+def _read_sent(sent: _Content, file: Extent | None) -> bytes:
+    if file:
+        return b"".join(file.chunks())
+    return str(json.loads(bytes(sent.text)) or "").encode(errors="replace")
 
 
 def _read_file(head: Response, file: Extent, max_bytes: int) -> Response:
