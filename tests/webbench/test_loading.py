@@ -152,3 +152,13 @@ async def test_with_no_network_it_says_how_to_supply_the_file(tmp_path, stub_dns
     with pytest.raises(LocalError, match=r"(?s)DNS look-up failed.*--dataset FILE"):
         await load(tmp_path, None, Filters(), print)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["web-bench-tasks.jsonl", "web-bench-all-tasks.jsonl"])
+def test_a_task_file_made_by_hand_is_used_and_never_replaced(bench, name):
+    line = '{"id":ID,"url":"https://a.example/","category":"READ","task":"Look","answer":"4"}\n'
+    (path := bench.folder / name).write_text(text := "".join(line.replace("ID", n) for n in "12"))
+    assert "Total: 2 tasks across 1 website\n" in bench("load", "--dataset", name).stdout
+    replacing = (name, "--sample", 1) if "all" not in name else ("set.csv",)
+    assert f"{name} is in the way" in bench("load", "--dataset", *replacing, status=2).stderr
+    assert path.read_text() == text

@@ -247,8 +247,9 @@ def test_max_tokens_leaves_the_rest_for_resume(bench):
     load(bench, *"abcd")
     assert "--max-tokens is reached" in run(bench, "--max-tokens", 2000, "--concurrency", 1).stderr
     assert [list(bench.outcomes()), executed(bench)] == [[0], [0, 1]]
-    run(bench, "--resume")
-    assert [len(bench.lines()), executed(bench)] == [4, [0, 1, 2, 3]]
+    assert "--max-tokens is reached" in run(bench, "--resume").stderr
+    run(bench, "--resume", "--max-tokens", 9000)
+    assert list(bench.outcomes()) == [0, 1, 2, 3] == executed(bench)
 
 
 def test_two_runs_cannot_share_a_folder_and_an_interrupt_drains(bench, model):

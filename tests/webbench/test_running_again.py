@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.webbench.support import python_agent, verdict
+from tests.support.site import serve_site
+from tests.webbench.support import ScriptedModel, python_agent, verdict
 from wtb_async.webbench.execution import IdleAgentError
 from wtb_async.webbench.folder import Traces, latest, read_results
 from wtb_async.webbench.records import Key
@@ -111,3 +112,55 @@ async def test_text_ids_are_safe_as_file_names_and_never_confused(bench, run_her
     judged = {line["id"]: bench.trace(line["trace"])["extracted_data"] for line in bench.lines()}
     assert judged == {each: each for each in ids}
     assert len(list(bench.attempt("").iterdir())) == len(ids)
+
+
+def test_going_on_never_falls_back_on_the_default_endpoint(bench, model):
+    load(bench, WORKS, WORKS)
+    with serve_site() as server:
+        other = ScriptedModel(server)
+        server.routes["/v1/hidden123456/chat/completions"] = server.routes["/v1/chat/completions"]
+        named = "--base-url", f"{other.url}/hidden123456"
+        flags = "run", "--agent", OBEDIENT, "--model", "m"
+        bench(*flags, *named, "--concurrency", 1, "--max-tokens", 150, "--max-idle", 7)
+        judge = "judge", "--model", "m", "--resume"
+        for going_on in (*flags, "--resume"), (*flags, "--retry-infrastructure"), judge:
+            assert "give --base-url again" in bench(*going_on, status=2).stderr
+        bench(*flags, *named, "--resume", "--concurrency", 4)
+    assert (len(other.calls), model.calls) == (2, [])
+    first, second = (line["start"] for line in bench.lines())
+    assert second == first | {"concurrency": 4}
+    assert b"hidden123456" not in bench.written()
+
+
+def test_going_on_asks_for_the_readers_tools_as_they_were(bench, site):
+    bench.load((site.url("/"), "READ", "Look"))
+    (bench.folder / "a.toml").write_text("allow_private = true")
+    flags, config = (
+        ("run", "--agent", "reader", "--model", "m", "--resume"),
+        ("--config", "a.toml"),
+    )
+    tool = "--tool", "bare=html-to-markdown,skip_images=true"
+    bench(*flags, *config, *tool)
+    assert "give --tool again" in bench(*flags, *config, status=2).stderr
+    assert "give --config again" in bench(*flags, *tool, status=2).stderr
+    changed = bench(*flags, *config, "--tool", "bare=html-to-markdown", status=2)
+    assert "options of bare have changed" in changed.stderr
+    (line,) = bench.lines()
+    del line["start"]  # as earlier releases wrote it
+    (bench.folder / "web-bench-results.jsonl").write_text(f"{json.dumps(line)}\n")
+    assert "give --tool or --config again" in bench(*flags, status=2).stderr
+    assert "0 tasks to run" in bench(*flags, *config, *tool).stderr
+
+
+def test_a_key_in_a_start_url_reaches_the_site_and_no_result(bench, site):
+    path = "/kettle?api_key=START5566778899"
+    bench.load(*[(site.url(path), "READ", f"Look at {site.url(path)}")] * 2)
+    flags = "run", "--agent", "reader", "--model", "m", "--concurrency", 1
+    bench(*flags, "--max-tokens", 300)
+    assert len(bench.lines()) == 1
+    assert "1 already done" in bench(*flags, "--resume").stderr
+    assert set(site.paths) == {path}
+    assert [line["verdict"] for line in bench.lines()] == ["PASS"] * 2
+    for name in "web-bench-tasks.jsonl", "web-bench-all-tasks.jsonl":
+        (bench.folder / name).unlink()
+    assert b"START5566778899" not in bench.written()

@@ -203,7 +203,9 @@ def run(report_only: bool, **flags: Any) -> None:
     With no filter, it runs the selection that `load` or the last run made.
     """
     filters = Filters(*(flags.pop(name) for name in ("category", "allow", "block", "sample")))
-    options = Options(filters=filters, **flags)
+    source = click.get_current_context().get_parameter_source
+    not_given = {name for name in flags if source(name) is click.core.ParameterSource.DEFAULT}
+    options = Options(filters=filters, not_given=not_given, **flags)
     if report_only:
         if filters != Filters():
             _notice("The filters are not applied: --report-only covers the whole results file.")

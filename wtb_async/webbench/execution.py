@@ -35,6 +35,7 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
     trace.vision, trace.allowed_domains = options.vision, [*map(str, bounds.added)]
     uploads = [path.absolute() for path in options.upload]
     setup = trace.setup = options.setup
+    trace.tool_fingerprint = agent.fingerprint
     try:
         with deadline(setup.timeout_s) as clock:
             await agent.execute(Attempt(trace, folder, setup, clock, bounds, uploads))
@@ -54,6 +55,7 @@ async def execute(agent: Agent, task: Task, folder: Path, options: Options) -> T
 
 
 def _finish(trace: Trace, folder: Path) -> Trace:
+    trace.task = trace.task.masked()
     trace.downloads = list_downloads(folder / DOWNLOADS_FOLDER)
     trace.detail = excerpt(_masked(trace.detail), _MAX_DETAIL_CHARS)
     trace.final_url, trace.blockers = _masked(trace.final_url), _masked(trace.blockers)

@@ -13,7 +13,7 @@ from wtb_async.errors import InputError
 from wtb_async.runtime.secrets import redact
 from wtb_async.store.files import cannot_write, refuse_foreign, write_whole
 from wtb_async.store.ndjson import read_records
-from wtb_async.webbench.records import Download, Key, Result, TaskId, Trace
+from wtb_async.webbench.records import Download, Key, Result, Task, TaskId, Trace
 
 TASKS_FILE = "web-bench-tasks.jsonl"
 ALL_TASKS_FILE = "web-bench-all-tasks.jsonl"
@@ -34,8 +34,6 @@ _UNSAFE_IN_NAME = re.compile(r"^-|[^A-Za-z0-9_-]+")
 _MAX_NAME_CHARS = 64
 # What every release wrote near the start of each file.
 _SIGNS = {
-    TASKS_FILE: b',"url":"',
-    ALL_TASKS_FILE: b',"url":"',
     RESULTS_FILE: b'"id":',
     LABELS_FILE: b'"attempt":',
     PRICE_FILE: b'"models":',
@@ -51,6 +49,19 @@ def check_ours(folder: Path, *names: str) -> None:
     """Refuse to go on if writing one of these files would destroy the user's own."""
     for name in names:
         refuse_foreign(folder / name, _SIGNS[name])
+
+
+def check_tasks_are_ours(path: Path) -> None:
+    """People write such files too. Ours has each task's four fields, and not a byte more."""
+    with suppress(OSError, msgspec.DecodeError, UnicodeError, RecursionError):
+        stored = path.read_bytes()
+        if encode_tasks(msgspec.json.Decoder(Task).decode_lines(stored)) == stored:
+            return
+    refuse_foreign(path)
+
+
+def encode_tasks(tasks: Sequence[Task]) -> bytes:
+    return msgspec.json.Encoder().encode_lines(tasks)
 
 
 def check_reports_are_ours(folder: Path) -> None:

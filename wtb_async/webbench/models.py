@@ -1,5 +1,6 @@
 """Asking a model for JSON through an OpenAI-compatible endpoint."""
 
+import hashlib
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -97,11 +98,22 @@ class Endpoint:
             raise InputError(f"Set {KEY_VARIABLE}, or name another endpoint with --base-url")
         path = self.base_url.path.rstrip("/").removesuffix("/chat/completions")
         self._url = self.base_url.with_path(f"{path}/chat/completions", keep_query=True)
+        # A URL may hold a credential, and a stranger's folder must not say where a key is sent.
+        self.digest = hashlib.sha256(str(self._url.with_query(None)).encode()).hexdigest()[:12]
+        self._is_named = bool(base_url)
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = client
         self._retrier = Retrier()
         self._models: dict[str, Model] = {}
         self._max_tokens, self.spent_tokens = options.max_tokens, 0
+
+    def check_same(self, *earlier: str | None) -> None:
+        """Unless it is asked for, going on must not send the key and the pages somewhere else."""
+        if not self._is_named and set(earlier) - {self.digest, None}:
+            raise InputError(
+                f"This run used another endpoint than {self.base_url.origin()}: "
+                f"give --base-url again, or set {URL_VARIABLE} as it was"
+            )
 
     def check_budget(self) -> None:
         if self._max_tokens is not None and self.spent_tokens >= self._max_tokens:

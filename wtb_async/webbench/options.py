@@ -1,6 +1,6 @@
 """What a run is asked to do. Field names are the flags' names."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,6 +45,7 @@ class Options:
     timeout: float | None = None
     model_timeout: float = 600
     max_tokens: int | None = None
+    not_given: Container[str] = ()  # the fields that are at their default for want of a flag
 
     @property
     def setup(self) -> Setup:

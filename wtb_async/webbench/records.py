@@ -6,6 +6,8 @@ from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 import msgspec
 
+from wtb_async.runtime.secrets import without_credentials
+
 # GENERAL is ours, for the tasks of a set that has no categories.
 Category = Literal["READ", "CREATE", "UPDATE", "DELETE", "FILE_MANIPULATION", "GENERAL"]
 Verdict = Literal["PASS", "PARTIAL", "FAIL"]
@@ -36,6 +38,11 @@ class Task(msgspec.Struct, frozen=True):
     url: str
     category: Category
     task: str
+
+    def masked(self) -> "Task":
+        """As results and traces have it. Only the task files keep a key that is in a URL."""
+        url, text = without_credentials(self.url), without_credentials(self.task)
+        return Task(self.id, url, self.category, text)
 
 
 class Tokens(msgspec.Struct, frozen=True):
@@ -68,6 +75,17 @@ class Setup(msgspec.Struct, frozen=True):
     allow_domain: tuple[str, ...] = ()
     logins: bool = False
     uploads: tuple[str, ...] = ()
+
+
+class Start(msgspec.Struct, frozen=True):
+    """The rest of a run's flags. Those that may hold a secret are only named, or digested."""
+
+    endpoint: str
+    reader_flags: tuple[str, ...]  # which of `tool` and `config` were given
+    concurrency: Annotated[int, msgspec.Meta(ge=1)]
+    model_timeout: float
+    max_idle: int
+    max_tokens: int | None
 
 
 class Usage(msgspec.Struct):
@@ -114,6 +132,7 @@ class Trace(msgspec.Struct, kw_only=True):
     page_tokens: Count | None = None  # of all that the browser or tool returned, in cl100k_base
     repeat: Ordinal = 1
     setup: Setup | None = None  # not recorded before 2.0
+    tool_fingerprint: str | None = None
 
     @property
     def key(self) -> "Key":
@@ -165,6 +184,9 @@ class Result(msgspec.Struct, kw_only=True):
     screenshots_judged: int | None = None  # None without --judge-screenshots
     requirements: list[Requirement] = []
     setup: Setup | None = None
+    start: Start | None = None
+    judge_endpoint: str | None = None
+    tool_fingerprint: str | None = None
 
     @property
     def key(self) -> "Key":

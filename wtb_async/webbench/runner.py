@@ -34,7 +34,15 @@ from wtb_async.webbench.judging.judge import SCHEMA, judge, needs_model
 from wtb_async.webbench.models import BudgetSpentError, Endpoint, Model
 from wtb_async.webbench.options import READER, Options
 from wtb_async.webbench.records import JUDGE_ERROR, SITE_DOWN, Key, Result, Task, Trace
-from wtb_async.webbench.resuming import Job, check_same_agent, inherit, still_due
+from wtb_async.webbench.resuming import (
+    Job,
+    check_same_agent,
+    check_same_endpoint,
+    endpoint_of,
+    inherit,
+    start_of,
+    still_due,
+)
 from wtb_async.webbench.tasks.selection import describe, load
 
 T = TypeVar("T")
@@ -94,6 +102,8 @@ async def run_tasks(options: Options, listener: Listener, drain: Drain) -> None:
     check_flags(options)
     async with VendorClient() as client, AsyncExitStack() as resources:
         endpoint = Endpoint(client, options)
+        if goes_on:
+            check_same_endpoint(endpoint, options.judge_model or options.model, results)
         tasks = await load(
             options.out, options.dataset, options.filters, listener.notice, keep=True
         )
@@ -173,6 +183,7 @@ class _Run:
             trace, attempt, self.judge_model, with_screenshots=options.judge_screenshots
         )
         result.repeats, result.price = self.repeats, options.price
+        result.start = start_of(options, self.judge_model.endpoint)
         return result
 
 
@@ -204,6 +215,8 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
     changes: list[bool] = []
     async with VendorClient() as client, AsyncExitStack() as resources:
         model = Endpoint(client, options).model(options.judge_model)
+        if options.resume:
+            model.endpoint.check_same(endpoint_of(model.name, results))
         appender = resources.enter_context(Appender(options.out / RESULTS_FILE))
         work = _Work(options, listener, drain, appender, len(due))
 
@@ -212,7 +225,9 @@ async def judge_again(options: Options, listener: Listener, drain: Drain) -> Non
                 read_trace(attempt), attempt, model, with_screenshots=options.judge_screenshots
             )
             line = earlier.get(result.key)
-            result.repeats, result.price = repeats, line.price if line else None
+            result.repeats = repeats
+            if line:
+                result.price, result.start = line.price, line.start
             if line and line.trace == attempt.name and line.error != JUDGE_ERROR:
                 if result.error == JUDGE_ERROR:
                     listener.notice(f"Task {line.id} keeps its {line.verdict}. {result.reasoning}")

@@ -63,6 +63,7 @@ class Attempt:
 
 class Agent(ABC):
     name: str
+    fingerprint: str | None = None  # of the tool's version, code and options
     tool: str | None = None
 
     @abstractmethod

@@ -33,6 +33,7 @@ class Reader(Agent):
         self, ready: ReadyTool, settings: Settings, model: Model, inspectors: WorkerPool
     ) -> None:
         self.tool = ready.tool.key
+        self.fingerprint = f"{ready.tool.identity.version} {ready.tool.fingerprint}".strip()
         self.fetches = ready.driver.fetches
         self.inspectors = inspectors
         self._timeout_s, self._model = settings.timeout, model

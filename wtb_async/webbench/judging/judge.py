@@ -82,7 +82,7 @@ class Judgement(msgspec.Struct):
 
 async def judge(trace: Trace, attempt: Path, model: Model, *, with_screenshots: bool) -> Result:
     result = Result(
-        **msgspec.structs.asdict(trace.task),
+        **msgspec.structs.asdict(trace.task.masked()),
         score=0.0,
         verdict="FAIL",
         format=1,
@@ -95,13 +95,14 @@ async def judge(trace: Trace, attempt: Path, model: Model, *, with_screenshots: 
         vision=trace.vision,
         page_tokens=trace.page_tokens,
         setup=trace.setup,
+        tool_fingerprint=trace.tool_fingerprint,
     )
     started_s, usage = time.monotonic(), Usage()
     if not needs_model(trace):
         result.error = trace.recognised if trace.ending == "blocked" else trace.ending
         result.reasoning = trace.detail
     else:
-        result.judge_model = model.name
+        result.judge_model, result.judge_endpoint = model.name, model.endpoint.digest
         images = [*screenshots(attempt, trace).values()][-_SCREENSHOTS:] if with_screenshots else []
         result.screenshots_judged = len(images) if with_screenshots else None
         try:

@@ -13,6 +13,7 @@ import msgspec
 
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.wording import counted
+from wtb_async.runtime.secrets import without_credentials
 from wtb_async.webbench.folder import TRACES_FOLDER, screenshots
 from wtb_async.webbench.records import JUDGE_ERROR, Action, Requirement, Result, Trace
 
@@ -96,7 +97,7 @@ def steps(trace: Trace, attempt: Path, to_folder: str = "") -> str:
 
 
 def _action(action: Action, seen: str) -> str:
-    title = f"{action.step}. {html_text(action.action)} <code>{html_text(action.target)}</code>"
+    title = f"{action.step}. {html_text(action.action)} <code>{_lines(action.target)}</code>"
     if failed := _NOT_DONE.match(action.result):
         title += f' <span class="failure">{failed[0].capitalize()}</span>'
     facts = _facts(
@@ -133,4 +134,5 @@ def _facts(facts: Mapping[str, str]) -> str:
 
 
 def _lines(text: str) -> str:
-    return escape("\n".join(map(one_line, text.splitlines())))
+    """Masked, since earlier releases stored the keys in URLs."""
+    return escape("\n".join(map(one_line, without_credentials(text).splitlines())))

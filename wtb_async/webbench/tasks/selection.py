@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import msgspec
-
 from wtb_async.errors import InputError
+from wtb_async.reports.wording import counted
 from wtb_async.sources.urls import normalise_url
 from wtb_async.store.files import write_whole
-from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE, check_ours
+from wtb_async.webbench.folder import ALL_TASKS_FILE, TASKS_FILE, check_tasks_are_ours, encode_tasks
 from wtb_async.webbench.options import Filters
 from wtb_async.webbench.records import Task, TaskId
 from wtb_async.webbench.tasks import dataset
@@ -39,15 +38,18 @@ async def load(
     )
     if earlier and keep and filters == Filters() and (not source or whole == tasks):
         return earlier
-    check_ours(folder, TASKS_FILE, ALL_TASKS_FILE)
+    chosen = select(tasks, filters, notify)
+    files = (all_path, whole, tasks), (chosen_path, earlier, chosen)
+    changed = {path: new for path, old, new in files if new != old}
+    for path in changed:
+        check_tasks_are_ours(path)
     if not set(earlier) <= {*tasks, *whole}:
         raise InputError(
             f"{chosen_path} holds tasks that {ALL_TASKS_FILE} does not, and they would be lost. "
             f"Delete it, or choose among them with --dataset {chosen_path}"
         )
-    chosen = select(tasks, filters, notify)
-    for path, content in ((all_path, tasks), (chosen_path, chosen)):
-        write_whole(path, msgspec.json.Encoder().encode_lines(content))
+    for path, content in changed.items():
+        write_whole(path, encode_tasks(content))
     return chosen
 
 
@@ -76,10 +78,11 @@ def select(tasks: list[Task], filters: Filters, notify: Notify) -> list[Task]:
 
 def describe(tasks: Sequence[Task]) -> list[str]:
     """The original runner's counts. Like it, we call each start URL a website."""
-    counts = Counter(task.category for task in tasks)
+    counts, sites = Counter(task.category for task in tasks), len({task.url for task in tasks})
+    total = f"Total: {counted(len(tasks), 'task')} across {counted(sites, 'website')}"
     return [
         *(f"  {category}: {count}" for category, count in sorted(counts.items())),
-        f"Total: {len(tasks)} tasks across {len({task.url for task in tasks})} websites",
+        total.replace(",", ""),
     ]
 
 
