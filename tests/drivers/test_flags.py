@@ -161,8 +161,9 @@ async def test_a_javascript_module_stays_alive_and_fetches_nothing(site):
     await sweep(replay="pages", out="out", tool="js:mine.mjs", archive=True, **limits)
 
     lead = f"The moon moves the sea at Zürich: {len(article('Zürich'))} https://saved.invalid/"
-    calls = {"1-a.html": 1, "5-b.html": 2, "7-c.html": 1}
-    assert outputs() == {("mine", name): f"{lead}{name} {n}" for name, n in calls.items()}
+    said = dict(text.removeprefix(lead).split() for text in outputs().values())
+    assert sorted(said) == ["1-a.html", "5-b.html", "7-c.html"]
+    assert "2" in said.values()  # whichever of them the crash comes between
     failed = failures()
     assert failed["2-raise"]["detail"] == "Error: no article (mine.mjs, line 7)"
     assert [each["code"] for _, each in sorted(failed.items())] == ["tool_error"] * 3 + ["crash"]

@@ -99,7 +99,8 @@ class Endpoint:
         path = self.base_url.path.rstrip("/").removesuffix("/chat/completions")
         self._url = self.base_url.with_path(f"{path}/chat/completions", keep_query=True)
         # A URL may hold a credential, and a stranger's folder must not say where a key is sent.
-        self.digest = hashlib.sha256(str(self._url.with_query(None)).encode()).hexdigest()[:12]
+        bare = self._url.with_user(None).with_query(None)
+        self.digest = hashlib.sha256(str(bare).encode()).hexdigest()[:12]
         self._is_named = bool(base_url)
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = client
