@@ -35,6 +35,9 @@ TOOLS = {
     "lightpanda": "lightpanda",
     "lightpanda-tree": "lightpanda,dump=semantic_tree_text",
     "playwright": "playwright",
+    "crawl4ai": "crawl4ai",
+    "crawl4ai-fit": "crawl4ai,fit_markdown=true",
+    "playwright-mcp": "playwright-mcp",
 }
 PURPOSES = {"read": "fidelity", "act": "actions_kept", "facts": "facts_kept"}
 BUDGET_TOKENS = 2000
