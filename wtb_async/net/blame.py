@@ -151,8 +151,9 @@ class Blame:
             return Trouble.SLEEP
         if error and transfer.url and transfer.was_crowded():
             return Trouble.LINK
-        if code is Code.PROTOCOL and transfer.waited_s > 1 and Trouble.SHORTAGE not in excuses:
-            return Trouble.SHORTAGE  # the server may have tired of our wait for memory
+        was_held_up = transfer.waited_s > 1 and Trouble.SHORTAGE not in excuses
+        if was_held_up and code in (Code.PROTOCOL, Code.TIMEOUT):
+            return Trouble.SHORTAGE  # the server may have given up, or backed off, as we waited
         if not (transfer.url and is_remote(transfer.url)):
             return None
         if code is Code.TIMEOUT and of_tool and transfer.was_crowded_unseen():

@@ -30,6 +30,7 @@ from wtb_async.sources.base import Source
 _MAX_SILENT_HOSTS = 16
 _UNKNOWN_NAME_WEIGHT = 1 / 16
 _MIN_HOSTS_FOR_OUTAGE = 3
+_CROWD = 64  # fetches
 
 
 class FetchPool(Stage[Job]):
@@ -70,8 +71,10 @@ class FetchPool(Stage[Job]):
             self.load.waits_s = self._blame.spent_s | {"per-host": self._hosts.waited_s}
 
     async def _start(self, job: Job) -> None:
-        if self._drain.requested:
-            await anyio.lowlevel.checkpoint()  # where the drain ends the feeding
+        # Here a drain ends the feeding. And a crowd grows by one in each turn of the loop, so that
+        # a full memory is seen before the kernel holds a thousand pages for us.
+        if self._drain.requested or self._in_hand >= _CROWD:
+            await anyio.lowlevel.checkpoint()
         if self._silence and not self._blame.witnesses.has_answered:
             await self._stop_if_offline()
         if self._blame.traffic.is_full:
