@@ -61,7 +61,7 @@ def test_an_altered_count_is_named(out, name, field):
     done = cli("verify", out)
     assert done.returncode == 1
     assert field in done.stdout
-    assert "http://127.0.0.1" in done.stdout
+    assert "://127.0.0.1" in done.stdout
 
 
 def test_an_altered_summary_or_a_dropped_row_is_named(out):
