@@ -11,6 +11,7 @@ from wtb_async.records.failure import Code, Side, Trouble
 JOURNAL_FORMAT = 3
 UNDATED = datetime.min.replace(tzinfo=UTC)  # sorts before every date
 RENDERING = "(rendered)"  # stands for a tool's key in the archive, and can be none
+RENDERING_HEADERS = (("Content-Type", "text/html; charset=utf-8"),)  # with which one is read
 
 
 class Category(StrEnum):

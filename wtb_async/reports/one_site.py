@@ -15,7 +15,7 @@ from wtb_async.page.measures.assessment import all_losses
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.purposes import READ
 from wtb_async.records.response import Response
-from wtb_async.records.session import RENDERING, Loss, Session
+from wtb_async.records.session import RENDERING, RENDERING_HEADERS, Loss, Session
 from wtb_async.reports.document import Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.failures import WHOSE_FAULT, reason_with_error
 from wtb_async.reports.html_page import PageShell, asset, section
@@ -45,7 +45,6 @@ _KINDS = {
     "link": "links that cannot be followed",
     "control": "controls that cannot be operated",
 }
-_RENDERING_HEADERS = (("Content-Type", "text/html; charset=utf-8"),)
 # What the archive holds of one site, by the tool and the digest.
 _Archived = Mapping[tuple[str | None, str | None], Record]
 
@@ -164,7 +163,7 @@ def _as_scored(
     output = archived.get((session.tool, session.output_sha256))
     if page is None or output is None:
         return None
-    headers = page.response.headers if page.response else _RENDERING_HEADERS
+    headers = page.response.headers if page.response else RENDERING_HEADERS
     status = page.response.http_status if page.response else 200
     response = Response(url=url, http_status=status, headers=headers, body=page.payload)
     return response, within_budget(journal, output.payload)

@@ -125,8 +125,9 @@ def _mask_of(name: str, value: str) -> str:
 
     A password never is, and could be guessed from its digest.
     """
-    digest = hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
-    return URL_MASK if _PASSWORD_NAME.search(name) else f"{URL_MASK}-{digest}"
+    if _PASSWORD_NAME.search(name):
+        return URL_MASK
+    return f"{URL_MASK}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:12]}"
 
 
 def _is_credential(name: str, value: str) -> bool:

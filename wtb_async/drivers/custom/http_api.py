@@ -52,7 +52,7 @@ class HttpApi(ApiDriver):
         self._headers = expand_values(api.headers)
         # Expanded before any page's URL is put in, so that a URL cannot name a variable.
         self._json = map_text(msgspec.to_builtins(api.json), expand)
-        host = literal_address("::1" if url.host == "localhost" else url.host or "")
+        host = literal_address(url.host or "")
         self.hosted = not (host and host.is_loopback) if api.hosted is None else api.hosted
         return Identity("")
 

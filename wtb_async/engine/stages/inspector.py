@@ -19,7 +19,7 @@ from wtb_async.engine.stages.work import FetchedPage, HarnessError
 from wtb_async.errors import SessionError
 from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Code
-from wtb_async.records.session import Loss, Session, Timings
+from wtb_async.records.session import RENDERING_HEADERS, Loss, Session, Timings
 from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.cleanup import reaper_running
 from wtb_async.runtime.limits import worker_count
@@ -50,6 +50,11 @@ def _quotable(session: Session, text: str | None) -> str | None:
         return without_credentials(text) if text and ("=" in text or "@" in text) else text
     with about_page(session.url):
         return re.sub(r"\S+…$", "…", redact(text))
+
+
+def _holds_secret(session: Session, utf8: bytes) -> bool:
+    with about_page(session.url):
+        return any(each.encode(errors="replace") in utf8 for each in known_secrets())
 
 
 class Inspector:
@@ -89,10 +94,10 @@ class Inspector:
         self, page: FetchedPage, rendering: Awaitable[Rendered]
     ) -> bytes | None:
         """Make it the reference. If it is no content, a served page that has some remains so."""
-        session, headers = page.session, (("Content-Type", "text/html; charset=utf-8"),)
+        session = page.session
         try:
             html, status, _ = await rendering
-            shown = page.response.url, status or 200, headers, html
+            shown = page.response.url, status or 200, RENDERING_HEADERS, html
             found, sha256, count = await self._call(
                 session, html, worker_calls.measure_page, *shown, False, page.job.site.label
             )
@@ -142,9 +147,7 @@ class Inspector:
             if error.code in (Code.CRASH, Code.TIMEOUT):
                 raise HarnessError(error.code, "Inspection failed", str(error)) from None
             # A verdict's quotes are cut and lower-cased, so a secret could not be found in them.
-            with about_page(session.url):
-                secrets = [each.encode(errors="replace") for each in known_secrets()]
-            if error.code is not Code.HTTP_STATUS and any(each in judged for each in secrets):
+            if error.code is not Code.HTTP_STATUS and _holds_secret(session, judged):
                 raise SessionError(error.code, error.reason, _NOT_QUOTED) from None
             raise
 
