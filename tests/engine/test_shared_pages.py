@@ -78,6 +78,30 @@ async def test_aliases_fail_and_their_home_stands_also_in_a_replay(site, sweep, 
         assert sum(row["net_ratio"] is not None for row in wtb_async.read_run(out)) == 3
 
 
+async def test_a_list_may_begin_with_more_aliases_than_end_a_sweep(site, sweep):
+    home = site.url("/home", "home.test")
+    site.routes.update({f"/{n}": (301, {"Location": home}, "") for n in range(40)})
+
+    def late(_handler):
+        del site.routes["/40"]
+        site.stopping.wait()  # so the sweep ends before any site has given a page of its own
+
+    site.routes["/40"] = late
+    done = await sweep(sites(site, 60), concurrency=1)
+    assert done.summaries["html-to-markdown"]["sites_succeeded"] == 20
+
+
+async def test_a_portal_whose_page_has_changed_meanwhile_is_still_one(site, sweep):
+    def with_a_clock(handler):
+        if len(site.paths) > 8:
+            return article("the wireless at noon")
+        return article("the wireless at nine" if handler.path > "/1" else handler.path)
+
+    site.routes.update({f"/{n}": with_a_clock for n in range(8)})
+    with pytest.raises(wtb_async.WtbError, match="captive portal"):
+        await sweep(sites(site, 8), concurrency=1)
+
+
 async def test_one_owner_may_serve_a_page_under_many_names(site, sweep):
     endings = ("test", "example", "invalid", "internal", "lan", "home")
     done = await sweep([site.url("/", f"www.shop.{ending}") for ending in endings])

@@ -6,16 +6,22 @@ journal is searched for such pages once it is written.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from urllib.parse import urlsplit
 
 import msgspec
 
+from wtb_async.engine.stages.refusals import spread_urls
 from wtb_async.errors import LocalError, SessionError
 from wtb_async.net.domains import literal_address, registered_domain
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import Failure, Session
+from wtb_async.records.settings import PROTOCOL_TIMEOUT_S
 from wtb_async.runtime.clock import deadline
+from wtb_async.runtime.secrets import without_credentials
+from wtb_async.runtime.worker_pool import CallError, WorkerPool
 from wtb_async.sources.base import Source
 from wtb_async.store.files import SESSIONS_FILE, replacing
 from wtb_async.store.journal import Journal, encode_session
@@ -75,7 +81,8 @@ def find(journal: Journal) -> list[Session]:
     for sessions in alike.values():
         if len({_owner(each.url) for each in sessions}) >= _MANY_SITES:
             # The site that the others redirect to does own the page.
-            homes = {_owner(url) for each in sessions if (url := _led_away(each))}
+            places = (_led_away(each.url, each.final_url) for each in sessions)
+            homes = set(map(_owner, filter(None, places)))
             shared |= {each.index: each for each in sessions if _owner(each.url) not in homes}
     return list(shared.values())
 
@@ -118,24 +125,39 @@ def set_aside(journal: Journal, shared: list[Session]) -> None:
 
 
 async def check_network(journal: Journal, shared: list[Session], source: Source) -> None:
-    """Raises LocalError unless a site that had a page of its own still has it."""
-    sessions = (each for each in journal.attempts() if _has_page(each))
-    for _, session in zip(range(_PROBES), sessions, strict=False):
-        await source.pacer.wait()
-        try:
-            with deadline(journal.run.settings.timeout) as clock:
-                response = await source.fetch(session.url, clock)
-        except SessionError:
-            continue
-        # A page changes a little between two fetches, and so may a portal's.
-        off_by = [abs(len(response.body) - (each.html_bytes or 0)) for each in (session, *shared)]
-        if off_by[0] <= min(off_by[1:]):
-            return
+    """Raises LocalError unless some other listed site gives a page of its own now.
+
+    A sweep that was ended early may have recorded none, so sites that are due are asked too.
+    """
+    proven = islice((each.url for each in journal.attempts() if _has_page(each)), _PROBES)
+    indexes = {each.index for each in shared}
+    spread = spread_urls(journal, shared[0].tool, retry_failed=False, but=indexes)
+    async with WorkerPool(1) as workers:
+        marks_now = partial(_marks_now, source, workers, journal.run.settings.timeout)
+        known = {mark for each in shared for mark in _marks(each)}
+        known.update(await marks_now(shared[0].url))  # a portal's page may show the time
+        for url in dict.fromkeys([*proven, *spread]):
+            if (marks := await marks_now(url)) and known.isdisjoint(marks):
+                return
     raise LocalError(
         f"A captive portal or a filter, it seems: one page answered for {len(shared):,} unrelated "
         f"sites, such as {shared[0].url}, and none of them is recorded. Sign in to the network or "
         f"use another, then go on with --out {journal.folder} --resume."
     )
+
+
+async def _marks_now(source: Source, workers: WorkerPool, timeout_s: float, url: str) -> list[str]:
+    """Empty if the site gives no content."""
+    from wtb_async.page.inspect import inspect_baseline
+
+    await source.pacer.wait()
+    try:
+        with deadline(timeout_s) as clock:
+            response = await source.fetch(url, clock)
+        page = await workers.call(inspect_baseline, response, timeout_s=PROTOCOL_TIMEOUT_S)
+    except (SessionError, CallError):
+        return []
+    return _page_marks(page.text_digest, url, without_credentials(response.url))
 
 
 def _rewrite(journal: Journal, change: Callable[[Session], Session | None]) -> None:
@@ -148,18 +170,21 @@ def _has_page(session: Session) -> bool:
 
 
 def _marks(session: Session) -> list[str]:
-    """What tells its page: its text, and where it lies if that is on another site."""
     if not _has_page(session):
         return []
-    marks = [session.rendered_sha256 or session.text_digest or session.html_sha256]
-    if url := _led_away(session):
-        marks.append("".join(urlsplit(url)[1:3]))
-    return list(filter(None, marks))
+    digest = session.rendered_sha256 or session.text_digest or session.html_sha256
+    return _page_marks(digest, session.url, session.final_url)
 
 
-def _led_away(session: Session) -> str | None:
-    url = session.final_url
-    return url if url and url != session.url and _owner(url) != _owner(session.url) else None
+def _page_marks(digest: str | None, url: str, final_url: str | None) -> list[str]:
+    """What tells a page: its text, and where it lies if that is on another site."""
+    place = _led_away(url, final_url)
+    return list(filter(None, [digest, place and "".join(urlsplit(place)[1:3])]))
+
+
+def _led_away(url: str, final_url: str | None) -> str | None:
+    is_away = final_url and final_url != url and _owner(final_url) != _owner(url)
+    return final_url if is_away else None
 
 
 def _owner(url: str) -> str:

@@ -1,6 +1,6 @@
 """Deciding whether an API that turns pages down objects to those pages or to every call."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterator, Sequence
 from itertools import islice
 from time import monotonic
 
@@ -107,13 +107,16 @@ class Refusals:
             await self._record(session)
 
 
-def spread_urls(journal: Journal, tool: str, *, retry_failed: bool) -> list[str]:
+def spread_urls(
+    journal: Journal, tool: str, *, retry_failed: bool, but: Container[int] = ()
+) -> list[str]:
     """A few URLs that are due or have succeeded, each from its own part of the list."""
 
     def urls() -> Iterator[str]:
         for index, site in journal.sites():
             due = journal.next_attempt(tool, index, retry_failed=retry_failed)
-            if due or not journal.next_attempt(tool, index, retry_failed=True):
+            is_sound = due or not journal.next_attempt(tool, index, retry_failed=True)
+            if is_sound and index not in but:
                 yield site.url
 
     count, rest = sum(1 for _ in urls()), urls()
