@@ -83,8 +83,9 @@ async def test_a_list_may_begin_with_more_aliases_than_end_a_sweep(site, sweep):
     site.routes.update({f"/{n}": (301, {"Location": home}, "") for n in range(40)})
 
     def late(_handler):
-        del site.routes["/40"]
-        site.stopping.wait()  # so the sweep ends before any site has given a page of its own
+        """It holds the sweep up, which so ends before any site has given a page of its own."""
+        asked = [path for path in site.paths if path != "/home"]
+        return site.hang(None) if len(asked) == len(set(asked)) else article("late")
 
     site.routes["/40"] = late
     done = await sweep(sites(site, 60), concurrency=1)
