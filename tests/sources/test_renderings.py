@@ -61,3 +61,13 @@ async def test_it_replays_and_rescores_with_the_site_gone(out, tmp_path):
         assert len(again) >= 3
         for page, each in again.items():
             assert [each[key] for key in keys] == [before[page][key] for key in keys]
+
+
+async def test_rendering_archived_html_anew_is_a_deviation(out, site, tmp_path):
+    async def is_stated(archived, name):
+        await wtb_async.sweep(replay=archived, out=tmp_path / name, rendered=True)
+        return "with no scripts or styles" in (tmp_path / name / "report.md").read_text()
+
+    await wtb_async.sweep(site.urls(1), out=tmp_path / "served", archive=True)
+    assert await is_stated(tmp_path / "served", "anew")
+    assert not await is_stated(out, "kept")

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
 _RUN_SIGN = b'"created_at":'
 _NO_SCRIPTS = "The tool read the HTML that a run had archived, without its scripts and styles."
+_RENDERED_WITHOUT = "Chromium rendered the HTML that a run had archived, with no scripts or styles."
 _LIBRARIES = ("tiktoken", "w3lib")
 # These describe one start of the engine, so a resumed run does not inherit them.
 _NOT_INHERITED = ("sites", "tools", "out", "resume", "retry_failed", "cluster", "counter")
@@ -60,6 +61,7 @@ class Setup:
     truth_sha256: str | None = None
     unused_labels: Sequence[str] = ()  # whole only once the sites have been listed
     html_only: bool = False  # the replayed pages are from a run's own archive
+    renders_anew: bool = False  # a browser makes the references, and no archive has them
 
 
 def check_combination(settings: Settings) -> None:
@@ -163,7 +165,7 @@ def start_run(folder: Path, setup: Setup, sites: Iterable[Site], *, demo: bool) 
         run = Run(
             created_at=datetime.now(UTC),
             settings=_storable(settings),
-            tools=[_without_scripts(tool) if setup.html_only else tool for tool in setup.tools],
+            tools=_without_scripts(setup.tools, setup) if setup.html_only else list(setup.tools),
             site_count=site_count,
             sites_sha256=sites_sha256,
             site_file_sha256=site_file_digest(settings),
@@ -237,13 +239,19 @@ def _add_tools(journal: Journal, run: Run, setup: Setup, new: list[Tool]) -> Non
     specs = [storable(spec) for spec in settings.tool]
     added = (Counter(specs) - Counter(run.settings.tool)).elements()
     run.settings = msgspec.structs.replace(run.settings, tool=(*run.settings.tool, *added))
-    run.tools += map(_without_scripts, new) if setup.html_only or not settings.replay else new
+    run.tools += _without_scripts(new, setup) if setup.html_only or not settings.replay else new
     run.format = JOURNAL_FORMAT
 
 
-def _without_scripts(tool: Tool) -> Tool:
-    deviations = (*tool.deviations, *[_NO_SCRIPTS] * tool.fetches)
-    return msgspec.structs.replace(tool, deviations=deviations)
+def _without_scripts(tools: Sequence[Tool], setup: Setup) -> list[Tool]:
+    """Each with what it means for its result that the pages are from a run's own archive."""
+    of_all = [_RENDERED_WITHOUT] * (setup.html_only and setup.renders_anew)
+    return [
+        msgspec.structs.replace(
+            tool, deviations=(*tool.deviations, *[_NO_SCRIPTS] * tool.fetches, *of_all)
+        )
+        for tool in tools
+    ]
 
 
 def _refuse_other_measures(journal: Journal) -> None:

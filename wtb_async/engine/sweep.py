@@ -69,8 +69,9 @@ async def run_sweep(
         run_folder.refuse_foreign_files(folder, settings, tools)
         tokenizer = run_folder.tokenizer_sha256(settings.encoding)
         labels, unused = (truth.sha256, truth.unused) if truth else (None, [])
+        anew = bool(source.renderer and source.renderer.fetches)
         setup = run_folder.Setup(
-            settings, tools, source.sha256, tokenizer, labels, unused, source.html_only
+            settings, tools, source.sha256, tokenizer, labels, unused, source.html_only, anew
         )
         planned = _planned_sites(settings, sites, source, truth, observer)
         late, archived = _late_tools(earlier, ready) if earlier and source.live else [], None
