@@ -301,11 +301,12 @@ def test_a_quoted_loss_is_absent_or_says_that_this_copy_is():
     )
 
 
-def test_a_changed_line_of_code_is_named_and_a_moved_one_is_not():
+def test_a_line_of_code_is_named_as_changed_or_as_moved():
     html = page("<pre>while x:\n    x += 1\n    show(x)</pre>")
     changed = assess(html, f"{OPENING}while x:\n    x -= 1\n    show(x)")
     assert changed.lost == ("x += 1 (this copy is changed)",)
-    assert assess(html, f"{OPENING}while x: x += 1 show(x)").lost == ()
+    moved = assess(html, f"{OPENING}while x: x += 1 show(x)")
+    assert moved.lost[1] == "x += 1 (this copy is not a line with its indentation)"
 
 
 LISTING = "<!DOCTYPE html>\n<html><body><script>go()\n<table><tr><td>a</table>\n</body></html>"

@@ -22,7 +22,7 @@ from wtb_async.page.html.boxes import Block, Cell, Table, item_starts
 from wtb_async.page.html.markup import is_html, media_type, tidy_title
 from wtb_async.page.html.page_actions import actions_in
 from wtb_async.page.html.reader import Reader
-from wtb_async.page.html.signs import Sign
+from wtb_async.page.html.signs import OPTIONAL, Sign
 from wtb_async.page.measures.unseen import PageWords, words_of
 from wtb_async.page.outputs.rendering import Rendering
 from wtb_async.page.text.words import without_entities
@@ -46,6 +46,7 @@ class MainContent(msgspec.Struct):
     tables: list[list[Row]] = []
     weights: list[int] = []  # of each line; none if they all count alike
     signs: list[Sign] = []
+    optional: list[tuple[int, int]] = []  # the bytes that an output may keep or leave out
     may_show_entities: bool = True  # such as `&lt;`, as text
 
 
@@ -119,7 +120,9 @@ def page_of(utf8: bytes, page: Reader, url: str = "", model: Model | None = None
     facts = _with_facts(page)
     chosen = [block for block in page.blocks if block.chance >= threshold]
     main = _main_content(page.text, chosen, tables)
-    main.signs = signs_in(main.text, page, chosen)
+    signs = signs_in(main.text, page, chosen)
+    main.signs = [sign for sign in signs if sign.kind != OPTIONAL]
+    main.optional = [sign.span for sign in signs if sign.kind == OPTIONAL]
     return Page(
         title=tidy_title(unescape(page.title.decode(errors="replace"))),
         text=page.text,
@@ -210,4 +213,6 @@ def _main_content(
             main.code.append(line)
         elif box.in_heading:
             main.headings.append(line)
+    # With text in one column only, as beside a listing's drawn numbers, no cell can be misplaced.
+    main.tables = [rows for rows in main.tables if len({at[0] for row in rows for at in row}) > 1]
     return main

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from wtb_async.page.html.boxes import Block
 from wtb_async.page.html.reader import Reader
-from wtb_async.page.html.signs import Sign, signs_by_block
+from wtb_async.page.html.signs import OPTIONAL, Sign, signs_by_block
 from wtb_async.page.html.tags import landmark
 from wtb_async.page.text.formulas import LOWERED, RAISED
 from wtb_async.page.text.words import without_entities
 
 _IN_PRE = landmark("pre")
+_LINE_NUMBERS = re.compile(rb"[\d\s]+")  # of a listing in the next cell
 # Each begins with a literal, which `re` finds quickly.
 _TEX = (
     re.compile(rb"\$\$([^$\n]{1,5000})\$\$"),
@@ -58,6 +59,8 @@ def signs_in(text: bytes, page: Reader, blocks: list[Block]) -> list[Sign]:
         size = text.find(b"\n", at) - at if block is not blocks[-1] else len(text) - at
         if block.box.within & _IN_PRE:
             listings.append((at, at + size))
+            if block.box.cell and _LINE_NUMBERS.fullmatch(text, at, at + size):
+                marked.append(Sign(at, at + size, OPTIONAL))
         for sign in by_block.get(block, ()):
             start, end = sign.start - block.start, sign.end - block.start
             if size != block.end - block.start:

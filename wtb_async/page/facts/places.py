@@ -25,6 +25,8 @@ _SHOWN_SHARE = 0.7  # of a declared text's words, as a site may cut it short or 
 _IN_H1, _IN_QUOTE = landmark("h1"), landmark("blockquote")
 _AROUND = landmark("nav") | landmark("footer") | landmark("aside")
 _UNIT = re.compile(rb"(?<=\d)(?=[a-zA-Z])")  # the page may have `200 g` for `200g`
+_QUANTITY = re.compile(r"\A[\d\s.,/¼-¾⅐-⅞⁄-]+")
+_QUANTITY_WORDS = 3
 _BYLINE_BYTES = 500
 _MAX_BLOCKS = 500  # in which a number is looked for
 # In UTF-8: Arabic, Persian, Indian, Thai and full-width.
@@ -181,7 +183,7 @@ class Places:
         """Takes the stretch of the page that has most of a text's words."""
         if not facts:
             return
-        lines = [" ".join(fact.value.split()).encode(errors="replace") for fact in facts]
+        lines = [" ".join(_wording(fact).split()).encode(errors="replace") for fact in facts]
         values = Words(b"\n".join(lines))
         found, firsts = Alignment(values, self._words), values.line_starts(len(lines))
         for fact, first, end in zip(facts, firsts, firsts[1:], strict=False):
@@ -196,7 +198,7 @@ class Places:
             if len(places) < _SHOWN_SHARE * count:
                 continue
             place, block = _Place(places[0], places[-1] + 1), self._block(middle)
-            if fact.kind == "ingredient" and block.words <= 2 * count:  # with its `½` for `0.5`
+            if fact.kind == "ingredient" and block.words <= 2 * count + _QUANTITY_WORDS:
                 place = _Place(self._word_at(block.start), self._word_at(block.end))
             self._taken[place] = fact.kind
 
@@ -220,14 +222,17 @@ class Places:
         if count <= SHORT_WORDS:
             for other in map(_Place._make, self._phrases.find(text)):
                 setting = self._phrases.setting(*other)
-                is_same = other == place or self._is_copy(other, self._taken[place], setting)
+                is_same = other == place or self._is_copy(other, place, setting)
                 (fact.settings if is_same else fact.rivals).append(setting)
             fact.settings = fact.settings or [self._phrases.setting(*place)]
         return fact
 
-    def _is_copy(self, place: _Place, kind: str, setting: Setting) -> bool:
-        """Whether the page says the same thing again, as in a bar that stays in view."""
-        if self._block(place.first).words - (place.end - place.first) > 2:
+    def _is_copy(self, place: _Place, original: _Place, setting: Setting) -> bool:
+        """Whether the page says it again, as for a screen reader or in a bar that stays in view."""
+        kind, block = self._taken[original], self._block(place.first)
+        if kind == "price" and block is self._block(original.first) and block.words <= _LINE_WORDS:
+            return True
+        if block.words - (place.end - place.first) > 2:
             return False
         is_after_name = any(
             setting.before.endswith(name[-len(setting.before) :]) for name in self._names
@@ -265,6 +270,11 @@ class Places:
 
     def _block(self, word: int) -> Block:
         return self._all_blocks[self._index(word)]
+
+
+def _wording(fact: Declared) -> str:
+    """Without an ingredient's quantity, which the page may show as `½` for `0.5`."""
+    return _QUANTITY.sub("", fact.value) if fact.kind == "ingredient" else fact.value
 
 
 def _distinct(declared: list[Declared]) -> list[Declared]:

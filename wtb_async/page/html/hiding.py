@@ -4,7 +4,7 @@ Style sheets are not read.
 """
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 # Ways to be hidden. A descendant can undo the first two.
 INVISIBLE, TINY, GONE = 1, 2, 4
@@ -37,6 +37,9 @@ _PANELS = re.compile(rb"accordion|collaps|expander|toggle|tabs|tab-?pane[ls]|pro
 _QUESTIONS = re.compile(rb"accordion|collapsible|faq|spoiler")
 _AFTER_TITLE = re.compile(
     rb"(?:</(?:h\d|dt|a|button|label|span|b|strong)>(?:\s*+</div>)?|[^>\s]\s*+</div>)\s*+<\Z"
+)
+_AFTER_QUESTION = re.compile(
+    rb"\?(?:\s*+<[^<>]*+>){0,8}?\s*+</(h\d|dt|button)>(?:\s*+</\w+>){0,2}\s*+<\Z"
 )
 _FOLDED = re.compile(rb"display: *none|height: *0|\shidden", re.IGNORECASE)
 _BOUND = re.compile(rb"\s(?:aria-labelledby|x-show|x-cloak|v-show|data-state|popover)[\s=>]")
@@ -142,8 +145,18 @@ class Openers:
                 and _AFTER_TITLE.search(self._html, before, start)
             )
             or _TOGGLE.search(self._html, before, start)
+            or (_FOLDED.search(tag) and self._follows_question(before, start))
             or (identifier and self._is_mentioned(identifier))
         )
+
+    def _follows_question(self, before: int, start: int) -> bool:
+        """Any article may have one for a heading, so there the page must declare itself an FAQ."""
+        asked = _AFTER_QUESTION.search(self._html, before, start)
+        return bool(asked and (asked[1] == b"button" or self._is_faq))
+
+    @cached_property
+    def _is_faq(self) -> bool:
+        return b"FAQPage" in self._html
 
     def _is_mentioned(self, identifier: bytes) -> bool:
         """By a script, a link or a control."""

@@ -4,7 +4,7 @@ from wtb_async.page.html.boxes cimport Box
 from wtb_async.page.html.nesting cimport Nesting
 from wtb_async.page.html.tag_scan cimport Scanner, Tag
 
-cdef frozenset _DRAWINGS
+cdef frozenset _DRAWINGS, _BESIDE_TEXT
 cdef long _PREAMBLE_BYTES, _INLINE, _FORMATTING, _VOID, _RAW, _UNSEEN, _HEADING, _FIELD, _BOLD
 cdef long _NOTABLE, _SIGN, _INVISIBLE, _TINY, _GONE, _STRUCK, _VISIBLE, _DISPLAYED, _IN_H1
 cdef long _IN_MAIN, _IN_HIDDEN, _IN_BUTTON, _IN_ANCHOR, _A, _LI, _BR, _WBR, _IMG, _SVG, _LABEL
@@ -12,7 +12,7 @@ cdef long _HTML, _HEAD, _BODY, _TITLE, _META, _BASE, _CLASS, _ID, _ROLE, _ITEMPR
 cdef long _HREF, _TYPE, _NAME, _ARIA_LABEL, _VALUE, _PLACEHOLDER, _CONTENT, _ALT, _PROPERTY
 cdef long _SHADOW, _STYLE, _HIDDEN, _ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE, _EDITABLE, _DIALOG
 cdef long _DETAILS, _SUMMARY, _SCRIPT, _TEXTAREA, _DATETIME, _DESCRIPTION, _MATH, _MJX, _Q, _DD
-cdef long _OL, _CHECKBOX, _IN_LINK, _TAG_MARK
+cdef long _OL, _CHECKBOX, _SPAN, _IN_LINK, _TAG_MARK
 
 @cython.final
 cdef class Reader(Nesting):
@@ -22,7 +22,7 @@ cdef class Reader(Nesting):
     cdef bint is_xml, has_open_formula
     cdef long revealed_at
     cdef readonly long preamble, links
-    cdef readonly list notable, marked
+    cdef readonly list notable, marked, optional
     cdef readonly bytes html, text, hidden_text, title, description, kind, base
     cdef bint is_wrapped(self) except -1
     cpdef attribute(self, Box box, str name)

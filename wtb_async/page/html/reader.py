@@ -12,6 +12,7 @@ from wtb_async.page.text.words import without_entities
 
 _PREAMBLE_BYTES = 4096
 _DRAWINGS = frozenset(map(key_of, stand_ins.DRAWINGS))
+_BESIDE_TEXT = frozenset(map(key_of, (*tags.LINE_NUMBERS, *tags.SPOKEN_ONLY)))
 _TAG_MARK = ord("\f")
 
 _INLINE, _FORMATTING, _VOID, _RAW = tags.INLINE, tags.FORMATTING, tags.VOID, tags.RAW
@@ -31,7 +32,7 @@ _ARIA_HIDDEN, _INERT, _OPEN, _ITEMSCOPE = map(key_of, ("aria-hidden", "inert", "
 _EDITABLE, _DIALOG, _DETAILS = map(key_of, ("contenteditable", "dialog", "details"))
 _SUMMARY, _SCRIPT, _TEXTAREA, _DATETIME = map(key_of, ("summary", "script", "textarea", "datetime"))
 _DESCRIPTION, _MATH, _MJX, _Q = map(key_of, ("aria-description", "math", "mjx-container", "q"))
-_DD, _OL, _CHECKBOX = map(key_of, ("dd", "ol", "checkbox"))
+_DD, _OL, _CHECKBOX, _SPAN = map(key_of, ("dd", "ol", "checkbox", "span"))
 
 
 class Reader(Nesting):
@@ -84,6 +85,7 @@ class Reader(Nesting):
         self.tags = dict(TAGS)
         self.notable: list[Box] = []  # in page order, with void and raw ones, which `boxes` lacks
         self.marked: list[Box] = []  # the same, of those that may be signs
+        self.optional: list[Box] = []  # and of line numbers and text for screen readers
         self.has_open_formula = False
         self.preamble = -1  # how many blocks were printed before the document began
         self.title = self.description = self.kind = self.base = b""
@@ -189,6 +191,8 @@ class Reader(Nesting):
         is_item = box.tag.key == _LI and box.parent.tag.key == _OL
         if is_tick or is_item or box.tag.kinds & _SIGN or box.effects & _STRUCK:
             self.marked.append(box)
+        elif box.tag.key == _SPAN and self.scanner.first_word(box.classes) in _BESIDE_TEXT:
+            self.optional.append(box)
 
     def keep_asides(self) -> None:
         scanner = self.scanner
@@ -226,6 +230,8 @@ class Reader(Nesting):
             self.insert(stand_ins.without_cdata(tex).replace(b"&", b"&amp;"), "formula", "")
         elif tag.key == _IMG or (box.cell is not None and tag.kinds & _INLINE and tag.key != _A):
             name = scanner.value(_ALT if tag.key == _IMG else _ARIA_LABEL)
+            if not name and tag.key != _IMG and scanner.span(_TITLE):
+                name = stand_ins.state_in(scanner.value(_TITLE))
             if not name and tag.key == _SVG:
                 name = stand_ins.svg_title(scanner.html, at)
             if not name or tag.kinds & _FIELD:

@@ -30,6 +30,10 @@ _LETTERED = re.compile(rb"(?:lower|upper)-(?:(alpha|latin)|roman)")
 _ROMAN = {50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _WRITTEN = {"sup": (b"^{", b"}"), "sub": (b"_{", b"}"), "struck": (b"~~", b"~~")}
 _WRITTEN["formula"] = b"\\(", b"\\)"
+_CITATION = re.compile(rb"[\f ]*+\[[^\[\]\n]{1,30}\][\f ]*+")
+_DIGITS = re.compile(rb"\d+")
+_COPY_BYTES = 200
+OPTIONAL = "optional"  # a kind: text that an output may keep or leave out
 APART = "apart"  # a footnote's or a fraction's digits, which need only not join the number before
 
 
@@ -46,17 +50,18 @@ class Sign(msgspec.Struct, frozen=True, gc=False):
 
 
 def signs_by_block(page: Reader) -> dict[Block, list[Sign]]:
-    """A sign that spans several blocks is cut to each. Listings have none."""
+    """A sign that spans several blocks is cut to each. A listing has only its line numbers."""
     found: dict[Block, list[Sign]] = {}
     blocks, at = page.blocks, 0
-    signs = [Sign(*each) for each in page.inserted] + list(_marked(page))
+    signs = [Sign(*each) for each in page.inserted] + [*_marked(page), *_optional(page)]
     for sign in sorted(signs, key=lambda sign: sign.start) if blocks else ():
         while at + 1 < len(blocks) and blocks[at].end < sign.start:
             at += 1
         for index in range(at, len(blocks)):
             block = blocks[index]
             start, end = (min(max(edge, block.start), block.end) for edge in sign.span)
-            if not block.box.within & _IN_PRE and (start < end or sign.start == sign.end):
+            is_in_place = sign.kind == OPTIONAL or not block.box.within & _IN_PRE
+            if is_in_place and (start < end or sign.start == sign.end):
                 found.setdefault(block, []).append(replace(sign, start=start, end=end))
             if sign.end <= block.end + 1 or sign.kind != "struck":
                 break
@@ -94,7 +99,9 @@ def _marked(page: Reader) -> Iterator[Sign]:
             if box.parent.tag.name == "ol":
                 items.setdefault(box.parent, []).append(box)
         elif name in ("sup", "sub"):
-            if _is_script(page, box):
+            if _CITATION.fullmatch(page.text, start, end):
+                yield Sign(start, end, OPTIONAL)
+            elif _is_script(page, box):
                 yield Sign(start, end, name)
             elif _RUN_ON.search(page.text, max(start - 2, 0), start + 2):
                 yield Sign(start, end, name, APART)
@@ -106,6 +113,22 @@ def _marked(page: Reader) -> Iterator[Sign]:
             yield Sign(start, start, "tick", state, _is_alone_in_cell(box))
     for holder, held in items.items():
         yield from _numbers(page, holder, held)
+
+
+def _optional(page: Reader) -> Iterator[Sign]:
+    """Line numbers, and a screen reader's copy of figures that stand beside it."""
+    for box in page.optional:
+        start, end = box.text_start, box.text_end
+        if box.within & _IN_PRE:
+            is_optional = page.text_of(box).strip(b"\f\t .:").isdigit()
+        elif is_optional := end - start <= _COPY_BYTES and bool(
+            _DIGITS.search(page.text, start, end)
+        ):
+            before = page.text[max(start - _COPY_BYTES, 0) : start].rpartition(b"\n")[2]
+            beside = before + b" " + page.text[end : end + _COPY_BYTES].partition(b"\n")[0]
+            is_optional = {*_DIGITS.findall(page.text, start, end)} <= {*_DIGITS.findall(beside)}
+        if is_optional:
+            yield Sign(start, end, OPTIONAL)
 
 
 def _is_script(page: Reader, box: Box) -> bool:

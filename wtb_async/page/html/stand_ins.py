@@ -53,6 +53,11 @@ def svg_title(html: bytes, after: int) -> bytes:
     return title[1] if (title := _SVG_TITLE.match(html, after)) else b""
 
 
+def state_in(title: bytes) -> bytes:
+    """Any other title is a hint, such as "Sort"."""
+    return title if _STATE.fullmatch(title.strip()) else b""
+
+
 def is_formula(classes: bytes, alt: bytes) -> bool:
     """Of a picture."""
     return bool(_FORMULA_CLASS.search(classes)) and not _DECORATION.search(alt.replace(b"_", b""))

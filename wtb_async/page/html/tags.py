@@ -67,6 +67,9 @@ LANDMARKS = [
     "hidden",
     "anchor",
 ]
+# The usual first classes of a listing's line numbers, and of text that only a screen reader gives.
+LINE_NUMBERS = ("linenos", "lineno", "linenumber", "line-number", "ln")
+SPOKEN_ONLY = ("sr-only", "screen-reader-text", "visually-hidden", "visuallyhidden", "a-offscreen")
 _OTHERS = "body caption head html optgroup tbody tfoot thead tr"
 
 

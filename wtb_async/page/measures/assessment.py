@@ -1,5 +1,6 @@
 """An output's scores and losses, for a sweep and for anyone who has a page and an output."""
 
+import re
 from bisect import bisect_left
 from heapq import nlargest
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ _MOST_PASSAGES = 4
 # A session keeps the longest few of each kind, cut short.
 _MOST_LOSSES = {"passage": 3, "heading": 1, "number": 1, "cell": 1, "code": 1, "meaning": 1}
 _MAX_LOSS_CHARS = 120
+_SYMBOLS = re.compile(rb"(?:[^\w\x80-\xff]|\xe2..|\xc2.|\xc3[\x97\xb7]){1,6}")
 
 
 class Reference(NamedTuple):
@@ -31,8 +33,8 @@ class Reference(NamedTuple):
 class Assessment:
     """Each measure is an attribute: a share from 0 to 1, or None if the page has none of the kind.
 
-    `lost` is the passages of main content that the output lacks, in page order, and then any
-    lost fact that they do not quote.
+    `lost` is the passages of main content that the output lacks or has changed, in page order,
+    and then any lost fact that they do not quote.
     """
 
     def __init__(self, scores: dict[str, float | None], lost: tuple[str, ...]) -> None:
@@ -174,14 +176,21 @@ def lost_spans(kept: Kept) -> dict[str, list[Span]]:
 
 
 def _lost_text(kept: Kept) -> list[str]:
-    """The passages, and the signs, numbers and code that are lost where no word is."""
-    quoter, spans = Quoter(kept), [(span, "passage") for span in kept.text.lost]
-    code = list(filter(quoter.is_rewritten, kept.code.lost))
-    others = {"meaning": kept.meaning.lost, "number": kept.numbers.lost, "code": code}
-    for kind, lost in others.items():
+    """The passages, and the signs, numbers, code and cells that are lost where no word is."""
+    quoter, lost = Quoter(kept), lost_spans(kept)
+    # A lone symbol, such as a minus, says more together with its number.
+    numbers, text = sorted(lost["number"]), kept.main.text
+    spans = [
+        (span, "passage")
+        for span in lost["passage"]
+        if not (_SYMBOLS.fullmatch(text, *span) and _overlaps(span, numbers))
+    ]
+    for kind in ("meaning", "number", "code", "cell"):
         quoted = sorted(span for span, _ in spans)
-        for start, end in lost:
-            before = bisect_left(quoted, (end, 0))
-            if not before or quoted[before - 1][1] <= start:
-                spans.append(((start, end), kind))
+        spans += [(span, kind) for span in lost[kind] if not _overlaps(span, quoted)]
     return [quoter.quote(kind, span) for span, kind in sorted(spans)]
+
+
+def _overlaps(span: Span, ordered: list[Span]) -> bool:
+    before = bisect_left(ordered, (span[1], 0))
+    return before > 0 and ordered[before - 1][1] > span[0]

@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
+from functools import cached_property
+from itertools import accumulate
+from operator import xor
 
 _NOT_CODE = b" \t\r\f`\\\xc2\xa0>"  # formats add or change these, as around a quoted listing
+_FENCE = re.compile(rb"[\s>*+-]*+(?:\d++[.)] ++)?```[^`]*+\Z")
 _INDENT = re.compile(rb"(?:[ \t\f]|\xc2\xa0|> ?)*")
 
 Indents = tuple[int, int]  # of a line in the page, and in the output
@@ -14,8 +18,8 @@ def is_code(line: bytes) -> bool:
     return bool(line.translate(None, _NOT_CODE + b"0123456789"))
 
 
-def bare_code(text: bytes) -> bytes:
-    return text.translate(None, _NOT_CODE)
+def bare_code(text: bytes, *, with_backslashes: bool = False) -> bytes:
+    return text.translate(None, _NOT_CODE.replace(b"\\", b"") if with_backslashes else _NOT_CODE)
 
 
 class PrintedCode:
@@ -55,10 +59,19 @@ class PrintedCode:
             while at < 0 and self._places[key]:
                 at = self._places[key].pop()
                 at = at if keys[at] else -1
-            found.append((_indent(line), _indent(self._lines[at])) if at >= 0 else None)
+            is_kept = at >= 0 and not self._is_escaped(line, at)
+            found.append((_indent(line), _indent(self._lines[at])) if is_kept else None)
             if at >= 0:
                 keys[at] = None
         return found
+
+    def _is_escaped(self, line: bytes, at: int) -> bool:
+        """Markdown has no escapes between fences, so there a backslash more or less is a change."""
+        return line.count(b"\\") != self._lines[at].count(b"\\") and self._is_fenced[at]
+
+    @cached_property
+    def _is_fenced(self) -> list[bool]:
+        return list(accumulate((bool(_FENCE.match(line)) for line in self._lines), xor))
 
 
 def _indent(line: bytes) -> int:

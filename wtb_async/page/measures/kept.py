@@ -9,6 +9,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 from unicodedata import category
 
+from msgspec.structs import replace
+
 from wtb_async.page.content.page import MainContent
 from wtb_async.page.content.text_signs import blanked
 from wtb_async.page.facts.places import Fact
@@ -31,6 +33,7 @@ ITEM_WORDS = 4  # what a heading, number, cell or line of code adds to fidelity'
 _CELL_SHARE = 0.75  # of its words
 _MAX_PREFIX_BYTES = 2000
 _BESIDE_HEADING_WORDS = 12  # that may follow it on its line, as the label of an anchor does
+_BESIDE_OPTIONAL_WORDS = 3
 _TAG = re.compile(rb"<[a-zA-Z!?/]")
 _HEADING_MARK = re.compile(rb"#+ |^(?:[Tt]itle|[Hh]eading):")
 _LIST_NUMBER = re.compile(rb"\s*\d+\. +")
@@ -54,14 +57,10 @@ class Tally(NamedTuple):
 class Kept:
     def __init__(self, main: MainContent, taken: Mapping[str, Any], output: Rendering) -> None:
         output = output if main.may_show_entities else output.with_literal_code()
+        output = output.with_symbols_of(main.text)
         self.main, self.output = main, output
         self.taken: Mapping[str, Any] = taken
-        formulas = [sign.span for sign in main.signs if sign.kind == "formula"]
-        self.words = Words(blanked(main.text, formulas) if formulas else main.text)
-        for sign in main.signs:
-            if sign.kind in ("sup", "sub"):  # as TeX, it and its base stand between dollars
-                self.words.loosen(self.words.word_at(sign.start) - 1)
-                self.words.loosen(self.words.word_at(sign.end))
+        self.words = _words_of(main)
         if self.words.count < MIN_WORDS:
             self.main, self.words = MainContent(), Words(b"")
         self.found = Alignment(self.words, output.words)
@@ -70,9 +69,24 @@ class Kept:
             as_text = Rendering(output.source, is_text=True)
             if (found := Alignment(self.words, as_text.words)).matched > self.found.matched:
                 self.output, self.found = as_text, found
+        if not all(map(self._is_kept_with_its_words, self.main.optional)):
+            self._do_without_optional()
         lines = main.text.count(b"\n") + 1
         self._firsts = self.words.line_starts(lines)
         self._weights = array("i", main.weights or [1] * lines)
+
+    def _is_kept_with_its_words(self, span: Span) -> bool:
+        """Those beside it count, as either of two copies may be the one that was matched."""
+        first = max(self.words.word_at(span[0]) - _BESIDE_OPTIONAL_WORDS, 0)
+        end = min(self.words.word_at(span[1]) + _BESIDE_OPTIONAL_WORDS, self.words.count)
+        return self.found.count_kept(first, end) == end - first
+
+    def _do_without_optional(self) -> None:
+        """Unless that loses more, as where an output runs each line number into its line."""
+        main = replace(self.main, text=blanked(self.main.text, self.main.optional), optional=[])
+        found = Alignment(words := _words_of(main), self.output.words)
+        if words.count >= MIN_WORDS and _lost_words(found) < _lost_words(self.found):
+            self.main, self.words, self.found = main, words, found
 
     @property
     def fidelity(self) -> float | None:
@@ -285,6 +299,20 @@ class Kept:
             line_end = text.find(b"\n", words.start(end - 1))
             stop = stop if line_end < 0 else line_end
         return start, stop
+
+
+def _words_of(main: MainContent) -> Words:
+    formulas = [sign.span for sign in main.signs if sign.kind == "formula"]
+    words = Words(blanked(main.text, formulas) if formulas else main.text)
+    for sign in main.signs:
+        if sign.kind in ("sup", "sub"):  # as TeX, it and its base stand between dollars
+            words.loosen(words.word_at(sign.start) - 1)
+            words.loosen(words.word_at(sign.end))
+    return words
+
+
+def _lost_words(found: Alignment) -> int:
+    return found.page.count - found.count_kept(0, found.page.count)
 
 
 def _missing(spans: list[Span], kept: list[bool]) -> list[Span]:

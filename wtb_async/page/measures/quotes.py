@@ -50,22 +50,22 @@ class Quoter:
         is_cut = most_chars is not None and len(text) > most_chars
         text = text[: (most_chars or 0) - 1] if is_cut else text
         fate = _fate(sign) if sign else _COPIES[kind] if self._is_printed(text) else ""
-        fate = "is changed" if fate and kind == "code" and self.is_rewritten(span) else fate
+        fate = "is changed" if fate and kind == "code" and self._is_rewritten(span) else fate
         return text + "…" * is_cut + (f" (this copy {fate})" if fate else "")
 
     def quote_fact(self, marked: bytes) -> str:
         text = readable(marked)
         return f"{text} (this copy {_COPIES['number']})" if self._is_printed(text) else text
 
-    def is_rewritten(self, span: Span) -> bool:
+    def _is_rewritten(self, span: Span) -> bool:
         """Of a line of code: whether more is lost than its breaks and its indentation."""
         self._searched_bytes += len(self._code)
-        line = bare_code(self._kept.main.text[slice(*span)])
+        line = bare_code(self._kept.main.text[slice(*span)], with_backslashes=True)
         return self._searched_bytes <= _MAX_SEARCHED_BYTES and line not in self._code
 
     @cached_property
     def _code(self) -> bytes:
-        return bare_code(self._kept.output.words.text).replace(b"\n", b"")
+        return bare_code(self._kept.output.words.text, with_backslashes=True).replace(b"\n", b"")
 
     @cached_property
     def _signs(self) -> dict[Span, Sign]:

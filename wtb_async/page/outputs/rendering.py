@@ -45,6 +45,15 @@ _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
 # trafilatura's XML has its own names for these. A listing is code that has a line break.
 _XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb|item)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
 _HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br", b"item": b"li"}
+_FRACTIONS = dict(
+    zip("½⅓⅔¼¾⅛⅜⅝⅞", ["1/2", "1/3", "2/3", "1/4", "3/4", "1/8", "3/8", "5/8", "7/8"], strict=True)
+)
+# Each symbol, and how a keyboard spells it.
+_SPELLINGS = {
+    sign.encode(): re.compile(rf"(?<![\d/.]){spelt[0]}(?:/|⁄){spelt[2]}(?![\d/])".encode())
+    for sign, spelt in _FRACTIONS.items()
+} | {"×".encode(): re.compile(rb"x(?<=\d x)(?= \d)")}
+_SYMBOL = re.compile(b"|".join(_SPELLINGS))
 
 
 class Rendering:
@@ -67,6 +76,20 @@ class Rendering:
         parts[::2] = map(without_entities, parts[::2])
         literal.words = Words(b"".join(parts))
         return literal
+
+    def with_symbols_of(self, page: bytes) -> "Rendering":
+        """With `½` for `1/2`, if the page only has the one and the output only the other."""
+        text = self.words.text
+        for symbol in sorted(set(_SYMBOL.findall(page))):
+            if symbol not in text and not _SPELLINGS[symbol].search(page):
+                text = _SPELLINGS[symbol].sub(symbol, text)
+                if re.search(rb"\d" + symbol, page):  # as in `1½`
+                    text = re.sub(rb"(?<=\d) " + symbol, symbol, text)
+        if text == self.words.text:
+            return self
+        respelt = copy(self)
+        respelt.words = Words(text)
+        return respelt
 
     def actions(self) -> list[Action]:
         """The links and controls that it describes."""
