@@ -119,10 +119,22 @@ async def test_saved_outputs_are_a_tool():
     assert [(name, each["side"]) for name, each in failures().items()] == [("missing", "tool")]
 
     assert (await sweep(out="out", resume=True)).finished
-    write({"theirs/a.txt": "Another"})
-    with pytest.raises(InputError, match="theirs/"):
+    write({"theirs/missing.md": text("missing.html")})
+    await sweep(out="out", resume=True, retry_failed=True)
+    assert len(outputs()) == 6
+    write({"theirs/missing.md": "Another"})
+    with pytest.raises(InputError, match=r"theirs/missing\.md"):
         await sweep(out="out", resume=True)
-    assert not (await sweep(replay="pages", out="two", tool="files:theirs", workers=1)).finished
+
+
+@pytest.mark.parametrize("faulty", [{"theirs/a.txt": "Twice"}, {"theirs/a.md": b"Z\xfcrich"}])
+async def test_a_saved_output_that_stops_the_tool_can_be_mended(faulty):
+    sound = {"theirs/a.md": article("a"), "theirs/b.md": article("b")}
+    write({"pages/a.html": article("a"), "pages/b.html": article("b")} | sound | faulty)
+    assert not (await sweep(replay="pages", out="out", tool="files:theirs", workers=1)).finished
+    Path(*faulty).unlink()
+    write(sound)
+    assert (await sweep(out="out", resume=True)).finished
 
 
 async def test_a_saved_output_that_is_not_utf8_stops_its_tool():

@@ -91,6 +91,34 @@ async def test_a_resume_is_refused_when_any_loaded_code_has_changed(site, monkey
         await sweep(resume=True, **run)
 
 
+@pytest.mark.parametrize("tool", ["py:forks:convert", "cmd:{} script.py", "cmd:{} -m pack"])
+async def test_a_resume_is_refused_when_another_process_imports_changed_code(site, tool):
+    files = {
+        "forks.py": "import os\n"
+        "def convert(html):\n"
+        "    if not (pid := os.fork()):\n"
+        "        import pack.core\n"
+        "        os._exit(0)\n"
+        "    os.waitpid(pid, 0)\n"
+        "    return html",
+        "script.py": "from pack import core\nprint(open(0).read())",
+        "pack/__main__.py": "from . import core\nprint(open(0).read())",
+        "pack/core.py": "from .rules import *",
+        "pack/rules.py": "",
+        "pack/unused.py": "",
+    }
+    Path("pack").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+    run = {"out": "out", "tool": tool.format(sys.executable), "workers": 1}
+    await sweep(site.urls(1), **run)
+    Path("pack/unused.py").write_text("edited = True")
+    assert (await sweep(resume=True, **run)).finished
+    Path("pack/rules.py").write_text("edited = True")
+    with pytest.raises(InputError, match=r"rules\.py"):
+        await sweep(resume=True, **run)
+
+
 async def test_an_edit_during_the_run_stops_the_tool(site):
     Path("late.py").write_text("")
     Path("mine.py").write_text(

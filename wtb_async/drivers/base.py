@@ -59,6 +59,7 @@ class Driver(ABC):
     # For a tool with an `options` table: its other keys. Any further key in a flag is an option.
     table_keys: Sequence[str] | None = None
     code: dict[str, str] | None = None  # what it has loaded, as in `loaded_code`
+    has_loose_files = False  # true: `code` may gain files between two starts of a run
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         """`options` is the tool's own part of its `[tools.NAME]` table."""

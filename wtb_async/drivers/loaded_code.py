@@ -3,13 +3,15 @@
 A file of the user's own goes by its path and digest, and a library by its name and version.
 """
 
+import ast
 import glob
 import hashlib
 import os
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -35,6 +37,41 @@ def of_files(paths: Iterable[Path], folder: Path) -> Code:
     }
 
 
+def with_imports(paths: Iterable[Path], roots: Sequence[Path]) -> list[Path]:
+    """These files, and those under `roots` that their `import` statements lead to.
+
+    For code that runs in a process which no `Watch` sees.
+    """
+    found, waiting = set[Path](), list(paths)
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found.add(path)
+            for folders, name in _imports(path, roots) if path.suffix == ".py" else ():
+                waiting += (each for folder in folders for each in module_files(folder, name))
+    return sorted(found)
+
+
+def module_files(folder: Path, name: str) -> Iterator[Path]:
+    """Those that importing this dotted name from the folder would run."""
+    for part in filter(None, name.split(".")):
+        folder /= part
+        yield from filter(os.path.isfile, (folder / "__init__.py", Path(f"{folder}.py")))
+
+
+def _imports(path: Path, roots: Sequence[Path]) -> Iterator[tuple[Sequence[Path], str]]:
+    """Each name, with the folders in which it is sought."""
+    tree = ast.Module([], [])
+    with suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of the user's style
+        tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((roots, each.name) for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            folders = path.parents[node.level - 1 : node.level] if node.level else roots
+            yield from ((folders, f"{node.module or ''}.{each.name}") for each in node.names)
+
+
 def as_it_is_now(names: Iterable[str]) -> Code:
     return {
         name: _digest(Path(name)) if is_file(name) else _version(name, sys.path) for name in names
@@ -55,7 +92,9 @@ def extend(code: Code, loaded: Mapping[str, str]) -> None:
 class Watch:
     """Notes the code that this process loads from now on, by an import or in any other way."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        """`root` is the folder of the user's modules."""
+        self._root = root
         self._libraries = [Path(each) for each in sys.path if each.endswith("-packages")]
         self._folder = Path.cwd()
         self._seen: set[str] = set()
@@ -65,6 +104,9 @@ class Watch:
     def take(self) -> Code:
         """What is new since the last time, less any file that was only made for the moment."""
         new, self._new = self._new, {}
+        # A child process may import more of them.
+        more = with_imports([self._folder / name for name in new if is_file(name)], [self._root])
+        new = of_files(more, self._folder) | new
         return {n: new[n] for n in new if not is_file(n) or (self._folder / n).exists()}
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:

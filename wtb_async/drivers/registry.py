@@ -263,7 +263,7 @@ def _tune(driver: Driver, tuning: Tuning, settings: Settings) -> None:
 def _fingerprint(candidate: _Candidate) -> str:
     table = {key: value for key, value in candidate.table.items() if key not in _NOT_FINGERPRINTED}
     departures = list(candidate.driver.deviations)
-    code = candidate.driver.code or {}
+    code = {} if candidate.driver.has_loose_files else candidate.driver.code or {}
     departures += sorted(code[name] for name in code if loaded_code.is_file(name))
     facts = [candidate.spec, table, departures] if table or departures else candidate.spec
     return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:16]

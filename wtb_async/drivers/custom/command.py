@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,13 @@ def split_command(command: str | Sequence[str]) -> list[str]:
 
 
 def code_of(argv: Sequence[str]) -> loaded_code.Code:
-    """The scripts that a command names, and its program if that is given by a path."""
+    """The scripts that a command names, their Python imports, and a program given by its path."""
     named = [each for each in argv[:1] if "/" in each] + [a for a in argv if a.endswith(_SCRIPTS)]
-    return loaded_code.of_files((Path(each).expanduser().absolute() for each in named), Path.cwd())
+    here, paths = Path.cwd(), [Path(each).expanduser().absolute() for each in named]
+    roots = [here, *(path.parent for path in paths if path.suffix == ".py")]
+    for flag, module in pairwise(argv):
+        paths += loaded_code.module_files(here, f"{module}.__main__") if flag == "-m" else ()
+    return loaded_code.of_files(loaded_code.with_imports(paths, roots), here)
 
 
 async def run_tool(argv: Sequence[str], request: Request, **how: Any) -> Completed:

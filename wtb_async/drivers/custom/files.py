@@ -1,10 +1,9 @@
 """Outputs that were made elsewhere, and saved in a folder under their pages' names."""
 
 import gzip
-import hashlib
-import os
 import re
 import unicodedata
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -15,13 +14,15 @@ import anyio
 import msgspec
 from w3lib.encoding import html_to_unicode
 
+from wtb_async.drivers import loaded_code
 from wtb_async.drivers.base import Driver, Request
 from wtb_async.drivers.options import read_options
-from wtb_async.errors import InputError, ToolError
+from wtb_async.errors import InputError, SessionError, ToolError
 from wtb_async.records.run import Identity
 from wtb_async.runtime.limits import check_size
 from wtb_async.runtime.secrets import address_of
 
+_CHECKED_BYTES = 2**26
 _ORIGIN = re.compile(r"^https?://(saved\.invalid/)?")
 _PAGE_ENDING = re.compile(r"\.(x?html?|mht(ml)?)(\.gz)?$", re.IGNORECASE)
 
@@ -32,6 +33,7 @@ class _Options(msgspec.Struct):
 
 class Files(Driver):
     fetches = False
+    has_loose_files = True
     deviations = ("The outputs were read from files, so wtb-async did not run or time the tool.",)
 
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -42,23 +44,24 @@ class Files(Driver):
     async def identify(self) -> Identity:
         if not (self._given and self._folder.is_dir()):
             raise InputError(f"files:{self._given} must name a folder of outputs")
-        self.code = {f"{self._folder}/": await anyio.to_thread.run_sync(self._index)}
+        self.code = await anyio.to_thread.run_sync(self._index)
         if not self._by_stem:
             raise InputError(f"{self._folder} holds no files")
         return Identity(self._folder.resolve().name)
 
-    def _index(self) -> str:
-        """The digest of them all, so that one result never mixes two sets of outputs."""
-        digest = hashlib.sha256()
+    def _index(self) -> loaded_code.Code:
+        """The digest of each, so that one result never mixes two sets of outputs.
+
+        Before a resume, files may be added, and those that cannot be measured may be mended.
+        """
         for path in sorted(self._folder.rglob("[!.]*")):
             anyio.from_thread.check_cancelled()
             if path.is_file():
                 name = unicodedata.normalize("NFC", path.relative_to(self._folder).as_posix())
                 stem = PurePosixPath(name.removesuffix(".gz")).with_suffix("")
                 self._by_stem[str(stem)].append(path)
-                with path.open("rb") as file:
-                    digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:16]
+        alone = (paths[0].absolute() for paths in self._by_stem.values() if len(paths) == 1)
+        return loaded_code.of_files(filter(_is_text, alone), Path.cwd())
 
     async def render(self, request: Request) -> str:
         # A page that was not replayed from a folder goes by its host and path.
@@ -74,6 +77,17 @@ class Files(Driver):
             raise InputError(f"{paths[0]} and {paths[1]} are both for one page; keep one of them")
         with request.off_clock():
             return await anyio.to_thread.run_sync(_read, paths[0], request.max_bytes)
+
+
+def _is_text(path: Path) -> bool:
+    anyio.from_thread.check_cancelled()
+    try:
+        _read(path, _CHECKED_BYTES)
+    except (InputError, OSError, EOFError, zlib.error):
+        return False
+    except SessionError:  # too large to tell
+        pass
+    return True
 
 
 def _read(path: Path, max_bytes: int) -> str:

@@ -57,7 +57,7 @@ class Function(Converter):
         # Python's own `copy`, say, would be measured in place of the user's.
         if name in sys.modules and (folder / f"{name}.py").is_file():
             raise ToolError(f"{name}.py has the name of a module that is in use; rename it")
-        self._watch = loaded_code.Watch()
+        self._watch = loaded_code.Watch(folder)
         sys.path.insert(0, str(folder))
         try:
             module = importlib.import_module(name)
