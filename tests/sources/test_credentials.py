@@ -29,6 +29,7 @@ def written(out):
     "tail",
     [
         "?access_token=@&lang=en",
+        "?mode=signIn&oobCode=@",
         "#id_token=@&expires_in=3600",
         "?code=@",
         "?X-Amz-Signature=@",

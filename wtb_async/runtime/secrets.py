@@ -43,7 +43,8 @@ _CREDENTIAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _MAYBE_CREDENTIAL_NAME = re.compile(
-    rf"{_SECRET_SETTING.pattern}|^code$|(access|invite|reset).?code|nonce|saml|ticket",
+    rf"{_SECRET_SETTING.pattern}|^code$|(access|invite|reset|oob|login|verif\w*|confirm\w*).?code|magic"
+    r"|nonce|saml|ticket",
     re.IGNORECASE,
 )
 _UNGUESSABLE = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}|.{16}")
