@@ -57,6 +57,8 @@ async def run_sweep(
         earlier = run_folder.earlier_run(folder, resume=settings.resume)
         if earlier:
             settings = make_settings(run_folder.inherit(earlier, given))
+        elif settings.resume and sites is None and not (settings.sites or settings.replay):
+            observer.notice(f"{folder} holds no run, so a new one visits the bundled list's sites.")
         run_folder.check_combination(settings)
         truth = (
             await anyio.to_thread.run_sync(Truth, Path(settings.truth)) if settings.truth else None
