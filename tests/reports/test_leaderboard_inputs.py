@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reports.test_leaderboard import build, days_ago, leaderboard
+from tests.reports.test_leaderboard import build, days_ago, leaderboard, their_file
 from tests.support.scored_runs import scored_run
 from wtb_async.sources.urls import saved_url
 
@@ -26,3 +26,21 @@ def test_a_runs_own_result_file_is_no_second_entry(tmp_path):
     run = scored_run(tmp_path / "run")
     alone, both = build(tmp_path / "a", run), build(tmp_path / "b", run, run / "result-reader.json")
     assert alone["tools"] == both["tools"]
+
+
+def test_result_files_do_not_make_a_runs_pages_other_pages(tmp_path):
+    files = {n: {"url": saved_url(f"{n}.html"), "html_sha256": str(n)} for n in range(40)}
+    run = scored_run(tmp_path / "run", files)
+    theirs = [their_file(run, tmp_path / f"{name}.json", name) for name in "ab"]
+    assert "other pages" not in leaderboard(run, *theirs, "--out", tmp_path / "site").output
+
+
+def test_a_part_of_the_list_does_not_replace_the_whole(tmp_path):
+    whole = scored_run(tmp_path / "whole", started_at=days_ago(9))
+    part = scored_run(tmp_path / "part", sites=range(34), started_at=days_ago(1))
+    [alone], [both] = (
+        build(tmp_path / name, *inputs)["tools"]
+        for name, inputs in (("a", [whole]), ("b", [whole, part]))
+    )
+    assert both["net_ratio"] == alone["net_ratio"]
+    assert sorted(each["success_rate"] for each in both["entries"]) == [34 / 40, 1]

@@ -35,11 +35,13 @@ td.evidence { white-space: normal; }
   .snippet, .evidence { display: none; }
 }
 """
+_RELATIVE = "<p>Replace each ./ with this site's address, or copy it from the published page.</p>"
 # A README needs whole addresses, and only the browser knows where the site is.
 _SCRIPT = """
 const site = new URL(".", location.href).href.replaceAll("(", "%28").replaceAll(")", "%29");
 for (const code of location.host ? document.querySelectorAll(".snippet code") : []) {
   code.textContent = code.textContent.split("](./").join(`](${site}`);
+  code.nextElementSibling.remove();
 }
 """
 
@@ -102,7 +104,7 @@ def _history(tool: Contender, board: Leaderboard, links: Mapping[Results, Links]
             _with_evidence([table], reversed(tool.entries), links),
             *(_details(line, html_fragment([items])) for line, items in remarks),
             '<div class="snippet">',
-            _details("Markdown for this badge", f"<code>{html_text(snippet)}</code>"),
+            _details("Markdown for this badge", f"<code>{html_text(snippet)}</code>{_RELATIVE}"),
             "</div>",
         ]
     )

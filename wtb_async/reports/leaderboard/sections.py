@@ -219,7 +219,7 @@ METHOD = (
     "the output's, whatever was lost. Each is a geometric mean.",
     "A site on which the tool failed, or that the entry did not run, counts as 1. One whose HTML "
     "could not be fetched or was no content is left out, so Sites says how many a figure rests on. "
-    "Success is the share of the usable sites on which the tool gave an output.",
+    "Success is the share of those sites on which the tool gave an output.",
     f"An entry is listed apart if it ran under {percent(LEAST_COVERAGE)} of the list, or was "
     "counted or scored in another way. Its own ratio covers its successes, on the list or not.",
     "A tool is ranked by its newest version that has a net ratio. A change is paired by site with "

@@ -55,7 +55,9 @@ class Entry:
         self.age_days = max(0, (as_of - seen.oldest).days) if is_dated and seen.oldest else None
         self.own_sites = sum(outcome >= Outcome.FAILED for outcome in column.outcomes)
         self.sites = sum(column.outcomes[row] >= Outcome.FAILED for row in rows)
-        self.success_rate = len(column.successes(rows)) / self.sites if self.sites else None
+        self.unrun_sites = len(rows) - len(column.measured(rows))
+        due = self.sites + self.unrun_sites
+        self.success_rate = len(column.successes(rows)) / due if self.sites else None
         kept = standing.ranked.kept if standing.ranked and standing.net_rows else None
         self.kept = kept.value if kept else None
 
@@ -146,7 +148,8 @@ def _with_commonest_list(columns: Sequence[Column], size: int) -> Column:
 
 def _on_other_files(columns: Sequence[Column], rows: Rows) -> set[Column]:
     """Two folders may have the same names for other pages. The pages of most inputs count."""
-    saved = [each for each in columns if any(saved_path(s.url) for s in each.sessions(rows[:1]))]
+    runs = (each for each in columns if not isinstance(each.results, FileResults))  # have digests
+    saved = [each for each in runs if any(saved_path(s.url) for s in each.sessions(rows[:1]))]
     saved.sort(key=lambda column: column.provenance.begun or UNDATED)
 
     def differ(a: Column, b: Column) -> bool:
@@ -189,9 +192,13 @@ def _ranking(
 
 
 def _by_version(entries: list[Entry]) -> list[Entry]:
-    """Versions that are not numbers, such as commits, go by when each was first measured."""
+    """Versions that are not numbers, such as commits, go by when each was first measured.
+
+    A part of the list does not replace a fuller run of the same version.
+    """
     entries = sorted(entries, key=lambda entry: entry.date or UNDATED)
+    versions = [entry.results.version for entry in entries]
+    entries.sort(key=lambda entry: -entry.unrun_sites)
     with suppress(InvalidVersion, ValueError):
         return sorted(entries, key=lambda entry: Version(entry.results.version or "0"))
-    versions = [entry.results.version for entry in entries]
     return sorted(entries, key=lambda entry: versions.index(entry.results.version))
