@@ -1,11 +1,15 @@
 """Markup as shops, wikis and documentation tools write it, with fair and unfair outputs."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
+from tests.page.samples import baseline
 from tests.page.test_measures import OPENING, page
 from wtb_async import assess
+from wtb_async.page.inspect import mark_output
+from wtb_async.records.evidence import MarkedPage
 
 CODE = ["def tide(hour):", "    height = table[hour] * 2", "    return height"]
 FENCED = "```\n{}\n```".format("\n".join(CODE))
@@ -127,3 +131,20 @@ def test_a_cell_that_slid_and_a_lost_minus_are_quoted():
     assert slid.lost == ("Ford (this copy is not in its row and column)",)
     [quote] = judged("<p>It fell to −4 °C at night.</p>", "It fell to 4 °C at night.").lost
     assert "−4" in quote
+
+
+def test_lost_markup_is_named_and_front_matter_is_clutter_of_its_own():
+    html = page("<ul><li>Rinse the bottle twice<li>Label the lid clearly</ul>").encode()
+    front = "---\ntitle: Mill\ncanonical: https://a.test/\n---"
+    output = f"{front}\n{OPENING}- Rinse the bottle twice\n\nLabel the lid clearly".encode()
+    blank = MarkedPage(index=0, tool="mine", started_at=datetime.now(UTC))
+    marked = mark_output(blank, output, baseline(html).reference, len, str)
+    assert marked.clutter["metadata"] == len(front)
+    [loss] = (each for each in marked.lost if each.kind == "markup")
+    assert loss.text.startswith("Label the lid clearly (this copy is not marked")
+
+
+def test_a_tree_may_have_only_tabs():
+    html = "<div role=tablist><a role=tab aria-selected=true>Specs</a><a role=tab>Reviews</a></div>"
+    tree = '- tablist:\n  - tab "Specs" [selected]\n  - tab "Reviews"'
+    assert assess(html, tree).controls_kept == 1

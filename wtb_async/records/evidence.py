@@ -12,6 +12,7 @@ CLUTTER = {
     "text": "Other text outside the main content",
     "addresses": "Link addresses in the main content",
     "images": "Inline images",
+    "metadata": "Front matter",
     "syntax": "The format's own syntax",
 }
 

@@ -8,6 +8,14 @@ from wtb_async.records.evidence import CLUTTER, GAP, MarkedPage, Piece
 from wtb_async.reports.escaping import html_text
 from wtb_async.reports.wording import counted
 
+_LOSSES = {
+    "passage": "Lost",
+    "number": "Number lost",
+    "heading": "Not a heading",
+    "cell": "Not in its cell",
+    "code": "Code changed",
+    "meaning": "Sign lost",
+}
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -19,7 +27,8 @@ def as_html(marked: MarkedPage) -> str:
         for kind, label in CLUTTER.items()
         if (tokens := marked.clutter.get(kind))
     ]
-    legend = "<mark>Lost</mark>" if lost else "None of its text was lost."
+    keys = (f'<mark class="lost-{kind}">{_LOSSES[kind]}</mark>' for kind in _LOSSES if kind in lost)
+    legend = " ".join(keys) or "None of its text was lost."
     output = _pieces(marked.output, "clutter") if marked.output else "<i>The output is empty.</i>"
     panes = (
         ("The page's main content", legend, _pieces(marked.page, "lost")),

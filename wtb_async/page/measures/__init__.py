@@ -131,7 +131,7 @@ MEASURES = (
     Measure(
         "markup_kept",
         "Markup kept",
-        lambda kept: kept.markup,
+        lambda kept: kept.markup.share,
         meaning="the share of the main content's headings, list items and listings that the "
         "output marks as such",
         subject="the markup",

@@ -96,6 +96,9 @@ def losses_of(kept: Kept, most: int | None = None) -> list[Loss]:
     quote, lost = Quoter(kept).quote, list[Loss]()
     for kind, spans in lost_spans(kept).items():
         lost += (Loss(kind, quote(kind, span)) for span in spans[:most])
+    quoted = sorted(kept.text.lost + kept.headings.lost)
+    unmarked = [span for span in sorted(kept.markup.lost) if not _overlaps(span, quoted)]
+    lost += (Loss("markup", quote("markup", span, _MAX_LOSS_CHARS)) for span in unmarked[:most])
     lost += _lost_facts(kept) + _wrong_passages(kept)
     for kind, actions in kept.reach.lost.items():
         lost += (Loss(kind, described(action)) for action in actions[:most])

@@ -124,20 +124,22 @@ class Kept:
     def lost_facts(self) -> list[Fact]:
         return lost_facts(self.taken["facts_kept"], self.output.words)
 
-    @property
-    def markup(self) -> float | None:
+    @cached_property
+    def markup(self) -> Tally:
         marks, firsts = Marks(self.output.words), self._firsts
-        marked = [
-            any(claim(*place) for place in self._openings(*firsts[line : line + 2]))
-            for lines, claim in (
-                (self.main.headings, marks.claim_heading),
-                (self.main.items, marks.claim_item),
-                (self.main.code, marks.is_listing),
-            )
-            for line in lines
-            if firsts[line] < firsts[line + 1]
-        ]
-        return sum(marked) / len(marked) if marked else None
+        lines, lost = [], []
+        for of_kind, claim in (
+            (self.main.headings, marks.claim_heading),
+            (self.main.items, marks.claim_item),
+            (self.main.code, marks.is_listing),
+        ):
+            for line in of_kind:
+                first, end = firsts[line : line + 2]
+                if first < end:
+                    lines.append(line)
+                    if not any(claim(*place) for place in self._openings(first, end)):
+                        lost.append(self._span(first, end))
+        return self._tally(lines, lost)
 
     @cached_property
     def text(self) -> Tally:

@@ -26,6 +26,7 @@ _MENU_WORDS_PER_LINK = 12
 # Each choice begins with a literal, which `re` finds quickly.
 _LINK = re.compile(rb'\]\(|h(?<!\wh)ref\b|/url:|l(?<!\wl)ink ["\']')
 _ADDRESS = re.compile(rb"""(?:\]\(|/url: |href\\?"?[=:] ?\\?"|http)[^\s"<>)]{2,}+\)?""")
+_FRONT_MATTER = re.compile(rb"---\n(?:(?:[\w:.-]+:|[ \t-] ).*+\n)+---$", re.MULTILINE)
 _INLINE_IMAGE = re.compile(rb"""data:image/[^\s")]++""")
 
 _Marked = tuple[str, int, int]  # a mark, and the bytes that it covers
@@ -94,6 +95,8 @@ def _clutter(kept: Kept, shown: bytes) -> Iterator[_Marked]:
         else:
             is_menu = links > 1 and links * _MENU_WORDS_PER_LINK * (2 - is_plain) >= end - first
             yield "menus" if is_menu else "text", start, stop
+    if front := _FRONT_MATTER.match(shown):
+        yield "metadata", *front.span()
     yield from (("images", *each.span()) for each in _INLINE_IMAGE.finditer(shown))
 
 

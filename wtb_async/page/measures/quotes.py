@@ -18,6 +18,7 @@ _COPIES = {
     "number": "is not in its place",
     "cell": "is not in its row and column",
     "code": "is not a line with its indentation",
+    "markup": "is not marked as a heading, an item or a listing",
 }
 _SIGNS = {
     "sup": "has lost its superscript",

@@ -26,7 +26,7 @@ _MAX_COLUMNS = 1000
 _SNIFFED_BYTES = 2000
 _IN_PRE = landmark("pre")
 _JSON_START = re.compile(rb'\s*+(?:```json\s++)?(?=\{\s*+["}]|\[\s*+["{\[]|")')
-_OPERABLE = b"link|button|textbox|searchbox|checkbox|radio|combobox"
+_OPERABLE = b"link|button|textbox|searchbox|checkbox|radio|combobox|tab|menuitem|switch"
 _INLINE_ACTION = re.compile(rb"<(?:a\s|button|input\s|select|textarea)")
 _LISTED_TREE = re.compile(
     rb'\n *+- \'?(?:[a-z]+ \[(?:ref|level|active)|(?:heading|img|%b) "|'

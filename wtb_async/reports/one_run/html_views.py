@@ -7,7 +7,7 @@ from wtb_async.records.evidence import MarkedPage
 from wtb_async.records.failure import Side
 from wtb_async.reports import charts
 from wtb_async.reports.charts import Bar, Chart, Point, Series
-from wtb_async.reports.document import Alert, Block, Heading, Paragraph, Table, html_fragment
+from wtb_async.reports.document import Alert, Block, Heading, Paragraph, html_fragment
 from wtb_async.reports.escaping import html_text, one_line
 from wtb_async.reports.failures import WHOSE_FAULT, Cause
 from wtb_async.reports.html_page import section, side_by_side
@@ -39,14 +39,7 @@ def fault_cards(report: Report, marked: Sequence[MarkedPage]) -> Iterator[str]:
 
 def _ranking(report: Report) -> Iterator[Block]:
     """A tool that guts pages is marked in its row, in place of a warning."""
-    notes = {
-        each.name: f"Guts pages: keeps {percent(each.ranked.points.kept or 0)}"
-        for each in report.tools
-        if each.ranked and each.ranked.guts_pages
-    }
-    for block in sections.ranking_section(report):
-        if not isinstance(block, Alert):
-            yield block._replace(notes=notes) if isinstance(block, Table) else block
+    return (block for block in sections.ranking_section(report) if not isinstance(block, Alert))
 
 
 def _titled(chart: Chart, caption: str) -> str:
@@ -102,7 +95,7 @@ def _fix_card(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> s
             _link(f"{fault.pages:,} of {fault.of_pages:,}", each, f"lost:{fault.measure.name}"),
             _sites(fault.urls, each),
         )
-        for fault in to_fix.faults(each, marked)
+        for fault in to_fix.faults(each, marked, report.ranking.purpose)
     ]
     clutter = [
         (html_text(kind.label), html_text(percent(kind.share)), _sites(kind.urls, each))
@@ -112,7 +105,8 @@ def _fix_card(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> s
         return ""
     parts = [html_fragment([Heading(f"What to fix in {each.name}")])]
     if losses:
-        parts.append("<p>Its faults by kind, the largest in all first.</p>")
+        activity = report.ranking.purpose.activity
+        parts.append(f"<p>Its faults by kind and size, first those that matter for {activity}.</p>")
         parts.append(_table(["Kind", "Mean share", "Pages", "Open"], losses))
     if clutter:
         parts.append("<p>Where its clutter's tokens go, as estimated over the whole run.</p>")

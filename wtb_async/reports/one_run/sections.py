@@ -133,7 +133,12 @@ def ranking_table(report: Report, *, with_leads: bool) -> Iterator[Table]:
         with_leads &= report.ranking.has_net_ratio and len(report.tools) > 1
         measures = _measures_that_matter(report)
         rows = [_ranking_row(report, each, measures, with_leads) for each in report.tools]
-        yield Table(list(rows[0]), [list(row.values()) for row in rows])
+        notes = {
+            each.name: f"Guts pages: keeps {percent(each.ranked.points.kept or 0)}"
+            for each in report.tools
+            if each.ranked and each.ranked.guts_pages
+        }
+        yield Table(list(rows[0]), [list(row.values()) for row in rows], notes=notes)
 
 
 def _measures_that_matter(report: Report) -> list[Measure]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wtb_async.page.measures import MEASURES, Measure
 from wtb_async.records.evidence import CLUTTER, MarkedPage
+from wtb_async.records.purposes import Purpose
 from wtb_async.reports.one_run.report import Report
 from wtb_async.reports.table.figures import known
 from wtb_async.reports.table.ranking import Standing
@@ -45,8 +46,8 @@ class Clutter(NamedTuple):
     urls: list[str]
 
 
-def faults(each: Standing, marked: Sequence[MarkedPage]) -> list[Fault]:
-    """The largest in all first. The pages to open are the worst of those that have evidence."""
+def faults(each: Standing, marked: Sequence[MarkedPage], purpose: Purpose) -> list[Fault]:
+    """The purpose's own first, by size. The pages to open are the worst that have evidence."""
     rows, found = each.own.rows if each.own else (), []
     shown = {page.index for page in marked if page.tool == each.name}
     for measure in (each for each in MEASURES if each.name in KINDS):
@@ -58,7 +59,8 @@ def faults(each: Standing, marked: Sequence[MarkedPage]) -> list[Fault]:
             worst = [row for *_, row in heapq.nsmallest(_PAGES_TO_OPEN, hit)]
             share = fsum(counted) / len(counted)
             found.append(Fault(measure, pages, len(counted), share, _urls(each, worst)))
-    return sorted(found, key=lambda fault: -fault.share * fault.of_pages)
+    own = (purpose.measure, *purpose.parts)
+    return sorted(found, key=lambda at: (at.measure.name not in own, -at.share * at.of_pages))
 
 
 def clutter(report: Report, each: Standing, marked: Sequence[MarkedPage]) -> Iterator[Clutter]:
