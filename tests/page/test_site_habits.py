@@ -148,3 +148,24 @@ def test_a_tree_may_have_only_tabs():
     html = "<div role=tablist><a role=tab aria-selected=true>Specs</a><a role=tab>Reviews</a></div>"
     tree = '- tablist:\n  - tab "Specs" [selected]\n  - tab "Reviews"'
     assert assess(html, tree).controls_kept == 1
+
+
+@pytest.mark.parametrize(
+    ("shown", "right", "wrong"),
+    [
+        ('<span class="text-sm line-through">£40</span> £30', "~~£40~~ £30", "£40 £30"),
+        ('<span class="text-decoration-line-through">£40</span> £30', "~~£40~~ £30", "£40 £30"),
+        ('x<span style="vertical-align:super">2</span>', "x^2", "x2"),
+        ('H<span style="color:#000;vertical-align: sub">2</span>O', "H₂O", "H2O"),
+    ],
+)
+def test_a_style_may_stand_for_a_tag(shown, right, wrong):
+    sentence = "The keeper wrote down {} in the book."
+    html = f"<p>{sentence.format(shown)}</p>"
+    assert is_faithful(html, sentence.format(right))
+    assert judged(html, sentence.format(wrong)).meaning_kept == 0
+
+
+def test_a_style_for_another_state_or_element_strikes_nothing_out():
+    html = '<p>Pay <span class="hover:line-through">£40</span> for "line-through" pens.</p>'
+    assert is_faithful(html, 'Pay £40 for "line-through" pens.')

@@ -1,8 +1,10 @@
 """Meaning that markup gives to a page's text: a power, a struck price, a tick, a list's number."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from html import unescape
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -30,6 +32,11 @@ _LETTERED = re.compile(rb"(?:lower|upper)-(?:(alpha|latin)|roman)")
 _ROMAN = {50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _WRITTEN = {"sup": (b"^{", b"}"), "sub": (b"_{", b"}"), "struck": (b"~~", b"~~")}
 _WRITTEN["formula"] = b"\\(", b"\\)"
+# The classes of Tailwind and Bootstrap, and a word processor's inline styles.
+_STYLES = (
+    re.compile(rb"""line-through(?:(?<=["' ].{12})|(?<=decoration-.{12}))(?=["' ])"""),
+    re.compile(rb"vertical-align: ?(?:(?P<sup>super)|(?P<sub>sub))"),
+)
 _CITATION = re.compile(rb"[\f ]*+\[[^\[\]\n]{1,30}\][\f ]*+")
 _DIGITS = re.compile(rb"\d+")
 _COPY_BYTES = 200
@@ -88,8 +95,9 @@ def with_signs(text: bytes, block: Block, signs: list[Sign]) -> bytes:
 def _marked(page: Reader) -> Iterator[Sign]:
     items: dict[Box, list[Box]] = {}
     struck_to = 0
-    for box in page.marked:
-        name, start, end = box.tag.name, box.text_start, box.text_end
+    names = _styled(page) | {box: box.tag.name for box in page.marked}
+    for box in sorted(names, key=attrgetter("tag_at")):
+        name, start, end = names[box], box.text_start, box.text_end
         if box.is_unseen or box.hiding & hiding.GONE:
             continue
         if (name in ("s", "del", "strike") or box.effects & hiding.STRUCK) and end > struck_to:
@@ -101,7 +109,7 @@ def _marked(page: Reader) -> Iterator[Sign]:
         elif name in ("sup", "sub"):
             if _CITATION.fullmatch(page.text, start, end):
                 yield Sign(start, end, OPTIONAL)
-            elif _is_script(page, box):
+            elif _is_script(page, box, name):
                 yield Sign(start, end, name)
             elif _RUN_ON.search(page.text, max(start - 2, 0), start + 2):
                 yield Sign(start, end, name, APART)
@@ -113,6 +121,17 @@ def _marked(page: Reader) -> Iterator[Sign]:
             yield Sign(start, start, "tick", state, _is_alone_in_cell(box))
     for holder, held in items.items():
         yield from _numbers(page, holder, held)
+
+
+def _styled(page: Reader) -> dict[Box, str]:
+    """The elements that look as `<s>`, `<sup>` or `<sub>` would, by the name of that tag."""
+    found = {}
+    for pattern in _STYLES:
+        for said in pattern.finditer(page.html):
+            box = page.boxes[bisect_right(page.boxes, said.start(), key=attrgetter("tag_at")) - 1]
+            if box.depth and said.end() < box.source_start and box.text_start < box.text_end:
+                found[box] = said.lastgroup or "s"
+    return found
 
 
 def _optional(page: Reader) -> Iterator[Sign]:
@@ -131,7 +150,7 @@ def _optional(page: Reader) -> Iterator[Sign]:
             yield Sign(start, end, OPTIONAL)
 
 
-def _is_script(page: Reader, box: Box) -> bool:
+def _is_script(page: Reader, box: Box, name: str) -> bool:
     """A footnote's link, an ordinal's ending and a trade mark mean the same on the line."""
     text = page.text_of(box).strip()
     if len(text) > _MAX_SCRIPT_BYTES or box.within & _IN_LINK or b"<a " in page.source_of(box):
@@ -143,9 +162,9 @@ def _is_script(page: Reader, box: Box) -> bool:
     if not base:
         return text.isdigit() and bool(_ISOTOPE.match(page.text, box.text_end))
     with_word = page.text[max(box.text_start - 8, 0) : box.text_end]
-    if box.tag.name == "sup" and _NOTE.search(with_word) and not _SQUARED.search(with_word):
+    if name == "sup" and _NOTE.search(with_word) and not _SQUARED.search(with_word):
         return False
-    is_letter = text.isalpha() and (box.tag.name == "sub" or not base[0][:1].isdigit())
+    is_letter = text.isalpha() and (name == "sub" or not base[0][:1].isdigit())
     return (is_letter and len(text) == 1) or not _ORNAMENT.fullmatch(text)
 
 
