@@ -24,6 +24,8 @@ from wtb_async.sources.lists.json_text import without_repeats
 
 UNKNOWN = "unknown"
 _MAX_BYTES = 512 * 2**20
+_HEAD_BYTES = 2**16
+_ROWS = b',\n  "results": ['
 
 
 class _Head(msgspec.Struct):
@@ -37,7 +39,11 @@ def result_path(folder: Path, tool: Tool) -> Path:
 def as_filled_in(folder: Path, tool: Tool) -> Tool:
     """With what the run did not know of it, and its user has since written into the result file."""
     try:
-        data = result_path(folder, tool).read_bytes().removeprefix(codecs.BOM_UTF8)
+        with result_path(folder, tool).open("rb") as file:
+            data = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+            # The rows are left unread, unless an editor has moved the tool behind them.
+            head, rows, _ = data.partition(_ROWS)
+            data = head + b"}" if rows and b'"tool"' in head else data + file.read()
         stated = msgspec.json.decode(data, type=_Head).tool
     except (OSError, ValueError, RecursionError):
         return tool
@@ -123,7 +129,7 @@ class ResultWriter:
         self._summariser = Summariser()
         self._separator = b"\n    "
         stream.write(_indented(result_head(run, tool), 0).removesuffix(b"\n}"))
-        stream.write(b',\n  "results": [')
+        stream.write(_ROWS)
 
     def add(self, session: Session) -> None:
         row = to_row(session)

@@ -11,7 +11,6 @@ from hashlib import blake2b
 from math import isnan, nan
 from typing import NamedTuple
 
-from wtb_async.page.measures import MEASURES
 from wtb_async.records.failure import Side
 from wtb_async.records.purposes import READ, Purpose
 from wtb_async.records.session import Category, Session
@@ -25,7 +24,6 @@ FIDELITY, CONTENT = READ.measure, "content_kept"
 
 Rows = Sequence[int]
 
-_NAMES = [measure.name for measure in MEASURES]
 _UNPLANNED = -1
 _WHOLE = 1e6  # scores are held in millionths, which four bytes hold exactly
 
@@ -64,6 +62,12 @@ class Basis(NamedTuple):
         if self.rendered != other.rendered:
             return f"{'with' if self.rendered else 'without'} --rendered"
         return f"with version {self.measures_version} of the measures"
+
+
+def among(rows: Rows, chosen: Iterable[int]) -> Rows:
+    """Some of the rows. If that is all of them, the many rankings of a table share one array."""
+    found = array("I", chosen)
+    return rows if len(found) == len(rows) else found
 
 
 def net_ratio(session: Session, purpose: Purpose = READ) -> float | None:
@@ -106,7 +110,7 @@ class Column:
             array("d", [nan]) * size for _ in range(4)
         )
         self.charged_tokens = self.tool_tokens[:] if results.budget else self.tool_tokens
-        self._scores = array("f", [nan]) * (size * len(_NAMES))  # one row's after another's
+        self._scores = defaultdict[str, "array[float]"](lambda: array("f", [nan]) * size)
         self._version = (False, 0)
         self._lacking = defaultdict[str, bytearray](lambda: bytearray(size))  # by measure
 
@@ -127,8 +131,9 @@ class Column:
         self.tool_tokens[row] = session.tool_tokens or nan
         self.tool_ms[row] = session.timings.tool_ms
         self.html_digests[row] = hash(session.rendered_sha256 or session.html_sha256 or "")
-        scores = [nan if at is None else at * _WHOLE for at in map(session.scores.get, _NAMES)]
-        self._scores[row * len(_NAMES) : (row + 1) * len(_NAMES)] = array("f", scores)
+        for measure, score in session.scores.items():
+            if score is not None:
+                self._scores[measure][row] = score * _WHOLE
 
     @property
     def basis(self) -> Basis:
@@ -141,25 +146,29 @@ class Column:
         return bytes(index != _UNPLANNED for index in self._indexes)
 
     def measured(self, rows: Rows) -> Rows:
-        return array("I", filter(self.outcomes.__getitem__, rows))
+        return among(rows, filter(self.outcomes.__getitem__, rows))
 
     def successes(self, rows: Rows) -> Rows:
-        return array("I", (row for row in rows if self.outcomes[row] == Outcome.SUCCEEDED))
+        return among(rows, (row for row in rows if self.outcomes[row] == Outcome.SUCCEEDED))
 
     def scored(self, rows: Rows) -> Rows:
         """Those on which the tool was judged, by the version of the measures that is read."""
         version, judged = self.basis.measures_version, Outcome.FAILED
         found = (r for r in rows if self.versions[r] == version and self.outcomes[r] >= judged)
-        return array("I", found)
+        return among(rows, found)
 
     def ratios(self, rows: Rows) -> Sequence[float]:
         return array("d", (self.html_tokens[row] / self.tool_tokens[row] for row in rows))
 
     def scores(self, measure: str, rows: Rows) -> Sequence[float]:
-        at, version = _NAMES.index(measure), self.basis.measures_version
-        scores, versions, step = self._scores, self.versions, len(_NAMES)
-        found = (scores[r * step + at] / _WHOLE if versions[r] == version else nan for r in rows)
-        return array("d", found)
+        if measure not in self._scores:
+            return array("d", [nan]) * len(rows)
+        scores, versions, version = (
+            self._scores[measure],
+            self.versions,
+            self.basis.measures_version,
+        )
+        return array("d", (scores[r] / _WHOLE if versions[r] == version else nan for r in rows))
 
     def net_ratios(self, measure: str, rows: Rows) -> Sequence[float]:
         """A site that it did not run counts as a failure, so leaving one out cannot help."""

@@ -15,7 +15,7 @@ from wtb_async.records.purposes import READ, Purpose
 from wtb_async.records.settings import PROTOCOL_ENCODING
 from wtb_async.reports import bootstrap
 from wtb_async.reports.bootstrap import Estimate
-from wtb_async.reports.table.columns import CONTENT, Basis, Column, Outcome, Rows, Table
+from wtb_async.reports.table.columns import CONTENT, Basis, Column, Outcome, Rows, Table, among
 from wtb_async.reports.table.figures import Figures, known
 from wtb_async.reports.table.needs import Need, Shortfall
 
@@ -273,7 +273,9 @@ def _share_ratio_rows(standings: list[Standing], rows: Rows) -> None:
 def _share_net_rows(standings: list[Standing], rows: Rows, *, alone: bool) -> None:
     for each in standings:
         rows = rows if alone else each.column.measured(rows)
-        rows = array("I", compress(rows, map(isfinite, each.column.net_ratios(each.measure, rows))))
+        rows = among(
+            rows, compress(rows, map(isfinite, each.column.net_ratios(each.measure, rows)))
+        )
     # Failures alone do not show that any page has controls or facts.
     if any(each.measure == READ.measure or each.column.successes(rows) for each in standings):
         for each in standings:
