@@ -127,6 +127,14 @@ async def test_saved_outputs_are_a_tool():
         await sweep(out="out", resume=True)
 
 
+async def test_the_names_of_saved_outputs_are_stored_safely():
+    names = ["a.md", "b?access_token=hush4Zq81xw.md", os.fsdecode(b"Z\xfcrich.md")]
+    write({"pages/a.html": article("a")} | {f"theirs/{name}": article("a") for name in names})
+    await sweep(replay="pages", out="out", tool="files:theirs", workers=1)
+    assert "hush" not in Path("out/run.json").read_text()
+    assert (await sweep(out="out", resume=True)).finished
+
+
 @pytest.mark.parametrize("faulty", [{"theirs/a.txt": "Twice"}, {"theirs/a.md": b"Z\xfcrich"}])
 async def test_a_saved_output_that_stops_the_tool_can_be_mended(faulty):
     sound = {"theirs/a.md": article("a"), "theirs/b.md": article("b")}

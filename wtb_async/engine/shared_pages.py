@@ -7,6 +7,7 @@ journal is searched for such pages once it is written.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from hashlib import sha256
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -18,7 +19,7 @@ from wtb_async.net.domains import literal_address, registered_domain
 from wtb_async.page.measures import MEASURES_VERSION
 from wtb_async.records.failure import Code, Side
 from wtb_async.records.session import Failure, Session
-from wtb_async.records.settings import PROTOCOL_TIMEOUT_S
+from wtb_async.records.settings import PROTOCOL_TIMEOUT_S, Settings
 from wtb_async.runtime.clock import deadline
 from wtb_async.runtime.secrets import without_credentials
 from wtb_async.runtime.worker_pool import CallError, WorkerPool
@@ -133,7 +134,7 @@ async def check_network(journal: Journal, shared: list[Session], source: Source)
     indexes = {each.index for each in shared}
     spread = spread_urls(journal, shared[0].tool, retry_failed=False, but=indexes)
     async with WorkerPool(1) as workers:
-        marks_now = partial(_marks_now, source, workers, journal.run.settings.timeout)
+        marks_now = partial(_marks_now, source, workers, journal.run.settings)
         known = {mark for each in shared for mark in _marks(each)}
         known.update(await marks_now(shared[0].url))  # a portal's page may show the time
         for url in dict.fromkeys([*proven, *spread]):
@@ -146,18 +147,25 @@ async def check_network(journal: Journal, shared: list[Session], source: Source)
     )
 
 
-async def _marks_now(source: Source, workers: WorkerPool, timeout_s: float, url: str) -> list[str]:
+async def _marks_now(
+    source: Source, workers: WorkerPool, settings: Settings, url: str
+) -> list[str]:
     """Empty if the site gives no content."""
     from wtb_async.page.inspect import inspect_baseline
 
     await source.pacer.wait()
     try:
-        with deadline(timeout_s) as clock:
+        with deadline(settings.timeout) as clock:
             response = await source.fetch(url, clock)
         page = await workers.call(inspect_baseline, response, timeout_s=PROTOCOL_TIMEOUT_S)
-    except (SessionError, CallError):
+        digest = page.text_digest
+    except CallError:
         return []
-    return _page_marks(page.text_digest, url, without_credentials(response.url))
+    except SessionError as error:
+        if not (settings.rendered and error.code is Code.SCRIPT_SHELL):
+            return []
+        digest = sha256(response.body).hexdigest()
+    return _page_marks(digest, url, without_credentials(response.url))
 
 
 def _rewrite(journal: Journal, change: Callable[[Session], Session | None]) -> None:

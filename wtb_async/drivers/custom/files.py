@@ -20,7 +20,7 @@ from wtb_async.drivers.options import read_options
 from wtb_async.errors import InputError, SessionError, ToolError
 from wtb_async.records.run import Identity
 from wtb_async.runtime.limits import check_size
-from wtb_async.runtime.secrets import address_of
+from wtb_async.runtime.secrets import address_of, without_credentials
 
 _CHECKED_BYTES = 2**26
 _ORIGIN = re.compile(r"^https?://(saved\.invalid/)?")
@@ -61,7 +61,12 @@ class Files(Driver):
                 stem = PurePosixPath(name.removesuffix(".gz")).with_suffix("")
                 self._by_stem[str(stem)].append(path)
         alone = (paths[0].absolute() for paths in self._by_stem.values() if len(paths) == 1)
-        return loaded_code.of_files(filter(_is_text, alone), Path.cwd())
+        digests = loaded_code.of_files(filter(_is_text, alone), Path.cwd())
+        # A file may be named after a URL that holds a token, or in another encoding.
+        return {
+            without_credentials(name.encode(errors="backslashreplace").decode()): digest
+            for name, digest in digests.items()
+        }
 
     async def render(self, request: Request) -> str:
         # A page that was not replayed from a folder goes by its host and path.
