@@ -81,6 +81,7 @@ def test_a_citations_mark_may_be_left_out():
     assert is_faithful(html, "The weir was built in 1887. It still stands.")
     assert is_faithful(html, "The weir was built in 1887.[1] It still stands.")
     assert judged(html, "The weir was built in.[1] It still stands.").numbers_kept == 0
+    assert not is_faithful("<p>Take the layer a<sup>[2]</sup> next.</p>", "Take the layer a next.")
 
 
 @pytest.mark.parametrize(

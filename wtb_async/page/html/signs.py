@@ -107,7 +107,7 @@ def _marked(page: Reader) -> Iterator[Sign]:
             if box.parent.tag.name == "ol":
                 items.setdefault(box.parent, []).append(box)
         elif name in ("sup", "sub"):
-            if _CITATION.fullmatch(page.text, start, end):
+            if _is_citation(page, box):
                 yield Sign(start, end, OPTIONAL)
             elif _is_script(page, box, name):
                 yield Sign(start, end, name)
@@ -137,17 +137,24 @@ def _styled(page: Reader) -> dict[Box, str]:
 def _optional(page: Reader) -> Iterator[Sign]:
     """Line numbers, and a screen reader's copy of figures that stand beside it."""
     for box in page.optional:
-        start, end = box.text_start, box.text_end
-        if box.within & _IN_PRE:
-            is_optional = page.text_of(box).strip(b"\f\t .:").isdigit()
-        elif is_optional := end - start <= _COPY_BYTES and bool(
-            _DIGITS.search(page.text, start, end)
-        ):
-            before = page.text[max(start - _COPY_BYTES, 0) : start].rpartition(b"\n")[2]
-            beside = before + b" " + page.text[end : end + _COPY_BYTES].partition(b"\n")[0]
-            is_optional = {*_DIGITS.findall(page.text, start, end)} <= {*_DIGITS.findall(beside)}
-        if is_optional:
-            yield Sign(start, end, OPTIONAL)
+        is_numbering = box.within & _IN_PRE and page.text_of(box).strip(b"\f\t .:").isdigit()
+        if is_numbering or _is_copy(page.text, box):
+            yield Sign(box.text_start, box.text_end, OPTIONAL)
+
+
+def _is_copy(text: bytes, box: Box) -> bool:
+    start, end = box.text_start, box.text_end
+    if end - start > _COPY_BYTES or not (figures := set(_DIGITS.findall(text, start, end))):
+        return False
+    before = text[max(start - _COPY_BYTES, 0) : start].rpartition(b"\n")[2]
+    after = text[end : end + _COPY_BYTES].partition(b"\n")[0]
+    return figures <= set(_DIGITS.findall(before + b" " + after))
+
+
+def _is_citation(page: Reader, box: Box) -> bool:
+    """Without a link, it may be a formula's index."""
+    is_mark = _CITATION.fullmatch(page.text, box.text_start, box.text_end)
+    return bool(is_mark and (box.within & _IN_LINK or b"<a " in page.source_of(box)))
 
 
 def _is_script(page: Reader, box: Box, name: str) -> bool:

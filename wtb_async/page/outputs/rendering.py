@@ -7,6 +7,7 @@ and keep what Markdown would: marks for headings and items, a row on a line, and
 import re
 from contextlib import suppress
 from copy import copy
+from unicodedata import normalize
 
 import msgspec
 
@@ -45,9 +46,7 @@ _TABLE = re.compile(rb"<table[\s>](?:[^<`]++|<(?!/?table))*+</table>")
 # trafilatura's XML has its own names for these. A listing is code that has a line break.
 _XML_TAG = re.compile(rb"<(/?)(row|cell|head|lb|item)\b|<code\b[^<>]*+>([^<\n]*+\n[^<]*+)</code>")
 _HTML_NAMES = {b"row": b"tr", b"cell": b"td", b"head": b"h2", b"lb": b"br", b"item": b"li"}
-_FRACTIONS = dict(
-    zip("½⅓⅔¼¾⅛⅜⅝⅞", ["1/2", "1/3", "2/3", "1/4", "3/4", "1/8", "3/8", "5/8", "7/8"], strict=True)
-)
+_FRACTIONS = {sign: normalize("NFKC", sign) for sign in "½⅓⅔¼¾⅛⅜⅝⅞"}
 # Each symbol, and how a keyboard spells it.
 _SPELLINGS = {
     sign.encode(): re.compile(rf"(?<![\d/.]){spelt[0]}(?:/|⁄){spelt[2]}(?![\d/])".encode())
