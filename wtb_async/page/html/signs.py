@@ -107,7 +107,8 @@ def _marked(page: Reader) -> Iterator[Sign]:
             if box.parent.tag.name == "ol":
                 items.setdefault(box.parent, []).append(box)
         elif name in ("sup", "sub"):
-            if _is_citation(page, box):
+            # Without a link, `[2]` may be a formula's index.
+            if _CITATION.fullmatch(page.text, start, end) and _is_linked(page, box):
                 yield Sign(start, end, OPTIONAL)
             elif _is_script(page, box, name):
                 yield Sign(start, end, name)
@@ -151,16 +152,14 @@ def _is_copy(text: bytes, box: Box) -> bool:
     return figures <= set(_DIGITS.findall(before + b" " + after))
 
 
-def _is_citation(page: Reader, box: Box) -> bool:
-    """Without a link, it may be a formula's index."""
-    is_mark = _CITATION.fullmatch(page.text, box.text_start, box.text_end)
-    return bool(is_mark and (box.within & _IN_LINK or b"<a " in page.source_of(box)))
+def _is_linked(page: Reader, box: Box) -> bool:
+    return bool(box.within & _IN_LINK) or b"<a " in page.source_of(box)
 
 
 def _is_script(page: Reader, box: Box, name: str) -> bool:
     """A footnote's link, an ordinal's ending and a trade mark mean the same on the line."""
     text = page.text_of(box).strip()
-    if len(text) > _MAX_SCRIPT_BYTES or box.within & _IN_LINK or b"<a " in page.source_of(box):
+    if len(text) > _MAX_SCRIPT_BYTES or _is_linked(page, box):
         return False
     is_below = _FRACTION.search(page.html, max(box.tag_at - 20, 0), box.tag_at + 4)
     if text.isdigit() and (is_below or _FRACTION.match(page.html, box.source_end)):

@@ -71,10 +71,9 @@ class Rendering:
         """As Markdown has it: between backticks, `&lt;` is not `<`."""
         if len(self._escaped) == len(self.words.text) or b"`" not in self._escaped:
             return self
-        parts, literal = _CODE.split(self._escaped), copy(self)
+        parts = _CODE.split(self._escaped)
         parts[::2] = map(without_entities, parts[::2])
-        literal.words = Words(b"".join(parts))
-        return literal
+        return self._reworded(b"".join(parts))
 
     def with_symbols_of(self, page: bytes) -> "Rendering":
         """With `½` for `1/2`, if the page only has the one and the output only the other."""
@@ -84,11 +83,12 @@ class Rendering:
                 text = _SPELLINGS[symbol].sub(symbol, text)
                 if re.search(rb"\d" + symbol, page):  # as in `1½`
                     text = re.sub(rb"(?<=\d) " + symbol, symbol, text)
-        if text == self.words.text:
-            return self
-        respelt = copy(self)
-        respelt.words = Words(text)
-        return respelt
+        return self if text == self.words.text else self._reworded(text)
+
+    def _reworded(self, text: bytes) -> "Rendering":
+        other = copy(self)
+        other.words = Words(text)
+        return other
 
     def actions(self) -> list[Action]:
         """The links and controls that it describes."""
