@@ -36,7 +36,7 @@ def test_no_process_outlives_a_killed_run(name, site, tmp_path):
         try:
             wait_until(lambda: site.paths.count("/a") > 1)
             family = psutil.Process(run.pid).children(recursive=True)
-            assert any("chrom" in process.name().lower() for process in alive(family))
+            assert alive(family, lambda process: "chrom" in process.name().lower())
         finally:
             run.kill()
     wait_until(lambda: not alive(family), patience_s=20)

@@ -29,7 +29,7 @@ def test_killed_workers_cost_only_the_sessions_in_them(site, tmp_path):
     process = start_cli("run", "--sites", site_file(tmp_path, site.urls(200)), "--out", out)
     wait_until(lambda: len(sessions(out)) > 20)
     children = psutil.Process(process.pid).children()
-    workers = [each for each in alive(children) if "runtime.worker" in str(each.cmdline())]
+    workers = alive(children, lambda each: "runtime.worker" in str(each.cmdline()))
     for worker in workers:
         os.kill(worker.pid, 9)
     process.communicate()

@@ -69,7 +69,7 @@ def test_a_second_interrupt_quits(run):
     hang = python_tool("import time; time.sleep(600)")
     process = start_cli(*run, "--tool", hang, "--timeout", 600)
     parent = psutil.Process(process.pid)
-    wait_until(lambda: any("-c" in child.cmdline() for child in parent.children()))
+    wait_until(lambda: alive(parent.children(), lambda child: "-c" in child.cmdline()))
     children = parent.children(recursive=True)
     process.send_signal(signal.SIGINT)
     while "again" not in process.stderr.readline():

@@ -59,10 +59,13 @@ def wait_until(condition, patience_s=60):
     return value
 
 
-def alive(processes):
+def alive(processes, condition=lambda _: True):
+    """Those that run and meet the condition. Any of them may end while it is asked."""
+
     def runs(process):
         try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+            is_alive = process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+            return is_alive and condition(process)
         except psutil.NoSuchProcess:
             return False
 

@@ -22,8 +22,8 @@ def check(tokenizer, text):
 
 
 def counting_processes():
-    children = alive(psutil.Process().children())
-    return {child for child in children if "runtime.worker" in str(child.cmdline())}
+    children = psutil.Process().children()
+    return set(alive(children, lambda child: "runtime.worker" in str(child.cmdline())))
 
 
 @pytest.fixture

@@ -216,7 +216,7 @@ def test_a_kill_leaves_no_browser_and_runs_no_task_twice(bench, model, shop):
         try:
             wait_until(judging.is_set)
             family = psutil.Process(process.pid).children(recursive=True)
-            assert any("chrom" in member.name() for member in family)
+            assert alive(family, lambda member: "chrom" in member.name())
         finally:
             process.kill()
             released.set()
