@@ -1,5 +1,6 @@
 """Whole runs on a network of their own, which goes bad. Every site is healthy unless it says so."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -47,7 +48,7 @@ CASES = {
 }
 
 
-def play(name, folder):
+def play(name, folder, env):
     urls, troubles, flags = CASES[name]
     run = [*COMMAND, "run", "--sites", site_file(folder, urls), "--out", folder / "out", "--resume"]
     run += shlex.split(flags)
@@ -55,7 +56,7 @@ def play(name, folder):
     for trouble in troubles:
         network = ["--log", folder / "log", "--trouble", *(trouble.split() or [""])]
         argv = [sys.executable, bad_network.__file__, *network, "--", *run]
-        starts.append(subprocess.run(argv, capture_output=True, text=True, check=False))
+        starts.append(subprocess.run(argv, env=env, capture_output=True, text=True, check=False))
     assert starts[-1].returncode == (1 if name == "hanging tool" else 0), starts[-1].stderr
     found = sessions(folder / "out")
     assert len(found) == len(urls)
@@ -69,14 +70,19 @@ def play(name, folder):
 
 
 @pytest.fixture(scope="module")
-def played(tmp_path_factory):
+def played(tmp_path_factory, one_root):
     """The cases mostly wait, so they run side by side."""
     if subprocess.run(
         [sys.executable, bad_network.__file__, "true"], capture_output=True
     ).returncode:
         pytest.skip("needs network namespaces, ip and tc")
+    # A copy, since a thread's exec may fail while pytest changes the environment between tests.
+    env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    env["SSL_CERT_FILE"] = one_root
     with ThreadPoolExecutor(4) as threads:
-        yield {name: threads.submit(play, name, tmp_path_factory.mktemp("net")) for name in CASES}
+        yield {
+            name: threads.submit(play, name, tmp_path_factory.mktemp("net"), env) for name in CASES
+        }
 
 
 @pytest.mark.parametrize("case", [name for name in CASES if name.split(",")[0] in set(Trouble)])
